@@ -1,0 +1,1 @@
+"""All of atende's behaviour, with no knowledge of the transport."""

@@ -1,0 +1,1 @@
+"""A customer's documents, and search over them."""

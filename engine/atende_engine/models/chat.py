@@ -1,0 +1,62 @@
+"""What the engine asks of a language model."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from atende_engine.errors import Unavailable
+from atende_engine.shapes import Json
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    """The fixed part, which providers and the embedded model cache. Nothing of a run goes here."""
+    user: str
+    schema: Json
+    """The JSON Schema of the reply. For a hosted model it is small, closed and has every property required."""
+    max_tokens: int = 1024
+    """Room for the reply itself; an adapter adds room for reasoning."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int
+    """Includes cached tokens."""
+    output_tokens: int
+    """Includes reasoning."""
+    cost_usd: float | None
+    """None when the price is unknown."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    usage: Usage | None
+    """None when the provider reported none."""
+
+
+class ModelError(Unavailable):
+    """A model gave no usable reply. The message names the cause, and never holds a key or a prompt.
+
+    Codes: `model_unavailable`, `model_timeout`, `model_rate_limited`, `model_auth`, `model_refused`, `model_bad_reply`.
+    """
+
+    code = "model_unavailable"
+
+    def __init__(self, message: str, *, code: str | None = None, usage: Usage | None = None) -> None:
+        super().__init__(message, code=code)
+        self.usage = usage
+        """What the failed call still cost, such as a reply that was cut off."""
+
+
+class ChatModel(Protocol):
+    @property
+    def name(self) -> str:
+        """`provider:model`."""
+
+    @property
+    def embedded(self) -> bool:
+        """Whether it runs on this machine: slow and less able, but bound by any schema, however large."""
+
+    async def complete(self, prompt: Prompt) -> Completion:
+        """One reply, within the model's timeout and after its retries, or `ModelError`."""

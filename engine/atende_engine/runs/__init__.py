@@ -1,0 +1,1 @@
+"""Planning an instruction into steps, and running them durably."""

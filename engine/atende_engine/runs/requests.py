@@ -1,0 +1,47 @@
+"""What a caller asks of the engine."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from atende_engine.shapes import CamelModel, Json, Key, NotBlank
+from atende_engine.tenancy.audience import EndUser
+
+MAX_STEPS = 30
+
+Text = Annotated[str, Field(max_length=50_000), NotBlank]
+
+
+class PlannedStep(CamelModel):
+    action: str
+    params: Json = Field(default_factory=dict)
+
+
+class Plan(CamelModel):
+    steps: list[PlannedStep] = Field(min_length=1, max_length=MAX_STEPS)
+
+
+class ContinuationInput(CamelModel):
+    user_response: Text
+    additional_instructions: str | None = Field(default=None, max_length=50_000)
+
+
+class RunRequest(CamelModel):
+    instructions: Text | None = None
+    intent_id: Key | None = None
+    continuation_input: ContinuationInput | None = None
+    request_key: Key | None = None
+    on_behalf_of: EndUser | None = None
+    plan: Plan | None = None
+    max_continuations: int = Field(default=4, ge=0, le=10)
+
+    @model_validator(mode="after")
+    def _starts_or_resumes(self) -> Self:
+        if self.intent_id:
+            if self.plan:
+                raise ValueError("plan: a run keeps the plan it began with; leave out plan or intentId")
+        elif self.continuation_input:
+            raise ValueError("intentId: required with continuationInput")
+        elif not (self.instructions or self.plan):
+            raise ValueError("instructions: required, unless there is a plan or an intentId")
+        return self

@@ -1,0 +1,110 @@
+"""What the engine tells a caller about a run."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from atende_engine.actions.action import Question
+from atende_engine.shapes import CamelModel, Json
+from atende_engine.storage.tables import Resource
+from atende_engine.tenancy.audience import EndUser
+
+StepStatus = Literal["pending", "completed", "failed", "skipped", "interrupted", "unknown"]
+RunStatus = Literal["running", "completed", "interrupted", "failed"]
+EventType = Literal[
+    "plan_created",
+    "step_started",
+    "step_completed",
+    "step_failed",
+    "execution_completed",
+    "execution_interrupted",
+    "execution_failed",
+]
+
+
+class Step(CamelModel):
+    step_number: int
+    action: str
+    status: StepStatus = "pending"
+    params: Json
+    result: Json | None = None
+    error: str | None = None
+    duration_ms: int = 0
+
+
+class FinalAnswer(CamelModel):
+    message: str
+    execution_status: RunStatus
+    interruption_payload: Question | None = None
+
+
+class Feasibility(CamelModel):
+    feasible: bool = True
+    issues: list[str] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    recommendations: list[str] = Field(default_factory=list)
+
+
+class Tokens(CamelModel):
+    prompt: int = 0
+    completion: int = 0
+
+
+class Metrics(CamelModel):
+    total_duration_ms: int = 0
+    total_llm_calls: int = 0
+    total_tokens_used: Tokens = Field(default_factory=Tokens)
+    total_cost_in_dollars: float | None = 0.0
+    """None once any call's price is unknown."""
+    step_durations: dict[str, int] = Field(default_factory=dict)
+
+
+class AuditEntry(CamelModel):
+    at: str
+    type: str
+    detail: str
+    step_number: int | None = None
+
+
+class RunResult(CamelModel):
+    success: bool
+    interrupted: bool
+    intent_id: str
+    steps: list[Step]
+    final_answer: FinalAnswer
+    interruption_payload: Question | None
+    continuation_depth: int
+    feasibility_analysis: Feasibility
+    metrics: Metrics
+    audit_log: list[AuditEntry]
+    audit_insight: str | None
+    error: str | None
+    error_code: str | None
+
+
+class Event(CamelModel):
+    type: EventType
+    intent_id: str
+    at: str
+    steps: list[Step] = Field(default_factory=list)
+    """With `plan_created`: the steps that were planned."""
+    step: Step | None = None
+    """With `step_*`."""
+    result: RunResult | None = None
+    """With the stream's last event."""
+
+
+class RunReply(CamelModel):
+    result: RunResult
+    events: list[Event]
+    """What happened during this call."""
+
+
+class RunSummary(Resource):
+    status: RunStatus
+    instructions: str | None
+    on_behalf_of: EndUser | None
+    error_code: str | None
+    metrics: Metrics
+    result: RunResult | None = None
+    """Only when one run is read."""

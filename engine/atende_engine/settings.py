@@ -1,0 +1,18 @@
+"""What an operator sets through `ATENDE_*` variables."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ATENDE_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    data_dir: Path = Path(".atende")
+    admin_token: SecretStr | None = None
+    model: str | None = None
+    model_base_url: str | None = None
+    model_timeout_seconds: float | None = Field(default=None, gt=0)
+    end_user_calls_per_minute: int = Field(default=120, gt=0)
+    customer_calls_in_progress: int = Field(default=1000, gt=0)

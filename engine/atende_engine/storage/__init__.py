@@ -1,0 +1,1 @@
+"""Durable state: the database, its migrations, resource tables and jobs."""

@@ -1,0 +1,41 @@
+"""What the engine asks of a database.
+
+There are no open transactions. Code reads, decides, and commits a list of statements as one; a statement that carries
+the assumption (`WHERE revision = ?`) guards the rest with `or_raise`. So nobody holds the writer while thinking, and
+statements from different packages can share one commit. SQL uses `?`, and only what SQLite and PostgreSQL both accept.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+Value = str | int | float | bytes | None
+
+
+class Row(Protocol):
+    def __getitem__(self, column: str, /) -> Any: ...
+
+
+class Statement(NamedTuple):
+    sql: str
+    rows: Sequence[Sequence[Value]]
+    """The statement runs once for each row of arguments."""
+    refusal: Exception | None = None
+
+    def or_raise(self, refusal: Exception) -> "Statement":
+        """Undo the whole commit and raise `refusal` if this changes no row or breaks a constraint."""
+        return Statement(self.sql, self.rows, refusal)
+
+
+def sql(text: str, *args: Value) -> Statement:
+    return Statement(text, (args,))
+
+
+class Database(Protocol):
+    exclusive: bool
+    """Whether no other server can be using it, so that work found in progress at start-up is a dead server's."""
+
+    async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
+        """Read what has been committed."""
+
+    async def commit(self, *statements: Statement) -> None:
+        """Apply all the statements or none, and return once they are on disk."""

@@ -1,0 +1,154 @@
+"""The SQLite database: one writer that commits waiting transactions together, and separate readers."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import TypeVar, cast
+
+import aiosqlite
+from filelock import FileLock, Timeout
+
+from atende_engine.errors import Unavailable
+from atende_engine.storage.database import Row, Statement, Value
+from atende_engine.storage.versions import migrations_after
+
+FILE_NAME = "atende.db"
+READERS = 3
+
+T = TypeVar("T")
+Transaction = Sequence[Statement]
+
+
+class _Connection(aiosqlite.Connection):
+    """A connection that takes a whole job in one trip to its thread: a trip costs more than most statements."""
+
+    async def call(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            return cast(T, await self._execute(job, self._conn))  # type: ignore[no-untyped-call]
+        except sqlite3.DatabaseError as error:
+            raise Unavailable(f"the database failed: {error}") from error
+
+
+class SqliteDatabase:
+    exclusive = True
+
+    def __init__(self, writer: _Connection, readers: Sequence[_Connection]) -> None:
+        self._writer = writer
+        self._readers: asyncio.LifoQueue[_Connection] = asyncio.LifoQueue()
+        for reader in readers:
+            self._readers.put_nowait(reader)
+        self._waiting: list[tuple[Transaction, asyncio.Future[None]]] = []
+        self._writing: asyncio.Task[None] | None = None
+
+    async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
+        reader = await self._readers.get()
+        try:
+            return await reader.call(lambda connection: connection.execute(query, args).fetchall())
+        finally:
+            self._readers.put_nowait(reader)
+
+    async def commit(self, *statements: Statement) -> None:
+        committed = asyncio.get_running_loop().create_future()
+        self._waiting.append((statements, committed))
+        self._writing = self._writing or asyncio.create_task(self._write_waiting())
+        await committed
+
+    async def flush(self) -> None:
+        if self._writing:
+            await self._writing
+
+    async def _write_waiting(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting, []
+            failures = await self._write([transaction for transaction, _ in group])
+            for (_, committed), failure in zip(group, failures, strict=True):
+                if committed.cancelled():
+                    continue
+                if failure:
+                    committed.set_exception(failure)
+                else:
+                    committed.set_result(None)
+        self._writing = None
+
+    async def _write(self, group: Sequence[Transaction]) -> Sequence[Exception | None]:
+        try:
+            return await self._writer.call(lambda connection: _commit_together(connection, group))
+        except Exception as error:
+            return [error] * len(group)
+
+
+def _commit_together(connection: sqlite3.Connection, group: Sequence[Transaction]) -> list[Exception | None]:
+    """One write to disk for the group; a transaction that fails is undone alone."""
+    failures: list[Exception | None] = []
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for transaction in group:
+            connection.execute("SAVEPOINT one")
+            try:
+                for statement in transaction:
+                    _apply(connection, statement)
+                failures.append(None)
+            except Exception as error:
+                if not connection.in_transaction:  # A full disk or an I/O fault made SQLite undo the whole group.
+                    raise
+                connection.execute("ROLLBACK TO one")
+                broke = isinstance(error, sqlite3.OperationalError)
+                failures.append(Unavailable(f"the database failed: {error}") if broke else error)
+            connection.execute("RELEASE one")
+    return failures
+
+
+def _apply(connection: sqlite3.Connection, statement: Statement) -> None:
+    try:
+        changed = connection.executemany(statement.sql, statement.rows).rowcount
+    except sqlite3.IntegrityError:
+        if not statement.refusal:
+            raise
+        changed = 0
+    if statement.refusal and not changed:
+        raise statement.refusal
+
+
+def _connect(path: Path) -> _Connection:
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(path, isolation_level=None)
+        connection.row_factory = sqlite3.Row
+        return connection
+
+    return _Connection(connect, iter_chunk_size=64)
+
+
+def _prepare(connection: sqlite3.Connection) -> None:
+    # Read the version first: a newer database is refused before anything is written to it.
+    pending = migrations_after(connection.execute("PRAGMA user_version").fetchone()[0])
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+    for version, script in pending:
+        with connection:
+            connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}")
+
+
+@asynccontextmanager
+async def open_sqlite(folder: Path) -> AsyncIterator[SqliteDatabase]:
+    """Open the folder's database, creating and migrating it if need be."""
+    async with AsyncExitStack() as stack:
+        try:
+            await asyncio.to_thread(folder.mkdir, mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder / "server.lock", blocking=False))
+            await asyncio.to_thread(_create_private, folder / FILE_NAME)
+        except Timeout:
+            raise Unavailable(f"another server is using {folder}; stop it, or choose another data folder") from None
+        except OSError as error:
+            raise Unavailable(f"cannot use {folder} as the data folder: {error.strerror}") from None
+        writer = await stack.enter_async_context(_connect(folder / FILE_NAME))
+        await writer.call(_prepare)
+        readers = [await stack.enter_async_context(_connect(folder / FILE_NAME)) for _ in range(READERS)]
+        database = SqliteDatabase(writer, readers)
+        stack.push_async_callback(database.flush)
+        yield database
+
+
+def _create_private(path: Path) -> None:
+    if not path.exists():
+        path.touch(mode=0o600)

@@ -1,0 +1,22 @@
+"""For whom data is read and written."""
+
+from dataclasses import dataclass
+
+from atende_engine.shapes import CamelModel, Key
+from atende_engine.tenancy.customers import Customer
+
+
+class EndUser(CamelModel):
+    """A person whom the caller vouches for."""
+
+    ref: Key
+    phone: Key | None = None
+    email: Key | None = None
+    name: Key | None = None
+
+
+@dataclass(frozen=True)
+class Audience:
+    customer: Customer
+    end_user: EndUser | None = None
+    """None for the operator, who sees all of the customer's data."""

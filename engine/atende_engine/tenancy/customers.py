@@ -1,0 +1,80 @@
+"""Customers: the tenants of an installation."""
+
+from typing import Annotated
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+from babel import Locale, UnknownLocaleError
+from pydantic import AfterValidator, BaseModel, Field
+
+from atende_engine.clock import Clock
+from atende_engine.shapes import Id, Name
+from atende_engine.storage.database import Database
+from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
+
+
+def _known_time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("must be an IANA time zone, such as America/Sao_Paulo") from None
+    return name
+
+
+def _known_locale(tag: str) -> str:
+    try:
+        return str(Locale.parse(tag.replace("-", "_"))).replace("_", "-")
+    except (UnknownLocaleError, ValueError):
+        raise ValueError("must be a language tag, such as pt-BR") from None
+
+
+TimeZone = Annotated[str, Field(max_length=64), AfterValidator(_known_time_zone)]
+LocaleTag = Annotated[str, Field(max_length=35), AfterValidator(_known_locale)]
+
+
+class CustomerFields(BaseModel):
+    name: Name
+    locale: LocaleTag = "pt-BR"
+    time_zone: TimeZone = "America/Sao_Paulo"
+    disabled_actions: list[Name] = Field(default_factory=list, max_length=500)
+
+
+class NewCustomer(CustomerFields):
+    id: Id | None = None
+
+
+class CustomerChange(CustomerFields, Revision):
+    pass
+
+
+class Customer(CustomerFields, Resource):
+    # Checked on the way in; every call reads its customer, and need not check them again.
+    locale: str
+    time_zone: str
+
+
+class Customers:
+    def __init__(self, db: Database, clock: Clock) -> None:
+        self._db = db
+        self._table = Table(db, clock, "customers", Customer)
+
+    async def create(self, new: NewCustomer) -> Customer:
+        id = new.id or str(uuid4())
+        customer = self._table.new(id, {**dict(new), "id": id})
+        await self._db.commit(self._table.insert(customer))
+        return customer
+
+    async def get(self, id: str) -> Customer:
+        return await self._table.get(id, id)
+
+    async def page(self, paging: Paging) -> Page[Customer]:
+        return await self._table.page(ANY_CUSTOMER, paging)
+
+    async def replace(self, id: str, change: CustomerChange) -> Customer:
+        customer = self._table.revised(await self.get(id), change)
+        await self._db.commit(self._table.update(customer))
+        return customer
+
+    async def delete(self, id: str) -> None:
+        """Delete the customer and everything of theirs."""
+        await self._db.commit(self._table.delete(id, id))
