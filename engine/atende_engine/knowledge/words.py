@@ -1,0 +1,70 @@
+"""The words of a text as search compares them: stemmed, and blind to case and accents."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from zlib import crc32
+
+from Stemmer import Stemmer
+
+_FUNCTION_WORDS = {
+    "portuguese": """a ao aos as ate com como da das de dele dela do dos e ela elas ele eles em entre era essa esse esta
+        estao este eu foi foram ha isso isto ja lhe mais mas me meu meus minha minhas na nao nas no nos num numa o onde
+        os ou para pela pelas pelo pelos por porque pra quais qual quando quantas quanto quantos que quem sao se ser seu
+        seus sua suas tambem tem um uma voce voces""",
+    "spanish": """a al como con cual cuales cuando cuantas cuanto cuantos de del donde el ella ellos en entre era es esa
+        ese eso esta estan este esto fue fueron ha han hasta hay la las le les lo los mas me mi mis no o para pero por
+        porque que quien quienes se ser son su sus tambien tiene un una usted ustedes y ya yo""",
+    "english": """a an and are as at be been but by did do does for from had has have he her his how i if in is it its
+        me my no not of on or our s she that the their there they this to was we were what when where which who whom why
+        will with you your""",
+}
+FUNCTION_WORDS = {language: frozenset(words.split()) for language, words in _FUNCTION_WORDS.items()}
+
+# Accents come off first, so that a word typed without them has the same stem. Snowball needs them on these endings,
+# and does not know these plurals.
+_PORTUGUESE_ENDINGS = {
+    "cao": "ção",
+    "coes": "ção",
+    "ao": "ão",
+    "aos": "ão",
+    "oes": "ão",
+    "encia": "ência",
+    "encias": "ência",
+    "ancia": "ância",
+    "ancias": "ância",
+    "avel": "ável",
+    "aveis": "ável",
+    "ivel": "ível",
+    "iveis": "ível",
+    "ais": "al",
+    "eis": "el",
+    "ns": "m",
+}
+_PORTUGUESE_ENDING = re.compile(f"(?<=..)(?:{'|'.join(_PORTUGUESE_ENDINGS)})$")
+_ACCENTS = re.compile("[\u0300-\u036f\u00ad]")
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", _folded(text))
+
+
+def language_of(words: Sequence[str]) -> str:
+    """The language with the most function words among them; Portuguese in a tie."""
+    return max(FUNCTION_WORDS, key=lambda language: sum(word in FUNCTION_WORDS[language] for word in words))
+
+
+def content_words(words: Sequence[str], language: str) -> list[str]:
+    return [word for word in words if word not in FUNCTION_WORDS[language]]
+
+
+def terms(words: Sequence[str], language: str) -> list[int]:
+    """A 32-bit number for each word's stem in that language."""
+    if language == "portuguese":
+        words = [_PORTUGUESE_ENDING.sub(lambda ending: _PORTUGUESE_ENDINGS[ending[0]], word) for word in words]
+    # A stemmer is cheap to make, and cannot be shared between threads.
+    return [crc32(f"{language} {_folded(stem)}".encode()) for stem in Stemmer(language).stemWords(words)]
+
+
+def _folded(text: str) -> str:
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
