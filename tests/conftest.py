@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import settings
 
+from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.storage.sqlite import open_sqlite
 from atende_engine.tenancy.customers import Customers, NewCustomer
 
@@ -41,3 +42,10 @@ async def customer(db, clock):
 @pytest.fixture
 async def other_customer(db, clock):
     return await Customers(db, clock).create(NewCustomer(name="Outra loja"))
+
+
+@pytest.fixture(scope="session")
+async def embedder():
+    model = EmbeddedEmbedder()
+    yield model
+    await model.close()

@@ -1,0 +1,79 @@
+"""A child process that takes one JSON order, gives one JSON answer, and never outlives its parent."""
+
+import asyncio
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from atende_engine.errors import AtendeError
+from atende_engine.models.chat import ModelError
+from atende_engine.shapes import Json
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Child:
+    process: asyncio.subprocess.Process
+    answer: str
+
+    @classmethod
+    async def start(cls, module: str, order: Json, *, purpose: str, quiet: bool) -> "Child":
+        """Run `module` until it answers. The order goes by stdin, which keeps a key out of the process list."""
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", module),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.DEVNULL if quiet else None,
+            # Threads that spin while they wait make llama.cpp six times slower when a core is busy elsewhere.
+            env=os.environ | {"OMP_WAIT_POLICY": "PASSIVE"},
+            start_new_session=True,
+        )
+        assert process.stdin is not None
+        assert process.stdout is not None
+        try:
+            process.stdin.write(json.dumps(order).encode() + b"\n")
+            line = await process.stdout.readline()
+            reply = json.loads(line) if line else {"error": f"its process ended with status {await process.wait()}"}
+            if "error" in reply:
+                raise ModelError(f"could not {purpose}: {reply['error']}")
+        except BaseException:
+            await _kill(process)
+            raise
+        return cls(process, reply["answer"])
+
+    async def stop(self) -> None:
+        await _kill(self.process)
+
+
+async def _kill(process: asyncio.subprocess.Process) -> None:
+    with suppress(ProcessLookupError):
+        process.kill()
+    await process.wait()
+
+
+def obey(work: Callable[[Json], Result], answer: Callable[[Result], str]) -> None:
+    """The child's side: do the work, answer, and keep the result alive until the parent goes."""
+    order = json.loads(sys.stdin.readline())
+    watcher = threading.Thread(target=_exit_with_parent)
+    watcher.start()
+    try:
+        result = work(order)
+        reply = {"answer": answer(result)}
+    except AtendeError as error:
+        reply = {"error": error.message}
+    except Exception as error:
+        reply = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
+    print(json.dumps(reply), flush=True)
+    watcher.join()
+
+
+def _exit_with_parent() -> None:
+    """However the parent ends, the system closes its end of the pipe."""
+    sys.stdin.read()
+    os._exit(0)

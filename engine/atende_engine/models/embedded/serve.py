@@ -1,0 +1,29 @@
+"""The child process that serves one GGUF file on loopback."""
+
+import os
+from typing import Any
+
+from atende_engine.models.embedded.child import obey
+from atende_engine.shapes import Json
+
+_MAX_THREADS = 8
+
+
+def serve(order: Json) -> Any:
+    # Imported here so that a missing system library reaches the parent as the cause.
+    import xllamacpp
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    params = xllamacpp.CommonParams()
+    params.model.path = order["path"]
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = min(cores, _MAX_THREADS)
+    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [order["key"]]
+    params.ui = params.endpoint_slots = params.fit_params = False
+    params.cache_ram_mib = 0
+    for name, value in order["params"].items():
+        setattr(params, name, value)
+    return xllamacpp.Server(params)
+
+
+if __name__ == "__main__":
+    obey(serve, lambda server: server.listening_address)
