@@ -1,0 +1,79 @@
+"""Chooses the models of a configuration, and closes them."""
+
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import AnyHttpUrl, ValidationError
+
+from atende_engine.errors import Invalid
+from atende_engine.models.chat import ChatModel
+from atende_engine.models.embedded.chat import CHAT_MODEL, EmbeddedChat
+from atende_engine.models.embedded.embedder import EMBEDDING_MODEL, EmbeddedEmbedder
+from atende_engine.models.embedded.weights import fetch_weights
+from atende_engine.models.embedder import Embedder
+from atende_engine.models.hosted.chat import HostedChat
+from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
+from atende_engine.settings import Settings
+
+GEMINI_MODEL = "gemini-4-hydrogen"
+
+
+@dataclass(frozen=True)
+class Models:
+    default: ChatModel
+    embedder: Embedder
+
+    async def pull(self) -> None:
+        """Download and convert the embedded models in use, with progress on stderr, or raise `ModelError`."""
+        await fetch_weights(EMBEDDING_MODEL)
+        if self.default.embedded:
+            await fetch_weights(self.default.name.removeprefix("local:"))
+
+
+@asynccontextmanager
+async def open_models(settings: Settings, environ: Mapping[str, str]) -> AsyncIterator[Models]:
+    """Checks the configuration, and loads nothing until a model is used."""
+    default, embedder = _default_model(settings, environ), EmbeddedEmbedder()
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(default.close)
+        stack.push_async_callback(embedder.close)
+        yield Models(default, embedder)
+
+
+def _default_model(settings: Settings, environ: Mapping[str, str]) -> EmbeddedChat | HostedChat:
+    unset = f"google:{GEMINI_MODEL}" if environ.get("GEMINI_API_KEY", "").strip() else "local"
+    provider, _, model = (part.strip() for part in (settings.model or unset).partition(":"))
+    provider = "google" if provider.lower() == "gemini" else provider.lower()
+    if provider == "local":
+        if settings.model_base_url:
+            raise Invalid("ATENDE_MODEL_BASE_URL: set ATENDE_MODEL too, as openai:NAME for an OpenAI-compatible server")
+        return EmbeddedChat(_embedded_name(model or CHAT_MODEL), settings.model_timeout_seconds)
+    if provider not in PROVIDERS or not model:
+        raise Invalid(f"ATENDE_MODEL: write provider:model, where provider is {', '.join(PROVIDERS)} or local")
+    return HostedChat(_endpoint(provider, model, settings.model_base_url, environ), settings.model_timeout_seconds)
+
+
+def _embedded_name(name: str) -> str:
+    if name.endswith(".gguf"):
+        if not Path(name).expanduser().is_file():
+            raise Invalid(f"ATENDE_MODEL: there is no file {name}")
+    elif not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        raise Invalid(f"ATENDE_MODEL: after local: write a hub name, such as {CHAT_MODEL}, or the path of a .gguf file")
+    return name
+
+
+def _endpoint(provider: str, model: str, base_url: str | None, environ: Mapping[str, str]) -> Endpoint:
+    variable = PROVIDERS[provider].key_variable
+    key = environ.get(variable, "").strip()
+    if not key and not base_url:
+        raise Invalid(f"{variable}: set it to use {provider}:{model}")
+    if not re.fullmatch(r"[!-~]*", key):
+        raise Invalid(f"{variable}: holds a space or a character that no API key has")
+    try:
+        url = str(AnyHttpUrl(base_url)) if base_url else None
+    except ValidationError:
+        raise Invalid("ATENDE_MODEL_BASE_URL: write an http or https URL") from None
+    return Endpoint(PROVIDERS[provider], model, key or None, url)
