@@ -13,6 +13,10 @@ CONTEXT_CHARACTERS = 300
 
 _FENCE_OR_HEADING = re.compile(r"^(?:(?P<fence>```|~~~)|(?P<level>#{1,6})[ \t](?P<heading>.{1,200})$)", re.MULTILINE)
 _TABLE_HEADER = re.compile(r"^(\|.{1,300}\n)\|[-:| ]+$", re.MULTILINE)
+# The splitter holds the GIL, and is quadratic on text without breaks, so it gets a few pages at a time.
+_PAGES = re.compile(
+    r".{1,16000}\Z|.{8000,16000}\n\n|.{8000,16000}\n|.{8000,16000}\.\s|.{8000,16000}\s|.{16000}", re.DOTALL
+)
 _WRAPPED_LINE = re.compile(r"(?<=[\w,]) ?\n(?=[a-zà-ÿ])")
 
 
@@ -23,7 +27,8 @@ def chunks(text: str) -> Iterator[str]:
         splitter = TextSplitter(CHUNK_CHARACTERS - len(context), overlap=CHUNK_OVERLAP)
         header = ""
         # A line break in the middle of a sentence, as a PDF has, is no place to cut.
-        for piece in splitter.chunks(_WRAPPED_LINE.sub(" ", body)) or [""]:
+        pages = (_WRAPPED_LINE.sub(" ", part) for part in _PAGES.findall(body))
+        for piece in [piece for part in pages for piece in splitter.chunks(part)] or [""]:
             in_table = piece.startswith("|") and not _TABLE_HEADER.match(piece)
             yield f"{context}\n{header if in_table else ''}{piece}".strip()
             header = [header, *_TABLE_HEADER.findall(piece)][-1]

@@ -100,7 +100,7 @@ class Indexer:
 
 
 def _analysed(title: str, text: str) -> list[StoredChunk]:
-    pieces = list(islice(chunks(text), MAX_CHUNKS + 1))
+    pieces = list(islice(filter(None, chunks(text)), MAX_CHUNKS + 1)) or [title]
     if len(pieces) > MAX_CHUNKS:
         raise TooLarge(f"the document has more than {MAX_CHUNKS:,} sections; split it")
     worded = [words(f"{title} {piece}") for piece in pieces]
