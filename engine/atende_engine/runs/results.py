@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import Field
 
 from atende_engine.actions.action import Question
-from atende_engine.shapes import CamelModel, Json
+from atende_engine.actions.context import Step
+from atende_engine.shapes import CamelModel
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
-StepStatus = Literal["pending", "completed", "failed", "skipped", "interrupted", "unknown"]
 RunStatus = Literal["running", "completed", "interrupted", "failed"]
 EventType = Literal[
     "plan_created",
@@ -20,16 +20,6 @@ EventType = Literal[
     "execution_interrupted",
     "execution_failed",
 ]
-
-
-class Step(CamelModel):
-    step_number: int
-    action: str
-    status: StepStatus = "pending"
-    params: Json
-    result: Json | None = None
-    error: str | None = None
-    duration_ms: int = 0
 
 
 class FinalAnswer(CamelModel):

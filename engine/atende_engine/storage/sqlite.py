@@ -111,13 +111,16 @@ def _apply(connection: sqlite3.Connection, statement: Statement) -> None:
         raise statement.refusal
 
 
-def _connect(path: Path) -> _Connection:
+@asynccontextmanager
+async def _connect(path: Path) -> AsyncIterator[_Connection]:
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(path, isolation_level=None)
-        connection.row_factory = sqlite3.Row
-        return connection
+        opened = sqlite3.connect(path, isolation_level=None)
+        opened.row_factory = sqlite3.Row
+        return opened
 
-    return _Connection(connect, iter_chunk_size=64)
+    connection = _Connection(connect, iter_chunk_size=64)
+    async with connection:
+        yield connection
 
 
 def _prepare(connection: sqlite3.Connection) -> None:

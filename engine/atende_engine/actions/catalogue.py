@@ -1,0 +1,69 @@
+"""Which actions there are, and which of them a run may use."""
+
+from collections.abc import Sequence
+
+from atende_engine.actions import knowledge, replies
+from atende_engine.actions.action import Action
+from atende_engine.errors import AtendeError, Forbidden
+from atende_engine.shapes import CamelModel, Json
+from atende_engine.tenancy.audience import Audience
+
+BUILT_IN = (
+    knowledge.rag_search,
+    knowledge.recursive_search,
+    replies.interrupt_for_input,
+    replies.respond_to_user,
+)
+
+
+class ActionListing(CamelModel):
+    name: str
+    description: str
+    parameters: Json
+    effect: str
+    end_user: bool
+    available: bool
+    unavailable_reason: str | None
+
+
+class Offer:
+    """The catalogue as it stands for one audience."""
+
+    def __init__(self, actions: Sequence[Action], refusals: dict[str, AtendeError]) -> None:
+        self.actions = {action.name: action for action in actions}
+        self.refusals = refusals
+        """Why an action may not be used, by its name."""
+        self.usable = tuple(action for action in actions if action.name not in refusals)
+
+
+class Catalogue:
+    def __init__(self, actions: Sequence[Action]) -> None:
+        self._actions = actions
+
+    async def offer(self, audience: Audience) -> Offer:
+        refusals = {action.name: refusal for action in self._actions if (refusal := _refusal(action, audience))}
+        return Offer(self._actions, refusals)
+
+    async def listing(self, audience: Audience) -> list[ActionListing]:
+        refusals = (await self.offer(audience)).refusals
+        return [
+            ActionListing(
+                name=action.name,
+                description=action.description,
+                parameters=action.parameters,
+                effect=action.effect,
+                end_user=action.end_user,
+                available=action.name not in refusals,
+                unavailable_reason=refusals[action.name].message if action.name in refusals else None,
+            )
+            for action in self._actions
+            if action.end_user or not audience.end_user
+        ]
+
+
+def _refusal(action: Action, audience: Audience) -> AtendeError | None:
+    if audience.end_user and not action.end_user:
+        return Forbidden(f"{action.name} is not open to end users")
+    if action.name in audience.customer.disabled_actions:
+        return Forbidden(f"{action.name} is in this customer's disabled_actions")
+    return None

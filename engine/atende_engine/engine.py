@@ -1,0 +1,67 @@
+"""The object graph, built in one place."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from atende_engine.actions.action import Action
+from atende_engine.actions.catalogue import BUILT_IN, Catalogue
+from atende_engine.actions.context import Services
+from atende_engine.clock import Clock, system_clock
+from atende_engine.knowledge.documents import Documents
+from atende_engine.knowledge.search import SearchIndex
+from atende_engine.models.chat import ChatModel
+from atende_engine.models.registry import open_models
+from atende_engine.runs.journal import Journal
+from atende_engine.runs.runs import Runs
+from atende_engine.settings import Settings
+from atende_engine.storage.jobs import Jobs
+from atende_engine.storage.sqlite import open_sqlite
+from atende_engine.tenancy.customers import Customers
+from atende_engine.tenancy.keys import Keys
+from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, given_or_kept
+
+
+@dataclass(frozen=True)
+class Engine:
+    customers: Customers
+    keys: Keys
+    documents: Documents
+    catalogue: Catalogue
+    runs: Runs
+
+
+@asynccontextmanager
+async def open_engine(
+    settings: Settings,
+    environ: Mapping[str, str],
+    *,
+    model: ChatModel | None = None,
+    extra_actions: Sequence[Action] = (),
+    clock: Clock = system_clock,
+) -> AsyncIterator[Engine]:
+    """Open the data folder and run the background work. `environ` holds the providers' keys."""
+    async with open_models(settings, environ) as models, open_sqlite(settings.data_dir) as db:
+        admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
+        jobs = Jobs(db, clock)
+        customers = Customers(db, clock)
+        index = SearchIndex(db, models.embedder)
+        catalogue = Catalogue([*BUILT_IN, *extra_actions])
+        journal = Journal(db, clock)
+        engine = Engine(
+            customers=customers,
+            keys=Keys(db, clock, customers, admin_token),
+            documents=Documents(db, clock, models.embedder, jobs, index),
+            catalogue=catalogue,
+            runs=Runs(journal, clock, catalogue, Services(index), model or models.default),
+        )
+        if db.exclusive:
+            await journal.release_all()
+        background = [asyncio.create_task(work) for work in (jobs.work(), engine.runs.work())]
+        try:
+            yield engine
+        finally:
+            for task in background:
+                task.cancel()
+            await asyncio.wait(background)

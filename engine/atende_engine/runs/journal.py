@@ -1,0 +1,116 @@
+"""Where runs are stored, and the lease that gives each one worker at a time.
+
+A run's revision is its fencing token: every save is a compare-and-swap on it, and taking a run up is a save. So a
+worker that lost its run can commit nothing more, and of two that take one up together, one wins.
+"""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from datetime import timedelta
+from typing import Any
+
+from atende_engine.actions.context import Step
+from atende_engine.clock import Clock, timestamp
+from atende_engine.errors import Conflict, NotFound
+from atende_engine.runs.requests import RunRequest
+from atende_engine.runs.run import Run
+from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.storage.tables import Page, Paging, Table
+
+LEASE = timedelta(seconds=25)
+
+
+class RunInProgress(Conflict):
+    code = "run_in_progress"
+
+    def __init__(self) -> None:
+        super().__init__("the run is in progress; ask again when it has stopped")
+
+
+class NoSuchRun(NotFound):
+    def __init__(self) -> None:
+        super().__init__("no such run")
+
+
+class Journal:
+    def __init__(self, db: Database, clock: Clock) -> None:
+        self._db = db
+        self._clock = clock
+        self._table = Table(db, clock, "runs", Run, columns=["lease_until"])
+
+    def new(self, customer_id: str, fields: Mapping[str, Any]) -> Run:
+        return self._table.new(customer_id, {**fields, "lease_until": self._lease()})
+
+    async def create(self, run: Run, *also: Statement) -> None:
+        await self._db.commit(self._table.insert(run), *also)
+
+    async def save(self, run: Run, *also: Statement) -> None:
+        """Commit the run, its newly finished steps and `also`, as one."""
+        lease = self._lease() if run.status == "running" else ""
+        saved = self._table.revised(run, lease_until=lease, stored_steps=len(run.finished))
+        steps = [(run.id, at, step.model_dump_json()) for at, step in enumerate(run.finished) if at >= run.stored_steps]
+        await self._db.commit(
+            self._table.update(saved).or_raise(RunInProgress()),
+            *([Statement("INSERT INTO steps (run_id, position, body) VALUES (?, ?, ?)", steps)] if steps else []),
+            *also,
+        )
+        run.revision, run.stored_steps = saved.revision, saved.stored_steps
+
+    async def load(self, customer_id: str, id: str) -> Run:
+        rows = await self._db.fetch("SELECT * FROM runs WHERE customer_id = ? AND id = ?", customer_id, id)
+        if not rows:
+            raise NoSuchRun
+        run = Run.model_validate_json(rows[0]["body"])
+        run.lease_until = rows[0]["lease_until"]
+        steps = await self._db.fetch(
+            "SELECT body FROM steps WHERE run_id = ? AND position < ? ORDER BY position", id, run.stored_steps
+        )
+        run.finished = [Step.model_validate_json(row["body"]) for row in steps]
+        return run
+
+    async def page(self, customer_id: str, paging: Paging) -> Page[Run]:
+        """The runs without their steps, but for those that say they are running, whose lease has to be read."""
+        page = await self._table.page(customer_id, paging, newest_first=True)
+        page.data = [await self.load(customer_id, run.id) if run.status == "running" else run for run in page.data]
+        return page
+
+    def is_leased(self, run: Run) -> bool:
+        return run.lease_until > timestamp(self._clock())
+
+    async def renew(self, run_ids: Collection[str]) -> None:
+        leases = [(self._lease(), id) for id in run_ids]
+        await self._db.commit(Statement("UPDATE runs SET lease_until = ? WHERE id = ? AND lease_until <> ''", leases))
+
+    async def release_all(self) -> None:
+        await self._db.commit(sql("UPDATE runs SET lease_until = '' WHERE lease_until <> ''"))
+
+    def remember(self, request: RunRequest, run: Run) -> list[Statement]:
+        """Tie the request's key, if it has one, to the run."""
+        if not request.request_key:
+            return []
+        insert = sql(
+            "INSERT INTO request_keys (customer_id, request_key, fingerprint, run_id) VALUES (?, ?, ?, ?)",
+            *(run.customer_id, request.request_key, _fingerprint(request), run.id),
+        )
+        return [insert.or_raise(_key_reused())]
+
+    async def recall(self, customer_id: str, request: RunRequest) -> str | None:
+        """The id of the run that this very request already went to."""
+        rows = await self._db.fetch(
+            "SELECT * FROM request_keys WHERE customer_id = ? AND request_key = ?", customer_id, request.request_key
+        )
+        if rows and rows[0]["fingerprint"] != _fingerprint(request):
+            raise _key_reused()
+        return rows[0]["run_id"] if rows else None
+
+    def _lease(self) -> str:
+        return timestamp(self._clock() + LEASE)
+
+
+def _fingerprint(request: RunRequest) -> str:
+    return hashlib.sha256(json.dumps(request.model_dump(exclude_defaults=True), sort_keys=True).encode()).hexdigest()
+
+
+def _key_reused() -> Conflict:
+    return Conflict("requestKey: already used for a different request", code="request_key_reused")

@@ -1,0 +1,72 @@
+"""Checking a plan before any of it runs, and the order in which its steps may run."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+
+from atende_engine.actions.action import Action, Effect
+from atende_engine.actions.context import Step
+from atende_engine.errors import Invalid, field_path
+from atende_engine.runs.references import MAX_PARAMS_DEPTH, REFERENCE, referred_steps
+from atende_engine.runs.requests import PlannedStep
+from atende_engine.shapes import depth
+
+
+def checked(
+    planned: Sequence[PlannedStep],
+    actions: Mapping[str, Action],
+    finished: Sequence[Step] = (),
+    *,
+    within: str = "steps",
+) -> list[Step]:
+    """The plan as steps numbered after the finished ones, or `Invalid` with all of its faults."""
+    with_results = {step.step_number for step in finished if step.result is not None}
+    steps, faults = [], []
+    for index, step in enumerate(planned):
+        faults += [f"{within}[{index}].{fault}" for fault in _faults(step, actions, with_results)]
+        steps.append(Step(step_number=len(finished) + index + 1, action=step.action, params=step.params))
+        with_results.add(steps[-1].step_number)
+    if faults:
+        raise Invalid("; ".join(faults))
+    return steps
+
+
+def _faults(step: PlannedStep, actions: Mapping[str, Action], earlier: set[int]) -> Iterator[str]:
+    if step.action not in actions:
+        closest = get_close_matches(step.action[:80], actions, n=1)
+        yield f"action: unknown action {step.action[:80]!r}" + (f" (did you mean {closest[0]}?)" if closest else "")
+        return
+    if depth(step.params) > MAX_PARAMS_DEPTH:
+        yield f"params: more than {MAX_PARAMS_DEPTH} levels deep"
+        return
+    for number in sorted(referred_steps(step.params) - earlier):
+        yield f"params: refers to step {number}, which is not an earlier step with a result"
+    try:
+        actions[step.action].params.model_validate(step.params)
+    except ValidationError as error:
+        for fault in error.errors(include_url=False):
+            if fault["type"] == "extra_forbidden" or not _awaits_reference(step.params, fault["loc"]):
+                yield f"{field_path(('params', *fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
+
+
+def _awaits_reference(value: Any, path: Sequence[str | int]) -> bool:
+    """Whether the value at `path` is only known once a reference is filled in. It is checked then."""
+    for part in path:
+        with suppress(LookupError, TypeError):  # A path also names missing fields and the branches of unions.
+            value = value if isinstance(value, str) else value[part]
+    return isinstance(value, str) and REFERENCE.search(value) is not None
+
+
+def ready(pending: Sequence[Step], actions: Mapping[str, Action], running: Collection[int]) -> Iterator[Step]:
+    """The steps that can start now. Reads wait only for what they refer to; any other step runs alone, in its turn."""
+    unfinished = {step.step_number for step in pending}
+    for position, step in enumerate(pending):
+        is_read = actions[step.action].effect is Effect.READ
+        can_start = unfinished.isdisjoint(referred_steps(step.params)) if is_read else position == 0
+        if can_start and step.step_number not in running:
+            yield step
+        if not is_read:
+            return

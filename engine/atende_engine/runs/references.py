@@ -1,0 +1,62 @@
+"""`{{2.ticket.protocol}}`: a part of an earlier step's result, used in a later step's params."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from atende_engine.errors import Invalid, NotFound, TooLarge
+from atende_engine.shapes import MAX_DEPTH, Json, depth
+
+REFERENCE = re.compile(r"\{\{ *([0-9]{1,9})((?:\.[^.{}\s]+)*) *\}\}")
+MAX_INSERTED_CHARACTERS = 8 * 2**20
+MAX_PARAMS_DEPTH = MAX_DEPTH - 4
+"""A request's body, plan, steps and step take the other four levels."""
+
+
+def referred_steps(value: object) -> set[int]:
+    if isinstance(value, str):
+        return {int(match[1]) for match in REFERENCE.finditer(value)}
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return set().union(*map(referred_steps, children))
+
+
+def resolve(params: Json, results: Mapping[int, Json]) -> Json:
+    """Fill in the references, in one pass: inserted text is never expanded again."""
+    room = MAX_INSERTED_CHARACTERS
+
+    def insert(reference: re.Match[str]) -> tuple[Any, str]:
+        nonlocal room
+        part = _look_up(reference, results)
+        text = part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
+        if (room := room - len(text)) < 0:
+            raise TooLarge(f"references insert more than {MAX_INSERTED_CHARACTERS:,} characters into one step")
+        return part, text
+
+    def fill(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: fill(child) for name, child in value.items()}
+        if isinstance(value, list):
+            return [fill(child) for child in value]
+        if not isinstance(value, str):
+            return value
+        if alone := REFERENCE.fullmatch(value):
+            return insert(alone)[0]
+        return REFERENCE.sub(lambda reference: insert(reference)[1], value)
+
+    filled: Json = fill(params)
+    if depth(filled) > MAX_PARAMS_DEPTH:
+        raise Invalid(f"references make the params more than {MAX_PARAMS_DEPTH} levels deep")
+    return filled
+
+
+def _look_up(reference: re.Match[str], results: Mapping[int, Json]) -> Any:
+    part: Any = results.get(int(reference[1]))
+    for name in reference[2].split(".")[1:]:
+        if isinstance(part, list):
+            part = part[int(name)] if re.fullmatch("[0-9]{1,9}", name) and int(name) < len(part) else None
+        else:
+            part = part.get(name) if isinstance(part, dict) else None
+    if part is None:
+        raise NotFound(f"step {reference[1]} found nothing at {reference[0]}", code="missing_result")
+    return part

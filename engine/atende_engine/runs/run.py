@@ -1,0 +1,130 @@
+"""A run's state, and how it looks to a caller."""
+
+from pydantic import BaseModel, Field
+
+from atende_engine.actions.action import Question
+from atende_engine.actions.context import Exchange, Step, Task
+from atende_engine.actions.replies import respond_to_user
+from atende_engine.language import Language, say
+from atende_engine.runs.requests import ContinuationInput
+from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, Metrics, RunResult, RunStatus
+from atende_engine.shapes import Json
+from atende_engine.storage.tables import Resource
+from atende_engine.tenancy.audience import EndUser
+
+REFUSALS = {"forbidden", "infeasible"}
+FINAL_FAILURES = REFUSALS | {"max_continuations", "max_steps"}
+"""Going on could not change these, so they are returned again."""
+
+
+class Failure(BaseModel):
+    code: str
+    message: str
+
+
+class Run(Resource):
+    end_user: EndUser | None
+    task: Task
+    default_language: Language
+    max_continuations: int
+    has_fixed_plan: bool
+    """The caller gave the plan, so it is run exactly and never replanned."""
+    needs_plan: bool
+    status: RunStatus = "running"
+    lease_until: str = ""
+    pending: list[Step] = Field(default_factory=list)
+    """What is left of the plan, with its references still unfilled."""
+    finished: list[Step] = Field(default_factory=list, exclude=True)
+    """The journal, in the order of finishing. Each step is stored once, in a row of its own."""
+    question: Question | None = None
+    failure: Failure | None = None
+    feasibility: Feasibility = Field(default_factory=Feasibility)
+    metrics: Metrics = Field(default_factory=Metrics)
+    audit: list[AuditEntry] = Field(default_factory=list)
+    stored_steps: int = 0
+
+    @property
+    def language(self) -> Language:
+        return self.task.language or self.default_language
+
+    @property
+    def can_go_on(self) -> bool:
+        """Whether it failed or crashed in a way that another try may get past."""
+        return self.failure.code not in FINAL_FAILURES if self.failure else self.status == "running"
+
+    def finish(self, step: Step) -> None:
+        """Move a step from the plan to the journal."""
+        self.pending = [other for other in self.pending if other.step_number != step.step_number]
+        self.finished.append(step)
+
+    def results(self) -> dict[int, Json]:
+        return {step.step_number: step.result for step in self.finished if step.result is not None}
+
+    def drop_plan(self) -> None:
+        """Close what is left of the plan, to plan anew. Finished steps stay."""
+        self.finished += [_closed(step) for step in self.pending]
+        self.pending, self.needs_plan = [], True
+
+    def take_answer(self, reply: ContinuationInput, question: Question) -> None:
+        answered = {"status": "completed", "result": {"userResponse": reply.user_response}}
+        self.finish(self.pending[0].model_copy(update=answered))
+        self.task.exchanges.append(
+            Exchange(question=question.question, answer=reply.user_response, guidance=reply.additional_instructions)
+        )
+        if not self.has_fixed_plan:
+            self.drop_plan()
+
+    def reopen(self) -> None:
+        """Go on from the first unfinished step."""
+        self.status, self.question, self.failure = "running", None, None
+        self.pending = [step.model_copy(update={"status": "pending", "error": None}) for step in self.pending]
+
+    def result(self) -> RunResult:
+        steps = sorted([*self.finished, *self._unfinished()], key=lambda step: step.step_number)
+        durations = {str(step.step_number): step.duration_ms for step in steps if step.status != "skipped"}
+        return RunResult(
+            success=self.status == "completed",
+            interrupted=self.status == "interrupted",
+            intent_id=self.id,
+            steps=steps,
+            final_answer=FinalAnswer(
+                message=self._message(), execution_status=self.status, interruption_payload=self.question
+            ),
+            interruption_payload=self.question,
+            continuation_depth=len(self.task.exchanges),
+            feasibility_analysis=self.feasibility,
+            metrics=self.metrics.model_copy(update={"step_durations": durations}),
+            audit_log=self.audit,
+            audit_insight=self._insight(steps),
+            error=self.failure and self.failure.message,
+            error_code=self.failure and self.failure.code,
+        )
+
+    def _unfinished(self) -> list[Step]:
+        """The steps that stopped the run. If it failed, the ones that they kept from running show as skipped."""
+        if self.status != "failed":
+            return [step for step in self.pending if step.status != "pending"]
+        return [_closed(step) for step in self.pending]
+
+    def _message(self) -> str:
+        if self.question:
+            return self.question.question
+        if self.failure:
+            return say("cannot_do" if self.failure.code in REFUSALS else "could_not_finish", self.language)
+        answers = [step.result for step in self.finished if step.action == respond_to_user.name and step.result]
+        return str(answers[-1]["message"]) if answers else ""
+
+    def _insight(self, steps: list[Step]) -> str | None:
+        """What an operator should look at, the gravest first."""
+        for step in steps:
+            if step.status == "failed":
+                return f"Step {step.step_number} ({step.action}) failed: {step.error}"
+        for step in steps:
+            written = step.action == respond_to_user.name and not step.params.get("message")
+            if written and step.result and not step.result["sources"]:
+                return "Nothing that the run found answered the request; the knowledge base may have a gap."
+        return next(iter(self.feasibility.warnings), None)
+
+
+def _closed(step: Step) -> Step:
+    return step.model_copy(update={"status": "skipped"}) if step.status == "pending" else step

@@ -1,0 +1,42 @@
+from atende_engine.knowledge.documents import NewDocument
+from tests.standins.replies import answer, search_plan
+
+DOCUMENTS = {
+    "plano": "O plano Girassol é atendido pela operadora Quixabeira.",
+    "operadora": "A Quixabeira fica na rua das Acácias, em Olinda.",
+    **{f"outro {n}": f"O plano {name} não tem carência." for n, name in enumerate(["Ouro", "Prata", "Bronze", "Rubi"])},
+}
+
+
+async def add(business, documents, visibility="public"):
+    for title, text in documents.items():
+        await business.engine.documents.create(
+            business.customer.id, NewDocument(title=title, text=text, visibility=visibility)
+        )
+
+
+async def test_searches_follow_leads_cite_documents_and_keep_internal_ones_from_end_users(business):
+    await add(business, DOCUMENTS)
+    await add(business, {"comissão": "A comissão do plano Girassol é de 12%."}, "internal")
+    searches = [(name, {"query": "comissão do plano Girassol"}) for name in ("ragSearch", "recursiveSearch")]
+    business.model.script(search_plan("quem atende o plano Girassol"), answer("A Quixabeira."))
+
+    operators = await business.run_plan(*searches)
+    end_users = await business.run_plan(*searches, on_behalf_of={"ref": "ana"})
+    answered = await business.run("Quem atende o plano Girassol?")
+
+    assert [step.result["chunks"][0]["title"] for step in operators.steps] == ["comissão"] * 2
+    assert "12%" not in end_users.model_dump_json()
+    deep = end_users.steps[1].result
+    assert deep["queries"][:2] == ["comissão do plano Girassol", DOCUMENTS["plano"]]
+    assert "operadora" in [chunk["title"] for chunk in deep["chunks"]]
+    assert [source["title"] for source in answered.steps[-1].result["sources"]] == ["plano"]
+
+
+async def test_with_no_documents_the_answer_is_i_dont_know_and_no_model_writes_it(business):
+    business.model.script(search_plan("precio", language="es"))
+
+    result = await business.run("¿Cuál es el precio?")
+
+    assert result.final_answer.message.startswith("No lo sé.")
+    assert result.metrics.total_llm_calls == 1

@@ -1,0 +1,72 @@
+import asyncio
+import sqlite3
+
+import pytest
+
+from atende_engine.errors import Conflict, Unavailable
+from atende_engine.storage import sqlite
+from atende_engine.storage.database import sql
+from atende_engine.storage.sqlite import open_sqlite
+
+
+def add(id):
+    return sql("INSERT INTO customers VALUES (?, ?, 1, '', '{}')", id, id)
+
+
+async def ids(db):
+    return [row["id"] for row in await db.fetch("SELECT id FROM customers ORDER BY id")]
+
+
+async def test_waiting_transactions_share_a_commit_and_a_refused_one_is_undone_alone(db, monkeypatch):
+    groups, commit_together = [], sqlite._commit_together
+    monkeypatch.setattr(sqlite, "_commit_together", lambda c, group: groups.append(group) or commit_together(c, group))
+    refusal = Conflict("taken")
+
+    outcomes = await asyncio.gather(
+        db.commit(add("a")),
+        db.commit(add("b"), add("a").or_raise(refusal)),
+        db.commit(add("c")),
+        return_exceptions=True,
+    )
+
+    assert outcomes == [None, refusal, None]
+    assert await ids(db) == ["a", "c"]
+    assert len(groups) == 1
+
+
+async def test_a_full_database_is_a_clear_error_and_loses_nothing(db):
+    await db.commit(add("a"))
+    await db._writer.execute("PRAGMA max_page_count = 1")
+
+    with pytest.raises(Unavailable, match="full"):
+        await db.commit(add("b"), add("c" * 1_000_000))
+    await db.commit(add("d"))
+    assert await ids(db) == ["a", "d"]
+
+
+async def test_a_second_server_cannot_open_the_folder(db, tmp_path):
+    with pytest.raises(Unavailable, match="another server"):
+        async with open_sqlite(tmp_path / "data"):
+            pass
+
+
+async def test_data_from_a_newer_version_is_refused_untouched(tmp_path):
+    file = tmp_path / sqlite.FILE_NAME
+    sqlite3.connect(file).executescript("PRAGMA user_version = 9999").connection.close()
+    before = file.read_bytes()
+
+    with pytest.raises(Unavailable, match="upgrade atende"):
+        async with open_sqlite(tmp_path):
+            pass
+    assert file.read_bytes() == before
+
+
+async def test_a_migration_that_fails_leaves_the_version_before_it(tmp_path, monkeypatch):
+    scripts = [(1, "CREATE TABLE a (x)"), (2, "CREATE TABLE b (x); nonsense")]
+    monkeypatch.setattr(sqlite, "migrations_after", lambda _: scripts)
+
+    with pytest.raises(Unavailable):
+        async with open_sqlite(tmp_path):
+            pass
+    stored = sqlite3.connect(tmp_path / sqlite.FILE_NAME)
+    assert stored.execute("SELECT name, user_version FROM sqlite_master, pragma_user_version").fetchall() == [("a", 1)]
