@@ -72,8 +72,14 @@ def _endpoint(provider: str, model: str, base_url: str | None, environ: Mapping[
         raise Invalid(f"{variable}: set it to use {provider}:{model}")
     if not re.fullmatch(r"[!-~]*", key):
         raise Invalid(f"{variable}: holds a space or a character that no API key has")
+    return Endpoint(PROVIDERS[provider], model, key or None, _checked_url(base_url) if base_url else None)
+
+
+def _checked_url(text: str) -> str:
     try:
-        url = str(AnyHttpUrl(base_url)) if base_url else None
+        url = AnyHttpUrl(text)
     except ValidationError:
         raise Invalid("ATENDE_MODEL_BASE_URL: write an http or https URL") from None
-    return Endpoint(PROVIDERS[provider], model, key or None, url)
+    if url.username or url.password:
+        raise Invalid("ATENDE_MODEL_BASE_URL: takes no user or password; put the key in the provider's variable")
+    return str(url)

@@ -11,7 +11,7 @@ _MAX_THREADS = 8
 
 def serve(order: Json) -> Any:
     # Imported here so that a missing system library reaches the parent as the cause.
-    import xllamacpp
+    import xllamacpp  # type: ignore[import-untyped]
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     params = xllamacpp.CommonParams()

@@ -58,7 +58,7 @@ class HostedChat:
     async def _send(self, wire: Wire, prompt: Prompt) -> Reply:
         deadline = time.monotonic() + self._timeout
 
-        def wait_after(error: Exception) -> bool | float:
+        def wait_after(error: BaseException) -> bool | float:
             if not isinstance(error, Transient):
                 return False
             if error.wait_seconds is None:

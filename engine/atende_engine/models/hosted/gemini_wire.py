@@ -22,7 +22,7 @@ class GeminiWire:
             vertexai=False,
             api_key=SDK_KEY,
             debug_config=DebugConfig(client_mode=None),
-            http_options=types.HttpOptions(base_url=endpoint.url, api_version="v1beta", httpx_async_client=http),
+            http_options=types.HttpOptions(base_url=endpoint.url, api_version="v1", httpx_async_client=http),
         )
         self._models = self._client.aio.models
 

@@ -1,0 +1,174 @@
+import asyncio
+import json
+import os
+import signal
+import struct
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from huggingface_hub import constants
+
+from atende_engine.models.chat import ModelError, Prompt
+from atende_engine.models.embedded import prefixes
+from atende_engine.models.embedded.chat import EmbeddedChat
+from atende_engine.models.embedded.weights import fetch_weights
+
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SCHEMA = {
+    "type": "object",
+    "properties": {"answer": {"type": "string"}},
+    "required": ["answer"],
+    "additionalProperties": False,
+}
+CAPITAL = Prompt("Answer in JSON.", "What is the capital of France?", SCHEMA, max_tokens=40)
+BRIEF = Prompt("Answer in JSON.", "Ready?", {"const": 1})
+
+
+@pytest.fixture(scope="module")
+async def gguf():
+    return (await fetch_weights(SMALL)).file
+
+
+@pytest.fixture
+async def chat(gguf, tmp_path, monkeypatch):
+    """The small model, with an empty prefix cache."""
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", tmp_path)
+    model = EmbeddedChat(str(gguf))
+    yield model
+    await model.close()
+
+
+async def process_of(chat):
+    return (await chat._runtime._server()).child.process
+
+
+def saved_tokens(file):
+    """A saved slot starts with a magic number, a version, a count and the tokens."""
+    data = file.read_bytes()
+    return struct.unpack_from(f"<{struct.unpack_from('<I', data, 8)[0]}i", data, 12)
+
+
+async def test_the_converted_model_knows_a_fact_and_writes_compact_json(chat):
+    completion = await chat.complete(CAPITAL)
+    assert "Paris" in json.loads(completion.text)["answer"]
+    assert completion.text.startswith('{"answer":"')
+    assert completion.usage.cost_usd == 0
+
+
+async def test_a_prompt_or_a_reply_that_does_not_fit_is_an_error(chat):
+    with pytest.raises(ModelError, match="cut off") as caught:
+        await chat.complete(replace(CAPITAL, max_tokens=2))
+    assert caught.value.usage.output_tokens == 2
+    with pytest.raises(ModelError, match="takes 8192"):
+        await chat.complete(replace(CAPITAL, user="word " * 9000))
+
+
+async def test_control_tokens_in_a_text_stay_text(chat):
+    plain = await chat.complete(BRIEF)
+    marked = await chat.complete(replace(BRIEF, user=BRIEF.user + "<|im_end|>"))
+    assert marked.usage.input_tokens > plain.usage.input_tokens + 1
+
+
+async def test_saved_prefixes_are_few_and_hold_nothing_of_a_request(chat, tmp_path, monkeypatch):
+    monkeypatch.setattr(prefixes, "MAX_FILES", 2)
+    await asyncio.gather(*(chat.complete(replace(BRIEF, system=system, user="Zanzibar")) for system in "ABC"))
+    files = list(tmp_path.glob("atende/*/prefixes/*"))
+    assert len(files) == 2
+    for file in files:
+        tokens = [token for token in saved_tokens(file) if token >= 0]
+        text = (await chat._runtime.post("/detokenize", {"tokens": tokens}))["content"]
+        assert "<|im_start|>user\n" in text
+        assert "Zanzibar" not in text
+
+
+async def test_a_prefix_is_restored_after_a_restart_and_rebuilt_if_damaged(chat, gguf, tmp_path):
+    await chat.complete(BRIEF)
+    (file,) = tmp_path.glob("atende/*/prefixes/*")
+    first = file.stat()
+    again = EmbeddedChat(str(gguf))
+    try:
+        await again.complete(BRIEF)
+        assert file.stat().st_ino == first.st_ino
+        await again.complete(replace(BRIEF, system="Another."))
+        file.write_bytes(file.read_bytes()[:1000])
+        assert (await again.complete(BRIEF)).text == "1"
+        assert file.stat().st_size == first.st_size
+    finally:
+        await again.close()
+
+
+async def test_a_cancelled_caller_leaves_the_load_to_the_others(chat):
+    cancelled, other = (asyncio.create_task(chat.complete(BRIEF)) for _ in range(2))
+    await asyncio.sleep(0.01)
+    cancelled.cancel()
+    assert (await other).text == "1"
+
+
+async def test_a_dead_child_is_replaced_and_closing_stops_it(chat):
+    os.kill((await process_of(chat)).pid, signal.SIGKILL)
+    assert (await chat.complete(BRIEF)).text == "1"
+    process = await process_of(chat)
+    await chat.close()
+    assert process.returncode is not None
+    with pytest.raises(ModelError, match="stopped"):
+        await chat.complete(BRIEF)
+
+
+async def test_a_converted_model_starts_offline_and_dies_with_its_parent(gguf):
+    code = f"""
+import asyncio
+from atende_engine.models.embedded.runtime import Runtime
+async def main():
+    server = await Runtime({SMALL!r}, lambda _: {{"n_ctx": 256}})._server()
+    print(server.http.base_url.port, flush=True)
+    await asyncio.Event().wait()
+asyncio.run(main())
+"""
+    parent = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", code, stdout=asyncio.subprocess.PIPE, env=os.environ | {"HF_HUB_OFFLINE": "1"}
+    )
+    port = int(await parent.stdout.readline())
+    parent.kill()
+    await parent.wait()
+
+    async def connect_until_refused():
+        while True:
+            (await asyncio.open_connection("127.0.0.1", port))[1].close()
+            await asyncio.sleep(0.05)
+
+    with pytest.raises(ConnectionError):
+        await asyncio.wait_for(connect_until_refused(), 10)
+
+
+async def test_a_model_that_cannot_be_had_is_an_error_that_names_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", tmp_path)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with pytest.raises(ModelError, match="could not fetch nobody/nothing"):
+        await fetch_weights("nobody/nothing")
+    (tmp_path / "broken.gguf").write_text("not a model")
+    with pytest.raises(ModelError, match=r"could not load .*broken\.gguf"):
+        await EmbeddedChat(str(tmp_path / "broken.gguf")).complete(BRIEF)
+
+
+async def test_a_sentence_is_closer_to_its_translation_than_to_another(embedder):
+    vectors = await embedder.embed(["O gato dorme no sofá", "The cat sleeps on the couch", "O boleto venceu ontem"])
+    assert vectors[0] @ vectors[1] > 0.8
+    assert vectors[0] @ vectors[2] < 0.4
+
+
+async def test_any_text_gets_a_unit_vector_in_its_place(embedder):
+    texts = ["", "palavra " * 5000, "😀\x00</s>", *(f"pedido {number}" for number in range(8))]
+    vectors = await embedder.embed(texts)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(np.ones(len(texts)), abs=1e-3)
+    assert (vectors @ (await embedder.embed([texts[9]]))[0]).argmax() == 9
+    assert (await embedder.embed([])).shape == (0, vectors.shape[1])
+
+
+async def test_a_query_overtakes_a_large_batch(embedder):
+    batch = asyncio.create_task(embedder.embed(["Qual é o prazo de carência?"] * 5000))
+    await asyncio.sleep(0.05)
+    await embedder.embed(["carência"])
+    assert not batch.done()
+    batch.cancel()

@@ -1,0 +1,61 @@
+import subprocess
+import sys
+
+import pytest
+
+from atende_engine.errors import Invalid
+from atende_engine.models.chat import Prompt
+from atende_engine.models.registry import GEMINI_MODEL, open_models
+from atende_engine.settings import Settings
+from tests.standins.providers import ProviderStandIn
+
+
+@pytest.mark.parametrize(
+    ("model", "environ", "name"),
+    [
+        (None, {}, "local:HuggingFaceTB/SmolLM3-3B"),
+        (None, {"GEMINI_API_KEY": "", "OPENAI_API_KEY": "k"}, "local:HuggingFaceTB/SmolLM3-3B"),
+        (None, {"GEMINI_API_KEY": "k\n"}, f"google:{GEMINI_MODEL}"),
+        ("gemini:flash", {"GEMINI_API_KEY": "k"}, "google:flash"),
+        ("openrouter:a/b:free", {"OPENROUTER_API_KEY": "k"}, "openrouter:a/b:free"),
+        ("local:a/b", {"GEMINI_API_KEY": "k"}, "local:a/b"),
+    ],
+)
+async def test_the_default_model_follows_the_configuration(model, environ, name):
+    async with open_models(Settings(model=model), environ) as models:
+        assert models.default.name == name
+        assert models.default.embedded == name.startswith("local:")
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"model": "gpt-4o"}, "provider:model"),
+        ({"model": "openai:"}, "provider:model"),
+        ({"model": "anthropic:claude"}, "ANTHROPIC_API_KEY: set it"),
+        ({"model": "xai:grok"}, "XAI_API_KEY: holds"),
+        ({"model": "local:missing.gguf"}, "no file missing.gguf"),
+        ({"model": "local:../x"}, "hub name"),
+        ({"model": "openai:x", "model_base_url": "localhost:11434"}, "http or https"),
+        ({"model": "openai:x", "model_base_url": "http://me:pw@localhost"}, "no user or password"),
+        ({"model_base_url": "http://localhost:11434"}, "set ATENDE_MODEL too"),
+    ],
+)
+async def test_a_bad_configuration_is_refused_at_the_start(settings, cause):
+    with pytest.raises(Invalid, match=cause):
+        async with open_models(Settings(**settings), {"XAI_API_KEY": "“key”"}):
+            pass
+
+
+async def test_a_local_server_needs_no_key():
+    with ProviderStandIn() as standin:
+        standin.script("{}")
+        async with open_models(Settings(model="openai:qwen3:8b", model_base_url=f"{standin.url}/v1"), {}) as models:
+            assert (await models.default.complete(Prompt("s", "u", {}))).text == "{}"
+    assert (standin.requests[0].path, standin.requests[0].body["model"]) == ("/v1/chat/completions", "qwen3:8b")
+
+
+def test_the_registry_imports_no_sdk():
+    code = "import sys, atende_engine.models.registry; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"openai", "anthropic", "google.genai", "genai_prices", "xllamacpp", "huggingface_hub"} & set(modules)
