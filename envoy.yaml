@@ -1,0 +1,183 @@
+# The edge: one port that speaks JSON and native gRPC, in front of the gRPC server.
+# `atende serve` and `atende envoy-config` fill in the listener's address, the server's, and the list of services.
+# Run Envoy from the folder that holds this file and atende.pb.
+static_resources:
+  listeners:
+    - name: atende
+      address: $listener
+      enable_reuse_port: false  # or a second server would take half of this one's calls
+      tcp_backlog_size: 4096
+      filter_chains:
+        - filters:
+            - name: http
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: atende
+                use_remote_address: true  # no caller is trusted with x-envoy-* headers, or to choose its x-request-id
+                normalize_path: true
+                merge_slashes: true
+                request_headers_timeout: 30s
+                request_timeout: 300s
+                stream_idle_timeout: 3600s  # a run on the embedded model can be silent for minutes
+
+                route_config:
+                  request_headers_to_add:
+                    # gRPC hides the Host from the server, and --local must check it.
+                    - header: {key: x-atende-host, value: "%REQ(:authority)%"}
+                      append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                  virtual_hosts:
+                    - name: atende
+                      domains: ["*"]
+                      routes:
+                        - name: native gRPC
+                          match: {prefix: /, grpc: {}}
+                          route: &to_server {cluster: atende, timeout: 3600s}
+                          request_headers_to_remove: [x-atende-null]
+                          typed_per_filter_config:
+                            replies: &disabled
+                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                              disabled: true
+                            size: *disabled
+                            json: *disabled
+
+                        - name: uploads
+                          match: {path_separated_prefix: /ai/documents}
+                          route: *to_server
+                          # Protobuf cannot print null. The server writes this one-time marker instead, for Lua to replace.
+                          request_headers_to_add: &null_marker
+                            - header: {key: x-atende-null, value: "%REQ(x-request-id)%"}
+                              append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                          response_headers_to_add: *null_marker
+                          typed_per_filter_config:
+                            size:
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.BufferPerRoute
+                              buffer: {max_request_bytes: &largest_upload 36700160}  # 25 MiB in base64, and its fields
+                            json: &snake_case
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.grpc_json_transcoder.v3.GrpcJsonTranscoder
+                              proto_descriptor: atende.pb
+                              services: &services $services
+                              print_options: {always_print_primitive_fields: true, preserve_proto_field_names: true}
+                              match_incoming_request_route: true
+                              ignore_unknown_query_parameters: true
+                              request_validation_options: &refusals
+                                reject_unknown_method: true
+                                reject_unknown_query_parameters: true  # with the above: only a known one's bad value
+                                reject_binding_body_field_collisions: true  # or an id in the body overrides the path's
+                              max_request_body_size: *largest_upload
+                              max_response_body_size: &largest_reply 134217728
+
+                        - name: management
+                          match: {prefix: /ai/}
+                          route: *to_server
+                          request_headers_to_add: *null_marker
+                          response_headers_to_add: *null_marker
+                          typed_per_filter_config: {json: *snake_case}
+
+                        - name: engine
+                          match: {prefix: /}
+                          route: *to_server
+                          request_headers_to_add: *null_marker
+                          response_headers_to_add: *null_marker
+
+                http_filters:
+                  # What gRPC cannot say: the statuses 201 and 422, our error body, and null.
+                  - name: replies
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                      default_source_code:
+                        inline_string: |
+                          local STOPPED = '{"error":{"code":"unavailable","message":"the server did not finish the call"}}'
+
+                          local function take(headers, name)
+                            local value = headers:get(name)
+                            headers:remove(name)
+                            return value
+                          end
+
+                          local function restore_nulls(body, pattern)
+                            local text, count = body:getBytes(0, body:length()):gsub(pattern, "null")
+                            if count > 0 then body:setBytes(text) end
+                          end
+
+                          function envoy_on_response(reply)
+                            local headers = reply:headers()
+                            local status, failure = take(headers, "x-atende-status"), take(headers, "x-atende-error")
+                            local marker, outcome = take(headers, "x-atende-null"), take(headers, "grpc-status")
+                            for _, name in ipairs({"grpc-message", "grpc-status-details-bin", "grpc-accept-encoding"}) do
+                              headers:remove(name)
+                            end
+                            if outcome and outcome ~= "0" and not failure then status, failure = "503", STOPPED end
+                            if status then headers:replace(":status", status) end
+                            if status == "401" then headers:replace("www-authenticate", "Bearer") end
+
+                            if failure then
+                              headers:replace("content-type", "application/json")
+                              headers:replace("content-length", #failure)
+                              reply:body(true):setBytes(failure)
+                            elseif marker then
+                              local pattern = '"' .. marker:gsub("%-", "%%-") .. '"'
+                              if headers:get("content-type") == "text/event-stream" then
+                                for events in reply:bodyChunks() do restore_nulls(events, pattern) end
+                              else
+                                restore_nulls(reply:body(true), pattern)
+                              end
+                            end
+                          end
+                  - name: size
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.Buffer
+                      max_request_bytes: 1048576
+                  - name: json
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.grpc_json_transcoder.v3.GrpcJsonTranscoder
+                      proto_descriptor: atende.pb
+                      services: *services
+                      print_options: {always_print_primitive_fields: true, stream_sse_style_delimited: true}
+                      match_incoming_request_route: true
+                      ignore_unknown_query_parameters: true
+                      request_validation_options: *refusals
+                      max_request_body_size: *largest_upload
+                      max_response_body_size: *largest_reply
+                  - name: router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                      suppress_envoy_headers: true
+
+                # What Envoy itself refuses has the same shape as the server's errors.
+                local_reply_config:
+                  mappers:
+                    - filter: {status_code_filter: {comparison: {op: EQ, value: {default_value: 404}}}}
+                      body_format_override:
+                        json_format: {error: {code: not_found, message: no such route}}
+                    - filter:
+                        or_filter:
+                          filters:
+                            - status_code_filter: {comparison: {op: EQ, value: {default_value: 413}}}
+                            - status_code_filter: {comparison: {op: EQ, value: {default_value: 431}}}
+                      body_format_override:
+                        json_format:
+                          error: {code: too_large, message: "a body is at most 1 MiB, a file 25 MiB, and headers 60 KiB"}
+                    - filter: {status_code_filter: {comparison: {op: LE, value: {default_value: 499}}}}
+                      status_code: 422
+                      body_format_override:
+                        json_format: {error: {code: invalid, message: "%LOCAL_REPLY_BODY%"}}
+                    - filter: {status_code_filter: {comparison: {op: GE, value: {default_value: 500}}}}
+                      status_code: 503
+                      body_format_override:
+                        json_format: {error: {code: unavailable, message: the server did not finish the call}}
+
+  clusters:
+    - name: atende
+      connect_timeout: 5s
+      load_assignment:
+        cluster_name: atende
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: $upstream}
+      # The server limits each customer's calls. Envoy's default would let one customer use up everybody's.
+      circuit_breakers:
+        thresholds: [{max_requests: 100000, max_pending_requests: 100000}]
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config: {http2_protocol_options: {}}

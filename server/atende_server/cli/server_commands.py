@@ -1,0 +1,65 @@
+"""`atende serve` and `atende envoy-config`. They import the server only when run, so other commands start fast."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The one port, for JSON and gRPC.")]
+
+
+def serve(
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Where data is kept.", show_default="ATENDE_DATA_DIR, or .atende")
+    ] = None,
+    host: Host = "127.0.0.1",
+    port: Port = 8080,
+    local: Annotated[
+        bool, typer.Option("--local", help="Calls with no token act as the admin; loopback only.")
+    ] = False,
+    grpc_only: Annotated[bool, typer.Option("--grpc-only", help="Leave Envoy out, to run your own.")] = False,
+) -> None:
+    """Start the gRPC server, and Envoy in front of it."""
+    from atende_engine.settings import Settings
+    from atende_server import serving
+
+    with _failing_in_one_line():
+        settings = Settings(data_dir=data_dir) if data_dir else Settings()
+        serving.serve(settings, host=host, port=port, local=local, grpc_only=grpc_only)
+
+
+def envoy_config(
+    folder: Annotated[Path, typer.Argument(help="Where to write envoy.yaml and atende.pb.")],
+    host: Host = "127.0.0.1",
+    port: Port = 8080,
+    grpc_host: Annotated[str, typer.Option(help="The address of `atende serve --grpc-only`.")] = "127.0.0.1",
+    grpc_port: Annotated[int, typer.Option(min=1, max=65535, help="Its port.")] = 50051,
+) -> None:
+    """Write the configuration for your own Envoy."""
+    from atende_server.address import Address
+    from atende_server.envoy import write_config
+
+    with _failing_in_one_line():
+        config = write_config(
+            folder, listener=Address.resolve(host, port), upstream=Address.resolve(grpc_host, grpc_port)
+        )
+    typer.echo(f"Wrote {config}. In that folder, run `envoy -c {config.name}`,")
+    typer.echo(f"beside `atende serve --grpc-only --host {grpc_host} --port {grpc_port}`.")
+
+
+@contextmanager
+def _failing_in_one_line() -> Iterator[None]:
+    from pydantic import ValidationError
+
+    from atende_engine.errors import AtendeError
+
+    try:
+        yield
+    except ValidationError as error:
+        faults = (f"ATENDE_{'_'.join(map(str, fault['loc'])).upper()}: {fault['msg']}" for fault in error.errors())
+        raise SystemExit(f"error: {'; '.join(faults)}") from None
+    except (AtendeError, OSError) as error:
+        raise SystemExit(f"error: {error}") from None

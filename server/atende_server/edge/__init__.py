@@ -1,0 +1,1 @@
+"""What stands between a gRPC call and its servicer."""

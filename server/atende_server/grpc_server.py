@@ -1,0 +1,62 @@
+"""The gRPC server: every servicer behind the interceptors, with health and reflection."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from atende_engine.engine import Engine
+from atende_engine.errors import Unavailable
+from atende_engine.settings import Settings
+from atende_server.edge import contracts
+from atende_server.edge.auth import Auth
+from atende_server.edge.call import MAX_BODY, MAX_UPLOAD
+from atende_server.edge.errors import report_errors
+from atende_server.edge.handlers import Interceptor, method_handlers
+from atende_server.edge.limits import Limits
+from atende_server.services import servicers
+
+_GRACE_SECONDS = 5
+_OPTIONS = (
+    # Or a second server would take half of this one's calls.
+    ("grpc.so_reuseport", 0),
+    # Above our own limit, so that a body just past it gets our error.
+    ("grpc.max_receive_message_length", MAX_UPLOAD + 2 * MAX_BODY),
+    # By default gRPC starts to cancel calls when a burst of 1,000 is waiting.
+    ("grpc.server.max_pending_requests", 100_000),
+    ("grpc.server.max_pending_requests_hard_limit", 100_000),
+    # What Envoy lets through.
+    ("grpc.max_metadata_size", 2**17),
+)
+
+
+@asynccontextmanager
+async def running_grpc(engine: Engine, settings: Settings, address: str, *, local: bool) -> AsyncIterator[None]:
+    interceptors: list[Interceptor] = [report_errors, Auth(engine.keys, engine.customers, local), Limits(settings)]
+
+    server = grpc.aio.server(options=_OPTIONS)
+    services = contracts.services()
+    for servicer in servicers(engine):
+        service = services[type(servicer).__name__]
+        handlers = method_handlers(service, servicer, interceptors)
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
+
+    names = [service.full_name for service in services.values()]
+    statuses = health.aio.HealthServicer()
+    for name in names:
+        await statuses.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(statuses, server)
+    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+
+    try:
+        server.add_insecure_port(address)
+    except RuntimeError:
+        raise Unavailable(f"cannot listen on {address}") from None
+    await server.start()
+    try:
+        yield
+    finally:
+        await statuses.enter_graceful_shutdown()
+        await server.stop(_GRACE_SECONDS)

@@ -1,0 +1,20 @@
+"""The servicers. Each is named after its service in proto/, and returns what its reply message is filled from."""
+
+from atende_engine.engine import Engine
+from atende_server.services.customers import CustomerService
+from atende_server.services.documents import DocumentService
+from atende_server.services.engine import EngineService
+from atende_server.services.health import HealthService
+from atende_server.services.keys import KeyService
+from atende_server.services.runs import RunService
+
+
+def servicers(engine: Engine) -> list[object]:
+    return [
+        CustomerService(engine.customers),
+        DocumentService(engine.documents),
+        EngineService(engine.runs, engine.catalogue),
+        HealthService(),
+        KeyService(engine.keys),
+        RunService(engine.runs),
+    ]

@@ -1,0 +1,19 @@
+"""`/ai/runs`."""
+
+from dataclasses import dataclass
+
+from atende_engine.runs.results import RunSummary
+from atende_engine.runs.runs import Runs
+from atende_engine.storage.tables import Page
+from atende_server.edge.call import Call
+
+
+@dataclass(frozen=True)
+class RunService:
+    runs: Runs
+
+    async def ListRuns(self, call: Call) -> Page[RunSummary]:
+        return await self.runs.page(call.customer.id, call.paging)
+
+    async def GetRun(self, call: Call) -> RunSummary:
+        return await self.runs.get(call.customer.id, call.request.id)

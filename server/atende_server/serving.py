@@ -1,0 +1,84 @@
+"""Starting and stopping the whole service."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import structlog
+import uvloop
+
+from atende_engine.engine import Engine, open_engine
+from atende_engine.errors import Invalid
+from atende_engine.settings import Settings
+from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE
+from atende_server.address import Address
+from atende_server.envoy import running_envoy, wait_until_healthy, write_config
+from atende_server.grpc_server import running_grpc
+
+
+def serve(settings: Settings, *, host: str, port: int, local: bool, grpc_only: bool) -> None:
+    """Serve until SIGINT or SIGTERM."""
+
+    async def until_signalled() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with (
+            open_engine(settings, os.environ) as engine,
+            serving(engine, settings, host=host, port=port, local=local, grpc_only=grpc_only) as address,
+        ):
+            token = "ATENDE_ADMIN_TOKEN" if settings.admin_token else str(settings.data_dir / ADMIN_TOKEN_FILE)
+            where = f"{address} (gRPC only)" if grpc_only else f"http://{address}"
+            structlog.get_logger().info(f"serving on {where}", admin_token_is_in=token, local=local)
+            await stop.wait()
+
+    log_to_stderr()
+    uvloop.run(until_signalled())
+
+
+@asynccontextmanager
+async def serving(
+    engine: Engine,
+    settings: Settings,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    local: bool = False,
+    grpc_only: bool = False,
+) -> AsyncIterator[Address]:
+    """Serve an open engine during the block, which starts once calls are answered. Port 0 picks a free one."""
+    address = Address.resolve(host, port)
+    if local and not address.is_loopback:
+        raise Invalid("--local lets any caller act as the admin, so --host must be a loopback address")
+    address = address.checked_free()
+    async with AsyncExitStack() as stack:
+        if grpc_only:
+            await stack.enter_async_context(running_grpc(engine, settings, str(address), local=local))
+        else:
+            # Only this user can enter the folder, so nobody else reaches the server past Envoy.
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="atende-")))
+            socket = folder / "grpc"
+            # Envoy starts first and stops last, so that it delivers the replies of the last calls.
+            await stack.enter_async_context(running_envoy(write_config(folder, listener=address, upstream=socket)))
+            await stack.enter_async_context(running_grpc(engine, settings, f"unix:{socket}", local=local))
+            await wait_until_healthy(address)
+        yield address
+
+
+def log_to_stderr() -> None:
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.dev.ConsoleRenderer(
+                colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
+            ),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger("info"),
+        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+    )

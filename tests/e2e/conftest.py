@@ -1,0 +1,71 @@
+from contextlib import ExitStack, closing
+
+import grpc
+import pytest
+
+from tests.e2e.harness import Server
+from tests.standins.providers import ProviderStandIn
+
+
+def using(provider):
+    return {
+        "ATENDE_MODEL": "openai:gpt-4o-mini",
+        "ATENDE_MODEL_BASE_URL": provider.url,
+        "OPENAI_API_KEY": "sk-stand-in",
+    }
+
+
+@pytest.fixture(scope="session")
+def shared_provider():
+    with ProviderStandIn() as provider:
+        yield provider
+
+
+@pytest.fixture
+def provider(shared_provider):
+    """The model behind every server, with nothing left of earlier tests."""
+    respond = shared_provider.respond
+    shared_provider.requests.clear()
+    yield shared_provider
+    shared_provider.respond = respond
+    shared_provider._script.clear()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, shared_provider):
+    with closing(Server(tmp_path_factory.mktemp("server"), **using(shared_provider))) as server:
+        yield server.start()
+
+
+@pytest.fixture(scope="session")
+def local_server(tmp_path_factory, shared_provider):
+    with closing(Server(tmp_path_factory.mktemp("local"), "--local", **using(shared_provider))) as server:
+        yield server.start()
+
+
+@pytest.fixture
+def start_server(tmp_path_factory, provider):
+    """`start_server(*flags, **variables)` gives a server of the test's own, to configure, kill and restart."""
+    with ExitStack() as servers:
+
+        def start(*flags, **variables):
+            server = Server(tmp_path_factory.mktemp("private"), *flags, **using(provider) | variables)
+            return servers.enter_context(closing(server)).start()
+
+        yield start
+
+
+@pytest.fixture
+def tenant(server):
+    return server.new_customer()
+
+
+@pytest.fixture
+def other_tenant(server):
+    return server.new_customer(name="Outra loja")
+
+
+@pytest.fixture
+def channel(server):
+    with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+        yield channel
