@@ -17,12 +17,13 @@ _TABLE_HEADER = re.compile(r"^(\|.{1,300}\n)\|[-:| ]+$", re.MULTILINE)
 _PAGES = re.compile(
     r".{1,16000}\Z|.{8000,16000}\n\n|.{8000,16000}\n|.{8000,16000}\.\s|.{8000,16000}\s|.{16000}", re.DOTALL
 )
-_WRAPPED_LINE = re.compile(r"(?<=[\w,]) ?\n(?=[a-zà-ÿ])")
+_WRAPPED_LINE = re.compile(r"(?<=[\w,])\n(?=[a-zà-ÿ])")
 
 
 def chunks(text: str) -> Iterator[str]:
     """Each starts with the headings that it is under and, in the middle of a table, with the table's header."""
-    for headings, body in _sections(re.sub(r"\r\n?", "\n", text)):
+    tidy = "\n".join(line.rstrip() for line in text.replace("\xa0", " ").splitlines())
+    for headings, body in _sections(tidy):
         context = " > ".join(headings)[-CONTEXT_CHARACTERS:]
         splitter = TextSplitter(CHUNK_CHARACTERS - len(context), overlap=CHUNK_OVERLAP)
         header = ""

@@ -27,7 +27,7 @@ def _plain(content: bytes) -> str:
     # Left to choose among all encodings, it turns João into Joăo. Odd text is still text, so nothing is too messy.
     decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if decoded is None or "\0" in str(decoded):
-        raise Invalid("the file is not text in UTF-8, UTF-16 or Windows-1252")
+        raise Invalid("the file has a NUL byte, or is not text in UTF-8, UTF-16 or Windows-1252")
     return str(decoded)
 
 

@@ -66,18 +66,19 @@ class Corpus:
     def _by_words(self, query: str) -> Scores:
         """BM25, as a share of what a chunk of average length with each of the query's words once would get.
 
-        Scaling by the best chunk instead would give full marks to one stray word in common, and bury the chunk that
-        says the same thing in other words.
+        That is multiplied by the share of those words that the chunk has (Lucene's coordination factor). Without both,
+        one stray word in common would bury the chunk that says the same thing in other words.
         """
         asked = words(query)
         asked = list(dict.fromkeys(content_words(asked, language_of(asked))))
-        scores, full_marks = np.zeros(len(self._ids)), 0.0
+        scores, shared, full_marks = np.zeros(len(self._ids)), np.zeros(len(self._ids)), 0.0
         for stems in zip(*(terms(asked, language) for language in self._languages), strict=True):
             chunks, counts = np.unique(np.concatenate([self._uses(stem) for stem in stems]), return_counts=True)
             rarity = np.log1p((len(self._ids) - len(chunks) + 0.5) / (len(chunks) + 0.5))
             scores[chunks] += rarity * counts * (K1 + 1) / (counts + self._saturation[chunks])
+            shared[chunks] += 1 / len(asked)
             full_marks += rarity
-        return scores / (full_marks or 1)
+        return scores * shared / (full_marks or 1)
 
     def _uses(self, term: int) -> NDArray[np.uint32]:
         start, end = self._postings.searchsorted(np.array([term << 32, term << 32 | 0xFFFFFFFF], np.uint64))

@@ -37,3 +37,7 @@ def test_no_word_is_lost(parts):
 def test_a_long_text_without_breaks_is_cut_between_words():
     numbers = [str(number) for number in range(10_000)]
     assert {word for chunk in chunks(" ".join(numbers)) for word in chunk.split()} == set(numbers)
+
+
+def test_invisible_differences_give_the_same_chunks():
+    assert list(chunks("#\xa0Preço \r\nDez\xa0reais. \rÀ vista.")) == ["Preço\nDez reais.\nÀ vista."]

@@ -81,3 +81,10 @@ async def test_a_full_cache_drops_its_oldest_and_still_answers(add, index, opera
     for audience in (operator, end_user, operator):
         assert await titles(index, audience, "boleto") == ["Pagamento"]
         assert len(index._cached) == 1
+
+
+async def test_a_stray_word_in_common_does_not_beat_the_same_meaning(add, index, end_user):
+    for title, text in SHOP.items():
+        await add(title, text)
+    assert "levar" in SHOP["Entrega"]
+    assert (await titles(index, end_user, "Posso levar meu cachorro?"))[0] == "Animais"
