@@ -57,10 +57,12 @@ async def test_the_converted_model_knows_a_fact_and_writes_compact_json(chat):
     assert completion.usage.cost_usd == 0
 
 
-async def test_a_prompt_or_a_reply_that_does_not_fit_is_an_error(chat):
+async def test_a_reply_a_schema_or_a_prompt_that_does_not_fit_is_an_error(chat):
     with pytest.raises(ModelError, match="cut off") as caught:
         await chat.complete(replace(CAPITAL, max_tokens=2))
     assert caught.value.usage.output_tokens == 2
+    with pytest.raises(ModelError, match="could not follow the schema"):
+        await chat.complete(replace(CAPITAL, schema={"$ref": "#/missing"}))
     with pytest.raises(ModelError, match="takes 8192"):
         await chat.complete(replace(CAPITAL, user="word " * 9000))
 
@@ -92,7 +94,7 @@ async def test_a_prefix_is_restored_after_a_restart_and_rebuilt_if_damaged(chat,
         await again.complete(BRIEF)
         assert file.stat().st_ino == first.st_ino
         await again.complete(replace(BRIEF, system="Another."))
-        file.write_bytes(file.read_bytes()[:1000])
+        file.write_bytes(b"damaged" * 100)
         assert (await again.complete(BRIEF)).text == "1"
         assert file.stat().st_size == first.st_size
     finally:

@@ -1,6 +1,7 @@
 """A language model on this machine, whose reply is bound to the prompt's schema."""
 
 import asyncio
+import json
 import os
 import re
 from dataclasses import dataclass
@@ -55,6 +56,11 @@ class EmbeddedChat:
         usage = Usage(reply["tokens_evaluated"], reply["tokens_predicted"], 0.0)
         if reply["stop_type"] == "limit":
             raise ModelError(f"the reply of {self.name} was cut off", code="model_bad_reply", usage=usage)
+        try:
+            json.loads(reply["content"])
+        except ValueError:
+            # The server writes freely, with no error, when it cannot make a grammar of the schema.
+            raise ModelError(f"{self.name} could not follow the schema", code="model_bad_reply", usage=usage) from None
         return Completion(reply["content"], usage)
 
     async def close(self) -> None:

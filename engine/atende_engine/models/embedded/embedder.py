@@ -14,8 +14,8 @@ EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _DIMENSIONS = 384
 _POSITIONS = 512
-_SLOTS = 4
-_BATCH = 8
+_BATCH = 4
+_SLOTS = _BATCH + 1
 _BATCH_SECONDS = 120
 _MAX_CHARACTERS = 16 * _POSITIONS
 _PARAMS = {
@@ -34,8 +34,8 @@ class EmbeddedEmbedder:
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         vectors = np.empty((len(texts), _DIMENSIONS), np.float32)
-        # Large calls take turns, a batch at a time, so a query waits for one batch at most.
-        turn = self._bulk if len(texts) > _SLOTS else nullcontext()
+        # Calls with several texts take turns, a batch at a time, which leaves a slot free for a query.
+        turn = self._bulk if len(texts) > 1 else nullcontext()
         for start in range(0, len(texts), _BATCH):
             async with turn:
                 vectors[start : start + _BATCH] = await self._embed_batch(texts[start : start + _BATCH])

@@ -41,6 +41,9 @@ def _file_for(weights: Weights, tokens: list[int]) -> Path:
 
 
 def _keep(partial: Path, file: Path) -> None:
+    # A file cut short by a power failure would crash the server that restores it.
+    with partial.open("rb+") as written:
+        os.fsync(written)
     partial.replace(file)
     for stale in sorted(file.parent.iterdir(), key=lambda saved: saved.stat().st_mtime_ns)[:-MAX_FILES]:
         stale.unlink()
