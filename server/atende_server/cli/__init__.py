@@ -1,9 +1,34 @@
 """The `atende` command."""
 
+from typing import Any
+
 import typer
 
-from atende_server.cli.server_commands import envoy_config, serve
+from atende_server.cli import commands, server_commands
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(serve)
-app.command()(envoy_config)
+
+class _Program(typer.Typer):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().__call__(*args, **kwargs)
+        except Exception as error:
+            from atende_server.cli.failures import report
+
+            report(error)
+            raise SystemExit(1) from None
+
+
+_models = typer.Typer(help="The embedded models.", no_args_is_help=True)
+_models.command()(commands.pull)
+
+app = _Program(
+    help="Conversational agents, self-hosted. `ask` and `apply` find their server by ATENDE_URL and ATENDE_TOKEN.",
+    no_args_is_help=True,
+    add_completion=False,
+)
+app.command()(commands.demo)
+app.command()(server_commands.serve)
+app.command()(commands.apply)
+app.command()(commands.ask)
+app.command()(server_commands.envoy_config)
+app.add_typer(_models, name="models")

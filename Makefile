@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+DECLARED := pyproject.toml constraints.txt
+
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
+
+.PHONY: test check demo generate constraints bench eval
+
+test: check
+	$(BIN)/pytest
+
+check: .venv/.development
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python scripts/generate.py --check
+	$(BIN)/buf lint
+	base=$$(scripts/previous-main) && { [ -z "$$base" ] || $(BIN)/python scripts/generate.py --breaking $$base; }
+
+demo: .venv/.runtime
+	$(BIN)/atende demo $(ARGS)
+
+generate: .venv/.development
+	$(BIN)/python scripts/generate.py
+
+# Keeps the pins that still fit; `make constraints ARGS=--upgrade` moves them all.
+constraints: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-annotate --quiet \
+		--custom-compile-command "make constraints" --output-file constraints.txt $(ARGS)
+
+bench: .venv/.development
+	$(BIN)/python -m benchmarks.engine $(ARGS)
+
+eval: .venv/.development
+	$(if $(DATA),,$(error say where the data is: make eval DATA=folder))
+	$(BIN)/python -m benchmarks.retrieval "$(DATA)"
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.runtime: $(DECLARED) | $(BIN)/pip
+	@echo "Installing atende into .venv"
+	$(INSTALL) .
+	@touch $@
+
+.venv/.development: $(DECLARED) | $(BIN)/pip
+	@echo "Installing atende and its development tools into .venv"
+	$(INSTALL) '.[dev,bench]'
+	@touch $@ .venv/.runtime

@@ -1,0 +1,1 @@
+"""`atende apply`: a business as files."""

@@ -1,0 +1,72 @@
+"""Shows what a business folder would change, asks, and changes it."""
+
+from urllib.parse import quote
+
+from atende_engine.errors import AtendeError, Invalid
+from atende_engine.shapes import Json
+from atende_server.cli.apply.changes import Change, change_to, changes_to_lists
+from atende_server.cli.apply.folder import Folder
+from atende_server.cli.apply.kinds import CustomerEntry
+from atende_server.cli.client import Api
+from atende_server.cli.terminal import Terminal, one_line
+
+_STYLES = {"create": "green", "update": "yellow", "delete": "red"}
+_YES = ("y", "yes", "s", "sim")
+
+
+def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: str | None, confirmed: bool) -> None:
+    with terminal.spinner("Comparing"):
+        changes = _changes(folder, api, terminal, customer_id)
+    if not changes:
+        terminal.say("Nothing to change.")
+        return
+    for change in changes:
+        terminal.say(f"  {one_line(str(change))}", _STYLES[change.verb])
+    if not confirmed and (terminal.read(f"Apply to {api.url}? [y/N] ") or "").lower() not in _YES:
+        raise AtendeError("nothing was changed; answer y, or pass --yes")
+    for made, change in enumerate(changes):
+        try:
+            with terminal.spinner(one_line(str(change))):
+                change.make(api, folder.source)
+        except AtendeError as error:
+            progress = f"{made} of {len(changes)} changes were made; apply again for the rest"
+            raise AtendeError(f"{error.message}\n{progress}") from None
+    terminal.say(f"Made {len(changes)} change{'s' * (len(changes) > 1)}.")
+
+
+def _changes(folder: Folder, api: Api, terminal: Terminal, customer_id: str | None) -> list[Change]:
+    customer = folder.business.customer
+    if not _is_admin(api):
+        if customer:
+            terminal.note("Applying to this key's customer. The settings under `customer` need the admin token.")
+        api.act_for(customer_id)
+        return changes_to_lists(folder, api)
+
+    customer_id = customer_id or (customer.id if customer else None)
+    if not customer_id:
+        raise folder.source.mistake(("customer", "id"), "required with the admin token, unless --customer names one")
+    api.act_for(customer_id)
+    stored = _stored_customer(api, customer_id)
+    if not customer:
+        if not stored:
+            raise Invalid("--customer: there is no such customer; describe it under `customer` to create it")
+        return changes_to_lists(folder, api)
+    own = change_to(customer.model_copy(update={"id": customer_id}), stored, ("customer",), folder.source)
+    return [*own, *changes_to_lists(folder, api if stored else None)]
+
+
+def _is_admin(api: Api) -> bool:
+    return _unless("forbidden", api, CustomerEntry.route, page_size="1") is not None
+
+
+def _stored_customer(api: Api, id: str) -> Json | None:
+    return _unless("not_found", api, f"{CustomerEntry.route}/{quote(id, safe='')}")
+
+
+def _unless(refusal: str, api: Api, path: str, **query: str) -> Json | None:
+    try:
+        return api.call("GET", path, None, **query)
+    except AtendeError as error:
+        if error.code == refusal:
+            return None
+        raise

@@ -1,0 +1,79 @@
+"""What must change for a server to match a business folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from atende_engine.errors import AtendeError
+from atende_engine.shapes import Json
+from atende_server.cli.apply.entry import Entry
+from atende_server.cli.apply.folder import Folder, Section
+from atende_server.cli.apply.source import Place, Source
+from atende_server.cli.client import Api
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: type[Entry]
+    label: str
+    place: Place = ()
+    entry: Entry | None = None
+    stored: Json = field(default_factory=dict)
+    fields: list[str] = field(default_factory=list)
+
+    @property
+    def verb(self) -> Literal["create", "update", "delete"]:
+        return "delete" if self.entry is None else "update" if self.stored else "create"
+
+    def __str__(self) -> str:
+        fields = f" ({', '.join(self.fields)})" if self.fields else ""
+        return f'{self.verb} {self.kind.noun} "{self.label}"{fields}'
+
+    def make(self, api: Api, source: Source) -> None:
+        if self.entry and not self.stored:
+            with _blaming(source, self.place):
+                api.call("POST", self.kind.route, self.entry.body())
+        elif self.entry:
+            body = self.entry.replacement(self.stored) | {"expected_revision": self.stored["revision"]}
+            with _blaming(source, self.place):
+                api.call("PUT", f"{self.kind.route}/{self.stored['id']}", body)
+        else:
+            api.call("DELETE", f"{self.kind.route}/{self.stored['id']}")
+
+
+def change_to(entry: Entry, stored: Json | None, place: Place, source: Source) -> Iterator[Change]:
+    """The change that makes `stored` match `entry`, if one is needed."""
+    with _blaming(source, place):
+        fields = entry.differences(stored) if stored else []
+        if stored and not fields:
+            return
+        entry.check()
+    yield Change(type(entry), source.written((*place, entry.named_by)), place, entry, stored or {}, fields)
+
+
+def changes_to_lists(folder: Folder, api: Api | None) -> list[Change]:
+    """Deletions come last, and in reverse, so that nothing refers to what is gone. No `api`: nothing is stored yet."""
+    changes: list[Change] = []
+    deletions: list[Change] = []
+    for section in folder.sections:
+        stored = _stored_by_label(section, api) if api else {}
+        for index, entry in enumerate(section.entries):
+            changes += change_to(entry, stored.pop(entry.label, None), (section.key, index), folder.source)
+        kind = section.kind
+        deletions[:0] = [Change(kind, label, stored=left) for label, left in stored.items() if kind.is_ours(left)]
+    return changes + deletions
+
+
+def _stored_by_label(section: Section, api: Api) -> dict[str, Json]:
+    return {label: stored for stored in api.listed(section.kind.route) if (label := section.kind.label_of(stored))}
+
+
+@contextmanager
+def _blaming(source: Source, place: Place) -> Iterator[None]:
+    try:
+        yield
+    except AtendeError as error:
+        raise source.mistake(place, error.message) from None
+    except OSError as error:
+        raise source.mistake(place, f"cannot read the file: {error.strerror}") from None

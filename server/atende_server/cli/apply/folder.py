@@ -1,0 +1,98 @@
+"""Reads a business folder, and names the line of each mistake in it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from atende_engine.errors import Invalid
+from atende_server.cli.apply.entry import Entry
+from atende_server.cli.apply.kinds import Business
+from atende_server.cli.apply.source import Place, Source
+
+FILE_NAME = "atende.yaml"
+_MISTAKES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    kind: type[Entry]
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Folder:
+    source: Source
+    business: Business
+
+    @property
+    def sections(self) -> list[Section]:
+        return [Section(key, kind, getattr(self.business, key)) for key, kind in _kinds().items()]
+
+
+def read_folder(path: Path, environment: Mapping[str, str]) -> Folder:
+    file = path if path.is_file() else path / FILE_NAME
+    source = Source(file, environment, printed={"file", *(kind.named_by for kind in _kinds().values())})
+    if not source.value:
+        raise source.mistake((), "the file is empty")
+    try:
+        folder = Folder(source, Business.model_validate(source.value, context=file.parent))
+    except ValidationError as error:
+        faults = sorted(error.errors(include_url=False), key=lambda fault: source.line(fault["loc"]))
+        mistakes = [source.mistake(fault["loc"], _rule(fault)) for fault in faults[:_MISTAKES_SHOWN]]
+    else:
+        if not (mistakes := list(_repeated_labels(folder))[:_MISTAKES_SHOWN]):
+            return folder
+    raise Invalid("\n".join(mistake.message for mistake in mistakes))
+
+
+def _kinds() -> dict[str, type[Entry]]:
+    annotations = {key: field.annotation for key, field in Business.model_fields.items()}
+    return {key: get_args(annotation)[0] for key, annotation in annotations.items() if get_origin(annotation) is list}
+
+
+def _repeated_labels(folder: Folder) -> Iterator[Invalid]:
+    for section in folder.sections:
+        first: dict[str, Place] = {}
+        for index, entry in enumerate(section.entries):
+            place = (section.key, index, entry.named_by)
+            if (other := first.setdefault(entry.label, place)) != place:
+                yield folder.source.mistake(place, f"the {entry.noun} on line {folder.source.line(other)} has it too")
+
+
+def _rule(fault: ErrorDetails) -> str:
+    """What is wrong, and never the value: it may be a secret."""
+    match fault["type"]:
+        case "extra_forbidden":
+            known = _keys_at(fault["loc"][:-1])
+            closest = get_close_matches(str(fault["loc"][-1]).lower()[:80], known, n=1)
+            return f"unknown key; did you mean {closest[0]}?" if closest else f"unknown key; use {', '.join(known)}"
+        case "model_type":
+            return f"must hold keys and values ({', '.join(_keys_at(fault['loc']))})"
+        case "list_type":
+            return "must be a list, with a dash before each item, or [] for none"
+        case "string_type" | "path_type":
+            return "must be text" + ("; put it in quotes" if isinstance(fault["input"], int | float) else "")
+        case "missing":
+            return "required"
+    return fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
+
+
+def _keys_at(place: Place) -> list[str]:
+    model: type[BaseModel] = Business
+    for key in place:
+        if isinstance(key, str):
+            model = next(_models_in(model.model_fields[key].annotation))
+    return list(model.model_fields)
+
+
+def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

@@ -1,0 +1,124 @@
+"""A YAML file as plain values that remember their lines."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import yaml
+from charset_normalizer import from_bytes
+
+from atende_engine.errors import Invalid, field_path
+from atende_engine.shapes import MAX_DEPTH
+
+MAX_BYTES = 1 << 20
+MAX_VALUES = 200_000
+"""Counted with aliases expanded, since a few lines of them can stand for billions."""
+
+Place = tuple[str | int, ...]
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}|\$\{")
+# Only JSON's own words and numbers have a type, so that `no`, `007` and `18:30` stay as written.
+_TYPED = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_NOTHING = ("", "~", "null")
+_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
+
+
+class Source:
+    """Reads `file`, filling each `${VARIABLE}` from `environment`, except under the `printed` keys."""
+
+    def __init__(self, file: Path, environment: Mapping[str, str], printed: Collection[str]) -> None:
+        self._file = file
+        self._environment = environment
+        self._printed = printed
+        self._lines: dict[Place, int] = {(): 1}
+        self._written: dict[Place, str] = {}
+        self._values_left = MAX_VALUES
+        root = self._parse(self._text())
+        self.value = self._value(root, ()) if root else None
+
+    def written(self, place: Place) -> str:
+        """A value as the file has it, so with no secret filled in."""
+        return self._written[place]
+
+    def line(self, place: Place) -> int:
+        """The line of `place`, or of the closest thing around it."""
+        return self._lines.get(place) or self.line(place[:-1])
+
+    def mistake(self, place: Place, rule: str) -> Invalid:
+        return self._mistake_at(self.line(place), f"{field_path(place)}: {rule}" if place else rule)
+
+    def _mistake_at(self, line: int, message: str) -> Invalid:
+        return Invalid(f"{self._file}, line {line}: {message}")
+
+    def _text(self) -> str:
+        try:
+            with self._file.open("rb") as stream:
+                data = stream.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise Invalid(f"{self._file}: {error.strerror}") from None
+        if len(data) > MAX_BYTES:
+            raise Invalid(f"{self._file}: is over 1 MiB; put long texts in files beside it")
+        decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if decoded is None:
+            raise Invalid(f"{self._file}: is not text; save it as UTF-8")
+        return str(decoded)
+
+    def _parse(self, text: str) -> yaml.Node | None:
+        try:
+            root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
+        except yaml.MarkedYAMLError as error:
+            # The error's own text quotes the line, which may hold a secret.
+            start, end = error.context_mark, error.problem_mark
+            context = f" ({error.context}, from line {start.line + 1})" if start else ""
+            raise self._mistake_at(end.line + 1 if end else 1, f"not valid YAML: {error.problem}{context}") from None
+        except yaml.reader.ReaderError as error:
+            raise self._mistake_at(text.count("\n", 0, error.position) + 1, "has a control character") from None
+        except RecursionError:
+            raise Invalid(f"{self._file}: goes more than {MAX_DEPTH} levels deep") from None
+        return root
+
+    def _value(self, node: yaml.Node, place: Place) -> object:
+        self._lines.setdefault(place, node.start_mark.line + 1)
+        self._values_left -= 1
+        if len(place) > MAX_DEPTH or self._values_left < 0:
+            raise self._mistake_at(self.line(place), f"goes past {MAX_DEPTH} levels or {MAX_VALUES} values")
+        if node.tag not in _TAGS:
+            raise self.mistake(place, "YAML tags are not read; put a value that starts with ! in quotes")
+        if isinstance(node, yaml.ScalarNode):
+            return self._scalar(node, place)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*place, index)) for index, item in enumerate(node.value)]
+        return self._mapping(node, place)
+
+    def _mapping(self, node: yaml.Node, place: Place) -> dict[str, object]:
+        values: dict[str, object] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._mistake_at(line, "a key must be a word; put a value with { or [ in quotes")
+            inner = (*place, key.value)
+            if key.value in values:
+                raise self._mistake_at(line, f"{field_path(inner)}: is already on line {self.line(inner)}")
+            self._lines[inner] = line
+            values[key.value] = self._value(value, inner)
+        return values
+
+    def _scalar(self, node: yaml.ScalarNode, place: Place) -> object:
+        self._written[place] = text = node.value
+        if node.style is None and text in _NOTHING:
+            return None
+        if node.style is None and _TYPED.fullmatch(text):
+            return json.loads(text)
+        return _VARIABLE.sub(lambda found: self._filled(found, place), text)
+
+    def _filled(self, found: re.Match[str], place: Place) -> str:
+        if found[0] == "$${":
+            return "${"
+        if not (name := found[1]):
+            raise self.mistake(place, "write a variable as ${NAME}, or $${ for the characters themselves")
+        if place and place[-1] in self._printed:
+            raise self.mistake(place, "is printed, so it cannot come from the environment")
+        if not (value := self._environment.get(name)):
+            raise self.mistake(place, f"the environment variable {name} is not set")
+        return value

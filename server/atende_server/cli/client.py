@@ -1,0 +1,101 @@
+"""The JSON API of a running server, as the client commands use it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Self
+
+import httpx2
+
+from atende_engine.errors import AtendeError, Invalid, Unavailable
+from atende_engine.shapes import Json
+
+DEFAULT_URL = "http://127.0.0.1:8080"
+
+_TIMEOUT = httpx2.Timeout(300, connect=5)
+# Between two events there may be a whole model call, and the embedded model's first download.
+_EVENT_TIMEOUT = httpx2.Timeout(1800, connect=5)
+_MAX_EVENT_BYTES = 64 << 20
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+class ConnectionLost(Unavailable):
+    """The call may have reached the server."""
+
+
+class Api:
+    def __init__(self, url: str, token: str | None) -> None:
+        try:
+            address = httpx2.URL(url)
+        except httpx2.InvalidURL:
+            address = httpx2.URL()
+        if address.scheme not in ("http", "https") or not address.host or address.userinfo:
+            raise Invalid(f"ATENDE_URL: must be an address such as {DEFAULT_URL}")
+        self.url = url.rstrip("/")
+        self._http = httpx2.Client(base_url=address, timeout=_TIMEOUT, trust_env=address.host not in _LOOPBACK)
+        if token:
+            self._set_header("Authorization", f"Bearer {token.strip()}", source="ATENDE_TOKEN")
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> Self:
+        return cls(environment.get("ATENDE_URL") or DEFAULT_URL, environment.get("ATENDE_TOKEN"))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def act_for(self, customer_id: str | None) -> None:
+        """Name the customer of the calls that follow, as the admin token must."""
+        if customer_id:
+            self._set_header("X-Host-Id", customer_id, source="--customer")
+
+    def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
+        with self._reaching():
+            response = self._http.request(method, path, json=body, params=query)
+            self._raise_refusal(response)
+            return dict(response.json())
+
+    def listed(self, path: str, **query: str) -> Iterator[Json]:
+        """Everything on a list, page after page."""
+        while True:
+            page = self.call("GET", path, None, **query)
+            yield from page.get("data", [])
+            if not page.get("next_page_token"):
+                return
+            query["page_token"] = page["next_page_token"]
+
+    def events(self, path: str, body: Json) -> Iterator[Json]:
+        """The server-sent events of a call, as they come."""
+        with self._reaching(), self._http.stream("POST", path, json=body, timeout=_EVENT_TIMEOUT) as response:
+            self._raise_refusal(response)
+            for event in httpx2.EventSource(response, max_event_size=_MAX_EVENT_BYTES):
+                yield json.loads(event.data)
+
+    def _set_header(self, name: str, value: str, source: str) -> None:
+        if not (value.isascii() and value.isprintable()):
+            raise Invalid(f"{source}: has a character that does not belong there")
+        self._http.headers[name] = value.strip()
+
+    def _raise_refusal(self, response: httpx2.Response) -> None:
+        if response.is_success:
+            return
+        try:
+            error = json.loads(response.read())["error"]
+            message, code = error["message"], error["code"]
+        except (ValueError, KeyError, TypeError):
+            raise Unavailable(f"{self.url} answered HTTP {response.status_code}; is ATENDE_URL right?") from None
+        if code == "unauthenticated":
+            message += "; set ATENDE_TOKEN to a customer's key or the admin token"
+        raise AtendeError(message, code=code)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise Unavailable(f"cannot reach {self.url} ({error}); start `atende serve`, or set ATENDE_URL") from None
+        except httpx2.TimeoutException:
+            raise Unavailable(f"{self.url} took too long to answer") from None
+        except (json.JSONDecodeError, httpx2.SSEError):
+            raise Unavailable(f"{self.url} does not answer as atende does; is ATENDE_URL right?") from None
+        except httpx2.TransportError:
+            raise ConnectionLost(f"the connection to {self.url} was lost") from None

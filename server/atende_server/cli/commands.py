@@ -1,0 +1,79 @@
+"""The commands that use a server or prepare one. Each imports its work only when run, so that all start fast."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from atende_server.cli.server_commands import Port
+
+CustomerId = Annotated[
+    str | None, typer.Option("--customer", metavar="ID", help="The customer to act for, with the admin token.")
+]
+
+_UNANSWERED = 3
+
+
+def apply(
+    folder: Annotated[Path, typer.Argument(help="Holds atende.yaml and the files that it names.")],
+    customer: CustomerId = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Make the changes without asking.")] = False,
+) -> None:
+    """Create or update a business from its files."""
+    from atende_server.cli.apply.applying import apply_folder
+    from atende_server.cli.apply.folder import read_folder
+    from atende_server.cli.client import Api
+    from atende_server.cli.terminal import Terminal
+
+    with closing(Api.from_environment(os.environ)) as api:
+        apply_folder(read_folder(folder, os.environ), api, Terminal(), customer_id=customer, confirmed=yes)
+
+
+def ask(
+    instructions: Annotated[str | None, typer.Argument(help="What to ask, or to have done.")] = None,
+    customer: CustomerId = None,
+    end_user: Annotated[
+        str | None, typer.Option("--as", metavar="REF", help="Ask as this end user, not as the operator.")
+    ] = None,
+    resume: Annotated[str | None, typer.Option(metavar="RUN", help="Go on with a paused or failed run.")] = None,
+) -> None:
+    """Ask a running server, and watch the steps."""
+    from atende_server.cli.ask import Asking, Unanswered
+    from atende_server.cli.client import Api
+    from atende_server.cli.terminal import Terminal
+
+    if (instructions is None) == (resume is None):
+        raise typer.BadParameter("give either what to ask, or --resume")
+    terminal = Terminal()
+    with closing(Api.from_environment(os.environ)) as api:
+        api.act_for(customer)
+        try:
+            request = {"intentId": resume} if instructions is None else {"instructions": instructions}
+            Asking(api, terminal, end_user).until_answered(request)
+        except Unanswered as pause:
+            terminal.note(pause.message)
+            raise typer.Exit(_UNANSWERED) from None
+
+
+def demo(
+    once: Annotated[bool, typer.Option("--once", help="Exit after the answer.")] = False,
+    port: Port = 8080,
+    data_dir: Annotated[Path, typer.Option(help="Where the demo's data is kept.")] = Path(".atende/demo"),
+) -> None:
+    """Serve an example business, and ask it a question."""
+    from atende_engine.settings import Settings
+    from atende_server.cli.demo import run_demo
+    from atende_server.cli.terminal import Terminal
+
+    run_demo(Settings(data_dir=data_dir), Terminal(), port=port, once=once)
+
+
+def pull() -> None:
+    """Download the embedded models now, not at their first use."""
+    from atende_engine.settings import Settings
+    from atende_server.cli.models import pull_models
+
+    pull_models(Settings())
+    typer.echo("The models are ready.")

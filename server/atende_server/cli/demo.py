@@ -1,0 +1,99 @@
+"""The whole product in one command: serve, apply the example business, and ask it something."""
+
+import asyncio
+import json
+import os
+import shlex
+import signal
+import sysconfig
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import atende_server
+from atende_engine.engine import open_engine
+from atende_engine.settings import Settings
+from atende_engine.tenancy.keys import Scope
+from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, given_or_kept
+from atende_server.address import Address
+from atende_server.cli.apply.applying import apply_folder
+from atende_server.cli.apply.folder import read_folder
+from atende_server.cli.ask import Asking
+from atende_server.cli.client import Api
+from atende_server.cli.models import pull_models
+from atende_server.cli.terminal import Terminal
+from atende_server.serving import log_to_stderr, serving
+
+EXAMPLE = Path(atende_server.__file__).with_name("example")
+REQUEST = "Busque informações sobre planos de saúde na base de conhecimento e responda de forma clara."
+_CUSTOMER = "ipe-saude"
+_NEXT_REQUEST = "Qual é a carência para parto?"
+_KEY_NAME = "demo"
+
+
+def run_demo(settings: Settings, terminal: Terminal, *, port: int, once: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log_to_stderr()
+    # Serving comes first, so that a busy port or data folder shows before a download of minutes.
+    with _in_background(settings, port) as (address, served):
+        terminal.note("Getting the models ready; only the first run downloads them", "bold")
+        pull_models(settings)
+        admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
+        with closing(Api(f"http://{address}", admin_token)) as api:
+            terminal.note(f"\nApplying the example business in {EXAMPLE}", "bold")
+            apply_folder(read_folder(EXAMPLE, {}), api, terminal, customer_id=_CUSTOMER, confirmed=True)
+            terminal.note(f"\n> {REQUEST}\n", "bold")
+            Asking(api, terminal).until_answered({"instructions": REQUEST})
+            if once:
+                return
+            token = _new_key(api)
+        with suppress(KeyboardInterrupt):
+            terminal.say(f"\nServing on http://{address} until Ctrl-C. In another terminal, try:", "bold")
+            for command in _commands_to_try(address, token):
+                terminal.say(f"\n{command}")
+            served.result()
+
+
+@contextmanager
+def _in_background(settings: Settings, port: int) -> Iterator[tuple[Address, Future[None]]]:
+    """Serve from a thread, which leaves this one to the terminal and Ctrl-C. The future fails if the server does."""
+    ready: Future[Address] = Future()
+    stop: Future[None] = Future()
+
+    async def serve() -> None:
+        async with open_engine(settings, os.environ) as engine, serving(engine, settings, port=port) as address:
+            ready.set_result(address)
+            await asyncio.wait([asyncio.wrap_future(stop)])
+
+    with ThreadPoolExecutor(1) as thread:
+        served = thread.submit(asyncio.run, serve())
+        try:
+            wait(list[Future[Any]]([ready, served]), return_when=FIRST_COMPLETED)
+            if served.done():
+                served.result()
+            yield ready.result(), served
+        finally:
+            stop.set_result(None)
+
+
+def _new_key(api: Api) -> str:
+    """A key that can only ask, so that the admin token is never printed. The last demo's key is revoked."""
+    for key in list(api.listed("/ai/keys")):
+        if key.get("name") == _KEY_NAME:
+            api.call("DELETE", f"/ai/keys/{key['id']}")
+    return str(api.call("POST", "/ai/keys", {"name": _KEY_NAME, "scopes": [Scope.RUNS_WRITE]})["token"])
+
+
+def _commands_to_try(address: Address, token: str) -> list[str]:
+    url, authorization = f"http://{address}", f"Authorization: Bearer {token}"
+    body = json.dumps({"instructions": _NEXT_REQUEST}, ensure_ascii=False)
+    as_json, method = "Content-Type: application/json", "atende.v1.EngineService/RunWithAgents"
+    program = str(Path(sysconfig.get_path("scripts"), "atende"))
+    commands = (
+        ["curl", f"{url}/runWithAgents", "-H", authorization, "-H", as_json, "-d", body],
+        ["grpcurl", "-plaintext", "-H", authorization, "-d", body, str(address), method],
+        [f"ATENDE_URL={url}", f"ATENDE_TOKEN={token}", program, "ask", _NEXT_REQUEST],
+    )
+    return [shlex.join(command) for command in commands]

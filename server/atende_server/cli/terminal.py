@@ -1,0 +1,49 @@
+"""The terminal, where other people's text is only ever text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.status import Status
+from rich.text import Text
+
+# Control characters but tab and line feed, and the marks that reorder a line.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """`text` with no markup and no escape left to obey."""
+    return Text(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")), style)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+class Terminal:
+    """Results go to standard output; progress, questions and errors go to standard error."""
+
+    def __init__(self) -> None:
+        # A soft wrap leaves lines whole, so that a printed command can be pasted.
+        self._results = Console(soft_wrap=True)
+        self._progress = Console(soft_wrap=True, stderr=True)
+
+    def say(self, text: str = "", style: str = "") -> None:
+        self._results.print(plain(text, style))
+
+    def note(self, text: str = "", style: str = "") -> None:
+        self._progress.print(plain(text, style))
+
+    @contextmanager
+    def spinner(self, text: str) -> Iterator[Status]:
+        with self._progress.status(plain(text)) as status:
+            yield status
+
+    def read(self, prompt: str) -> str | None:
+        """One line that the person types, or None when nobody is there."""
+        try:
+            return self._progress.input(plain(prompt, "bold")).strip()
+        except EOFError:
+            self.note()
+            return None
