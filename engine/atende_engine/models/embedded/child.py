@@ -16,6 +16,13 @@ from atende_engine.shapes import Json
 
 Result = TypeVar("Result")
 
+_ENVIRONMENT = {
+    # Threads that spin while they wait make llama.cpp six times slower when a core is busy elsewhere.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    # On a crash it would otherwise attach a debugger, which delays the restart by seconds.
+    "GGML_NO_BACKTRACE": "1",
+}
+
 
 @dataclass(frozen=True)
 class Child:
@@ -30,8 +37,7 @@ class Child:
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL if quiet else None,
-            # Threads that spin while they wait make llama.cpp six times slower when a core is busy elsewhere.
-            env=os.environ | {"OMP_WAIT_POLICY": "PASSIVE"},
+            env=os.environ | _ENVIRONMENT,
             start_new_session=True,
         )
         assert process.stdin is not None
@@ -60,6 +66,9 @@ async def _kill(process: asyncio.subprocess.Process) -> None:
 def obey(work: Callable[[Json], Result], answer: Callable[[Result], str]) -> None:
     """The child's side: do the work, answer, and keep the result alive until the parent goes."""
     order = json.loads(sys.stdin.readline())
+    # Only the answer goes to the parent; whatever a library prints goes to stderr.
+    parent = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     watcher = threading.Thread(target=_exit_with_parent)
     watcher.start()
     try:
@@ -69,7 +78,7 @@ def obey(work: Callable[[Json], Result], answer: Callable[[Result], str]) -> Non
         reply = {"error": error.message}
     except Exception as error:
         reply = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
-    print(json.dumps(reply), flush=True)
+    print(json.dumps(reply), file=parent, flush=True)
     watcher.join()
 
 

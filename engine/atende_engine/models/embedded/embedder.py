@@ -14,8 +14,8 @@ EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _DIMENSIONS = 384
 _POSITIONS = 512
-_BATCH = 4
-_SLOTS = _BATCH + 1
+_SLOTS = 4
+_BATCH = _SLOTS - 1
 _BATCH_SECONDS = 120
 _MAX_CHARACTERS = 16 * _POSITIONS
 _PARAMS = {
