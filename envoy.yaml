@@ -160,7 +160,7 @@ static_resources:
                     - filter: {status_code_filter: {comparison: {op: LE, value: {default_value: 499}}}}
                       status_code: 422
                       body_format_override:
-                        json_format: {error: {code: invalid, message: "%LOCAL_REPLY_BODY%"}}
+                        json_format: {error: {code: invalid, message: "the request cannot be read. %LOCAL_REPLY_BODY%"}}
                     - filter: {status_code_filter: {comparison: {op: GE, value: {default_value: 500}}}}
                       status_code: 503
                       body_format_override:

@@ -19,7 +19,7 @@ IMPORTS = Path(".tools/protos")
 
 def provide_imports(root: Path) -> None:
     for name in ("google/api/annotations.proto", "google/api/http.proto"):
-        source = distribution("googleapis-common-protos").locate_file(name)
+        source = Path(str(distribution("googleapis-common-protos").locate_file(name)))
         write(root / IMPORTS / name, source.read_text(encoding="utf-8"))
 
 

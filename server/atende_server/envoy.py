@@ -36,7 +36,7 @@ def write_config(folder: Path, *, listener: Address, upstream: Address | Path) -
     }
     template = Template(files("atende_server").joinpath("envoy.yaml").read_text(encoding="utf-8"))
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "atende.pb").write_bytes(contracts.descriptor_set())
+    (folder / "atende.pb").write_bytes(contracts.descriptor_set().SerializeToString())
     config = folder / "envoy.yaml"
     config.write_text(template.substitute({name: json.dumps(value) for name, value in blanks.items()}), "utf-8")
     return config

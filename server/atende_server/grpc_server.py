@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import grpc
+from google.protobuf.descriptor_pool import DescriptorPool
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from atende_engine.engine import Engine
 from atende_engine.errors import Unavailable
@@ -48,7 +49,11 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
     for name in names:
         await statuses.set(name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(statuses, server)
-    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+
+    pool = DescriptorPool()
+    for file in contracts.descriptor_set(health_pb2, reflection_pb2).file:
+        pool.Add(file)
+    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server, pool)
 
     try:
         server.add_insecure_port(address)

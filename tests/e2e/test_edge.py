@@ -63,6 +63,10 @@ def test_a_bad_query_value_is_invalid_and_an_unknown_one_ignored(tenant):
     assert tenant.http.get("/ai/runs?colour=blue").status_code == 200
 
 
+def test_an_id_that_is_not_text_is_invalid(tenant):
+    assert error_of(tenant.http.get("/ai/runs/%ff")) == (422, "invalid")
+
+
 def test_the_engines_errors_name_fields_in_camel_case(tenant):
     body = {"intentId": "x", "maxContinuations": 11, "continuationInput": {}}
     message = tenant.http.post("/runWithAgents", json=body).json()["error"]["message"]

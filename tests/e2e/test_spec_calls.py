@@ -88,6 +88,12 @@ def test_a_paused_run_is_continued(send, server, tenant, provider):
     assert (continued["continuationDepth"], continued["finalAnswer"]["message"]) == (1, "Qual é o novo telefone?")
 
 
+def test_grpcurl_finds_the_services_and_checks_health(server):
+    command = [tool("grpcurl"), "-plaintext", server.address]
+    assert "rpc CreateDocument" in subprocess.check_output([*command, "describe"], text=True)
+    assert json.loads(subprocess.check_output([*command, "grpc.health.v1.Health/Check"])) == {"status": "SERVING"}
+
+
 @pytest.mark.parametrize("prefix", ["", "/api/externalAPIs/public/sequentialThinking"])
 def test_the_catalogue_is_the_customers_own(server, prefix):
     tenant = server.new_customer(disabled_actions=["recursiveSearch"])

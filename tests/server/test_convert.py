@@ -10,8 +10,8 @@ from atende_engine.runs.results import Metrics
 from atende_engine.shapes import depth
 from atende_server.edge.convert import to_message, to_model
 
-keys = st.text(max_size=3) | st.just("fields")
-scalars = st.none() | st.booleans() | st.integers(-(2**53), 2**53) | st.just(0.5) | st.text(max_size=5)
+keys = st.text("aç.", max_size=3) | st.just("fields")
+scalars = st.none() | st.booleans() | st.integers(-(2**53), 2**53) | st.just(0.5) | st.text("aç\0", max_size=5)
 values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(keys, inner), max_leaves=8)
 
 

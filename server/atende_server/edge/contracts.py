@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from types import ModuleType
 
 from google.protobuf.descriptor import FileDescriptor, ServiceDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
@@ -13,19 +14,23 @@ def services() -> dict[str, ServiceDescriptor]:
     return {name: service for file in _files() for name, service in file.services_by_name.items()}
 
 
-def descriptor_set() -> bytes:
-    """What Envoy transcodes by. It comes from the modules that the server runs on, so it cannot be stale."""
+def descriptor_set(*others: ModuleType) -> FileDescriptorSet:
+    """Our files and those of `others`, each after its imports. The server runs on them, so they cannot be stale."""
     ordered: dict[str, FileDescriptorProto] = {}
 
     def add(file: FileDescriptor) -> None:
         if file.name not in ordered:
             for dependency in file.dependencies:
                 add(dependency)
-            ordered[file.name] = FileDescriptorProto.FromString(file.serialized_pb)
+            ordered[file.name] = proto = FileDescriptorProto.FromString(file.serialized_pb)
+            # Python's generated code leaves these out, and without them grpcurl would print snake_case.
+            for message in proto.message_type:
+                for field in message.field:
+                    field.json_name = file.message_types_by_name[message.name].fields_by_name[field.name].json_name
 
-    for file in _files():
+    for file in (*_files(), *(module.DESCRIPTOR for module in others)):
         add(file)
-    return FileDescriptorSet(file=ordered.values()).SerializeToString()
+    return FileDescriptorSet(file=ordered.values())
 
 
 def _files() -> list[FileDescriptor]:
