@@ -1,10 +1,12 @@
 import re
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
 
 from atende_engine.errors import Invalid
 from atende_server.cli.apply.folder import read_folder
+from atende_server.cli.client import Api
 from tests.e2e.command import atende
 from tests.e2e.harness import ADMIN_TOKEN
 
@@ -88,6 +90,11 @@ def test_edits_and_removals_reach_only_what_apply_made(apply, folder, tenant):
     assert tenant.http.get(f"/ai/documents/{hours['id']}").json()["text"] == "Abrimos às 7h."
 
 
+def test_a_list_is_read_past_its_first_page(server, tenant, other_tenant):
+    with closing(Api(server.url, ADMIN_TOKEN)) as api:
+        assert {tenant.id, other_tenant.id} <= {found["id"] for found in api.listed("/ai/customers", page_size="1")}
+
+
 def test_settings_that_the_file_leaves_out_are_kept(apply, server):
     other = server.new_customer(time_zone="America/Manaus", disabled_actions=["recursiveSearch"])
 
@@ -130,7 +137,8 @@ def test_an_unreadable_file_stops_everything_before_the_first_change(apply, fold
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("    file:", "\tfile:", "line 6: not valid YAML"),
+        ("    file:", "\tfile:", "line 6 has a tab"),
+        ("id: ", "id:\xa0", "line 2 has a tab or a non-breaking space"),
         ("A senha do cofre é", f"{SECRET}: b:", "line 9: not valid YAML"),
         ("documents:", "documentos:", "line 4: documentos: unknown key; did you mean documents?"),
         ("  name:", "  timezone: UTC\n  name:", "line 3: customer.timezone: unknown key; did you mean time_zone?"),

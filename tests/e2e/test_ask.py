@@ -53,13 +53,25 @@ def test_a_pause_with_nobody_there_can_be_resumed(ask, provider):
     assert ask("--resume", run_to_resume(paused), typed="1\n").stdout == "Certo.\n"
 
 
-def test_a_failed_run_exits_with_its_cause(ask, provider):
-    provider.script(Raw(401, {"error": {"message": "bad key"}}))
+def test_a_failed_run_exits_with_its_cause_and_can_be_resumed(ask, provider):
+    provider.script(Raw(401, {"error": {"message": "bad key"}}), small_talk("Olá!"))
 
     done = ask("Oi")
 
     assert (done.returncode, done.stdout) == (1, "")
-    assert re.search(r"error: run \S+ failed \(model_\w+\)", done.stderr)
+    run = re.search(r"error: run (\S+) failed \(model_\w+\)", done.stderr)[1]
+    assert ask("--resume", run).stdout == "Olá!\n"
+
+
+def test_a_dropped_request_is_sent_again_under_the_same_key(provider):
+    provider.respond = lambda request: Raw(None)
+
+    done = atende("ask", "Oi", ATENDE_URL=provider.url)
+
+    first, *again = [request.body for request in provider.requests]
+    assert first["requestKey"]
+    assert again == [first, first]
+    assert (done.returncode, done.stderr) == (1, f"error: the connection to {provider.url} was lost\n")
 
 
 def test_an_answer_cannot_drive_the_terminal(ask, provider):
