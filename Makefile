@@ -14,7 +14,7 @@ check: .venv/.development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/python scripts/generate.py --check
 	$(BIN)/buf lint
 	base=$$(scripts/previous-main) && { [ -z "$$base" ] || $(BIN)/python scripts/generate.py --breaking $$base; }
