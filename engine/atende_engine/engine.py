@@ -54,7 +54,9 @@ async def open_engine(
             keys=Keys(db, clock, customers, admin_token),
             documents=Documents(db, clock, models.embedder, jobs, index),
             catalogue=catalogue,
-            runs=Runs(journal, clock, catalogue, Services(index), model or models.default),
+            runs=Runs(
+                journal, clock, catalogue, Services(index), model or models.default, settings.customer_calls_in_progress
+            ),
         )
         if db.exclusive:
             await journal.release_all()

@@ -24,11 +24,8 @@ def shared_provider():
 @pytest.fixture
 def provider(shared_provider):
     """The model behind every server, with nothing left of earlier tests."""
-    respond = shared_provider.respond
-    shared_provider.requests.clear()
-    yield shared_provider
-    shared_provider.respond = respond
-    shared_provider._script.clear()
+    shared_provider.reset()
+    return shared_provider
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,13 @@
-import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from google.protobuf.compiler.plugin_pb2 import CodeGeneratorRequest, CodeGeneratorResponse
 
 from atende.v1 import engine_pb2, options_pb2, runs_pb2
 from atende_engine.actions.catalogue import ActionListing
 from atende_engine.runs import requests, results
 from atende_server.edge import contracts
+from tests.e2e.harness import tool
 
 METHODS = [method for service in contracts.services().values() for method in service.methods]
 
@@ -37,15 +36,18 @@ def test_a_message_has_its_models_fields(model, message):
     assert set(message.DESCRIPTOR.fields_by_name) - {"host_id"} == set(model.model_fields)
 
 
-@pytest.mark.skipif(not shutil.which("protoc-gen-grpc-gateway"), reason="protoc-gen-grpc-gateway is not on PATH")
-def test_grpc_gateway_accepts_the_contracts(tmp_path):
-    (tmp_path / "atende.pb").write_bytes(contracts.descriptor_set().SerializeToString())
+def test_grpc_gateway_accepts_the_contracts():
+    """Called as protoc would call it: protoc itself will not run Debian's old build on files with `optional` fields."""
     files = sorted({service.file.name for service in contracts.services().values()})
-    packages = [f"M{name}=example.com/atende" for name in (*files, options_pb2.DESCRIPTOR.name)]
-    options = ",".join(["allow_delete_body=true", "paths=source_relative", *packages])
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", "--descriptor_set_in=atende.pb"]
-    done = subprocess.run([*protoc, f"--grpc-gateway_out={options}:.", *files], cwd=tmp_path, capture_output=True)
-    if b"hasn't been updated to support optional fields" in done.stderr:
-        pytest.skip("this protoc-gen-grpc-gateway predates proto3's optional fields; install v2")
-    assert done.returncode == 0, done.stderr
-    assert all((tmp_path / Path(name).with_suffix(".pb.gw.go")).exists() for name in files)
+    request = CodeGeneratorRequest(
+        file_to_generate=files, parameter="allow_delete_body=true", proto_file=contracts.descriptor_set().file
+    )
+    for file in request.proto_file:
+        file.options.go_package = file.options.go_package or "example.com/atende"
+
+    generator = [tool("protoc-gen-grpc-gateway")]
+    done = subprocess.run(generator, input=request.SerializeToString(), capture_output=True, check=True)
+
+    response = CodeGeneratorResponse.FromString(done.stdout)
+    assert response.error == ""
+    assert len(response.file) == len(files)

@@ -90,9 +90,13 @@ class ProviderStandIn:
 
     def __init__(self):
         self.requests = []
+        self._closing = threading.Event()
+        self.reset()
+
+    def reset(self):
+        self.requests.clear()
         self.respond = lambda request: Raw(400, {"error": {"message": "the stand-in has no reply left"}})
         self._script = deque()
-        self._closing = threading.Event()
 
     def script(self, *replies):
         self._script.extend(replies)

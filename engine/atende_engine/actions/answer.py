@@ -13,7 +13,7 @@ from atende_engine.shapes import CamelModel
 SYSTEM = prompt_text(__package__, "answer")
 
 HOSTED_CHARACTERS = 40_000
-EMBEDDED_CHARACTERS = 2_600
+EMBEDDED_CHARACTERS = 1_500
 """How much of the results a model reads. The embedded one takes seconds for each hundred tokens."""
 
 
@@ -42,7 +42,9 @@ async def write_answer(run: RunContext) -> tuple[str, list[Citation]]:
 
     listed = "\n".join(f"[{number}] {source.text}" for number, source in enumerate(sources, 1))
     request = run.task.for_prompt() + ("" if run.task.instructions else f"\nLanguage: {language}")
-    answer = await ask(run.model, Answer, SYSTEM, f"Sources:\n{listed}\n\n{request}", max_tokens=2048)
+    answer = await ask(
+        run.model, Answer, SYSTEM, f"Sources:\n{listed}\n\n{request}", max_tokens=300 if run.model.embedded else 2048
+    )
 
     used = [source.citation for number, source in enumerate(sources, 1) if number in answer.used]
     invented = run.model.embedded and has_new_figures(answer.message, f"{listed} {request}")

@@ -1,6 +1,7 @@
 """Starting, resuming and repeating runs."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ import structlog
 from atende_engine.actions.catalogue import Catalogue, Offer
 from atende_engine.actions.context import RunContext, Services, Task
 from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import AtendeError, Conflict
+from atende_engine.errors import AtendeError, Conflict, RateLimited, Unavailable
 from atende_engine.language import language_of
 from atende_engine.models.chat import ChatModel
 from atende_engine.runs.interpreter import Emit, Interpreter
@@ -37,13 +38,21 @@ log = structlog.get_logger()
 
 class Runs:
     def __init__(
-        self, journal: Journal, clock: Clock, catalogue: Catalogue, services: Services, model: ChatModel
+        self,
+        journal: Journal,
+        clock: Clock,
+        catalogue: Catalogue,
+        services: Services,
+        model: ChatModel,
+        most_in_progress: int,
     ) -> None:
         self._journal = journal
         self._clock = clock
         self._catalogue = catalogue
         self._services = services
         self._model = model
+        self._most_in_progress = most_in_progress
+        self._in_progress: Counter[str] = Counter()
         self._calls: set[asyncio.Task[Run]] = set()
         self._working_on: set[str] = set()
 
@@ -87,13 +96,18 @@ class Runs:
     def _detach(self, customer: Customer, request: RunRequest, emit: Emit) -> asyncio.Task[Run]:
         """Serve the request in a task of its own, so that a caller who disconnects does not cancel the run."""
 
+        if self._in_progress[customer.id] >= self._most_in_progress:
+            raise RateLimited(f"a customer may have {self._most_in_progress} runs in progress")
+
         def forget(call: asyncio.Task[Run]) -> None:
             self._calls.discard(call)
+            self._in_progress[customer.id] -= 1
             if not call.cancelled():
                 call.exception()  # Counts as seen, in case the caller has left.
 
         call = asyncio.create_task(self._serve(customer, request, emit))
         self._calls.add(call)
+        self._in_progress[customer.id] += 1
         call.add_done_callback(forget)
         return call
 
@@ -164,6 +178,9 @@ class Runs:
         self._working_on.add(run.id)
         try:
             await Interpreter(run, context, offer, self._journal, self._clock, emit).go()
+        except Unavailable as error:  # It could not be saved, so tell only of what had been.
+            run = await self._journal.load(run.customer_id, run.id)
+            run.status, run.failure = "failed", Failure(code=error.code, message=error.message)
         finally:
             self._working_on.discard(run.id)
         return run

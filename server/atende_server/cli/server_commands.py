@@ -1,7 +1,5 @@
 """`atende serve` and `atende envoy-config`. They import the server only when run, so other commands start fast."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -26,9 +24,8 @@ def serve(
     from atende_engine.settings import Settings
     from atende_server import serving
 
-    with _failing_in_one_line():
-        settings = Settings(data_dir=data_dir) if data_dir else Settings()
-        serving.serve(settings, host=host, port=port, local=local, grpc_only=grpc_only)
+    settings = Settings(data_dir=data_dir) if data_dir else Settings()
+    serving.serve(settings, host=host, port=port, local=local, grpc_only=grpc_only)
 
 
 def envoy_config(
@@ -42,24 +39,6 @@ def envoy_config(
     from atende_server.address import Address
     from atende_server.envoy import write_config
 
-    with _failing_in_one_line():
-        config = write_config(
-            folder, listener=Address.resolve(host, port), upstream=Address.resolve(grpc_host, grpc_port)
-        )
+    config = write_config(folder, listener=Address.resolve(host, port), upstream=Address.resolve(grpc_host, grpc_port))
     typer.echo(f"Wrote {config}. In that folder, run `envoy -c {config.name}`,")
     typer.echo(f"beside `atende serve --grpc-only --host {grpc_host} --port {grpc_port}`.")
-
-
-@contextmanager
-def _failing_in_one_line() -> Iterator[None]:
-    from pydantic import ValidationError
-
-    from atende_engine.errors import AtendeError
-
-    try:
-        yield
-    except ValidationError as error:
-        faults = (f"ATENDE_{'_'.join(map(str, fault['loc'])).upper()}: {fault['msg']}" for fault in error.errors())
-        raise SystemExit(f"error: {'; '.join(faults)}") from None
-    except (AtendeError, OSError) as error:
-        raise SystemExit(f"error: {error}") from None

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import Conflict, NotFound, Unavailable
+from atende_engine.errors import Conflict, NotFound, RateLimited, Unavailable
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import NewCustomer
@@ -85,6 +85,27 @@ async def test_a_caller_who_leaves_does_not_cancel_the_run(business):
 
     assert (await business.run_plan(*SLOW, request_key="k")).success
     assert business.echoes == ["a", "ab"]
+
+
+async def test_runs_whose_callers_left_still_count_as_in_progress(business):
+    business.settings = {"customer_calls_in_progress": 1}
+    await business.restart()
+    (await started_slow(business)).cancel()
+
+    with pytest.raises(RateLimited):
+        await business.run_plan(("echo", {}))
+
+
+async def test_a_run_that_cannot_be_saved_tells_only_of_what_was(business, monkeypatch):
+    async def full_disk(*_):
+        raise Unavailable("the disk is full")
+
+    call = await started_slow(business)
+    monkeypatch.setattr(Journal, "save", full_disk)
+    business.gates["slow"].set()
+
+    result = await call
+    assert (result.error, [step.status for step in result.steps]) == ("the disk is full", ["completed", "skipped"])
 
 
 async def test_one_request_key_sent_ten_times_at_once_runs_once(business):

@@ -22,6 +22,10 @@ def serve(order: Json) -> Any:
     params.cache_ram_mib = 0
     for name, value in order["params"].items():
         setattr(params, name, value)
+    if not params.embedding:
+        # Plans and answers mostly copy their prompt, and checking five guessed tokens costs less than writing two.
+        params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+        params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 3, 5
     return xllamacpp.Server(params)
 
 

@@ -1,0 +1,1 @@
+"""Comparisons and evaluations; docs/benchmarks.md has their figures."""

@@ -1,0 +1,46 @@
+"""The run that both sides do (plan, three empty steps, answer), and how its rate is taken."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+
+INSTRUCTIONS = "Consulte as três fontes e responda."
+MESSAGE = "As três fontes foram consultadas."
+STEPS = 3
+
+PLAN = json.dumps(
+    {
+        "language": "pt",
+        "steps": [{"action": action, "params": "{}"} for action in ["emptyStep"] * STEPS + ["respondToUser"]],
+        "issues": [],
+    }
+)
+ANSWER = json.dumps({"language": "pt", "used": [1], "message": MESSAGE})
+
+WARM_UP_SECONDS = 1.0
+
+
+def scripted_reply(prompt: str) -> str:
+    """An instant model: it answers when it is shown results, and plans otherwise."""
+    return ANSWER if prompt.startswith("Sources:") else PLAN
+
+
+async def rate(call: Callable[[int], Awaitable[str]], callers: int, seconds: float) -> float:
+    """Calls a second, each caller starting one as its last ends. Every call must give the scripted answer."""
+
+    async def keep_calling(caller: int, until: float) -> int:
+        calls = 0
+        while time.perf_counter() < until:
+            if (message := await call(caller)) != MESSAGE:
+                raise RuntimeError(f"a call answered {message!r}")
+            calls += 1
+        return calls
+
+    async def measure(span: float) -> float:
+        began = time.perf_counter()
+        counts = await asyncio.gather(*(keep_calling(caller, began + span) for caller in range(callers)))
+        return sum(counts) / (time.perf_counter() - began)
+
+    await measure(WARM_UP_SECONDS)
+    return await measure(seconds)
