@@ -45,9 +45,10 @@ async def open_engine(
     async with open_models(settings, environ) as models, open_sqlite(settings.data_dir) as db:
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
         jobs = Jobs(db, clock)
-        customers = Customers(db, clock)
+        actions = [*BUILT_IN, *extra_actions]
+        customers = Customers(db, clock, [action.name for action in actions])
         index = SearchIndex(db, models.embedder)
-        catalogue = Catalogue([*BUILT_IN, *extra_actions])
+        catalogue = Catalogue(actions)
         journal = Journal(db, clock)
         engine = Engine(
             customers=customers,

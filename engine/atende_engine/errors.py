@@ -1,6 +1,7 @@
 """The one exception tree. A message is safe to show to the caller; a code is stable."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 from pydantic import ValidationError
 
@@ -59,3 +60,9 @@ class Invalid(AtendeError):
 def field_path(parts: Sequence[str | int]) -> str:
     """`("members", 1, "name")` as `members[1].name`."""
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts).removeprefix(".")
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """` (did you mean X?)`, or nothing if no known name is close."""
+    closest = get_close_matches(name[:80], known, n=1)
+    return f" (did you mean {closest[0]}?)" if closest else ""

@@ -1,6 +1,7 @@
 """Starting and stopping the whole service."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -67,6 +68,9 @@ async def serving(
             await stack.enter_async_context(running_envoy(write_config(folder, listener=address, upstream=socket)))
             await stack.enter_async_context(running_grpc(engine, settings, f"unix:{socket}", local=local))
             await wait_until_healthy(address)
+        # What exists by now stays for good, and need not be searched for garbage again and again.
+        gc.freeze()
+        gc.set_threshold(20_000)
         yield address
 
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, get_type_hints
+from typing import Any, ClassVar, get_type_hints
 
 from pydantic import ConfigDict, Field
 
@@ -22,6 +22,9 @@ class Effect(StrEnum):
 
 class Params(CamelModel):
     model_config = ConfigDict(extra="forbid")
+
+    for_callers: ClassVar[frozenset[str]] = frozenset()
+    """The params that the planner is not told of, since each one costs it tokens and attention."""
 
 
 class Result(CamelModel):
@@ -56,6 +59,12 @@ class Action:
     @cached_property
     def parameters(self) -> Json:
         return self.params.model_json_schema()
+
+    @cached_property
+    def planned_parameters(self) -> dict[str, Json]:
+        return {
+            name: kind for name, kind in self.parameters["properties"].items() if name not in self.params.for_callers
+        }
 
 
 def action(name: str, *, effect: Effect, end_user: bool) -> Callable[[Perform], Action]:

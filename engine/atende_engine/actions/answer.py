@@ -1,11 +1,11 @@
 """Writing an answer from a run's results, or admitting that they hold none."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from atende_engine.actions.context import RunContext, Step
+from atende_engine.actions.grounding import has_new_figures, is_translation, strays_from
 from atende_engine.language import language_of, say
 from atende_engine.models.asking import Reply, ask, clipped, prompt_text, quoted
 from atende_engine.shapes import CamelModel
@@ -26,6 +26,8 @@ class Citation(CamelModel):
 class Source(NamedTuple):
     text: str
     citation: Citation
+    passage: str | None = None
+    """The document's own words, if it is one."""
 
 
 class Answer(Reply):
@@ -35,35 +37,39 @@ class Answer(Reply):
 
 
 async def write_answer(run: RunContext) -> tuple[str, list[Citation]]:
-    sources = _sources(run.finished, EMBEDDED_CHARACTERS if run.model.embedded else HOSTED_CHARACTERS)
-    language = run.task.language or language_of(run.audience.customer.locale)
+    embedded = run.model.embedded
+    sources = _sources(run.finished, EMBEDDED_CHARACTERS if embedded else HOSTED_CHARACTERS)
+    failures = [f"{step.action} failed: {quoted(step.error)}" for step in run.finished if step.status == "failed"]
+    admission = "could_not_finish" if failures else "dont_know"
     if not sources and (run.task.language or not run.task.instructions):
-        return say("dont_know", language), []
+        return say(admission, run.language), []
 
-    listed = "\n".join(f"[{number}] {source.text}" for number, source in enumerate(sources, 1))
-    request = run.task.for_prompt() + ("" if run.task.instructions else f"\nLanguage: {language}")
-    answer = await ask(
-        run.model, Answer, SYSTEM, f"Sources:\n{listed}\n\n{request}", max_tokens=300 if run.model.embedded else 2048
-    )
+    listed = [f"[{number}] {source.text}" for number, source in enumerate(sources, 1)]
+    user = "\n".join(["Sources:", *listed, *failures, run.task.for_prompt()])
+    if not run.task.instructions:
+        user += f"\nLanguage: {run.language}"
+    answer = await ask(run.model, Answer, SYSTEM, user, max_tokens=400 if embedded else 2048)
 
-    used = [source.citation for number, source in enumerate(sources, 1) if number in answer.used]
-    invented = run.model.embedded and has_new_figures(answer.message, f"{listed} {request}")
-    if not used or invented or not answer.message.strip():
-        return say("dont_know", run.task.language or language_of(answer.language)), []
-    return answer.message.strip(), used
-
-
-def has_new_figures(message: str, known: str) -> bool:
-    """Whether the message has a number that is nowhere in what the model read. The embedded model makes them up."""
-    without_list_marks = re.sub(r"(?m)^\s*\d{1,2}[.)]\s", "", message)
-    return not _figures(without_list_marks) <= _figures(known)
+    used = [source for number, source in enumerate(sources, 1) if number in answer.used]
+    message = answer.message.strip() if used else ""
+    if message and embedded:
+        message = _verified(message, used, user)
+    if not message:
+        return say(admission, run.task.language or language_of(answer.language)), []
+    return message, [source.citation for source in used]
 
 
-def _figures(text: str) -> set[str]:
-    """Runs of digits, so that 1.234,50 equals 1,234.5 and 2026-03-05 equals 5/3/2026."""
-    ungrouped = re.sub(r"(?<=\d)[.,](?=\d{3}(?!\d))", "", text)
-    unpadded = re.sub(r"(?<=\d[.,]\d)0(?!\d)", "", ungrouped)
-    return {digits.lstrip("0") for digits in re.findall(r"\d+", unpadded)} - {""}
+def _verified(message: str, used: Sequence[Source], everything_read: str) -> str:
+    """What can be trusted of the embedded model's answer: it makes things up, even while citing a source."""
+    if has_new_figures(message, everything_read):
+        return ""
+    if not all(source.passage for source in used):
+        return message
+    passages = "\n".join(f"{source.citation.title}\n{source.passage}" for source in used)
+    if not strays_from(message, passages):
+        return message
+    # A translation cannot be checked word by word, so the document speaks for itself.
+    return f"“{used[0].passage}”" if is_translation(message, passages) else ""
 
 
 def _sources(steps: Sequence[Step], room: int) -> list[Source]:
@@ -75,20 +81,16 @@ def _sources(steps: Sequence[Step], room: int) -> list[Source]:
         for source in filter(None, peers):
             text = clipped(source.text, share) if rank == 0 else source.text
             if text not in chosen and (rank == 0 or len(text) <= room):
-                chosen[text] = Source(text, source.citation)
+                chosen[text] = source._replace(text=text)
                 room -= len(text)
     return list(chosen.values())
 
 
 def _sources_of(step: Step) -> Iterator[Source]:
-    number = step.step_number
-    if step.status == "failed":
-        yield Source(f"{step.action} failed: {quoted(step.error)}", Citation(step_number=number))
-    elif step.result is None or "userResponse" in step.result:
+    if step.result is None or "userResponse" in step.result:
         return
-    elif "chunks" in step.result:
-        for chunk in step.result["chunks"]:
-            citation = Citation(step_number=number, document_id=chunk["documentId"], title=chunk["title"])
-            yield Source(f"{quoted(chunk['title'])}: {quoted(chunk['text'])}", citation)
-    else:
-        yield Source(f"{step.action} gave {quoted(step.result)}", Citation(step_number=number))
+    if "chunks" not in step.result:
+        yield Source(f"{step.action} gave {quoted(step.result)}", Citation(step_number=step.step_number))
+    for chunk in step.result.get("chunks", ()):
+        citation = Citation(step_number=step.step_number, document_id=chunk["documentId"], title=chunk["title"])
+        yield Source(f"{quoted(chunk['title'])}: {quoted(chunk['text'])}", citation, chunk["text"])

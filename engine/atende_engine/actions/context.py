@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from atende_engine.knowledge.search import Chunk, SearchIndex
-from atende_engine.language import Language
+from atende_engine.language import Language, language_of
 from atende_engine.models.asking import quoted
 from atende_engine.models.chat import ChatModel
 from atende_engine.shapes import CamelModel, Json
@@ -63,6 +63,10 @@ class RunContext:
     task: Task
     finished: Sequence[Step]
     model: ChatModel
+
+    @property
+    def language(self) -> Language:
+        return self.task.language or language_of(self.audience.customer.locale)
 
     async def search(self, query: str, limit: int) -> list[Chunk]:
         return await self._services.index.search(self.audience, query, limit)

@@ -16,6 +16,8 @@ Query = Annotated[str, Field(max_length=2000, description="What to look for, in 
 
 
 class Search(Params):
+    for_callers = frozenset({"limit"})
+
     query: Query
     limit: int = Field(default=5, ge=1, le=50, description="How many passages to return.")
 
@@ -32,6 +34,8 @@ async def rag_search(params: Search, run: RunContext) -> Found:
 
 
 class DeepSearch(Params):
+    for_callers = frozenset({"maxPasses"})
+
     query: Query
     max_passes: int = Field(default=3, ge=1, le=5, description="How many searches to chain.")
 

@@ -25,6 +25,8 @@ async def interrupt_for_input(params: Ask, run: RunContext) -> Result:
 
 
 class Respond(Params):
+    for_callers = frozenset({"handoff", "end"})
+
     message: str | None = Field(
         default=None, max_length=100_000, description="What to say. Absent: the model writes it from the results."
     )
@@ -40,7 +42,7 @@ class Responded(Result):
 @action("respondToUser", effect=Effect.REPLY, end_user=True)
 async def respond_to_user(params: Respond, run: RunContext) -> Responded:
     """Give the final answer. Always the last step."""
-    if params.message:
+    if params.message and params.message.strip():
         return Responded(message=params.message)
     message, sources = await write_answer(run)
     return Responded(message=message, sources=sources)

@@ -197,7 +197,11 @@ class Interpreter:
         self._run.audit.append(AuditEntry(at=at, type=type, detail=detail, step_number=step_number))
 
     def _event(self, type: EventType, *, step: Step | None = None, steps: list[Step] | None = None) -> Event:
-        return Event(type=type, intent_id=self._run.id, at=timestamp(self._clock()), step=step, steps=steps or [])
+        number, action = (step.step_number, step.action) if step else (None, None)
+        at = timestamp(self._clock())
+        return Event(
+            type=type, intent_id=self._run.id, at=at, step_number=number, action=action, step=step, steps=steps or ()
+        )
 
     async def _save(self) -> None:
         self._run.metrics.total_duration_ms = round((time.monotonic() - self._began) * 1000)

@@ -97,6 +97,8 @@ class Journal:
 
     async def recall(self, customer_id: str, request: RunRequest) -> str | None:
         """The id of the run that this very request already went to."""
+        if not request.request_key:
+            return None
         rows = await self._db.fetch(
             "SELECT * FROM request_keys WHERE customer_id = ? AND request_key = ?", customer_id, request.request_key
         )

@@ -7,12 +7,12 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
-from atende_engine.actions.answer import has_new_figures
 from atende_engine.actions.catalogue import Offer
 from atende_engine.actions.context import RunContext, Step
+from atende_engine.actions.grounding import has_new_figures
 from atende_engine.actions.replies import interrupt_for_input, respond_to_user
 from atende_engine.errors import Invalid
-from atende_engine.language import Language, language_of
+from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ModelError, Prompt
 from atende_engine.runs.planner_prompt import plan_prompt
@@ -84,10 +84,11 @@ def _read(text: str, run: RunContext, offer: Offer) -> Proposal:
     draft = read_reply(text, _Draft)
     if not draft.steps and not draft.issues:
         raise Invalid("steps: empty, with no reason in issues")
+    language = language_of(draft.language)
     steps = checked(_ending_in_a_reply(draft.steps), offer.actions, run.finished) if draft.steps else []
-    if steps and steps[-1].action == respond_to_user.name and not _is_small_talk(steps, run):
-        steps[-1].params.pop("message", None)
-    return Proposal(language_of(draft.language), steps, draft.issues)
+    if steps and steps[-1].action == respond_to_user.name:
+        _drop_unfounded_message(steps, run, language)
+    return Proposal(language, steps, draft.issues)
 
 
 def _ending_in_a_reply(steps: Sequence[PlannedStep]) -> Sequence[PlannedStep]:
@@ -100,8 +101,13 @@ def _ending_in_a_reply(steps: Sequence[PlannedStep]) -> Sequence[PlannedStep]:
     return [*work, answers[-1] if answers else PlannedStep(action=respond_to_user.name)]
 
 
-def _is_small_talk(steps: Sequence[Step], run: RunContext) -> bool:
-    """Only then may the planner word the answer: otherwise it could say "done" in advance."""
-    if len(steps) > 1 or any(step.action != interrupt_for_input.name for step in run.finished):
-        return False
-    return not (run.model.embedded and has_new_figures(steps[0].params.get("message") or "", run.task.for_prompt()))
+def _drop_unfounded_message(steps: Sequence[Step], run: RunContext, language: Language) -> None:
+    """The planner may word the answer only for small talk: otherwise it could say "done" in advance."""
+    params = steps[-1].params
+    message = params.pop("message", None)
+    if not message or len(steps) > 1 or any(step.action != interrupt_for_input.name for step in run.finished):
+        return
+    if run.finished:
+        params["message"] = say("nothing_done", language)
+    elif not has_new_figures(message, run.task.for_prompt()):
+        params["message"] = message

@@ -31,7 +31,7 @@ def plan_prompt(actions: tuple[Action, ...], embedded: bool) -> tuple[str, Json]
 
 def _signature(action: Action) -> str:
     required = action.parameters.get("required", [])
-    names = (name if name in required else f"{name}?" for name in action.parameters["properties"])
+    names = (name if name in required else f"{name}?" for name in action.planned_parameters)
     return f"{action.name}({', '.join(names)})"
 
 
@@ -40,7 +40,7 @@ def _object(**properties: Json) -> Json:
 
 
 def _params(action: Action) -> Json:
-    properties = {name: _loose(schema) for name, schema in action.parameters["properties"].items()}
+    properties = {name: _loose(schema) for name, schema in action.planned_parameters.items()}
     return {**_object(**properties), "required": action.parameters.get("required", [])}
 
 

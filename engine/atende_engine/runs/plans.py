@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from difflib import get_close_matches
 from typing import Any
 
 from pydantic import ValidationError
 
 from atende_engine.actions.action import Action, Effect
 from atende_engine.actions.context import Step
-from atende_engine.errors import Invalid, field_path
+from atende_engine.errors import Invalid, did_you_mean, field_path
 from atende_engine.runs.references import MAX_PARAMS_DEPTH, REFERENCE, referred_steps
 from atende_engine.runs.requests import PlannedStep
 from atende_engine.shapes import depth
@@ -36,8 +35,7 @@ def checked(
 
 def _faults(step: PlannedStep, actions: Mapping[str, Action], earlier: set[int]) -> Iterator[str]:
     if step.action not in actions:
-        closest = get_close_matches(step.action[:80], actions, n=1)
-        yield f"action: unknown action {step.action[:80]!r}" + (f" (did you mean {closest[0]}?)" if closest else "")
+        yield f"action: unknown action {step.action[:80]!r}{did_you_mean(step.action, actions)}"
         return
     if depth(step.params) > MAX_PARAMS_DEPTH:
         yield f"params: more than {MAX_PARAMS_DEPTH} levels deep"

@@ -24,6 +24,7 @@ class Plan(CamelModel):
 class ContinuationInput(CamelModel):
     user_response: Text
     additional_instructions: str | None = Field(default=None, max_length=50_000)
+    pause_id: Key | None = None
 
 
 class RunRequest(CamelModel):

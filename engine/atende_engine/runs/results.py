@@ -1,5 +1,6 @@
 """What the engine tells a caller about a run."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -63,6 +64,7 @@ class RunResult(CamelModel):
     steps: list[Step]
     final_answer: FinalAnswer
     interruption_payload: Question | None
+    pause_id: str | None
     continuation_depth: int
     feasibility_analysis: Feasibility
     metrics: Metrics
@@ -76,10 +78,12 @@ class Event(CamelModel):
     type: EventType
     intent_id: str
     at: str
-    steps: list[Step] = Field(default_factory=list)
-    """With `plan_created`: the steps that were planned."""
+    step_number: int | None = None
+    action: str | None = None
+    steps: Sequence[Step] = ()
+    """In a stream, with `plan_created`: the steps that were planned."""
     step: Step | None = None
-    """With `step_*`."""
+    """In a stream, with `step_*`."""
     result: RunResult | None = None
     """With the stream's last event."""
 

@@ -48,6 +48,10 @@ class Run(Resource):
         return self.task.language or self.default_language
 
     @property
+    def pause_id(self) -> str | None:
+        return self.revision if self.question else None
+
+    @property
     def can_go_on(self) -> bool:
         """Whether it failed or crashed in a way that another try may get past."""
         return self.failure.code not in FINAL_FAILURES if self.failure else self.status == "running"
@@ -86,11 +90,12 @@ class Run(Resource):
             success=self.status == "completed",
             interrupted=self.status == "interrupted",
             intent_id=self.id,
-            steps=steps,
+            steps=[_as_shown(step) for step in steps],
             final_answer=FinalAnswer(
                 message=self._message(), execution_status=self.status, interruption_payload=self.question
             ),
             interruption_payload=self.question,
+            pause_id=self.pause_id,
             continuation_depth=len(self.task.exchanges),
             feasibility_analysis=self.feasibility,
             metrics=self.metrics.model_copy(update={"step_durations": durations}),
@@ -124,6 +129,13 @@ class Run(Resource):
             if written and step.result and not step.result["sources"]:
                 return "Nothing that the run found answered the request; the knowledge base may have a gap."
         return next(iter(self.feasibility.warnings), None)
+
+
+def _as_shown(step: Step) -> Step:
+    """The API shows the answer among its step's params too, whoever wrote it."""
+    if step.action != respond_to_user.name or not step.result:
+        return step
+    return step.model_copy(update={"params": {**step.params, "message": step.result["message"]}})
 
 
 def _closed(step: Step) -> Step:

@@ -10,7 +10,7 @@ import structlog
 from atende_engine.actions.catalogue import Catalogue, Offer
 from atende_engine.actions.context import RunContext, Services, Task
 from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import AtendeError, Conflict, RateLimited, Unavailable
+from atende_engine.errors import AtendeError, Conflict, Invalid, RateLimited, Unavailable
 from atende_engine.language import language_of
 from atende_engine.models.chat import ChatModel
 from atende_engine.runs.interpreter import Emit, Interpreter
@@ -59,6 +59,8 @@ class Runs:
     async def run(self, customer: Customer, request: RunRequest) -> RunReply:
         events: list[Event] = []
         run = await asyncio.shield(self._detach(customer, request, events.append))
+        for event in events:  # The result has the steps, and they can be large.
+            event.step, event.steps = None, ()
         return RunReply(result=run.result(), events=[*events, self._ending(run)])
 
     async def stream(self, customer: Customer, request: RunRequest) -> AsyncIterator[Event]:
@@ -118,7 +120,7 @@ class Runs:
             return await self._start(customer, request, emit)
         except Conflict:
             # A repeated key always ends here, since it is stored in the commit that starts or answers the run.
-            if request.request_key and (run_id := await self._journal.recall(customer.id, request)):
+            if run_id := await self._journal.recall(customer.id, request):
                 return await self._rejoin(customer, run_id, emit)
             raise
 
@@ -146,8 +148,13 @@ class Runs:
         if request.continuation_input:
             if not run.question:
                 raise Conflict("the run is not waiting for an answer", code="not_interrupted")
+            if request.continuation_input.pause_id not in (None, run.pause_id):
+                raise Conflict("that question has already been answered", code="not_interrupted")
             run.take_answer(request.continuation_input, run.question)
+        elif request.instructions not in (None, run.task.instructions):
+            raise Invalid("instructions: a run keeps the ones it began with; leave out instructions or intentId")
         elif not run.can_go_on:
+            await self._journal.recall(customer.id, request)  # Refuses a key that named another request.
             return run
         return await self._take_up(run, customer, emit, *self._journal.remember(request, run))
 

@@ -1,5 +1,6 @@
 """Customers: the tenants of an installation."""
 
+from collections.abc import Collection
 from typing import Annotated
 from uuid import uuid4
 from zoneinfo import ZoneInfo
@@ -8,8 +9,10 @@ from babel import Locale, UnknownLocaleError
 from pydantic import AfterValidator, BaseModel, Field
 
 from atende_engine.clock import Clock
+from atende_engine.errors import Invalid, did_you_mean
 from atende_engine.shapes import Id, Name
 from atende_engine.storage.database import Database
+from atende_engine.storage.memo import Memo
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
 
 
@@ -54,27 +57,38 @@ class Customer(CustomerFields, Resource):
 
 
 class Customers:
-    def __init__(self, db: Database, clock: Clock) -> None:
-        self._db = db
+    def __init__(self, db: Database, clock: Clock, action_names: Collection[str] = ()) -> None:
+        self.memo = Memo(db)
+        """Shared with the keys, which go when their customer does."""
+        self._action_names = action_names
         self._table = Table(db, clock, "customers", Customer)
 
     async def create(self, new: NewCustomer) -> Customer:
+        self._check_actions(new)
         id = new.id or str(uuid4())
         customer = self._table.new(id, {**dict(new), "id": id})
-        await self._db.commit(self._table.insert(customer))
+        await self.memo.commit(self._table.insert(customer))
         return customer
 
     async def get(self, id: str) -> Customer:
-        return await self._table.get(id, id)
+        return await self.memo.get(("customer", id), lambda: self._table.get(id, id))
 
     async def page(self, paging: Paging) -> Page[Customer]:
         return await self._table.page(ANY_CUSTOMER, paging)
 
     async def replace(self, id: str, change: CustomerChange) -> Customer:
+        self._check_actions(change)
         customer = self._table.revised(await self.get(id), change)
-        await self._db.commit(self._table.update(customer))
+        await self.memo.commit(self._table.update(customer))
         return customer
 
     async def delete(self, id: str) -> None:
         """Delete the customer and everything of theirs."""
-        await self._db.commit(self._table.delete(id, id))
+        await self.memo.commit(self._table.delete(id, id))
+
+    def _check_actions(self, fields: CustomerFields) -> None:
+        """A misspelt name would leave its action on."""
+        for index, name in enumerate(fields.disabled_actions):
+            if name not in self._action_names:
+                hint = did_you_mean(name, self._action_names)
+                raise Invalid(f"disabled_actions[{index}]: unknown action {name!r}{hint}")

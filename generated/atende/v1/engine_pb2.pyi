@@ -98,23 +98,32 @@ class ContinuationInput(_message.Message):
 
     USER_RESPONSE_FIELD_NUMBER: _builtins.int
     ADDITIONAL_INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    PAUSE_ID_FIELD_NUMBER: _builtins.int
     user_response: _builtins.str
     """What the person answered, in their own words."""
     additional_instructions: _builtins.str
     """The caller's own guidance for the rest of the run."""
+    pause_id: _builtins.str
+    """The `pause_id` of the question that this answers. If the run has moved on since, the answer is refused."""
     def __init__(
         self,
         *,
         user_response: _builtins.str = ...,
         additional_instructions: _builtins.str | None = ...,
+        pause_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_additional_instructions", b"_additional_instructions", "additional_instructions", b"additional_instructions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_additional_instructions", b"_additional_instructions", "_pause_id", b"_pause_id", "additional_instructions", b"additional_instructions", "pause_id", b"pause_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_additional_instructions", b"_additional_instructions", "additional_instructions", b"additional_instructions", "user_response", b"user_response"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_additional_instructions", b"_additional_instructions", "_pause_id", b"_pause_id", "additional_instructions", b"additional_instructions", "pause_id", b"pause_id", "user_response", b"user_response"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__additional_instructions: _TypeAlias = _typing.Literal["additional_instructions"]  # noqa: Y015
     _WhichOneofArgType__additional_instructions: _TypeAlias = _typing.Literal["_additional_instructions", b"_additional_instructions"]  # noqa: Y015
+    _WhichOneofReturnType__pause_id: _TypeAlias = _typing.Literal["pause_id"]  # noqa: Y015
+    _WhichOneofArgType__pause_id: _TypeAlias = _typing.Literal["_pause_id", b"_pause_id"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__additional_instructions) -> _WhichOneofReturnType__additional_instructions | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pause_id) -> _WhichOneofReturnType__pause_id | None: ...
 
 Global___ContinuationInput: _TypeAlias = ContinuationInput  # noqa: Y015
 
@@ -288,6 +297,7 @@ class RunResult(_message.Message):
     AUDIT_INSIGHT_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     ERROR_CODE_FIELD_NUMBER: _builtins.int
+    PAUSE_ID_FIELD_NUMBER: _builtins.int
     success: _builtins.bool
     """Whether it completed. False for a paused run too."""
     interrupted: _builtins.bool
@@ -302,6 +312,8 @@ class RunResult(_message.Message):
     """Why it failed, as a sentence."""
     error_code: _builtins.str
     """Why it failed, as a stable code."""
+    pause_id: _builtins.str
+    """Names the question that the run is paused on."""
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """Its steps, in plan order."""
@@ -342,10 +354,11 @@ class RunResult(_message.Message):
         audit_insight: _builtins.str | None = ...,
         error: _builtins.str | None = ...,
         error_code: _builtins.str | None = ...,
+        pause_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_insight", b"_audit_insight", "_error", b"_error", "_error_code", b"_error_code", "audit_insight", b"audit_insight", "error", b"error", "error_code", b"error_code", "feasibility_analysis", b"feasibility_analysis", "final_answer", b"final_answer", "interruption_payload", b"interruption_payload", "metrics", b"metrics"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_insight", b"_audit_insight", "_error", b"_error", "_error_code", b"_error_code", "_pause_id", b"_pause_id", "audit_insight", b"audit_insight", "error", b"error", "error_code", b"error_code", "feasibility_analysis", b"feasibility_analysis", "final_answer", b"final_answer", "interruption_payload", b"interruption_payload", "metrics", b"metrics", "pause_id", b"pause_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_insight", b"_audit_insight", "_error", b"_error", "_error_code", b"_error_code", "audit_insight", b"audit_insight", "audit_log", b"audit_log", "continuation_depth", b"continuation_depth", "error", b"error", "error_code", b"error_code", "feasibility_analysis", b"feasibility_analysis", "final_answer", b"final_answer", "intent_id", b"intent_id", "interrupted", b"interrupted", "interruption_payload", b"interruption_payload", "metrics", b"metrics", "steps", b"steps", "success", b"success"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_insight", b"_audit_insight", "_error", b"_error", "_error_code", b"_error_code", "_pause_id", b"_pause_id", "audit_insight", b"audit_insight", "audit_log", b"audit_log", "continuation_depth", b"continuation_depth", "error", b"error", "error_code", b"error_code", "feasibility_analysis", b"feasibility_analysis", "final_answer", b"final_answer", "intent_id", b"intent_id", "interrupted", b"interrupted", "interruption_payload", b"interruption_payload", "metrics", b"metrics", "pause_id", b"pause_id", "steps", b"steps", "success", b"success"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_insight: _TypeAlias = _typing.Literal["audit_insight"]  # noqa: Y015
     _WhichOneofArgType__audit_insight: _TypeAlias = _typing.Literal["_audit_insight", b"_audit_insight"]  # noqa: Y015
@@ -353,12 +366,16 @@ class RunResult(_message.Message):
     _WhichOneofArgType__error: _TypeAlias = _typing.Literal["_error", b"_error"]  # noqa: Y015
     _WhichOneofReturnType__error_code: _TypeAlias = _typing.Literal["error_code"]  # noqa: Y015
     _WhichOneofArgType__error_code: _TypeAlias = _typing.Literal["_error_code", b"_error_code"]  # noqa: Y015
+    _WhichOneofReturnType__pause_id: _TypeAlias = _typing.Literal["pause_id"]  # noqa: Y015
+    _WhichOneofArgType__pause_id: _TypeAlias = _typing.Literal["_pause_id", b"_pause_id"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__audit_insight) -> _WhichOneofReturnType__audit_insight | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__error) -> _WhichOneofReturnType__error | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__error_code) -> _WhichOneofReturnType__error_code | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pause_id) -> _WhichOneofReturnType__pause_id | None: ...
 
 Global___RunResult: _TypeAlias = RunResult  # noqa: Y015
 
@@ -658,6 +675,8 @@ class Event(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     STEP_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
+    STEP_NUMBER_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
     type: _builtins.str
     """`plan_created`, `step_started`, `step_completed` or `step_failed`; at the end `execution_completed`,
     `execution_interrupted` or `execution_failed`.
@@ -666,13 +685,17 @@ class Event(_message.Message):
     """The run's id."""
     at: _builtins.str
     """When, as RFC 3339."""
+    step_number: _builtins.int
+    """With `step_*`: the number of the step."""
+    action: _builtins.str
+    """With `step_*`: its action."""
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
-        """With `plan_created`: the steps that were planned."""
+        """In a stream, with `plan_created`: the steps that were planned."""
 
     @_builtins.property
     def step(self) -> Global___Step:
-        """With `step_*`: that step."""
+        """In a stream, with `step_*`: that step."""
 
     @_builtins.property
     def result(self) -> Global___RunResult:
@@ -687,12 +710,21 @@ class Event(_message.Message):
         steps: _abc.Iterable[Global___Step] | None = ...,
         step: Global___Step | None = ...,
         result: Global___RunResult | None = ...,
+        step_number: _builtins.int | None = ...,
+        action: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result", "step", b"step"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_step_number", b"_step_number", "action", b"action", "result", b"result", "step", b"step", "step_number", b"step_number"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "intent_id", b"intent_id", "result", b"result", "step", b"step", "steps", b"steps", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_step_number", b"_step_number", "action", b"action", "at", b"at", "intent_id", b"intent_id", "result", b"result", "step", b"step", "step_number", b"step_number", "steps", b"steps", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
+    _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015
+    _WhichOneofReturnType__step_number: _TypeAlias = _typing.Literal["step_number"]  # noqa: Y015
+    _WhichOneofArgType__step_number: _TypeAlias = _typing.Literal["_step_number", b"_step_number"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__action) -> _WhichOneofReturnType__action | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__step_number) -> _WhichOneofReturnType__step_number | None: ...
 
 Global___Event: _TypeAlias = Event  # noqa: Y015
 

@@ -27,7 +27,7 @@ class Asking:
         """Follow the run through its pauses and print its answer. A run that fails raises."""
         result = self._result_of(request)
         while result["interrupted"]:
-            answer = {"userResponse": self._answer_to(result["interruptionPayload"])}
+            answer = {"userResponse": self._answer_to(result["interruptionPayload"]), "pauseId": result["pauseId"]}
             result = self._result_of({"intentId": self._run_id, "continuationInput": answer})
         if not result["success"]:
             raise AtendeError(f"run {self._run_id} failed ({result['errorCode']}): {result['error']}")

@@ -40,3 +40,18 @@ async def test_with_no_documents_the_answer_is_i_dont_know_and_no_model_writes_i
 
     assert result.final_answer.message.startswith("No lo sé.")
     assert result.metrics.total_llm_calls == 1
+
+
+async def test_the_embedded_models_answer_must_keep_to_the_passage_that_it_cites(business):
+    passage = "O plano Premium cobre consultas, exames e dentista."
+    await add(business, {"Planos": passage})
+    business.model.embedded = True
+    expected = {
+        "Sim, o Premium inclui dentista.": "Sim, o Premium inclui dentista.",
+        "O plano Premium cobre cirurgia plástica estética.": "Não sei. Não encontrei essa informação.",
+        "The Premium plan pays for all of the plastic surgery.": f"“{passage}”",
+    }
+    for written, given in expected.items():
+        business.model.script(search_plan("o que o Premium cobre"), answer(written))
+
+        assert (await business.run("O que o Premium cobre?")).final_answer.message == given

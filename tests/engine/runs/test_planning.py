@@ -69,6 +69,20 @@ async def test_a_figure_that_the_embedded_model_made_up_is_not_given_out(busines
     assert ((await business.run("Quanto custa?")).final_answer.message == message) is kept
 
 
+async def test_small_talk_holds_no_figure_and_claims_nothing_after_a_pause(business):
+    business.model.script(small_talk("Custa R$ 9,90."), question_plan("Qual campo?"), small_talk("Atualizei!"))
+
+    assert (await business.run("Quanto custa?")).final_answer.message.startswith("Não sei.")
+    done = await business.answer(await business.run("Atualize"), "Telefone")
+    assert done.final_answer.message == done.steps[-1].params["message"] == "Certo. Não fiz nenhuma alteração."
+
+
+async def test_a_failed_step_is_no_source_for_an_answer(business):
+    business.model.script(plan(("echo", {"value": "nothing"})), plan("respondToUser"), answer("São 12 dias."))
+
+    assert (await business.run("Qual é a carência?")).final_answer.message == "Não consegui concluir o pedido."
+
+
 async def test_a_bad_plan_gets_one_repair_with_its_errors(business):
     business.model.script(plan(("ragSearch", {})), small_talk("Olá!"))
 

@@ -105,6 +105,13 @@ async def test_an_action_disabled_during_a_pause_does_not_run(business):
     assert business.echoes == []
 
 
+async def test_a_misspelt_disabled_action_is_refused(business):
+    change = CustomerChange(name="Loja", disabled_actions=["ragsearch"], expected_revision="1")
+
+    with pytest.raises(Invalid, match="did you mean ragSearch"):
+        await business.engine.customers.replace(business.customer.id, change)
+
+
 async def test_a_bug_in_an_action_shows_nothing_of_itself(business):
     business.faults["x"] = KeyError("sk-secret")
 

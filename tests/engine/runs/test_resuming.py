@@ -150,6 +150,15 @@ async def test_of_two_answers_that_arrive_together_one_wins(business):
     assert len(business.echoes) == 1
 
 
+async def test_a_late_answer_that_names_its_pause_does_not_answer_the_next(business):
+    paused = await business.run_plan(*TWO_QUESTIONS)
+    reply = {"user_response": "sim", "pause_id": paused.pause_id}
+    await business.run(intent_id=paused.intent_id, continuation_input=reply)
+
+    with pytest.raises(Conflict, match="already been answered"):
+        await business.run(intent_id=paused.intent_id, continuation_input=reply)
+
+
 async def test_an_answer_to_a_run_that_is_not_paused_is_refused(business):
     with pytest.raises(Conflict) as refusal:
         await business.answer(await business.run_plan(("echo", {})), "sim")

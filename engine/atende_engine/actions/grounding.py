@@ -1,0 +1,34 @@
+"""Checks, in code, that a model's words come from what it read."""
+
+import re
+
+from atende_engine.knowledge.words import content_words, language_of, terms, words
+
+MAX_SHARE_OF_NEW_WORDS = 1 / 3
+
+
+def has_new_figures(message: str, known: str) -> bool:
+    without_list_marks = re.sub(r"(?m)^\s*\d{1,2}[.)]\s", "", message)
+    return not _figures(without_list_marks) <= _figures(known)
+
+
+def is_translation(message: str, passages: str) -> bool:
+    return language_of(words(message)) != language_of(words(passages))
+
+
+def strays_from(message: str, passages: str) -> bool:
+    """Whether a sentence is largely about things that the passages never mention."""
+    language = language_of(words(passages))
+    known = set(terms(words(passages), language))
+    for sentence in re.split(r"(?<=[.!?])\s+|\n+", message):
+        said = set(terms([word for word in content_words(words(sentence), language) if len(word) > 3], language))
+        if len(said - known) > max(1, len(said) * MAX_SHARE_OF_NEW_WORDS):
+            return True
+    return False
+
+
+def _figures(text: str) -> set[str]:
+    """Runs of digits, so that 1.234,50 equals 1,234.5 and 2026-03-05 equals 5/3/2026."""
+    ungrouped = re.sub(r"(?<=\d)[.,](?=\d{3}(?!\d))", "", text)
+    unpadded = re.sub(r"(?<=\d[.,]\d)0(?!\d)", "", ungrouped)
+    return {digits.lstrip("0") for digits in re.findall(r"\d+", unpadded)} - {""}
