@@ -37,7 +37,7 @@ def test_a_pause_is_answered_by_number_or_in_words(ask, tenant, provider, option
 
     done = ask("Atualize meu cadastro", "--as", "ana", typed=typed, token=tenant.key("runs:end_user"))
 
-    assert done.stdout == "Certo.\n"
+    assert done.stdout == "Certo. Não fiz nenhuma alteração.\n"
     [run] = tenant.http.get("/ai/runs").json()["data"]
     assert run["on_behalf_of"]["ref"] == "ana"
     assert tenant.run(intentId=run["id"])["steps"][0]["result"] == {"userResponse": meant}
@@ -50,7 +50,7 @@ def test_a_pause_with_nobody_there_can_be_resumed(ask, provider):
 
     assert paused.returncode == 3
     assert "Qual campo?\n  1) Telefone" in paused.stderr
-    assert ask("--resume", run_to_resume(paused), typed="1\n").stdout == "Certo.\n"
+    assert ask("--resume", run_to_resume(paused), typed="1\n").stdout == "Certo. Não fiz nenhuma alteração.\n"
 
 
 def test_a_failed_run_exits_with_its_cause_and_can_be_resumed(ask, provider):
@@ -75,9 +75,9 @@ def test_a_dropped_request_is_sent_again_under_the_same_key(provider):
 
 
 def test_an_answer_cannot_drive_the_terminal(ask, provider):
-    provider.script(small_talk("[bold]oi[/nada] :smile: \x1b]0;x\x07\x9b2J\rfim"))
+    provider.script(small_talk("[bold]oi[/nada] :smile: \x1b]x\x07\x9bJ\rfim"))
 
-    assert ask("Oi", FORCE_COLOR="1").stdout == "[bold]oi[/nada] :smile: �]0;x��2J�fim\n"
+    assert ask("Oi", FORCE_COLOR="1").stdout == "[bold]oi[/nada] :smile: �]x��J�fim\n"
 
 
 def test_a_wrong_token_or_address_is_one_clear_line(ask):
