@@ -9,6 +9,7 @@ from atende_engine.actions.action import Action
 from atende_engine.actions.catalogue import BUILT_IN, Catalogue
 from atende_engine.actions.context import Services
 from atende_engine.clock import Clock, system_clock
+from atende_engine.conversations.conversations import Conversations
 from atende_engine.knowledge.documents import Documents
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.chat import ChatModel
@@ -20,7 +21,8 @@ from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.sqlite import open_sqlite
 from atende_engine.tenancy.customers import Customers
 from atende_engine.tenancy.keys import Keys
-from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, given_or_kept
+from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, given_or_kept
+from atende_engine.tenancy.vault import Vault
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Engine:
     customers: Customers
     keys: Keys
     documents: Documents
+    conversations: Conversations
+    vault: Vault
     catalogue: Catalogue
     runs: Runs
 
@@ -44,19 +48,28 @@ async def open_engine(
     """Open the data folder and run the background work. `environ` holds the providers' keys."""
     async with open_models(settings, environ) as models, open_sqlite(settings.data_dir) as db:
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
+        vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
         jobs = Jobs(db, clock)
         actions = [*BUILT_IN, *extra_actions]
         customers = Customers(db, clock, [action.name for action in actions])
         index = SearchIndex(db, models.embedder)
-        catalogue = Catalogue(actions)
+        conversations = Conversations(db, clock)
+        services = Services(
+            clock=clock,
+            index=index,
+            conversations=conversations,
+        )
+        catalogue = Catalogue(actions, services)
         journal = Journal(db, clock)
         engine = Engine(
             customers=customers,
             keys=Keys(db, clock, customers, admin_token),
             documents=Documents(db, clock, models.embedder, jobs, index),
+            conversations=conversations,
+            vault=vault,
             catalogue=catalogue,
             runs=Runs(
-                journal, clock, catalogue, Services(index), model or models.default, settings.customer_calls_in_progress
+                journal, clock, catalogue, services, model or models.default, settings.customer_calls_in_progress
             ),
         )
         if db.exclusive:

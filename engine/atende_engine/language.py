@@ -7,7 +7,11 @@ from typing import Literal
 Language = Literal["pt", "es", "en"]
 
 _LANGUAGES: dict[str, Language] = {"pt": "pt", "es": "es", "en": "en"}
-_TEXTS: dict[str, dict[Language, str]] = tomllib.loads((files(__package__) / "texts.toml").read_text(encoding="utf-8"))
+_TEXTS: dict[str, dict[Language, str]] = {
+    name: translations
+    for file in (files(__package__) / "texts").iterdir()
+    for name, translations in tomllib.loads(file.read_text(encoding="utf-8")).items()
+}
 
 
 def language_of(tag: str) -> Language:
@@ -15,5 +19,5 @@ def language_of(tag: str) -> Language:
     return _LANGUAGES.get(tag.replace("_", "-").partition("-")[0].lower(), "en")
 
 
-def say(text: str, language: Language, **values: object) -> str:
+def say(text: str, language: Language, /, **values: object) -> str:
     return _TEXTS[text][language].format(**values)

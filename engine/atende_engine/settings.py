@@ -11,6 +11,7 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path(".atende")
     admin_token: SecretStr | None = None
+    secret_key: SecretStr | None = None
     model: str | None = None
     model_base_url: str | None = None
     model_timeout_seconds: float | None = Field(default=None, gt=0)

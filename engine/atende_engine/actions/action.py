@@ -3,21 +3,35 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Any, ClassVar, get_type_hints
 
 from pydantic import ConfigDict, Field
 
-from atende_engine.actions.context import RunContext
+from atende_engine.actions.context import RunContext, Services
+from atende_engine.errors import AtendeError
 from atende_engine.shapes import CamelModel, Json
+from atende_engine.tenancy.customers import Customer
 
 
 class Effect(StrEnum):
     READ = "read"
     """Changes nothing, so it may run beside other reads, and again after a crash."""
+    WRITE = "write"
+    """May change our own database. It stages statements, which commit with its journal entry: exactly once."""
+    OUTSIDE = "outside"
+    """Changes something elsewhere, so it is never sent twice. An `AtendeError` from it means that nothing happened."""
     REPLY = "reply"
     """Speaks to the asker, once all the steps before it have run."""
+
+
+class Origin(Enum):
+    """Who wrote the text in an action's result. It decides which later writes need the asker's confirmation."""
+
+    ASKER = auto()
+    BUSINESS = auto()
+    WORLD = auto()
 
 
 class Params(CamelModel):
@@ -38,13 +52,21 @@ class Question(CamelModel):
 
 
 class Pause(Exception):
-    """Raised by an action that cannot go on without the asker."""
+    """Raised by an action that cannot go on without the asker. What is missing is then planned for anew."""
 
     def __init__(self, question: Question) -> None:
         self.question = question
 
 
+class EffectUnknown(AtendeError):
+    """Raised by an outside effect that may or may not have happened."""
+
+    code = "effect_unknown"
+
+
 Perform = Callable[[Any, RunContext], Awaitable[Result]]
+Lacks = Callable[[Services, Customer], Awaitable[str | None]]
+"""What must be set up before an action can work, or None. Every run asks, so it must cost no query."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +74,11 @@ class Action:
     name: str
     description: str
     params: type[Params]
+    result: type[Result]
     effect: Effect
     end_user: bool
+    origin: Origin
+    lacks: Lacks | None
     perform: Perform
 
     @cached_property
@@ -62,16 +87,17 @@ class Action:
 
     @cached_property
     def planned_parameters(self) -> dict[str, Json]:
-        return {
-            name: kind for name, kind in self.parameters["properties"].items() if name not in self.params.for_callers
-        }
+        hidden = self.params.for_callers
+        return {name: schema for name, schema in self.parameters["properties"].items() if name not in hidden}
 
 
-def action(name: str, *, effect: Effect, end_user: bool) -> Callable[[Perform], Action]:
+def action(
+    name: str, *, effect: Effect, end_user: bool, origin: Origin = Origin.BUSINESS, lacks: Lacks | None = None
+) -> Callable[[Perform], Action]:
     """Declare an action. Its docstring is what the planner and the catalogue say of it."""
 
     def declare(perform: Perform) -> Action:
-        description = " ".join((inspect.getdoc(perform) or "").split())
-        return Action(name, description, get_type_hints(perform)["params"], effect, end_user, perform)
+        description, types = " ".join((inspect.getdoc(perform) or "").split()), get_type_hints(perform)
+        return Action(name, description, types["params"], types["return"], effect, end_user, origin, lacks, perform)
 
     return declare

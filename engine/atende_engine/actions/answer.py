@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
-from atende_engine.actions.context import RunContext, Step
+from atende_engine.actions.context import RunContext
 from atende_engine.actions.grounding import has_new_figures, is_translation, strays_from
-from atende_engine.language import language_of, say
+from atende_engine.actions.task import Step
+from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import Reply, ask, clipped, prompt_text, quoted
 from atende_engine.shapes import CamelModel
 
@@ -37,9 +38,32 @@ class Answer(Reply):
 
 
 async def write_answer(run: RunContext) -> tuple[str, list[Citation]]:
+    """What the effects did is told in code whenever the model's words cannot be trusted with it."""
+    effects = [Citation(step_number=step.step_number) for step in run.finished if _took_effect(step)]
+    if not effects:
+        return await _from_results(run, run.finished)
+    done = effects_done(run.finished, run.language)
+    if run.model.embedded:
+        last = effects[-1].step_number
+        message, sources = await _from_results(run, [step for step in run.finished if step.step_number > last])
+        return f"{done} {message}" if sources else done, effects + sources
+    message, sources = await _from_results(run, run.finished)
+    return (message, sources) if sources else (done, effects)
+
+
+def effects_done(steps: Sequence[Step], language: Language) -> str:
+    summaries = [str(step.summary) for step in steps if _took_effect(step)]
+    return say("done", language, effects="; ".join(summaries)) if summaries else ""
+
+
+def _took_effect(step: Step) -> bool:
+    return step.status == "completed" and step.summary is not None
+
+
+async def _from_results(run: RunContext, steps: Sequence[Step]) -> tuple[str, list[Citation]]:
     embedded = run.model.embedded
-    sources = _sources(run.finished, EMBEDDED_CHARACTERS if embedded else HOSTED_CHARACTERS)
-    failures = [f"{step.action} failed: {quoted(step.error)}" for step in run.finished if step.status == "failed"]
+    sources = _sources(steps, EMBEDDED_CHARACTERS if embedded else HOSTED_CHARACTERS)
+    failures = [f"{step.action} failed: {quoted(step.error)}" for step in steps if step.status == "failed"]
     admission = "could_not_finish" if failures else "dont_know"
     if not sources and (run.task.language or not run.task.instructions):
         return say(admission, run.language), []
@@ -90,7 +114,10 @@ def _sources_of(step: Step) -> Iterator[Source]:
     if step.result is None or "userResponse" in step.result:
         return
     if "chunks" not in step.result:
-        yield Source(f"{step.action} gave {quoted(step.result)}", Citation(step_number=step.step_number))
+        yield Source(
+            f"{step.action}{f' did {quoted(step.summary)} and' if step.summary else ''} gave {quoted(step.result)}",
+            Citation(step_number=step.step_number),
+        )
     for chunk in step.result.get("chunks", ()):
         citation = Citation(step_number=step.step_number, document_id=chunk["documentId"], title=chunk["title"])
         yield Source(f"{quoted(chunk['title'])}: {quoted(chunk['text'])}", citation, chunk["text"])

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from atende_engine.actions import knowledge, replies
 from atende_engine.actions.action import Action
-from atende_engine.errors import AtendeError, Forbidden
+from atende_engine.actions.context import Services
+from atende_engine.errors import AtendeError, Forbidden, Unavailable
 from atende_engine.shapes import CamelModel, Json
 from atende_engine.tenancy.audience import Audience
 
@@ -37,11 +38,15 @@ class Offer:
 
 
 class Catalogue:
-    def __init__(self, actions: Sequence[Action]) -> None:
+    def __init__(self, actions: Sequence[Action], services: Services) -> None:
         self._actions = actions
+        self._services = services
 
     async def offer(self, audience: Audience) -> Offer:
         refusals = {action.name: refusal for action in self._actions if (refusal := _refusal(action, audience))}
+        for action in self._actions:
+            if action.lacks and (lack := await action.lacks(self._services, audience.customer)):
+                refusals.setdefault(action.name, Unavailable(f"{action.name} is unavailable: {lack}"))
         return Offer(self._actions, refusals)
 
     async def listing(self, audience: Audience) -> list[ActionListing]:

@@ -1,72 +1,77 @@
 """What an action can reach: the run so far, and the business's data narrowed to the run's audience."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel
-
+from atende_engine.actions.task import Step, Task
+from atende_engine.clock import Clock
+from atende_engine.conversations.conversations import Conversation, Conversations, Message
 from atende_engine.knowledge.search import Chunk, SearchIndex
-from atende_engine.language import Language, language_of
-from atende_engine.models.asking import quoted
+from atende_engine.language import Language, language_of, say
 from atende_engine.models.chat import ChatModel
-from atende_engine.shapes import CamelModel, Json
+from atende_engine.shapes import Json
+from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
-
-StepStatus = Literal["pending", "completed", "failed", "skipped", "interrupted", "unknown"]
-
-
-class Step(CamelModel):
-    step_number: int
-    action: str
-    status: StepStatus = "pending"
-    params: Json
-    result: Json | None = None
-    error: str | None = None
-    duration_ms: int = 0
-
-
-class Exchange(BaseModel):
-    question: str
-    answer: str
-    guidance: str | None = None
-
-
-class Task(BaseModel):
-    """What the asker wants, as far as they have said."""
-
-    instructions: str | None
-    exchanges: list[Exchange] = []
-    language: Language | None = None
-    """Known once a model has read the instructions."""
-
-    def for_prompt(self) -> str:
-        lines = [f"Request: {quoted(self.instructions or 'Say what was found or done.')}"]
-        for exchange in self.exchanges:
-            lines += [f"You asked: {quoted(exchange.question)}", f"They replied: {quoted(exchange.answer)}"]
-            if exchange.guidance:
-                lines.append(f"Further instructions: {quoted(exchange.guidance)}")
-        return "\n".join(lines)
 
 
 @dataclass(frozen=True)
 class Services:
     """The installation's parts, for every customer. Actions reach them only through a `RunContext`."""
 
+    clock: Clock
     index: SearchIndex
+    conversations: Conversations
+
+
+Gate = Callable[[str, bool], Awaitable[None]]
+
+
+async def _no_effects(summary: str, risky: bool) -> None:
+    raise TypeError("only an action declared as a write or an outside effect may have one")
 
 
 @dataclass(frozen=True)
 class RunContext:
     _services: Services
+    run_id: str
     audience: Audience
+    conversation: Conversation | None
     task: Task
     finished: Sequence[Step]
     model: ChatModel
+    may_ask: bool
+    """Whether an action that lacks a detail may raise `Pause` for it. A caller's plan is run exactly, so it may not."""
+    gate: Gate = _no_effects
+    staged: list[Statement] = field(default_factory=list)
+    """A write's changes. They commit with its journal entry; if a guard raises `Conflict`, the action runs again."""
+    notes: Json = field(default_factory=dict)
+    """Kept across a confirmation, so that what a model worked out is exactly what gets done."""
+
+    async def about_to(self, summary: str, *, risky: bool = False) -> None:
+        """Call this last before an effect, with what exactly it will do, as an infinitive phrase for the asker.
+
+        It returns once the effect may happen. If the asker must confirm first, it raises, and after their yes the
+        action runs again. `risky` asks for that confirmation whatever the plan's origin.
+        """
+        await self.gate(summary, risky)
 
     @property
     def language(self) -> Language:
         return self.task.language or language_of(self.audience.customer.locale)
 
+    def say(self, text: str, /, **values: object) -> str:
+        return say(text, self.language, **values)
+
+    @property
+    def now(self) -> datetime:
+        """In the customer's time zone."""
+        return self._services.clock().astimezone(ZoneInfo(self.audience.customer.time_zone))
+
     async def search(self, query: str, limit: int) -> list[Chunk]:
         return await self._services.index.search(self.audience, query, limit)
+
+    async def messages(self, count: int) -> list[Message]:
+        """The conversation's newest messages, oldest first; none if the run has no conversation."""
+        return await self._services.conversations.last(self.conversation, count) if self.conversation else []

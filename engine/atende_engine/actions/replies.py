@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from atende_engine.actions.action import Effect, Params, Pause, Question, Result, action
+from atende_engine.actions.action import Effect, Origin, Params, Pause, Question, Result, action
 from atende_engine.actions.answer import Citation, write_answer
 from atende_engine.actions.context import RunContext
 from atende_engine.shapes import NotBlank
@@ -18,8 +18,12 @@ class Ask(Params):
     options: list[Label] = Field(default_factory=list, max_length=20, description="Short answers to offer.")
 
 
-@action("interruptForInput", effect=Effect.REPLY, end_user=True)
-async def interrupt_for_input(params: Ask, run: RunContext) -> Result:
+class Answered(Result):
+    user_response: str
+
+
+@action("interruptForInput", effect=Effect.REPLY, end_user=True, origin=Origin.ASKER)
+async def interrupt_for_input(params: Ask, run: RunContext) -> Answered:
     """Ask the person for a detail that only they can give, and wait for the reply."""
     raise Pause(Question(**dict(params)))
 

@@ -2,49 +2,56 @@
 
 import asyncio
 import time
-import traceback
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
 
-import structlog
-from pydantic import ValidationError
-
-from atende_engine.actions.action import Pause, Question
+from atende_engine.actions.action import Effect, EffectUnknown, Pause
 from atende_engine.actions.catalogue import Offer
-from atende_engine.actions.context import RunContext, Step
+from atende_engine.actions.context import RunContext
+from atende_engine.actions.task import Step
 from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import AtendeError, Invalid, Unavailable
-from atende_engine.runs.journal import Journal
+from atende_engine.errors import AtendeError, Conflict, Unavailable
+from atende_engine.runs.confirmation import NeedsConfirmation, steps_from_the_world
+from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.planner import propose
-from atende_engine.runs.plans import ready
-from atende_engine.runs.references import resolve
-from atende_engine.runs.results import AuditEntry, Event, EventType
+from atende_engine.runs.plans import ready_reads
+from atende_engine.runs.results import Event, EventType
 from atende_engine.runs.run import FINAL_FAILURES, Failure, Run
+from atende_engine.runs.steps import Outcome, Performer
+from atende_engine.storage.database import Statement
 
 MAX_SECONDS = 20 * 60
 MAX_REPLANS = 2
 MAX_RUN_STEPS = 100
+WRITE_ATTEMPTS = 50
 
-T = TypeVar("T")
 Emit = Callable[[Event], None]
-
-log = structlog.get_logger()
+Problem = Pause | AtendeError | None
 
 
 class Interpreter:
-    """One worker's stretch of one run. Steps run as tasks, but only `go` changes the run or saves it."""
+    """One worker's stretch of one run. Reads run as tasks, but one coroutine at a time changes the run or saves it."""
 
-    def __init__(self, run: Run, context: RunContext, offer: Offer, journal: Journal, clock: Clock, emit: Emit) -> None:
+    def __init__(
+        self,
+        run: Run,
+        context: RunContext,
+        offer: Offer,
+        journal: Journal,
+        clock: Clock,
+        emit: Emit,
+        on_stopping: Callable[[], Sequence[Statement]],
+    ) -> None:
         self._run = run
         self._context = context
         self._offer = offer
         self._journal = journal
         self._clock = clock
         self._emit = emit
+        self._on_stopping = on_stopping
         self._unsent: list[Event] = []
         self._replans_left = 0 if run.has_fixed_plan else MAX_REPLANS
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
-        self._deadline = asyncio.get_running_loop().time() + MAX_SECONDS
+        self._performer = Performer(run, context, asyncio.get_running_loop().time() + MAX_SECONDS, self._mark_started)
 
     async def go(self) -> None:
         run = self._run
@@ -54,20 +61,23 @@ class Interpreter:
         while run.status == "running":
             if run.needs_plan:
                 await self._plan()
-            elif refusal := self._refusal():
-                self._fail(refusal)
+            elif obstacle := self._obstacle():
+                self._fail(obstacle)
             else:
-                await self._run_steps()
-            await self._save()
+                self._conclude(await self._run_next())
+            await self._save(*(() if run.status == "running" else self._on_stopping()))
 
     async def _plan(self) -> None:
         run = self._run
         try:
-            proposal = await self._guarded(propose(self._context, self._offer))
+            proposal = await self._performer.guarded(propose(self._context, self._offer))
         except AtendeError as error:
             self._fail(error)
             return
         run.task.language, run.pending, run.needs_plan = proposal.language, proposal.steps, False
+        run.plan_starts_at = len(run.finished) + 1
+        run.plan_is_suspect = proposal.is_suspect
+        run.from_the_world = steps_from_the_world(proposal.steps, self._offer.actions, run.from_the_world)
         run.feasibility.warnings += proposal.warnings
         if not proposal.steps:
             run.feasibility.feasible, run.feasibility.issues = False, proposal.issues
@@ -80,99 +90,117 @@ class Interpreter:
             run.feasibility.warnings += proposal.issues
             self._note("plan_created", f"{self._context.model.name} planned {_names(run.pending)}.", steps=run.pending)
 
-    def _refusal(self) -> AtendeError | None:
-        """Checked whenever a plan is taken up, since what is allowed can change during a pause."""
+    def _obstacle(self) -> AtendeError | None:
+        """Checked whenever a plan is taken up, since much can happen during a pause or a crash."""
         for step in self._run.pending:
+            if step.status == "unknown":
+                step.error = f"{step.action} was cut off, and may or may not have happened"
+                return EffectUnknown(step.error)
             if step.action not in self._offer.actions:
                 return Unavailable(f"{step.action} is no longer in the catalogue")
             if refusal := self._offer.refusals.get(step.action):
                 return refusal
         return None
 
-    async def _run_steps(self) -> None:
-        run = self._run
-        running: dict[int, asyncio.Task[tuple[Step, Pause | AtendeError | None]]] = {}
-        stop: Pause | AtendeError | None = None
+    async def _run_next(self) -> Problem:
+        if not self._run.pending:
+            return None
+        step = self._run.pending[0]
+        if self._offer.actions[step.action].effect is Effect.READ:
+            return await self._run_reads()
+        return await self._run_alone(step)
+
+    async def _run_reads(self) -> Problem:
+        """Run the reads at the head of the plan, each as soon as what it refers to is there."""
+        running: dict[int, asyncio.Task[Outcome]] = {}
+        problem: Problem = None
         try:
-            while run.pending:
-                for step in [] if stop else list(ready(run.pending, self._offer.actions, running)):
+            while True:
+                startable = [] if problem else ready_reads(self._run.pending, self._offer.actions, running)
+                if not startable and not running:
+                    return problem
+                if self._unsent:
+                    await self._save()
+                for step in startable:
                     self._emit(self._event("step_started", step=step))
-                    running[step.step_number] = asyncio.create_task(self._perform(step))
+                    work = self._performer.perform(step, self._offer.actions[step.action])
+                    running[step.step_number] = asyncio.create_task(work)
                 await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
                 for number in [number for number, task in running.items() if task.done()]:
-                    step, problem = running.pop(number).result()
-                    self._record(step)
-                    stop = stop or problem
-                if not running and (stop or not run.pending):
-                    break
-                await self._save()
+                    outcome = running.pop(number).result()
+                    self._record(outcome.step)
+                    problem = problem or outcome.problem
         finally:
             for task in running.values():
                 task.cancel()
-        if isinstance(stop, Pause):
-            self._pause(stop.question)
-        elif stop:
-            self._replan_or_fail(stop)
-        else:
-            run.status = "completed"
-            self._audit("execution_completed", "The run completed.")
 
-    async def _perform(self, step: Step) -> tuple[Step, Pause | AtendeError | None]:
-        """The step as it ended, and what kept it from completing."""
-        began = time.monotonic()
-        ending: dict[str, Any]
-        problem: Pause | AtendeError | None = None
-        try:
-            ending = await self._guarded(self._call(step))
-        except Pause as pause:
-            ending, problem = {"status": "interrupted"}, pause
-        except AtendeError as error:
-            ending, problem = {"status": "failed", "error": error.message}, error
-        return step.model_copy(update={**ending, "duration_ms": round((time.monotonic() - began) * 1000)}), problem
+    async def _run_alone(self, step: Step) -> Problem:
+        self._emit(self._event("step_started", step=step))
+        attempt = 0
+        while True:
+            attempt += 1
+            outcome = await self._performer.perform(step, self._offer.actions[step.action])
+            if not outcome.staged:
+                self._record(outcome.step)
+                return outcome.problem
+            if not (refusal := await self._commit_write(outcome)):
+                return None
+            # When somebody else changed the data between reading and writing, another try sees their change.
+            if refusal.code != Conflict.code or attempt == WRITE_ATTEMPTS:
+                self._record(step.model_copy(update={"status": "failed", "error": refusal.message}))
+                return refusal
 
-    async def _call(self, step: Step) -> dict[str, Any]:
-        action = self._offer.actions[step.action]
-        params = resolve(step.params, self._run.results())
+    async def _commit_write(self, outcome: Outcome) -> AtendeError | None:
+        """Commit a write together with its journal entry. If one of its guards refuses, neither happened."""
+        run = self._run
+        pending, finished, audited = run.pending, len(run.finished), len(run.audit)
+        self._record(outcome.step)
         try:
-            valid = action.params.model_validate(params)
-        except ValidationError as error:
-            raise Invalid.from_validation(error, "params") from None
-        result = await action.perform(valid, self._context)
-        return {"status": "completed", "params": params, "result": result.model_dump(mode="json", by_alias=True)}
-
-    async def _guarded(self, work: Awaitable[T]) -> T:
-        """Hold work to the run's deadline, and keep a bug's text, which may hold anything, from the caller."""
-        deadline = asyncio.timeout_at(self._deadline)
-        try:
-            async with deadline:
-                return await work
-        except (AtendeError, Pause):
+            await self._save(*outcome.staged)
+        except (RunInProgress, Unavailable):
             raise
-        except Exception as error:
-            if deadline.expired():
-                raise Unavailable("the run took too long", code="timeout") from None
-            where = "".join(traceback.format_tb(error.__traceback__))
-            log.error("run.bug", run=self._run.id, error=type(error).__name__, where=where)
-            raise AtendeError("an internal error stopped the run; the server's log has it") from None
+        except AtendeError as refusal:
+            run.pending = pending
+            del run.finished[finished:], run.audit[audited:], self._unsent[:]
+            return refusal
+        return None
+
+    async def _mark_started(self, step: Step) -> None:
+        self._run.replace(step)
+        self._audit("effect_started", f"{step.action} is being sent.", step.step_number)
+        await self._save()
 
     def _record(self, step: Step) -> None:
-        run = self._run
         if step.status == "completed":
-            run.finish(step)
-            self._note("step_completed", f"{step.action} completed.", step=step)
+            self._run.finish(step)
+            self._note(
+                "step_completed", f"{step.action} completed{f': {step.summary}' if step.summary else ''}.", step=step
+            )
             return
-        run.pending = [step if other.step_number == step.step_number else other for other in run.pending]
-        if step.status == "failed":
+        self._run.replace(step)
+        if step.error:
             self._note("step_failed", f"{step.action} failed: {step.error}", step=step)
 
-    def _pause(self, question: Question) -> None:
+    def _conclude(self, problem: Problem) -> None:
+        if isinstance(problem, Pause):
+            self._pause(problem)
+        elif problem:
+            self._replan_or_fail(problem)
+        elif not self._run.pending:
+            self._run.status = "completed"
+            self._audit("execution_completed", "The run completed.")
+
+    def _pause(self, pause: Pause) -> None:
         run = self._run
-        if len(run.task.exchanges) < run.max_continuations:
-            run.status, run.question = "interrupted", question
-            self._audit("execution_interrupted", "The run paused to ask a question.")
+        run.confirmation = pause.confirmation if isinstance(pause, NeedsConfirmation) else None
+        if run.confirmation or run.continuation_depth < run.max_continuations:
+            run.status, run.question = "interrupted", pause.question
+            self._audit(
+                "execution_interrupted", f"The run paused for {'confirmation' if run.confirmation else 'an answer'}."
+            )
             return
         message = f"the run would ask more than {run.max_continuations} questions; reword the request"
-        self._record(run.pending[0].model_copy(update={"status": "failed", "error": message}))
+        self._record(run.paused_step.model_copy(update={"status": "failed", "error": message}))
         self._fail(AtendeError(message, code="max_continuations"))
 
     def _replan_or_fail(self, error: AtendeError) -> None:
@@ -188,24 +216,23 @@ class Interpreter:
         self._run.status, self._run.failure = "failed", Failure(code=error.code, message=error.message)
         self._audit("execution_failed", f"The run failed ({error.code}): {error.message}")
 
-    def _note(self, type: EventType, detail: str, *, step: Step | None = None, steps: list[Step] | None = None) -> None:
+    def _note(self, type: EventType, detail: str, *, step: Step | None = None, steps: Sequence[Step] = ()) -> None:
         self._audit(type, detail, step.step_number if step else None)
         self._unsent.append(self._event(type, step=step, steps=steps))
 
     def _audit(self, type: str, detail: str, step_number: int | None = None) -> None:
-        at = timestamp(self._clock())
-        self._run.audit.append(AuditEntry(at=at, type=type, detail=detail, step_number=step_number))
+        self._run.log(self._clock(), type, detail, step_number)
 
-    def _event(self, type: EventType, *, step: Step | None = None, steps: list[Step] | None = None) -> Event:
+    def _event(self, type: EventType, *, step: Step | None = None, steps: Sequence[Step] = ()) -> Event:
         number, action = (step.step_number, step.action) if step else (None, None)
         at = timestamp(self._clock())
         return Event(
-            type=type, intent_id=self._run.id, at=at, step_number=number, action=action, step=step, steps=steps or ()
+            type=type, intent_id=self._run.id, at=at, step_number=number, action=action, step=step, steps=steps
         )
 
-    async def _save(self) -> None:
+    async def _save(self, *also: Statement) -> None:
         self._run.metrics.total_duration_ms = round((time.monotonic() - self._began) * 1000)
-        await self._journal.save(self._run)
+        await self._journal.save(self._run, *also)
         for event in self._unsent:
             self._emit(event)
         self._unsent.clear()

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
 
-from atende_engine.actions.context import Step
+from atende_engine.actions.task import Step
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Conflict, NotFound
 from atende_engine.runs.requests import RunRequest

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from pydantic import ValidationError
 
 from atende_engine.actions.action import Action, Effect
-from atende_engine.actions.context import Step
+from atende_engine.actions.task import Step
 from atende_engine.errors import Invalid, did_you_mean, field_path
 from atende_engine.runs.references import MAX_PARAMS_DEPTH, REFERENCE, referred_steps
 from atende_engine.runs.requests import PlannedStep
@@ -58,13 +59,8 @@ def _awaits_reference(value: Any, path: Sequence[str | int]) -> bool:
     return isinstance(value, str) and REFERENCE.search(value) is not None
 
 
-def ready(pending: Sequence[Step], actions: Mapping[str, Action], running: Collection[int]) -> Iterator[Step]:
-    """The steps that can start now. Reads wait only for what they refer to; any other step runs alone, in its turn."""
+def ready_reads(pending: Sequence[Step], actions: Mapping[str, Action], running: Collection[int]) -> list[Step]:
+    """The reads that can start now: they wait for what they refer to, and for any earlier step that is not a read."""
     unfinished = {step.step_number for step in pending}
-    for position, step in enumerate(pending):
-        is_read = actions[step.action].effect is Effect.READ
-        can_start = unfinished.isdisjoint(referred_steps(step.params)) if is_read else position == 0
-        if can_start and step.step_number not in running:
-            yield step
-        if not is_read:
-            return
+    reads = takewhile(lambda step: actions[step.action].effect is Effect.READ, pending)
+    return [s for s in reads if s.step_number not in running and unfinished.isdisjoint(referred_steps(s.params))]

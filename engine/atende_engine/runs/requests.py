@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from atende_engine.conversations.conversations import Role
 from atende_engine.shapes import CamelModel, Json, Key, NotBlank
 from atende_engine.tenancy.audience import EndUser
 
@@ -27,12 +28,19 @@ class ContinuationInput(CamelModel):
     pause_id: Key | None = None
 
 
+class GivenMessage(CamelModel):
+    role: Role
+    text: Text
+
+
 class RunRequest(CamelModel):
     instructions: Text | None = None
     intent_id: Key | None = None
     continuation_input: ContinuationInput | None = None
     request_key: Key | None = None
     on_behalf_of: EndUser | None = None
+    conversation_key: Key | None = None
+    messages: list[GivenMessage] = Field(default_factory=list, max_length=1000)
     plan: Plan | None = None
     max_continuations: int = Field(default=4, ge=0, le=10)
 
@@ -41,8 +49,12 @@ class RunRequest(CamelModel):
         if self.intent_id:
             if self.plan:
                 raise ValueError("plan: a run keeps the plan it began with; leave out plan or intentId")
+            if self.messages and not self.continuation_input:
+                raise ValueError("messages: they go with a new run or an answer, not with intentId alone")
         elif self.continuation_input:
             raise ValueError("intentId: required with continuationInput")
         elif not (self.instructions or self.plan):
             raise ValueError("instructions: required, unless there is a plan or an intentId")
+        elif self.messages and not self.conversation_key:
+            raise ValueError("conversationKey: required with messages")
         return self

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from atende_engine.actions.action import Question
-from atende_engine.actions.context import Step
+from atende_engine.actions.task import Step
 from atende_engine.shapes import CamelModel
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser

@@ -1,11 +1,16 @@
 """A run's state, and how it looks to a caller."""
 
+from datetime import datetime
+
 from pydantic import BaseModel, Field
 
 from atende_engine.actions.action import Question
-from atende_engine.actions.context import Exchange, Step, Task
-from atende_engine.actions.replies import respond_to_user
+from atende_engine.actions.answer import effects_done
+from atende_engine.actions.replies import interrupt_for_input, respond_to_user
+from atende_engine.actions.task import Exchange, Step, Task
+from atende_engine.clock import timestamp
 from atende_engine.language import Language, say
+from atende_engine.runs.confirmation import Confirmation, verdict
 from atende_engine.runs.requests import ContinuationInput
 from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, Metrics, RunResult, RunStatus
 from atende_engine.shapes import Json
@@ -13,7 +18,7 @@ from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
 REFUSALS = {"forbidden", "infeasible"}
-FINAL_FAILURES = REFUSALS | {"max_continuations", "max_steps"}
+FINAL_FAILURES = REFUSALS | {"max_continuations", "max_steps", "effect_unknown"}
 """Going on could not change these, so they are returned again."""
 
 
@@ -24,6 +29,8 @@ class Failure(BaseModel):
 
 class Run(Resource):
     end_user: EndUser | None
+    channel_id: str = ""
+    conversation_id: str | None = None
     task: Task
     default_language: Language
     max_continuations: int
@@ -36,6 +43,12 @@ class Run(Resource):
     """What is left of the plan, with its references still unfilled."""
     finished: list[Step] = Field(default_factory=list, exclude=True)
     """The journal, in the order of finishing. Each step is stored once, in a row of its own."""
+    plan_starts_at: int = 1
+    plan_is_suspect: bool = False
+    """Its planner read text that the asker did not write, or is the embedded model. Its effects need a yes."""
+    from_the_world: set[int] = Field(default_factory=set)
+    """The steps whose results may hold text from the web or a tool."""
+    confirmation: Confirmation | None = None
     question: Question | None = None
     failure: Failure | None = None
     feasibility: Feasibility = Field(default_factory=Feasibility)
@@ -46,6 +59,14 @@ class Run(Resource):
     @property
     def language(self) -> Language:
         return self.task.language or self.default_language
+
+    @property
+    def continuation_depth(self) -> int:
+        return sum(not exchange.is_confirmation for exchange in self.task.exchanges)
+
+    @property
+    def paused_step(self) -> Step:
+        return next(step for step in self.pending if step.status == "interrupted")
 
     @property
     def pause_id(self) -> str | None:
@@ -61,27 +82,53 @@ class Run(Resource):
         self.pending = [other for other in self.pending if other.step_number != step.step_number]
         self.finished.append(step)
 
+    def replace(self, step: Step) -> None:
+        self.pending = [step if other.step_number == step.step_number else other for other in self.pending]
+
     def results(self) -> dict[int, Json]:
         return {step.step_number: step.result for step in self.finished if step.result is not None}
 
     def drop_plan(self) -> None:
         """Close what is left of the plan, to plan anew. Finished steps stay."""
         self.finished += [_closed(step) for step in self.pending]
-        self.pending, self.needs_plan = [], True
+        self.pending, self.needs_plan, self.confirmation = [], True, None
 
     def take_answer(self, reply: ContinuationInput, question: Question) -> None:
-        answered = {"status": "completed", "result": {"userResponse": reply.user_response}}
-        self.finish(self.pending[0].model_copy(update=answered))
+        step, shown = self.paused_step, self.confirmation
+        if shown and verdict(reply.user_response) == "yes":
+            shown.is_given = True
+            return
         self.task.exchanges.append(
-            Exchange(question=question.question, answer=reply.user_response, guidance=reply.additional_instructions)
+            Exchange(
+                question=question.question,
+                answer=reply.user_response,
+                guidance=reply.additional_instructions,
+                is_confirmation=shown is not None,
+            )
         )
+        if step.action == interrupt_for_input.name:
+            self.finish(
+                step.model_copy(update={"status": "completed", "result": {"userResponse": reply.user_response}})
+            )
         if not self.has_fixed_plan:
             self.drop_plan()
+        if shown and verdict(reply.user_response) == "no":
+            message = (
+                f"{effects_done(self.finished, self.language)} {say('declined', self.language, effect=shown.summary)}"
+            )
+            ending = Step(
+                step_number=len(self.finished) + 1, action=respond_to_user.name, params={"message": message.strip()}
+            )
+            self.pending, self.needs_plan = [ending], False
 
     def reopen(self) -> None:
-        """Go on from the first unfinished step."""
+        """Go on from the first unfinished step. One whose effect is unknown stays so."""
         self.status, self.question, self.failure = "running", None, None
-        self.pending = [step.model_copy(update={"status": "pending", "error": None}) for step in self.pending]
+        fresh = {"status": "pending", "error": None, "summary": None}
+        self.pending = [step if step.status == "unknown" else step.model_copy(update=fresh) for step in self.pending]
+
+    def log(self, at: datetime, type: str, detail: str, step_number: int | None = None) -> None:
+        self.audit.append(AuditEntry(at=timestamp(at), type=type, detail=detail, step_number=step_number))
 
     def result(self) -> RunResult:
         steps = sorted([*self.finished, *self._unfinished()], key=lambda step: step.step_number)
@@ -92,11 +139,11 @@ class Run(Resource):
             intent_id=self.id,
             steps=[_as_shown(step) for step in steps],
             final_answer=FinalAnswer(
-                message=self._message(), execution_status=self.status, interruption_payload=self.question
+                message=self.message, execution_status=self.status, interruption_payload=self.question
             ),
             interruption_payload=self.question,
             pause_id=self.pause_id,
-            continuation_depth=len(self.task.exchanges),
+            continuation_depth=self.continuation_depth,
             feasibility_analysis=self.feasibility,
             metrics=self.metrics.model_copy(update={"step_durations": durations}),
             audit_log=self.audit,
@@ -111,17 +158,23 @@ class Run(Resource):
             return [step for step in self.pending if step.status != "pending"]
         return [_closed(step) for step in self.pending]
 
-    def _message(self) -> str:
+    @property
+    def message(self) -> str:
         if self.question:
             return self.question.question
         if self.failure:
-            return say("cannot_do" if self.failure.code in REFUSALS else "could_not_finish", self.language)
+            apology = say("cannot_do" if self.failure.code in REFUSALS else "could_not_finish", self.language)
+            return f"{effects_done(self.finished, self.language)} {apology}".strip()
         answers = [step.result for step in self.finished if step.action == respond_to_user.name and step.result]
         return str(answers[-1]["message"]) if answers else ""
 
     def _insight(self, steps: list[Step]) -> str | None:
         """What an operator should look at, the gravest first."""
         for step in steps:
+            if step.status == "unknown":
+                return (
+                    f"Step {step.step_number} ({step.action}) may or may not have happened; check before repeating it."
+                )
             if step.status == "failed":
                 return f"Step {step.step_number} ({step.action}) failed: {step.error}"
         for step in steps:
@@ -139,4 +192,4 @@ def _as_shown(step: Step) -> Step:
 
 
 def _closed(step: Step) -> Step:
-    return step.model_copy(update={"status": "skipped"}) if step.status == "pending" else step
+    return step.model_copy(update={"status": "skipped"}) if step.status in ("pending", "interrupted") else step

@@ -8,7 +8,8 @@ from contextlib import suppress
 import structlog
 
 from atende_engine.actions.catalogue import Catalogue, Offer
-from atende_engine.actions.context import RunContext, Services, Task
+from atende_engine.actions.context import RunContext, Services
+from atende_engine.actions.task import Task
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import AtendeError, Conflict, Invalid, RateLimited, Unavailable
 from atende_engine.language import language_of
@@ -18,8 +19,9 @@ from atende_engine.runs.journal import LEASE, Journal, NoSuchRun, RunInProgress
 from atende_engine.runs.metering import MeteredModel
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import RunRequest
-from atende_engine.runs.results import AuditEntry, Event, EventType, RunReply, RunStatus, RunSummary
+from atende_engine.runs.results import Event, EventType, RunReply, RunStatus, RunSummary
 from atende_engine.runs.run import Failure, Run
+from atende_engine.runs.transcript import Transcript
 from atende_engine.storage.database import Statement
 from atende_engine.storage.tables import Page, Paging
 from atende_engine.tenancy.audience import Audience
@@ -125,7 +127,12 @@ class Runs:
             raise
 
     async def _start(self, customer: Customer, request: RunRequest, emit: Emit) -> Run:
-        offer = await self._catalogue.offer(Audience(customer, request.on_behalf_of))
+        audience, conversations = Audience(customer, request.on_behalf_of), self._services.conversations
+        offer = await self._catalogue.offer(audience)
+        steps = checked(request.plan.steps, offer.actions, within="plan.steps") if request.plan else []
+        conversation = (
+            await conversations.open(audience, request.conversation_key) if request.conversation_key else None
+        )
         fields = {
             "end_user": request.on_behalf_of,
             "task": Task(instructions=request.instructions),
@@ -133,15 +140,17 @@ class Runs:
             "max_continuations": request.max_continuations,
             "has_fixed_plan": request.plan is not None,
             "needs_plan": request.plan is None,
-            "pending": checked(request.plan.steps, offer.actions, within="plan.steps") if request.plan else [],
+            "pending": steps,
+            "conversation_id": conversation.id if conversation else None,
         }
         run = self._journal.new(customer.id, fields)
-        await self._journal.create(run, *self._journal.remember(request, run))
-        return await self._interpret(run, customer, offer, emit)
+        transcript = Transcript(conversations, conversation, run)
+        await self._journal.create(run, *self._accompanying(request, transcript))
+        return await self._interpret(run, audience, offer, transcript, emit)
 
     async def _resume(self, customer: Customer, request: RunRequest, run_id: str, emit: Emit) -> Run:
         run = await self._journal.load(customer.id, run_id)
-        if request.on_behalf_of and request.on_behalf_of.ref != (run.end_user and run.end_user.ref):
+        if request.on_behalf_of and (run.channel_id or request.on_behalf_of.ref != (run.end_user and run.end_user.ref)):
             raise NoSuchRun
         if self._has_worker(run):
             raise RunInProgress
@@ -156,7 +165,7 @@ class Runs:
         elif not run.can_go_on:
             await self._journal.recall(customer.id, request)  # Refuses a key that named another request.
             return run
-        return await self._take_up(run, customer, emit, *self._journal.remember(request, run))
+        return await self._take_up(run, customer, emit, request)
 
     async def _rejoin(self, customer: Customer, run_id: str, emit: Emit) -> Run:
         """Wait for the run and share its ending; if it had already stopped, go on with it."""
@@ -171,20 +180,35 @@ class Runs:
             waited = True
             await asyncio.sleep(WAIT_POLL_SECONDS)
 
-    async def _take_up(self, run: Run, customer: Customer, emit: Emit, *also: Statement) -> Run:
+    async def _take_up(self, run: Run, customer: Customer, emit: Emit, request: RunRequest | None = None) -> Run:
         reason = {"interrupted": "its question was answered", "failed": "a failure", "running": "a crash"}[run.status]
-        run.audit.append(AuditEntry(at=timestamp(self._clock()), type="resumed", detail=f"Resumed after {reason}."))
+        run.log(self._clock(), "resumed", f"Resumed after {reason}.")
         run.reopen()
-        offer = await self._catalogue.offer(Audience(customer, run.end_user))
-        await self._journal.save(run, *also)
-        return await self._interpret(run, customer, offer, emit)
+        audience, conversations = Audience(customer, run.end_user, run.channel_id), self._services.conversations
+        offer = await self._catalogue.offer(audience)
+        conversation = await conversations.get(customer.id, run.conversation_id) if run.conversation_id else None
+        transcript = Transcript(conversations, conversation, run)
+        await self._journal.save(run, *(self._accompanying(request, transcript) if request else ()))
+        return await self._interpret(run, audience, offer, transcript, emit)
 
-    async def _interpret(self, run: Run, customer: Customer, offer: Offer, emit: Emit) -> Run:
-        model = MeteredModel(self._model, run.metrics)
-        context = RunContext(self._services, Audience(customer, run.end_user), run.task, run.finished, model)
+    def _accompanying(self, request: RunRequest, transcript: Transcript) -> list[Statement]:
+        """What commits with the start of a stretch, so that a repeated request adds none of it again."""
+        return [*self._journal.remember(request, transcript.run), *transcript.of_request(request)]
+
+    async def _interpret(self, run: Run, audience: Audience, offer: Offer, transcript: Transcript, emit: Emit) -> Run:
+        context = RunContext(
+            self._services,
+            run_id=run.id,
+            audience=audience,
+            conversation=transcript.conversation,
+            task=run.task,
+            finished=run.finished,
+            model=MeteredModel(self._model, run.metrics),
+            may_ask=not run.has_fixed_plan,
+        )
         self._working_on.add(run.id)
         try:
-            await Interpreter(run, context, offer, self._journal, self._clock, emit).go()
+            await Interpreter(run, context, offer, self._journal, self._clock, emit, transcript.of_ending).go()
         except Unavailable as error:  # It could not be saved, so tell only of what had been.
             run = await self._journal.load(run.customer_id, run.id)
             run.status, run.failure = "failed", Failure(code=error.code, message=error.message)

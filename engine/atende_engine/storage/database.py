@@ -5,9 +5,10 @@ the assumption (`WHERE revision = ?`) guards the rest with `or_raise`. So nobody
 statements from different packages can share one commit. SQL uses `?`, and only what SQLite and PostgreSQL both accept.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+T = TypeVar("T")
 Value = str | int | float | bytes | None
 
 
@@ -20,10 +21,12 @@ class Statement(NamedTuple):
     rows: Sequence[Sequence[Value]]
     """The statement runs once for each row of arguments."""
     refusal: Exception | None = None
+    unsettles: bool = False
+    """Whether it changes something that `Database.recall` may have kept."""
 
     def or_raise(self, refusal: Exception) -> "Statement":
         """Undo the whole commit and raise `refusal` if this changes no row or breaks a constraint."""
-        return Statement(self.sql, self.rows, refusal)
+        return self._replace(refusal=refusal)
 
 
 def sql(text: str, *args: Value) -> Statement:
@@ -36,6 +39,9 @@ class Database(Protocol):
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
         """Read what has been committed."""
+
+    async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
+        """What `read` gives, kept (unless it is None) until a statement `unsettles`. Never stale; do not change it."""
 
     async def commit(self, *statements: Statement) -> None:
         """Apply all the statements or none, and return once they are on disk."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TypeVar, cast
@@ -40,6 +40,7 @@ class SqliteDatabase:
         for reader in readers:
             self._readers.put_nowait(reader)
         self._waiting: list[tuple[Transaction, asyncio.Future[None]]] = []
+        self._kept: dict[Hashable, object] = {}
         self._writing: asyncio.Task[None] | None = None
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
@@ -48,6 +49,14 @@ class SqliteDatabase:
             return await reader.call(lambda connection: connection.execute(query, args).fetchall())
         finally:
             self._readers.put_nowait(reader)
+
+    async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
+        kept = self._kept  # A commit swaps it, so a read that the commit overtook is not kept.
+        if key in kept:
+            return cast(T, kept[key])
+        if (value := await read()) is not None:
+            kept[key] = value
+        return value
 
     async def commit(self, *statements: Statement) -> None:
         committed = asyncio.get_running_loop().create_future()
@@ -63,7 +72,9 @@ class SqliteDatabase:
         while self._waiting:
             group, self._waiting = self._waiting, []
             failures = await self._write([transaction for transaction, _ in group])
-            for (_, committed), failure in zip(group, failures, strict=True):
+            for (transaction, committed), failure in zip(group, failures, strict=True):
+                if any(statement.unsettles for statement in transaction):
+                    self._kept = {}
                 if committed.cancelled():
                     continue
                 if failure:

@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Mapping, Sequence
 from enum import Enum
+from functools import partial
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Conflict, Invalid, NotFound
-from atende_engine.storage.database import Database, Statement, Value, sql
+from atende_engine.storage.database import Database, Statement, Value
 
 MAX_PAGE_SIZE = 200
 
@@ -61,12 +62,22 @@ class Table(Generic[R]):
     """A table of `id`, `customer_id`, `revision`, `created_at` and `body` (the resource, as JSON).
 
     `columns` names the resource's attributes that also have a column, to filter or be unique by. Changes are returned
-    as statements, for the caller to commit with whatever belongs with them.
+    as statements, for the caller to commit with whatever belongs with them. A `settled` table holds configuration,
+    which calls read often and few change, so `find` and `all` cost no query.
     """
 
     def __init__(
-        self, db: Database, clock: Clock, name: str, model: type[R], columns: Sequence[str] = (), noun: str = ""
+        self,
+        db: Database,
+        clock: Clock,
+        name: str,
+        model: type[R],
+        columns: Sequence[str] = (),
+        noun: str = "",
+        *,
+        settled: bool = False,
     ) -> None:
+        self._settled = settled
         self._db = db
         self._clock = clock
         self._name = name
@@ -90,7 +101,7 @@ class Table(Generic[R]):
 
     def insert(self, resource: R) -> Statement:
         names = ("id", "customer_id", "created_at", "revision", "body", *self._columns)
-        return sql(
+        return self._change(
             f"INSERT INTO {self._name} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
             *(resource.id, resource.customer_id, resource.created_at, *self._values(resource)),
         ).or_raise(Conflict(f"that {self._noun} already exists", code="already_exists"))
@@ -98,19 +109,27 @@ class Table(Generic[R]):
     def update(self, resource: R) -> Statement:
         """Store what `revised` gave, unless somebody else changed it in between."""
         changes = ", ".join(f"{name} = ?" for name in ("revision", "body", *self._columns))
-        return sql(
+        return self._change(
             f"UPDATE {self._name} SET {changes} WHERE customer_id = ? AND id = ? AND revision = ?",
             *(*self._values(resource), resource.customer_id, resource.id, int(resource.revision) - 1),
         ).or_raise(self._stale())
 
     def delete(self, customer_id: Owner, id: str) -> Statement:
         where, args = _matching(customer_id, {"id": id})
-        return sql(f"DELETE FROM {self._name} WHERE {where}", *args).or_raise(self._missing())
+        return self._change(f"DELETE FROM {self._name} WHERE {where}", *args).or_raise(self._missing())
 
     async def find(self, customer_id: Owner, **columns: Value) -> R | None:
         where, args = _matching(customer_id, columns)
-        rows = await self._db.fetch(f"SELECT body FROM {self._name} WHERE {where} LIMIT 1", *args)
-        return self._model.model_validate_json(rows[0]["body"]) if rows else None
+
+        async def read() -> R | None:
+            return next(iter(await self._select(f"{where} LIMIT 1", *args)), None)
+
+        return await (self._db.recall((self._name, where, *args), read) if self._settled else read())
+
+    async def all(self, customer_id: str) -> list[R]:
+        """Every one of a customer's, oldest first. For tables that a customer has few of."""
+        read = partial(self._select, "customer_id = ? ORDER BY created_at, id", customer_id)
+        return await (self._db.recall((self._name, customer_id), read) if self._settled else read())
 
     async def get(self, customer_id: Owner, id: str) -> R:
         if resource := await self.find(customer_id, id=id):
@@ -126,12 +145,15 @@ class Table(Generic[R]):
             where += f" AND (created_at, id) {beyond} (?, ?)"
             args += _position(paging.page_token)
         size = min(paging.page_size, MAX_PAGE_SIZE)
-        rows = await self._db.fetch(
-            f"SELECT body FROM {self._name} WHERE {where} ORDER BY created_at {order}, id {order} LIMIT ?",
-            *(*args, size + 1),
-        )
-        data = [self._model.model_validate_json(row["body"]) for row in rows[:size]]
-        return Page(data=data, next_page_token=_token(data[-1]) if len(rows) > size else "")
+        found = await self._select(f"{where} ORDER BY created_at {order}, id {order} LIMIT ?", *args, size + 1)
+        return Page(data=found[:size], next_page_token=_token(found[size - 1]) if len(found) > size else "")
+
+    async def _select(self, where: str, *args: Value) -> list[R]:
+        rows = await self._db.fetch(f"SELECT body FROM {self._name} WHERE {where}", *args)
+        return [self._model.model_validate_json(row["body"]) for row in rows]
+
+    def _change(self, text: str, *args: Value) -> Statement:
+        return Statement(text, (args,), unsettles=self._settled)
 
     def _values(self, resource: R) -> tuple[Value, ...]:
         return int(resource.revision), resource.model_dump_json(), *(getattr(resource, name) for name in self._columns)

@@ -20,3 +20,9 @@ class Audience:
     customer: Customer
     end_user: EndUser | None = None
     """None for the operator, who sees all of the customer's data."""
+    channel_id: str = ""
+    """Where the end user is. A `ref` or a conversation's key means something only within one channel, or none."""
+
+    @property
+    def ref(self) -> str | None:
+        return self.end_user.ref if self.end_user else None

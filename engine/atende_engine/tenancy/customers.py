@@ -12,7 +12,6 @@ from atende_engine.clock import Clock
 from atende_engine.errors import Invalid, did_you_mean
 from atende_engine.shapes import Id, Name
 from atende_engine.storage.database import Database
-from atende_engine.storage.memo import Memo
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
 
 
@@ -58,20 +57,19 @@ class Customer(CustomerFields, Resource):
 
 class Customers:
     def __init__(self, db: Database, clock: Clock, action_names: Collection[str] = ()) -> None:
-        self.memo = Memo(db)
-        """Shared with the keys, which go when their customer does."""
+        self._db = db
         self._action_names = action_names
-        self._table = Table(db, clock, "customers", Customer)
+        self._table = Table(db, clock, "customers", Customer, settled=True)
 
     async def create(self, new: NewCustomer) -> Customer:
         self._check_actions(new)
         id = new.id or str(uuid4())
         customer = self._table.new(id, {**dict(new), "id": id})
-        await self.memo.commit(self._table.insert(customer))
+        await self._db.commit(self._table.insert(customer))
         return customer
 
     async def get(self, id: str) -> Customer:
-        return await self.memo.get(("customer", id), lambda: self._table.get(id, id))
+        return await self._table.get(id, id)
 
     async def page(self, paging: Paging) -> Page[Customer]:
         return await self._table.page(ANY_CUSTOMER, paging)
@@ -79,12 +77,12 @@ class Customers:
     async def replace(self, id: str, change: CustomerChange) -> Customer:
         self._check_actions(change)
         customer = self._table.revised(await self.get(id), change)
-        await self.memo.commit(self._table.update(customer))
+        await self._db.commit(self._table.update(customer))
         return customer
 
     async def delete(self, id: str) -> None:
         """Delete the customer and everything of theirs."""
-        await self.memo.commit(self._table.delete(id, id))
+        await self._db.commit(self._table.delete(id, id))
 
     def _check_actions(self, fields: CustomerFields) -> None:
         """A misspelt name would leave its action on."""

@@ -52,16 +52,16 @@ class IssuedKey(Key):
 
 class Keys:
     def __init__(self, db: Database, clock: Clock, customers: Customers, admin_token: str) -> None:
-        self._memo = customers.memo
+        self._db = db
         self._customers = customers
         self._admin_hash = _hash(admin_token)
-        self._table = Table(db, clock, "keys", Key, columns=["token_hash"])
+        self._table = Table(db, clock, "keys", Key, columns=["token_hash"], settled=True)
 
     async def create(self, new: NewKey) -> IssuedKey:
         customer = await self._customers.get(new.customer_id)
         token = f"atende_{secrets.token_urlsafe(32)}"
         key = self._table.new(customer.id, {**dict(new), "token_hash": _hash(token)})
-        await self._memo.commit(self._table.insert(key))
+        await self._db.commit(self._table.insert(key))
         return IssuedKey(**dict(key), token=token)
 
     async def get(self, id: str) -> Key:
@@ -71,15 +71,12 @@ class Keys:
         return await self._table.page(customer_id or ANY_CUSTOMER, paging)
 
     async def delete(self, id: str) -> None:
-        await self._memo.commit(self._table.delete(ANY_CUSTOMER, id))
+        await self._db.commit(self._table.delete(ANY_CUSTOMER, id))
 
     async def authenticate(self, token: str) -> Caller:
         token_hash = _hash(token)
         if hmac.compare_digest(token_hash, self._admin_hash):
             return ADMIN
-        return await self._memo.get(("key", token_hash), lambda: self._holder(token_hash))
-
-    async def _holder(self, token_hash: str) -> Caller:
         if key := await self._table.find(ANY_CUSTOMER, token_hash=token_hash):
             return Caller(key.customer_id, frozenset(key.scopes))
         raise Unauthenticated("the token is not valid")

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import SecretStr
 
 ADMIN_TOKEN_FILE = "admin-token"
+SECRET_KEY_FILE = "secret-key"
 
 
 def given_or_kept(given: SecretStr | None, file: Path) -> str:

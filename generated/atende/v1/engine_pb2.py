@@ -27,7 +27,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x61tende/v1/engine.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xdc\x02\n\x14RunWithAgentsRequest\x12\x19\n\x0cinstructions\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07host_id\x18\x02 \x01(\t\x12\x16\n\tintent_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x38\n\x12\x63ontinuation_input\x18\x04 \x01(\x0b\x32\x1c.atende.v1.ContinuationInput\x12\x18\n\x0brequest_key\x18\x05 \x01(\tH\x02\x88\x01\x01\x12(\n\x0con_behalf_of\x18\x06 \x01(\x0b\x32\x12.atende.v1.EndUser\x12\x1d\n\x04plan\x18\x07 \x01(\x0b\x32\x0f.atende.v1.Plan\x12\x1e\n\x11max_continuations\x18\x08 \x01(\x05H\x03\x88\x01\x01\x42\x0f\n\r_instructionsB\x0c\n\n_intent_idB\x0e\n\x0c_request_keyB\x14\n\x12_max_continuations\"\x90\x01\n\x11\x43ontinuationInput\x12\x15\n\ruser_response\x18\x01 \x01(\t\x12$\n\x17\x61\x64\x64itional_instructions\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08pause_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x1a\n\x18_additional_instructionsB\x0b\n\t_pause_id\"n\n\x07\x45ndUser\x12\x0b\n\x03ref\x18\x01 \x01(\t\x12\x12\n\x05phone\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05\x65mail\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04name\x18\x04 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_phoneB\x08\n\x06_emailB\x07\n\x05_name\"-\n\x04Plan\x12%\n\x05steps\x18\x01 \x03(\x0b\x32\x16.atende.v1.PlannedStep\"F\n\x0bPlannedStep\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\t\x12\'\n\x06params\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\":\n\x15RunWithAgentsResponse\x12!\n\x04\x64\x61ta\x18\x01 \x01(\x0b\x32\x13.atende.v1.RunReply\"R\n\x08RunReply\x12$\n\x06result\x18\x01 \x01(\x0b\x32\x14.atende.v1.RunResult\x12 \n\x06\x65vents\x18\x02 \x03(\x0b\x32\x10.atende.v1.Event\"\x90\x04\n\tRunResult\x12\x0f\n\x07success\x18\x01 \x01(\x08\x12\x13\n\x0binterrupted\x18\x02 \x01(\x08\x12\x11\n\tintent_id\x18\x03 \x01(\t\x12\x1e\n\x05steps\x18\x04 \x03(\x0b\x32\x0f.atende.v1.Step\x12,\n\x0c\x66inal_answer\x18\x05 \x01(\x0b\x32\x16.atende.v1.FinalAnswer\x12\x31\n\x14interruption_payload\x18\x06 \x01(\x0b\x32\x13.atende.v1.Question\x12\x1a\n\x12\x63ontinuation_depth\x18\x07 \x01(\x05\x12\x34\n\x14\x66\x65\x61sibility_analysis\x18\x08 \x01(\x0b\x32\x16.atende.v1.Feasibility\x12#\n\x07metrics\x18\t \x01(\x0b\x32\x12.atende.v1.Metrics\x12(\n\taudit_log\x18\n \x03(\x0b\x32\x15.atende.v1.AuditEntry\x12 \n\raudit_insight\x18\x0b \x01(\tB\x04\xc0\xf3\x18\x01H\x00\x88\x01\x01\x12\x18\n\x05\x65rror\x18\x0c \x01(\tB\x04\xc0\xf3\x18\x01H\x01\x88\x01\x01\x12\x1d\n\nerror_code\x18\r \x01(\tB\x04\xc0\xf3\x18\x01H\x02\x88\x01\x01\x12\x15\n\x08pause_id\x18\x0e \x01(\tH\x03\x88\x01\x01\x42\x10\n\x0e_audit_insightB\x08\n\x06_errorB\r\n\x0b_error_codeB\x0b\n\t_pause_id\"\xc0\x01\n\x04Step\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\t\x12\'\n\x06params\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\'\n\x06result\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x12\n\x05\x65rror\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x0b\x64uration_ms\x18\x07 \x01(\x05\x42\x08\n\x06_error\"k\n\x0b\x46inalAnswer\x12\x0f\n\x07message\x18\x01 \x01(\t\x12\x18\n\x10\x65xecution_status\x18\x02 \x01(\t\x12\x31\n\x14interruption_payload\x18\x03 \x01(\x0b\x32\x13.atende.v1.Question\"O\n\x08Question\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x14\n\x07\x63ontext\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07options\x18\x03 \x03(\tB\n\n\x08_context\"Z\n\x0b\x46\x65\x61sibility\x12\x10\n\x08\x66\x65\x61sible\x18\x01 \x01(\x08\x12\x0e\n\x06issues\x18\x02 \x03(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\x12\x17\n\x0frecommendations\x18\x04 \x03(\t\"\x9e\x02\n\x07Metrics\x12\x19\n\x11total_duration_ms\x18\x01 \x01(\x05\x12\x17\n\x0ftotal_llm_calls\x18\x02 \x01(\x05\x12,\n\x11total_tokens_used\x18\x03 \x01(\x0b\x32\x11.atende.v1.Tokens\x12\"\n\x15total_cost_in_dollars\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12=\n\x0estep_durations\x18\x05 \x03(\x0b\x32%.atende.v1.Metrics.StepDurationsEntry\x1a\x34\n\x12StepDurationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x18\n\x16_total_cost_in_dollars\",\n\x06Tokens\x12\x0e\n\x06prompt\x18\x01 \x01(\x05\x12\x12\n\ncompletion\x18\x02 \x01(\x05\"`\n\nAuditEntry\x12\n\n\x02\x61t\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x18\n\x0bstep_number\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x0e\n\x0c_step_number\"\xe3\x01\n\x05\x45vent\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x11\n\tintent_id\x18\x02 \x01(\t\x12\n\n\x02\x61t\x18\x03 \x01(\t\x12\x1e\n\x05steps\x18\x04 \x03(\x0b\x32\x0f.atende.v1.Step\x12\x1d\n\x04step\x18\x05 \x01(\x0b\x32\x0f.atende.v1.Step\x12$\n\x06result\x18\x06 \x01(\x0b\x32\x14.atende.v1.RunResult\x12\x18\n\x0bstep_number\x18\x07 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x06\x61\x63tion\x18\x08 \x01(\tH\x01\x88\x01\x01\x42\x0e\n\x0c_step_numberB\t\n\x07_action\"%\n\x12ListActionsRequest\x12\x0f\n\x07host_id\x18\x01 \x01(\t\"9\n\x13ListActionsResponse\x12\"\n\x04\x64\x61ta\x18\x01 \x01(\x0b\x32\x14.atende.v1.Catalogue\"/\n\tCatalogue\x12\"\n\x07\x61\x63tions\x18\x01 \x03(\x0b\x32\x11.atende.v1.Action\"\xc5\x01\n\x06\x41\x63tion\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12+\n\nparameters\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x04 \x01(\t\x12\x10\n\x08\x65nd_user\x18\x05 \x01(\x08\x12\x11\n\tavailable\x18\x06 \x01(\x08\x12\x1f\n\x12unavailable_reason\x18\x07 \x01(\tH\x00\x88\x01\x01\x42\x15\n\x13_unavailable_reason2\xf3\x04\n\rEngineService\x12\xcc\x01\n\rRunWithAgents\x12\x1f.atende.v1.RunWithAgentsRequest\x1a .atende.v1.RunWithAgentsResponse\"x\xc2\xf3\x18\x1b\n\nruns:write\n\rruns:end_user\x82\xd3\xe4\x93\x02S\"\x0e/runWithAgents:\x01*Z>\"9/api/externalAPIs/public/sequentialThinking/runWithAgents:\x01*\x12\xd3\x01\n\x13StreamRunWithAgents\x12\x1f.atende.v1.RunWithAgentsRequest\x1a\x10.atende.v1.Event\"\x86\x01\xc2\xf3\x18\x1b\n\nruns:write\n\rruns:end_user\x82\xd3\xe4\x93\x02\x61\"\x15/runWithAgents/stream:\x01*ZE\"@/api/externalAPIs/public/sequentialThinking/runWithAgents/stream:\x01*0\x01\x12\xbc\x01\n\x0bListActions\x12\x1d.atende.v1.ListActionsRequest\x1a\x1e.atende.v1.ListActionsResponse\"n\xc2\xf3\x18\x1b\n\nruns:write\n\rruns:end_user\x82\xd3\xe4\x93\x02I\x12\x0c/listActionsZ9\x12\x37/api/externalAPIs/public/sequentialThinking/listActionsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x61tende/v1/engine.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xbb\x03\n\x14RunWithAgentsRequest\x12\x19\n\x0cinstructions\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07host_id\x18\x02 \x01(\t\x12\x16\n\tintent_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x38\n\x12\x63ontinuation_input\x18\x04 \x01(\x0b\x32\x1c.atende.v1.ContinuationInput\x12\x18\n\x0brequest_key\x18\x05 \x01(\tH\x02\x88\x01\x01\x12(\n\x0con_behalf_of\x18\x06 \x01(\x0b\x32\x12.atende.v1.EndUser\x12\x1d\n\x04plan\x18\x07 \x01(\x0b\x32\x0f.atende.v1.Plan\x12\x1e\n\x11max_continuations\x18\x08 \x01(\x05H\x03\x88\x01\x01\x12\x1d\n\x10\x63onversation_key\x18\t \x01(\tH\x04\x88\x01\x01\x12)\n\x08messages\x18\n \x03(\x0b\x32\x17.atende.v1.GivenMessageB\x0f\n\r_instructionsB\x0c\n\n_intent_idB\x0e\n\x0c_request_keyB\x14\n\x12_max_continuationsB\x13\n\x11_conversation_key\"*\n\x0cGivenMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x90\x01\n\x11\x43ontinuationInput\x12\x15\n\ruser_response\x18\x01 \x01(\t\x12$\n\x17\x61\x64\x64itional_instructions\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08pause_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x1a\n\x18_additional_instructionsB\x0b\n\t_pause_id\"n\n\x07\x45ndUser\x12\x0b\n\x03ref\x18\x01 \x01(\t\x12\x12\n\x05phone\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05\x65mail\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04name\x18\x04 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_phoneB\x08\n\x06_emailB\x07\n\x05_name\"-\n\x04Plan\x12%\n\x05steps\x18\x01 \x03(\x0b\x32\x16.atende.v1.PlannedStep\"F\n\x0bPlannedStep\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\t\x12\'\n\x06params\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\":\n\x15RunWithAgentsResponse\x12!\n\x04\x64\x61ta\x18\x01 \x01(\x0b\x32\x13.atende.v1.RunReply\"R\n\x08RunReply\x12$\n\x06result\x18\x01 \x01(\x0b\x32\x14.atende.v1.RunResult\x12 \n\x06\x65vents\x18\x02 \x03(\x0b\x32\x10.atende.v1.Event\"\x90\x04\n\tRunResult\x12\x0f\n\x07success\x18\x01 \x01(\x08\x12\x13\n\x0binterrupted\x18\x02 \x01(\x08\x12\x11\n\tintent_id\x18\x03 \x01(\t\x12\x1e\n\x05steps\x18\x04 \x03(\x0b\x32\x0f.atende.v1.Step\x12,\n\x0c\x66inal_answer\x18\x05 \x01(\x0b\x32\x16.atende.v1.FinalAnswer\x12\x31\n\x14interruption_payload\x18\x06 \x01(\x0b\x32\x13.atende.v1.Question\x12\x1a\n\x12\x63ontinuation_depth\x18\x07 \x01(\x05\x12\x34\n\x14\x66\x65\x61sibility_analysis\x18\x08 \x01(\x0b\x32\x16.atende.v1.Feasibility\x12#\n\x07metrics\x18\t \x01(\x0b\x32\x12.atende.v1.Metrics\x12(\n\taudit_log\x18\n \x03(\x0b\x32\x15.atende.v1.AuditEntry\x12 \n\raudit_insight\x18\x0b \x01(\tB\x04\xc0\xf3\x18\x01H\x00\x88\x01\x01\x12\x18\n\x05\x65rror\x18\x0c \x01(\tB\x04\xc0\xf3\x18\x01H\x01\x88\x01\x01\x12\x1d\n\nerror_code\x18\r \x01(\tB\x04\xc0\xf3\x18\x01H\x02\x88\x01\x01\x12\x15\n\x08pause_id\x18\x0e \x01(\tH\x03\x88\x01\x01\x42\x10\n\x0e_audit_insightB\x08\n\x06_errorB\r\n\x0b_error_codeB\x0b\n\t_pause_id\"\xe2\x01\n\x04Step\x12\x13\n\x0bstep_number\x18\x01 \x01(\x05\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\t\x12\'\n\x06params\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\'\n\x06result\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x12\n\x05\x65rror\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x0b\x64uration_ms\x18\x07 \x01(\x05\x12\x14\n\x07summary\x18\x08 \x01(\tH\x01\x88\x01\x01\x42\x08\n\x06_errorB\n\n\x08_summary\"k\n\x0b\x46inalAnswer\x12\x0f\n\x07message\x18\x01 \x01(\t\x12\x18\n\x10\x65xecution_status\x18\x02 \x01(\t\x12\x31\n\x14interruption_payload\x18\x03 \x01(\x0b\x32\x13.atende.v1.Question\"O\n\x08Question\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x14\n\x07\x63ontext\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x07options\x18\x03 \x03(\tB\n\n\x08_context\"Z\n\x0b\x46\x65\x61sibility\x12\x10\n\x08\x66\x65\x61sible\x18\x01 \x01(\x08\x12\x0e\n\x06issues\x18\x02 \x03(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\x12\x17\n\x0frecommendations\x18\x04 \x03(\t\"\x9e\x02\n\x07Metrics\x12\x19\n\x11total_duration_ms\x18\x01 \x01(\x05\x12\x17\n\x0ftotal_llm_calls\x18\x02 \x01(\x05\x12,\n\x11total_tokens_used\x18\x03 \x01(\x0b\x32\x11.atende.v1.Tokens\x12\"\n\x15total_cost_in_dollars\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12=\n\x0estep_durations\x18\x05 \x03(\x0b\x32%.atende.v1.Metrics.StepDurationsEntry\x1a\x34\n\x12StepDurationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x18\n\x16_total_cost_in_dollars\",\n\x06Tokens\x12\x0e\n\x06prompt\x18\x01 \x01(\x05\x12\x12\n\ncompletion\x18\x02 \x01(\x05\"`\n\nAuditEntry\x12\n\n\x02\x61t\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x18\n\x0bstep_number\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x0e\n\x0c_step_number\"\xe3\x01\n\x05\x45vent\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x11\n\tintent_id\x18\x02 \x01(\t\x12\n\n\x02\x61t\x18\x03 \x01(\t\x12\x1e\n\x05steps\x18\x04 \x03(\x0b\x32\x0f.atende.v1.Step\x12\x1d\n\x04step\x18\x05 \x01(\x0b\x32\x0f.atende.v1.Step\x12$\n\x06result\x18\x06 \x01(\x0b\x32\x14.atende.v1.RunResult\x12\x18\n\x0bstep_number\x18\x07 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x06\x61\x63tion\x18\x08 \x01(\tH\x01\x88\x01\x01\x42\x0e\n\x0c_step_numberB\t\n\x07_action\"%\n\x12ListActionsRequest\x12\x0f\n\x07host_id\x18\x01 \x01(\t\"9\n\x13ListActionsResponse\x12\"\n\x04\x64\x61ta\x18\x01 \x01(\x0b\x32\x14.atende.v1.Catalogue\"/\n\tCatalogue\x12\"\n\x07\x61\x63tions\x18\x01 \x03(\x0b\x32\x11.atende.v1.Action\"\xc5\x01\n\x06\x41\x63tion\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12+\n\nparameters\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x04 \x01(\t\x12\x10\n\x08\x65nd_user\x18\x05 \x01(\x08\x12\x11\n\tavailable\x18\x06 \x01(\x08\x12\x1f\n\x12unavailable_reason\x18\x07 \x01(\tH\x00\x88\x01\x01\x42\x15\n\x13_unavailable_reason2\xf3\x04\n\rEngineService\x12\xcc\x01\n\rRunWithAgents\x12\x1f.atende.v1.RunWithAgentsRequest\x1a .atende.v1.RunWithAgentsResponse\"x\xc2\xf3\x18\x1b\n\nruns:write\n\rruns:end_user\x82\xd3\xe4\x93\x02S\"\x0e/runWithAgents:\x01*Z>\"9/api/externalAPIs/public/sequentialThinking/runWithAgents:\x01*\x12\xd3\x01\n\x13StreamRunWithAgents\x12\x1f.atende.v1.RunWithAgentsRequest\x1a\x10.atende.v1.Event\"\x86\x01\xc2\xf3\x18\x1b\n\nruns:write\n\rruns:end_user\x82\xd3\xe4\x93\x02\x61\"\x15/runWithAgents/stream:\x01*ZE\"@/api/externalAPIs/public/sequentialThinking/runWithAgents/stream:\x01*0\x01\x12\xbc\x01\n\x0bListActions\x12\x1d.atende.v1.ListActionsRequest\x1a\x1e.atende.v1.ListActionsResponse\"n\xc2\xf3\x18\x1b\n\nruns:write\n\rruns:end_user\x82\xd3\xe4\x93\x02I\x12\x0c/listActionsZ9\x12\x37/api/externalAPIs/public/sequentialThinking/listActionsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,47 +49,49 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENGINESERVICE'].methods_by_name['ListActions']._loaded_options = None
   _globals['_ENGINESERVICE'].methods_by_name['ListActions']._serialized_options = b'\302\363\030\033\n\nruns:write\n\rruns:end_user\202\323\344\223\002I\022\014/listActionsZ9\0227/api/externalAPIs/public/sequentialThinking/listActions'
   _globals['_RUNWITHAGENTSREQUEST']._serialized_start=123
-  _globals['_RUNWITHAGENTSREQUEST']._serialized_end=471
-  _globals['_CONTINUATIONINPUT']._serialized_start=474
-  _globals['_CONTINUATIONINPUT']._serialized_end=618
-  _globals['_ENDUSER']._serialized_start=620
-  _globals['_ENDUSER']._serialized_end=730
-  _globals['_PLAN']._serialized_start=732
-  _globals['_PLAN']._serialized_end=777
-  _globals['_PLANNEDSTEP']._serialized_start=779
-  _globals['_PLANNEDSTEP']._serialized_end=849
-  _globals['_RUNWITHAGENTSRESPONSE']._serialized_start=851
-  _globals['_RUNWITHAGENTSRESPONSE']._serialized_end=909
-  _globals['_RUNREPLY']._serialized_start=911
-  _globals['_RUNREPLY']._serialized_end=993
-  _globals['_RUNRESULT']._serialized_start=996
-  _globals['_RUNRESULT']._serialized_end=1524
-  _globals['_STEP']._serialized_start=1527
-  _globals['_STEP']._serialized_end=1719
-  _globals['_FINALANSWER']._serialized_start=1721
-  _globals['_FINALANSWER']._serialized_end=1828
-  _globals['_QUESTION']._serialized_start=1830
-  _globals['_QUESTION']._serialized_end=1909
-  _globals['_FEASIBILITY']._serialized_start=1911
-  _globals['_FEASIBILITY']._serialized_end=2001
-  _globals['_METRICS']._serialized_start=2004
-  _globals['_METRICS']._serialized_end=2290
-  _globals['_METRICS_STEPDURATIONSENTRY']._serialized_start=2212
-  _globals['_METRICS_STEPDURATIONSENTRY']._serialized_end=2264
-  _globals['_TOKENS']._serialized_start=2292
-  _globals['_TOKENS']._serialized_end=2336
-  _globals['_AUDITENTRY']._serialized_start=2338
-  _globals['_AUDITENTRY']._serialized_end=2434
-  _globals['_EVENT']._serialized_start=2437
-  _globals['_EVENT']._serialized_end=2664
-  _globals['_LISTACTIONSREQUEST']._serialized_start=2666
-  _globals['_LISTACTIONSREQUEST']._serialized_end=2703
-  _globals['_LISTACTIONSRESPONSE']._serialized_start=2705
-  _globals['_LISTACTIONSRESPONSE']._serialized_end=2762
-  _globals['_CATALOGUE']._serialized_start=2764
-  _globals['_CATALOGUE']._serialized_end=2811
-  _globals['_ACTION']._serialized_start=2814
-  _globals['_ACTION']._serialized_end=3011
-  _globals['_ENGINESERVICE']._serialized_start=3014
-  _globals['_ENGINESERVICE']._serialized_end=3641
+  _globals['_RUNWITHAGENTSREQUEST']._serialized_end=566
+  _globals['_GIVENMESSAGE']._serialized_start=568
+  _globals['_GIVENMESSAGE']._serialized_end=610
+  _globals['_CONTINUATIONINPUT']._serialized_start=613
+  _globals['_CONTINUATIONINPUT']._serialized_end=757
+  _globals['_ENDUSER']._serialized_start=759
+  _globals['_ENDUSER']._serialized_end=869
+  _globals['_PLAN']._serialized_start=871
+  _globals['_PLAN']._serialized_end=916
+  _globals['_PLANNEDSTEP']._serialized_start=918
+  _globals['_PLANNEDSTEP']._serialized_end=988
+  _globals['_RUNWITHAGENTSRESPONSE']._serialized_start=990
+  _globals['_RUNWITHAGENTSRESPONSE']._serialized_end=1048
+  _globals['_RUNREPLY']._serialized_start=1050
+  _globals['_RUNREPLY']._serialized_end=1132
+  _globals['_RUNRESULT']._serialized_start=1135
+  _globals['_RUNRESULT']._serialized_end=1663
+  _globals['_STEP']._serialized_start=1666
+  _globals['_STEP']._serialized_end=1892
+  _globals['_FINALANSWER']._serialized_start=1894
+  _globals['_FINALANSWER']._serialized_end=2001
+  _globals['_QUESTION']._serialized_start=2003
+  _globals['_QUESTION']._serialized_end=2082
+  _globals['_FEASIBILITY']._serialized_start=2084
+  _globals['_FEASIBILITY']._serialized_end=2174
+  _globals['_METRICS']._serialized_start=2177
+  _globals['_METRICS']._serialized_end=2463
+  _globals['_METRICS_STEPDURATIONSENTRY']._serialized_start=2385
+  _globals['_METRICS_STEPDURATIONSENTRY']._serialized_end=2437
+  _globals['_TOKENS']._serialized_start=2465
+  _globals['_TOKENS']._serialized_end=2509
+  _globals['_AUDITENTRY']._serialized_start=2511
+  _globals['_AUDITENTRY']._serialized_end=2607
+  _globals['_EVENT']._serialized_start=2610
+  _globals['_EVENT']._serialized_end=2837
+  _globals['_LISTACTIONSREQUEST']._serialized_start=2839
+  _globals['_LISTACTIONSREQUEST']._serialized_end=2876
+  _globals['_LISTACTIONSRESPONSE']._serialized_start=2878
+  _globals['_LISTACTIONSRESPONSE']._serialized_end=2935
+  _globals['_CATALOGUE']._serialized_start=2937
+  _globals['_CATALOGUE']._serialized_end=2984
+  _globals['_ACTION']._serialized_start=2987
+  _globals['_ACTION']._serialized_end=3184
+  _globals['_ENGINESERVICE']._serialized_start=3187
+  _globals['_ENGINESERVICE']._serialized_end=3814
 # @@protoc_insertion_point(module_scope)

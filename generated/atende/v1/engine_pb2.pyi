@@ -33,6 +33,8 @@ class RunWithAgentsRequest(_message.Message):
     ON_BEHALF_OF_FIELD_NUMBER: _builtins.int
     PLAN_FIELD_NUMBER: _builtins.int
     MAX_CONTINUATIONS_FIELD_NUMBER: _builtins.int
+    CONVERSATION_KEY_FIELD_NUMBER: _builtins.int
+    MESSAGES_FIELD_NUMBER: _builtins.int
     instructions: _builtins.str
     """The result wanted, in plain language."""
     host_id: _builtins.str
@@ -43,6 +45,8 @@ class RunWithAgentsRequest(_message.Message):
     """The caller's own name for this request. Repeating it repeats nothing."""
     max_continuations: _builtins.int
     """How many questions the run may ask: 0 to 10, and 4 if unset."""
+    conversation_key: _builtins.str
+    """The conversation that the run belongs to. A new key starts one."""
     @_builtins.property
     def continuation_input(self) -> Global___ContinuationInput:
         """The answer to a paused run's question."""
@@ -55,6 +59,10 @@ class RunWithAgentsRequest(_message.Message):
     def plan(self) -> Global___Plan:
         """Run exactly these steps, with no planning."""
 
+    @_builtins.property
+    def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___GivenMessage]:
+        """Messages to append to that conversation first."""
+
     def __init__(
         self,
         *,
@@ -66,11 +74,15 @@ class RunWithAgentsRequest(_message.Message):
         on_behalf_of: Global___EndUser | None = ...,
         plan: Global___Plan | None = ...,
         max_continuations: _builtins.int | None = ...,
+        conversation_key: _builtins.str | None = ...,
+        messages: _abc.Iterable[Global___GivenMessage] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_instructions", b"_instructions", "_intent_id", b"_intent_id", "_max_continuations", b"_max_continuations", "_request_key", b"_request_key", "continuation_input", b"continuation_input", "instructions", b"instructions", "intent_id", b"intent_id", "max_continuations", b"max_continuations", "on_behalf_of", b"on_behalf_of", "plan", b"plan", "request_key", b"request_key"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_conversation_key", b"_conversation_key", "_instructions", b"_instructions", "_intent_id", b"_intent_id", "_max_continuations", b"_max_continuations", "_request_key", b"_request_key", "continuation_input", b"continuation_input", "conversation_key", b"conversation_key", "instructions", b"instructions", "intent_id", b"intent_id", "max_continuations", b"max_continuations", "on_behalf_of", b"on_behalf_of", "plan", b"plan", "request_key", b"request_key"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_instructions", b"_instructions", "_intent_id", b"_intent_id", "_max_continuations", b"_max_continuations", "_request_key", b"_request_key", "continuation_input", b"continuation_input", "host_id", b"host_id", "instructions", b"instructions", "intent_id", b"intent_id", "max_continuations", b"max_continuations", "on_behalf_of", b"on_behalf_of", "plan", b"plan", "request_key", b"request_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_conversation_key", b"_conversation_key", "_instructions", b"_instructions", "_intent_id", b"_intent_id", "_max_continuations", b"_max_continuations", "_request_key", b"_request_key", "continuation_input", b"continuation_input", "conversation_key", b"conversation_key", "host_id", b"host_id", "instructions", b"instructions", "intent_id", b"intent_id", "max_continuations", b"max_continuations", "messages", b"messages", "on_behalf_of", b"on_behalf_of", "plan", b"plan", "request_key", b"request_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__conversation_key: _TypeAlias = _typing.Literal["conversation_key"]  # noqa: Y015
+    _WhichOneofArgType__conversation_key: _TypeAlias = _typing.Literal["_conversation_key", b"_conversation_key"]  # noqa: Y015
     _WhichOneofReturnType__instructions: _TypeAlias = _typing.Literal["instructions"]  # noqa: Y015
     _WhichOneofArgType__instructions: _TypeAlias = _typing.Literal["_instructions", b"_instructions"]  # noqa: Y015
     _WhichOneofReturnType__intent_id: _TypeAlias = _typing.Literal["intent_id"]  # noqa: Y015
@@ -79,6 +91,8 @@ class RunWithAgentsRequest(_message.Message):
     _WhichOneofArgType__max_continuations: _TypeAlias = _typing.Literal["_max_continuations", b"_max_continuations"]  # noqa: Y015
     _WhichOneofReturnType__request_key: _TypeAlias = _typing.Literal["request_key"]  # noqa: Y015
     _WhichOneofArgType__request_key: _TypeAlias = _typing.Literal["_request_key", b"_request_key"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__conversation_key) -> _WhichOneofReturnType__conversation_key | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__instructions) -> _WhichOneofReturnType__instructions | None: ...
     @_typing.overload
@@ -89,6 +103,32 @@ class RunWithAgentsRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__request_key) -> _WhichOneofReturnType__request_key | None: ...
 
 Global___RunWithAgentsRequest: _TypeAlias = RunWithAgentsRequest  # noqa: Y015
+
+@_typing.final
+class GivenMessage(_message.Message):
+    """Something that was said in a conversation."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROLE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    role: _builtins.str
+    """`user` or `agent`."""
+    text: _builtins.str
+    """The words."""
+    def __init__(
+        self,
+        *,
+        role: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["role", b"role", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GivenMessage: _TypeAlias = GivenMessage  # noqa: Y015
 
 @_typing.final
 class ContinuationInput(_message.Message):
@@ -392,6 +432,7 @@ class Step(_message.Message):
     RESULT_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     DURATION_MS_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
     step_number: _builtins.int
     """Its place in the run, from 1."""
     action: _builtins.str
@@ -402,6 +443,8 @@ class Step(_message.Message):
     """Why it failed."""
     duration_ms: _builtins.int
     """How long it ran, in milliseconds."""
+    summary: _builtins.str
+    """What its write or outside effect does, in the asker's language."""
     @_builtins.property
     def params(self) -> _struct_pb2.Struct:
         """The action's parameters."""
@@ -420,14 +463,20 @@ class Step(_message.Message):
         result: _struct_pb2.Struct | None = ...,
         error: _builtins.str | None = ...,
         duration_ms: _builtins.int = ...,
+        summary: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "error", b"error", "params", b"params", "result", b"result"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_summary", b"_summary", "error", b"error", "params", b"params", "result", b"result", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "action", b"action", "duration_ms", b"duration_ms", "error", b"error", "params", b"params", "result", b"result", "status", b"status", "step_number", b"step_number"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_summary", b"_summary", "action", b"action", "duration_ms", b"duration_ms", "error", b"error", "params", b"params", "result", b"result", "status", b"status", "step_number", b"step_number", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__error: _TypeAlias = _typing.Literal["error"]  # noqa: Y015
     _WhichOneofArgType__error: _TypeAlias = _typing.Literal["_error", b"_error"]  # noqa: Y015
+    _WhichOneofReturnType__summary: _TypeAlias = _typing.Literal["summary"]  # noqa: Y015
+    _WhichOneofArgType__summary: _TypeAlias = _typing.Literal["_summary", b"_summary"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__error) -> _WhichOneofReturnType__error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__summary) -> _WhichOneofReturnType__summary | None: ...
 
 Global___Step: _TypeAlias = Step  # noqa: Y015
 

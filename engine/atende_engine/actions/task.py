@@ -1,0 +1,53 @@
+"""What a run was asked, and the steps that it takes."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from atende_engine.language import Language
+from atende_engine.models.asking import quoted
+from atende_engine.shapes import CamelModel, Json
+
+StepStatus = Literal["pending", "completed", "failed", "skipped", "interrupted", "unknown"]
+
+
+class Step(CamelModel):
+    step_number: int
+    action: str
+    status: StepStatus = "pending"
+    params: Json
+    result: Json | None = None
+    error: str | None = None
+    duration_ms: int = 0
+    summary: str | None = None
+    """What its write or outside effect does, in the asker's words."""
+
+
+class Exchange(BaseModel):
+    question: str
+    answer: str
+    guidance: str | None = None
+    is_confirmation: bool = False
+
+
+class Task(BaseModel):
+    """What the asker wants, as far as they have said."""
+
+    instructions: str | None
+    exchanges: list[Exchange] = Field(default_factory=list)
+    language: Language | None = None
+    """Known once a model has read the instructions."""
+
+    @property
+    def own_words(self) -> str:
+        """All that the asker wrote, and nothing else."""
+        replies = (f"{exchange.answer}\n{exchange.guidance or ''}" for exchange in self.exchanges)
+        return "\n".join([self.instructions or "", *replies])
+
+    def for_prompt(self) -> str:
+        lines = [f"Request: {quoted(self.instructions or 'Say what was found or done.')}"]
+        for exchange in self.exchanges:
+            lines += [f"You asked: {quoted(exchange.question)}", f"They replied: {quoted(exchange.answer)}"]
+            if exchange.guidance:
+                lines.append(f"Further instructions: {quoted(exchange.guidance)}")
+        return "\n".join(lines)

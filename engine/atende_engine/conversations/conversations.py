@@ -1,0 +1,86 @@
+"""Conversations: who owns one, and its messages in order."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from atende_engine.clock import Clock, timestamp
+from atende_engine.errors import Conflict, NotFound
+from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.storage.tables import Resource, Table
+from atende_engine.tenancy.audience import Audience
+
+Role = Literal["user", "agent"]
+
+
+class Conversation(Resource):
+    channel_id: str
+    """Empty for one that is in no channel."""
+    key: str
+    ref: str | None
+    """The end user who began it, and alone may see it. None if the operator did."""
+
+
+class Said(NamedTuple):
+    role: Role
+    text: str
+    is_foreign: bool
+    """Whether it may hold words that the conversation's owner did not write, such as a document's."""
+    run_id: str | None = None
+
+
+class Message(BaseModel):
+    id: str
+    role: Role
+    text: str
+    is_foreign: bool
+    run_id: str | None
+    created_at: str
+
+
+class Conversations:
+    def __init__(self, db: Database, clock: Clock) -> None:
+        self._db = db
+        self._clock = clock
+        self._table = Table(db, clock, "conversations", Conversation, columns=["channel_id", "key", "ref"])
+
+    async def open(self, audience: Audience, key: str) -> Conversation:
+        """The conversation with this key in the audience's channel. A new key starts one."""
+        customer_id, place = audience.customer.id, {"channel_id": audience.channel_id, "key": key}
+        if not (conversation := await self._table.find(customer_id, **place)):
+            with suppress(Conflict):  # Somebody else began it just now.
+                await self._db.commit(self._table.insert(self._table.new(customer_id, {**place, "ref": audience.ref})))
+            conversation = await self._table.find(customer_id, **place)
+        if not conversation or (audience.end_user and conversation.ref != audience.ref):
+            raise NotFound("no such conversation")
+        return conversation
+
+    async def get(self, customer_id: str, id: str) -> Conversation:
+        return await self._table.get(customer_id, id)
+
+    def append(self, conversation: Conversation, messages: Sequence[Said]) -> list[Statement]:
+        now = timestamp(self._clock())
+        insert = (
+            "INSERT INTO messages (id, conversation_id, position, role, text, is_foreign, run_id, created_at)"
+            " SELECT ?, id, message_count, ?, ?, ?, ?, ? FROM conversations WHERE id = ?"
+        )
+        return [
+            statement
+            for said in messages
+            for statement in (
+                sql("UPDATE conversations SET message_count = message_count + 1 WHERE id = ?", conversation.id),
+                sql(
+                    insert, str(uuid4()), said.role, said.text, int(said.is_foreign), said.run_id, now, conversation.id
+                ),
+            )
+        ]
+
+    async def last(self, conversation: Conversation, count: int) -> list[Message]:
+        """The newest messages, oldest first."""
+        rows = await self._db.fetch(
+            "SELECT * FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT ?", conversation.id, count
+        )
+        return [Message(**{name: row[name] for name in Message.model_fields}) for row in reversed(rows)]

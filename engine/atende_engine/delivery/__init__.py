@@ -1,0 +1,1 @@
+"""What leaves the service: mail, webhooks, follow-ups, files and web searches."""

@@ -1,0 +1,1 @@
+"""A business's structured data: collections, their records, and who owns them."""
