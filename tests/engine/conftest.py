@@ -37,6 +37,7 @@ class Business:
         self.echoes = []
         self.gates = defaultdict(asyncio.Event)
         self.faults = {}
+        self.extra_actions = []
         self._stack = AsyncExitStack()
 
     async def start(self):
@@ -54,6 +55,7 @@ class Business:
         actions = [
             action("echo", effect=Effect.READ, end_user=True)(echo),
             action("operatorEcho", effect=Effect.READ, end_user=False)(echo),
+            *self.extra_actions,
         ]
         settings = Settings(data_dir=self.folder, **self.settings)
         opening = open_engine(settings, {}, model=self.model, extra_actions=actions, clock=self.clock)
