@@ -41,7 +41,7 @@ static_resources:
                             json: *disabled
 
                         - name: uploads
-                          match: {path_separated_prefix: /ai/documents}
+                          match: {safe_regex: {regex: "/ai/(documents(/.*)?|collections/[^/]+/import)"}}
                           route: *to_server
                           # Protobuf cannot print null. The server writes this one-time marker instead, for Lua to replace.
                           request_headers_to_add: &null_marker
@@ -72,6 +72,16 @@ static_resources:
                           request_headers_to_add: *null_marker
                           response_headers_to_add: *null_marker
                           typed_per_filter_config: {json: *snake_case}
+
+                        - name: downloads
+                          match: {prefix: /files/}
+                          route: *to_server
+                          request_headers_to_add: *null_marker  # but not on the reply, so Lua leaves the file alone
+
+                        - name: downloads
+                          match: {prefix: /files/}
+                          route: *to_server
+                          request_headers_to_add: *null_marker  # but not on the reply, so Lua leaves the file alone
 
                         - name: engine
                           match: {prefix: /}

@@ -18,7 +18,7 @@ IMPORTS = Path(".tools/protos")
 
 
 def provide_imports(root: Path) -> None:
-    for name in ("google/api/annotations.proto", "google/api/http.proto"):
+    for name in ("google/api/annotations.proto", "google/api/http.proto", "google/api/httpbody.proto"):
         source = Path(str(distribution("googleapis-common-protos").locate_file(name)))
         write(root / IMPORTS / name, source.read_text(encoding="utf-8"))
 

@@ -10,6 +10,7 @@ from atende_engine.actions.catalogue import BUILT_IN, Catalogue
 from atende_engine.actions.context import Services
 from atende_engine.clock import Clock, system_clock
 from atende_engine.conversations.conversations import Conversations
+from atende_engine.delivery.files import Files
 from atende_engine.knowledge.documents import Documents
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.chat import ChatModel
@@ -31,6 +32,7 @@ class Engine:
     keys: Keys
     documents: Documents
     conversations: Conversations
+    files: Files
     vault: Vault
     catalogue: Catalogue
     runs: Runs
@@ -54,15 +56,18 @@ async def open_engine(
         customers = Customers(db, clock, [action.name for action in actions])
         index = SearchIndex(db, models.embedder)
         conversations = Conversations(db, clock)
+        files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
         services = Services(
             clock=clock,
             index=index,
+            files=files,
             conversations=conversations,
         )
         catalogue = Catalogue(actions, services)
         journal = Journal(db, clock)
         engine = Engine(
             customers=customers,
+            files=files,
             keys=Keys(db, clock, customers, admin_token),
             documents=Documents(db, clock, models.embedder, jobs, index),
             conversations=conversations,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, SecretStr
+from pydantic import Field, HttpUrl, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -12,6 +12,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path(".atende")
     admin_token: SecretStr | None = None
     secret_key: SecretStr | None = None
+    public_url: HttpUrl | None = None
     model: str | None = None
     model_base_url: str | None = None
     model_timeout_seconds: float | None = Field(default=None, gt=0)

@@ -57,6 +57,7 @@ async def serving(
     if local and not address.is_loopback:
         raise Invalid("--local lets any caller act as the admin, so --host must be a loopback address")
     address = address.checked_free()
+    engine.files.listening_url = f"http://{address}"
     async with AsyncExitStack() as stack:
         if grpc_only:
             await stack.enter_async_context(running_grpc(engine, settings, str(address), local=local))

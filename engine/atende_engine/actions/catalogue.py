@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from atende_engine.actions import knowledge, replies
+from atende_engine.actions import export, knowledge, replies
 from atende_engine.actions.action import Action
 from atende_engine.actions.context import Services
 from atende_engine.errors import AtendeError, Forbidden, Unavailable
@@ -12,6 +12,7 @@ from atende_engine.tenancy.audience import Audience
 BUILT_IN = (
     knowledge.rag_search,
     knowledge.recursive_search,
+    export.export_to_spreadsheet,
     replies.interrupt_for_input,
     replies.respond_to_user,
 )

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from atende_engine.actions.task import Step, Task
 from atende_engine.clock import Clock
 from atende_engine.conversations.conversations import Conversation, Conversations, Message
+from atende_engine.delivery.files import File, Files, Link
 from atende_engine.knowledge.search import Chunk, SearchIndex
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.chat import ChatModel
@@ -23,6 +24,7 @@ class Services:
     clock: Clock
     index: SearchIndex
     conversations: Conversations
+    files: Files
 
 
 Gate = Callable[[str, bool], Awaitable[None]]
@@ -71,6 +73,13 @@ class RunContext:
 
     async def search(self, query: str, limit: int) -> list[Chunk]:
         return await self._services.index.search(self.audience, query, limit)
+
+    async def keep_file(self, file: File) -> Link:
+        return await self._services.files.keep(self.audience.customer.id, self.run_id, file)
+
+    async def file(self, id: str) -> File:
+        """A file that one of the customer's runs made. `NotFound` once it has expired, and for an end user."""
+        return await self._services.files.get(self.audience, id)
 
     async def messages(self, count: int) -> list[Message]:
         """The conversation's newest messages, oldest first; none if the run has no conversation."""
