@@ -24,6 +24,7 @@ demo: .venv/.runtime
 
 generate: .venv/.development
 	$(BIN)/python scripts/generate.py
+	$(BIN)/python scripts/action_reference.py
 
 # Keeps the pins that still fit; `make constraints ARGS=--upgrade` moves them all.
 constraints: | $(BIN)/uv

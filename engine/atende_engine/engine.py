@@ -12,6 +12,7 @@ from atende_engine.clock import Clock, system_clock
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.delivery.files import Files
 from atende_engine.knowledge.documents import Documents
+from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.chat import ChatModel
 from atende_engine.models.registry import open_models
@@ -60,10 +61,12 @@ async def open_engine(
         services = Services(
             clock=clock,
             index=index,
+            manual=Manual(models.embedder),
+            listing=lambda audience: catalogue.listing(audience),
             files=files,
             conversations=conversations,
         )
-        catalogue = Catalogue(actions, services)
+        catalogue: Catalogue = Catalogue(actions, services)
         journal = Journal(db, clock)
         engine = Engine(
             customers=customers,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from atende_engine.actions import export, knowledge, replies
+from atende_engine.actions import blocks, conversation, export, knowledge, manual, replies
 from atende_engine.actions.action import Action
 from atende_engine.actions.context import Services
 from atende_engine.errors import AtendeError, Forbidden, Unavailable
@@ -13,6 +13,10 @@ BUILT_IN = (
     knowledge.rag_search,
     knowledge.recursive_search,
     export.export_to_spreadsheet,
+    conversation.extract_metadata,
+    conversation.investigate,
+    manual.consult_features,
+    blocks.present_visual_blocks,
     replies.interrupt_for_input,
     replies.respond_to_user,
 )

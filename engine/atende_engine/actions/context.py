@@ -3,18 +3,23 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from atende_engine.actions.task import Step, Task
 from atende_engine.clock import Clock
 from atende_engine.conversations.conversations import Conversation, Conversations, Message
 from atende_engine.delivery.files import File, Files, Link
+from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import Chunk, SearchIndex
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.chat import ChatModel
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
+
+if TYPE_CHECKING:
+    from atende_engine.actions.catalogue import ActionListing
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Services:
     clock: Clock
     index: SearchIndex
     conversations: Conversations
+    manual: Manual
+    listing: Callable[[Audience], Awaitable[list["ActionListing"]]]
     files: Files
 
 
@@ -80,6 +87,13 @@ class RunContext:
     async def file(self, id: str) -> File:
         """A file that one of the customer's runs made. `NotFound` once it has expired, and for an end user."""
         return await self._services.files.get(self.audience, id)
+
+    @property
+    def manual(self) -> Manual:
+        return self._services.manual
+
+    async def catalogue(self) -> list["ActionListing"]:
+        return await self._services.listing(self.audience)
 
     async def messages(self, count: int) -> list[Message]:
         """The conversation's newest messages, oldest first; none if the run has no conversation."""

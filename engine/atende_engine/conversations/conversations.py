@@ -1,5 +1,6 @@
 """Conversations: who owns one, and its messages in order."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -8,10 +9,13 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import Conflict, NotFound
-from atende_engine.storage.database import Database, Statement, sql
-from atende_engine.storage.tables import Resource, Table
+from atende_engine.errors import Conflict, Invalid, NotFound
+from atende_engine.storage.database import Database, Row, Statement, sql
+from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging, Resource, Table
 from atende_engine.tenancy.audience import Audience
+
+PAGE_CHARACTERS = 500_000
+"""A page ends with the message that passes this, so that it stays within the 4 MiB that a gRPC client takes by default."""
 
 Role = Literal["user", "agent"]
 
@@ -41,6 +45,12 @@ class Message(BaseModel):
     created_at: str
 
 
+class History(Conversation):
+    messages: list[Message]
+    next_page_token: str
+    """Asks for the messages before these."""
+
+
 class Conversations:
     def __init__(self, db: Database, clock: Clock) -> None:
         self._db = db
@@ -60,6 +70,25 @@ class Conversations:
 
     async def get(self, customer_id: str, id: str) -> Conversation:
         return await self._table.get(customer_id, id)
+
+    async def page(self, customer_id: str, paging: Paging, key: str | None = None) -> Page[Conversation]:
+        if key is None:
+            return await self._table.page(customer_id, paging, newest_first=True)
+        return await self._table.page(customer_id, paging, newest_first=True, key=key)
+
+    async def history(self, customer_id: str, id: str, paging: Paging) -> History:
+        """The conversation with a page of its messages, oldest first. Pages go back from the newest."""
+        conversation = await self.get(customer_id, id)
+        if not re.fullmatch("[0-9]{0,9}", paging.page_token):
+            raise Invalid("page_token: must be a next_page_token of this conversation")
+        rows = await self._db.fetch(
+            "SELECT * FROM (SELECT *, SUM(length(text)) OVER (ORDER BY position DESC) - length(text) AS newer FROM"
+            " (SELECT * FROM messages WHERE conversation_id = ? AND position < ? ORDER BY position DESC LIMIT ?)"
+            " AS page) AS sized WHERE newer < ? ORDER BY position",
+            *(id, int(paging.page_token or 10**9), min(paging.page_size, MAX_PAGE_SIZE), PAGE_CHARACTERS),
+        )
+        token = str(rows[0]["position"]) if rows and rows[0]["position"] > 1 else ""
+        return History(**dict(conversation), messages=[_message(row) for row in rows], next_page_token=token)
 
     def append(self, conversation: Conversation, messages: Sequence[Said]) -> list[Statement]:
         now = timestamp(self._clock())
@@ -83,4 +112,8 @@ class Conversations:
         rows = await self._db.fetch(
             "SELECT * FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT ?", conversation.id, count
         )
-        return [Message(**{name: row[name] for name in Message.model_fields}) for row in reversed(rows)]
+        return [_message(row) for row in reversed(rows)]
+
+
+def _message(row: Row) -> Message:
+    return Message(**{name: row[name] for name in Message.model_fields})

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from atende_engine.actions.action import Question
 from atende_engine.actions.task import Step
-from atende_engine.shapes import CamelModel
+from atende_engine.shapes import CamelModel, Json
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
@@ -27,6 +27,7 @@ class FinalAnswer(CamelModel):
     message: str
     execution_status: RunStatus
     interruption_payload: Question | None = None
+    blocks: list[Json] = Field(default_factory=list)
 
 
 class Feasibility(CamelModel):

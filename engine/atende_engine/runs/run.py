@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from atende_engine.actions.action import Question
 from atende_engine.actions.answer import effects_done
+from atende_engine.actions.blocks import presented
 from atende_engine.actions.replies import interrupt_for_input, respond_to_user
 from atende_engine.actions.task import Exchange, Step, Task
 from atende_engine.clock import timestamp
@@ -139,7 +140,10 @@ class Run(Resource):
             intent_id=self.id,
             steps=[_as_shown(step) for step in steps],
             final_answer=FinalAnswer(
-                message=self.message, execution_status=self.status, interruption_payload=self.question
+                message=self.message,
+                execution_status=self.status,
+                interruption_payload=self.question,
+                blocks=presented(steps),
             ),
             interruption_payload=self.question,
             pause_id=self.pause_id,

@@ -489,6 +489,7 @@ class FinalAnswer(_message.Message):
     MESSAGE_FIELD_NUMBER: _builtins.int
     EXECUTION_STATUS_FIELD_NUMBER: _builtins.int
     INTERRUPTION_PAYLOAD_FIELD_NUMBER: _builtins.int
+    BLOCKS_FIELD_NUMBER: _builtins.int
     message: _builtins.str
     """The answer, or the question of a paused run."""
     execution_status: _builtins.str
@@ -497,16 +498,21 @@ class FinalAnswer(_message.Message):
     def interruption_payload(self) -> Global___Question:
         """The question, while the run is paused."""
 
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]:
+        """What `presentVisualBlocksV2` gave, to draw beside the message. Each has a `type`: card, kpi, table or chart."""
+
     def __init__(
         self,
         *,
         message: _builtins.str = ...,
         execution_status: _builtins.str = ...,
         interruption_payload: Global___Question | None = ...,
+        blocks: _abc.Iterable[_struct_pb2.Struct] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["interruption_payload", b"interruption_payload"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["execution_status", b"execution_status", "interruption_payload", b"interruption_payload", "message", b"message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "execution_status", b"execution_status", "interruption_payload", b"interruption_payload", "message", b"message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,7 @@
 """The servicers. Each is named after its service in proto/, and returns what its reply message is filled from."""
 
 from atende_engine.engine import Engine
+from atende_server.services.conversations import ConversationService
 from atende_server.services.customers import CustomerService
 from atende_server.services.documents import DocumentService
 from atende_server.services.engine import EngineService
@@ -11,6 +12,7 @@ from atende_server.services.runs import RunService
 
 def servicers(engine: Engine) -> list[object]:
     return [
+        ConversationService(engine.conversations),
         CustomerService(engine.customers),
         DocumentService(engine.documents),
         EngineService(engine.runs, engine.catalogue),
