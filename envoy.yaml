@@ -78,11 +78,6 @@ static_resources:
                           route: *to_server
                           request_headers_to_add: *null_marker  # but not on the reply, so Lua leaves the file alone
 
-                        - name: downloads
-                          match: {prefix: /files/}
-                          route: *to_server
-                          request_headers_to_add: *null_marker  # but not on the reply, so Lua leaves the file alone
-
                         - name: engine
                           match: {prefix: /}
                           route: *to_server
