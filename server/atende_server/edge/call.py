@@ -10,10 +10,10 @@ from google.protobuf.message_factory import GetMessageClass
 
 from atende.v1.options_pb2 import Policy
 from atende_engine.errors import Invalid, TooLarge
-from atende_engine.knowledge.files import MAX_FILE_BYTES
 from atende_engine.shapes import MAX_DEPTH
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
+from atende_engine.uploads.child import MAX_FILE_BYTES
 from atende_server.edge.convert import M, to_model
 
 Context = grpc.aio.ServicerContext[bytes, bytes]

@@ -5,7 +5,9 @@ import pytest
 
 from atende_engine.errors import Invalid, TooLarge
 from atende_engine.knowledge import formats
-from atende_engine.knowledge.files import MAX_FILE_BYTES, FileReader
+from atende_engine.knowledge.files import FileReader
+from atende_engine.uploads import child
+from atende_engine.uploads.child import MAX_FILE_BYTES
 
 SENTENCE = "João não paga a carência de “urgência”."
 
@@ -73,6 +75,6 @@ async def test_a_bad_file_is_refused_with_its_cause(filename):
 
 
 async def test_a_file_that_takes_too_long_is_given_up(monkeypatch):
-    monkeypatch.setattr(formats, "MAX_SECONDS", 0.001)
+    monkeypatch.setattr(child, "MAX_SECONDS", 0.001)
     with pytest.raises(TooLarge, match="to read; split it"):
         await FileReader().text("slow.pdf", pdf(SENTENCE))

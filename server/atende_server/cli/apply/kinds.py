@@ -8,10 +8,11 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
-from atende_engine.knowledge.files import MAX_FILE_BYTES, FileReader
+from atende_engine.knowledge.files import FileReader
 from atende_engine.knowledge.formats import within_limit
 from atende_engine.shapes import Json, NotBlank
 from atende_engine.tenancy.customers import NewCustomer
+from atende_engine.uploads.child import MAX_FILE_BYTES
 from atende_server.cli.apply.entry import Entry
 
 _OUR_MARK = "apply:"

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import yaml
-from charset_normalizer import from_bytes
 
 from atende_engine.errors import Invalid, field_path
 from atende_engine.shapes import MAX_DEPTH
+from atende_engine.uploads.decoding import decoded
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
@@ -60,10 +60,10 @@ class Source:
             raise Invalid(f"{self._file}: {error.strerror}") from None
         if len(data) > MAX_BYTES:
             raise Invalid(f"{self._file}: is over 1 MiB; put long texts in files beside it")
-        decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if decoded is None:
-            raise Invalid(f"{self._file}: is not text; save it as UTF-8")
-        return str(decoded)
+        try:
+            return decoded(data)
+        except Invalid:
+            raise Invalid(f"{self._file}: is not text; save it as UTF-8") from None
 
     def _parse(self, text: str) -> yaml.Node | None:
         try:
