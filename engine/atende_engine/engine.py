@@ -11,11 +11,17 @@ from atende_engine.actions.context import Services
 from atende_engine.clock import Clock, system_clock
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.delivery.files import Files
+from atende_engine.delivery.followups import Followups
+from atende_engine.delivery.mail import Mailer
+from atende_engine.delivery.web import web_search
+from atende_engine.delivery.webhooks import Webhooks
 from atende_engine.knowledge.documents import Documents
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.chat import ChatModel
 from atende_engine.models.registry import open_models
+from atende_engine.records.records import Records
+from atende_engine.records.store import RecordStore
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.runs import Runs
 from atende_engine.settings import Settings
@@ -25,6 +31,7 @@ from atende_engine.tenancy.customers import Customers
 from atende_engine.tenancy.keys import Keys
 from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, given_or_kept
 from atende_engine.tenancy.vault import Vault
+from atende_engine.url_guard import UrlGuard
 
 
 @dataclass(frozen=True)
@@ -32,8 +39,11 @@ class Engine:
     customers: Customers
     keys: Keys
     documents: Documents
+    records: Records
     conversations: Conversations
     files: Files
+    webhooks: Webhooks
+    followups: Followups
     vault: Vault
     catalogue: Catalogue
     runs: Runs
@@ -53,14 +63,21 @@ async def open_engine(
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
         vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
         jobs = Jobs(db, clock)
+        webhooks = Webhooks(db, clock, jobs, vault, UrlGuard(settings.allowed_private_hosts.split(",")))
+        followups = Followups(db, clock, jobs, webhooks)
         actions = [*BUILT_IN, *extra_actions]
         customers = Customers(db, clock, [action.name for action in actions])
         index = SearchIndex(db, models.embedder)
         conversations = Conversations(db, clock)
         files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
+        record_store = RecordStore(db, clock)
         services = Services(
             clock=clock,
             index=index,
+            records=record_store,
+            followups=followups,
+            mailer=Mailer(settings, clock),
+            web=web_search(settings, environ),
             manual=Manual(models.embedder),
             listing=lambda audience: catalogue.listing(audience),
             files=files,
@@ -70,10 +87,13 @@ async def open_engine(
         journal = Journal(db, clock)
         engine = Engine(
             customers=customers,
+            records=Records(db, record_store),
             files=files,
             keys=Keys(db, clock, customers, admin_token),
             documents=Documents(db, clock, models.embedder, jobs, index),
             conversations=conversations,
+            webhooks=webhooks,
+            followups=followups,
             vault=vault,
             catalogue=catalogue,
             runs=Runs(

@@ -2,7 +2,18 @@
 
 from collections.abc import Sequence
 
-from atende_engine.actions import blocks, conversation, export, knowledge, manual, replies
+from atende_engine.actions import (
+    blocks,
+    conversation,
+    export,
+    followups,
+    knowledge,
+    mail,
+    manual,
+    records,
+    replies,
+    web,
+)
 from atende_engine.actions.action import Action
 from atende_engine.actions.context import Services
 from atende_engine.errors import AtendeError, Forbidden, Unavailable
@@ -12,6 +23,14 @@ from atende_engine.tenancy.audience import Audience
 BUILT_IN = (
     knowledge.rag_search,
     knowledge.recursive_search,
+    records.find_lead_by_contact,
+    records.search_form_catalogs,
+    records.form_flow_crud,
+    records.find_ticket_by_protocol,
+    records.update_ticket,
+    web.web_search,
+    followups.followup_notify,
+    mail.send_email,
     export.export_to_spreadsheet,
     conversation.extract_metadata,
     conversation.investigate,

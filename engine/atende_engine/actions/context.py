@@ -10,10 +10,15 @@ from atende_engine.actions.task import Step, Task
 from atende_engine.clock import Clock
 from atende_engine.conversations.conversations import Conversation, Conversations, Message
 from atende_engine.delivery.files import File, Files, Link
+from atende_engine.delivery.followups import Followup, Followups
+from atende_engine.delivery.mail import Mail, Mailer
+from atende_engine.delivery.web_pages import WebPage, WebSearch
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import Chunk, SearchIndex
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.chat import ChatModel
+from atende_engine.records.editing import RunRecords
+from atende_engine.records.store import RecordStore
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
@@ -28,10 +33,14 @@ class Services:
 
     clock: Clock
     index: SearchIndex
+    records: RecordStore
     conversations: Conversations
     manual: Manual
     listing: Callable[[Audience], Awaitable[list["ActionListing"]]]
     files: Files
+    followups: Followups
+    mailer: Mailer
+    web: WebSearch | None
 
 
 Gate = Callable[[str, bool], Awaitable[None]]
@@ -78,8 +87,28 @@ class RunContext:
         """In the customer's time zone."""
         return self._services.clock().astimezone(ZoneInfo(self.audience.customer.time_zone))
 
+    @property
+    def records(self) -> RunRecords:
+        return RunRecords(self._services.records, self)
+
     async def search(self, query: str, limit: int) -> list[Chunk]:
         return await self._services.index.search(self.audience, query, limit)
+
+    async def search_web(self, query: str) -> list[WebPage]:
+        return await self._services.web.search(query, self.language) if self._services.web else []
+
+    async def is_vouched_email(self, address: str) -> bool:
+        """Whether it is the end user's own vouched address or, for the operator, anybody's."""
+        user = self.audience.end_user
+        return bool(user and user.email and user.email.strip().lower() == address.lower())
+
+    async def send_mail(self, mail: Mail) -> str:
+        return await self._services.mailer.send(self.audience.customer, mail)
+
+    async def draft_followup(self, message: str, at: datetime, key: str | None) -> tuple[Followup, list[Statement]]:
+        """About the conversation with that key, or else the run's."""
+        key = key or (self.conversation.key if self.conversation else None)
+        return await self._services.followups.draft(self.audience, self.run_id, message, at, key)
 
     async def keep_file(self, file: File) -> Link:
         return await self._services.files.keep(self.audience.customer.id, self.run_id, file)

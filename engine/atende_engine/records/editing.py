@@ -1,0 +1,118 @@
+"""A run's changes to records: checked for its audience, said in its language, and staged."""
+
+from collections.abc import Awaitable
+from typing import Protocol
+from uuid import uuid4
+
+from atende_engine.errors import Forbidden, Invalid
+from atende_engine.language import Language
+from atende_engine.records import summaries
+from atende_engine.records.collections import LEADS, TICKETS
+from atende_engine.records.identity import binding
+from atende_engine.records.record import Record
+from atende_engine.records.store import RecordStore
+from atende_engine.records.view import RecordsView
+from atende_engine.records.visible import VisibleCollection
+from atende_engine.shapes import Json
+from atende_engine.storage.database import Statement
+from atende_engine.tenancy.audience import Audience
+
+
+class Writer(Protocol):
+    """The step that a change belongs to."""
+
+    @property
+    def audience(self) -> Audience: ...
+    @property
+    def language(self) -> Language: ...
+    @property
+    def may_ask(self) -> bool: ...
+    @property
+    def staged(self) -> list[Statement]: ...
+    def about_to(self, summary: str, *, risky: bool = False) -> Awaitable[None]: ...
+
+
+class RunRecords(RecordsView):
+    """A change calls `about_to` itself, so a step makes one. It returns the record as the audience will see it."""
+
+    def __init__(self, store: RecordStore, run: Writer) -> None:
+        super().__init__(store, run.audience)
+        self._run = run
+
+    async def create(self, name: str, data: Json, *, typed: bool = False, risky: bool = False) -> Record:
+        """An end user owns what they create, and has one lead. The operator names an owner by `lead_id` in `data`.
+
+        `typed` says that an end user wrote the values, so that contacts among them stay plain data whoever saves them.
+        """
+        return await self._write(await self.collection(name), None, data, typed=typed, risky=risky)
+
+    async def update(
+        self, name: str, id: str | None, data: Json, *, typed: bool = False, risky: bool = False
+    ) -> Record:
+        """Set these fields, or remove those that are None. With no id, in the end user's own lead."""
+        visible = await self.collection(name)
+        if not id and not (self.is_end_user and visible.name == LEADS):
+            raise Invalid("recordId: required; find the record first")
+        before = await self._whole(visible, id) if id else None
+        return await self._write(visible, before, data, typed=typed, risky=risky)
+
+    async def delete(self, name: str, id: str) -> Record:
+        if self.is_end_user:
+            raise Forbidden("an end user may not delete a record")
+        visible = await self.collection(name)
+        record = await self._whole(visible, id)
+        statements = await self._store.deleting(self._customer, visible.collection, record)
+        await self._run.about_to(summaries.deleting(record, self._run.language))
+        self._run.staged.extend(statements)
+        return record
+
+    async def _write(
+        self, visible: VisibleCollection, before: Record | None, data: Json, *, typed: bool, risky: bool
+    ) -> Record:
+        data = self._permitted(visible, data)
+        owner = before.lead_id if before else None
+        statements: list[Statement] = []
+        named_owner = None
+        if self.is_end_user:
+            lead, statements = await self._end_users_lead()
+            owner, before = lead.id, lead if visible.name == LEADS else before
+        elif lead_id := data.pop("lead_id", None):
+            named_owner = await self.get(LEADS, str(lead_id))
+            owner = named_owner.id
+        # Only a caller's own plan replaces the notes: a model cannot be trusted to carry the old ones over.
+        adds_note = visible.name == TICKETS and "notes" in data and (self.is_end_user or self._run.may_ask)
+        fields = (before.data if before else {}) | data
+        if adds_note and before:
+            fields["notes"] = "\n".join(str(part) for part in (before.data.get("notes"), data["notes"]) if part)
+        after = self._store.draft(visible.collection, before, fields, owner, before.external_id if before else None)
+        vouched = not (self.is_end_user or typed)
+        statements += await self._store.saving(self._customer, visible.collection, before, after, vouched=vouched)
+        seen = visible.shown([before])[0] if before else None
+        summary = summaries.writing(visible, seen, data, named_owner, self._run.language, adds_note=adds_note)
+        await self._run.about_to(summary, risky=risky)
+        self._run.staged.extend(statements)
+        return visible.shown([after])[0]
+
+    def _permitted(self, visible: VisibleCollection, data: Json) -> Json:
+        data, writable = visible.as_declared(data), visible.writable
+        if self.is_end_user and not writable:
+            raise Forbidden(f"an end user may not write to {visible.name}")
+        if not data:
+            raise Invalid(f"give at least one field of {visible.name}: {', '.join(writable)}")
+        if self.is_end_user and (closed := [name for name in data if name not in writable]):
+            # A model that only got a name wrong may plan again.
+            is_slip = self._run.may_ask and not any(name in visible.collection.rules.fields for name in closed)
+            refusal = Invalid if is_slip else Forbidden
+            raise refusal(f"an end user may not set {', '.join(closed)}; only {', '.join(writable)}")
+        return data
+
+    async def _end_users_lead(self) -> tuple[Record, list[Statement]]:
+        """Their whole lead, and the statements that make it if need be and tie them to it."""
+        leads = await self._store.collections.get(self._customer, LEADS)
+        match = await self._store.identity.match(self._audience)
+        if match.lead_id and (lead := await self._store.find(leads, id=match.lead_id)):
+            return lead, binding(self._audience, match, lead.id)
+        known = {name: value for name, value in self._audience.end_user or () if value and name != "ref"}
+        lead = Record.new_lead(self._customer.id, str(uuid4()), self._store.now, known)
+        making = await self._store.saving(self._customer, leads, None, lead, vouched=False)
+        return lead, making + binding(self._audience, match, lead.id)

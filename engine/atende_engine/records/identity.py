@@ -1,0 +1,104 @@
+"""Who is which lead. Only the operator, an import and a vouching caller write this; a lead's fields are just data."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from atende_engine.errors import Conflict
+from atende_engine.records.contacts import KINDS, Contact, Kind, contact, contacts_in
+from atende_engine.records.record import Record
+from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.tenancy.audience import Audience
+
+_HOLDERS = "SELECT lead_id FROM lead_contacts WHERE customer_id = ? AND kind = ? AND value = ?"
+_MOST_HOLDERS = 10
+
+
+class Match(NamedTuple):
+    lead_id: str | None = None
+    by: Kind | None = None
+    """The contact that led to the lead, if their ref did not."""
+    is_first: bool = False
+    """Whether no lead at all has one of their contacts."""
+
+
+class Identity:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def leads_with(self, customer_id: str, contacts: Iterable[Contact]) -> dict[str, Kind]:
+        """The ids of the first few leads that have any of the contacts, and which kind each has."""
+        return {
+            row["lead_id"]: each.kind
+            for each in contacts
+            for row in await self._db.fetch(f"{_HOLDERS} LIMIT {_MOST_HOLDERS}", customer_id, *each)
+        }
+
+    async def contacts_of(self, lead_id: str) -> list[Contact]:
+        rows = await self._db.fetch("SELECT kind, value FROM lead_contacts WHERE lead_id = ?", lead_id)
+        return [Contact(row["kind"], row["value"]) for row in rows]
+
+    async def everyone(self, customer_id: str) -> Iterable[tuple[Contact, str]]:
+        """Every contact with its lead's id, to be gone through off the event loop."""
+        rows = await self._db.fetch("SELECT kind, value, lead_id FROM lead_contacts WHERE customer_id = ?", customer_id)
+        return ((Contact(row["kind"], row["value"]), row["lead_id"]) for row in rows)
+
+    async def match(self, audience: Audience) -> Match:
+        """An end user's lead: that of their ref, or else the only one that has their vouched contacts."""
+        query = "SELECT lead_id FROM lead_refs WHERE customer_id = ? AND channel_id = ? AND ref = ?"
+        if rows := await self._db.fetch(query, audience.customer.id, audience.channel_id, audience.ref):
+            return Match(rows[0]["lead_id"])
+        leads = await self.leads_with(audience.customer.id, vouched(audience))
+        return Match(*leads.popitem()) if len(leads) == 1 else Match(is_first=not leads)
+
+
+def vouched(audience: Audience) -> list[Contact]:
+    """The contacts that the caller gave for its end user."""
+    return contacts_in(dict(audience.end_user or {}), audience.customer.locale)
+
+
+def binding(audience: Audience, match: Match, lead_id: str) -> list[Statement]:
+    """Tie an end user's ref to their lead, with those of their vouched contacts that are nobody else's."""
+    customer_id, statements = audience.customer.id, []
+    raced = Conflict("the end user has just been given a lead")
+    if match.by or not match.lead_id:
+        insert = "INSERT INTO lead_refs (customer_id, channel_id, ref, lead_id, matched_by) VALUES (?, ?, ?, ?, ?)"
+        statements.append(
+            sql(insert, customer_id, audience.channel_id, audience.ref, lead_id, match.by).or_raise(raced)
+        )
+    for each in vouched(audience):
+        claim = sql(
+            f"INSERT INTO lead_contacts (customer_id, kind, value, lead_id) SELECT ?, ?, ?, ? WHERE NOT EXISTS ({_HOLDERS})",
+            *(customer_id, *each, lead_id, customer_id, *each),
+        )
+        statements.append(claim.or_raise(raced) if match.is_first else claim)
+    return statements
+
+
+def vouching(leads: Iterable[tuple[Record | None, Record]], locale: str) -> list[Statement]:
+    """Follow the operator's changes to leads. A contact that they left as it was may be one that an end user typed."""
+    dropped: list[tuple[str, Kind]] = []
+    added: list[tuple[Record, Contact]] = []
+    for before, after in leads:
+        for kind in KINDS:
+            was, written = before.data.get(kind) if before else None, after.data.get(kind)
+            if was == written or (new := contact(kind, written, locale)) == contact(kind, was, locale):
+                continue
+            if before:
+                dropped.append((after.id, kind))
+            if new:
+                added.append((after, new))
+    return [
+        Statement("DELETE FROM lead_contacts WHERE lead_id = ? AND kind = ?", dropped),
+        # Whoever was taken for the lead by a contact that was wrong must not stay so.
+        Statement("DELETE FROM lead_refs WHERE lead_id = ? AND matched_by = ?", dropped),
+        *adding(added),
+    ]
+
+
+def adding(contacts: Sequence[tuple[Record, Contact]]) -> list[Statement]:
+    insert = (
+        "INSERT INTO lead_contacts (customer_id, kind, value, lead_id) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (customer_id, kind, value, lead_id) DO UPDATE SET kind = excluded.kind"
+    )
+    rows = [(lead.customer_id, *each, lead.id) for lead, each in contacts]
+    return [Statement(insert, rows, Conflict("the lead has just been deleted"))] if rows else []

@@ -1,0 +1,139 @@
+"""The operator's management of records, and the changes to a collection that touch them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Literal, TypeVar
+from weakref import WeakValueDictionary
+
+from pydantic import BaseModel, Field
+
+from atende_engine.errors import Conflict, Invalid, NotFound
+from atende_engine.records.collections import LEADS, Collection, CollectionChange
+from atende_engine.records.record import Record
+from atende_engine.records.store import RecordStore
+from atende_engine.shapes import Json, Key
+from atende_engine.storage.database import Database, sql
+from atende_engine.storage.tables import Page, Paging, Revision
+from atende_engine.tenancy.customers import Customer
+
+ATTEMPTS = 5
+
+T = TypeVar("T")
+
+
+class NewRecord(BaseModel):
+    data: Json
+    lead_id: Key | Literal[""] | None = None
+    lead_external_id: Key | None = None
+    external_id: Key | None = None
+
+
+class RecordChange(NewRecord, Revision):
+    """An owner or an `external_id` that it leaves out stays. An empty `lead_id` takes the owner away."""
+
+
+class RecordFilter(BaseModel):
+    lead_id: str | None = Field(default=None, min_length=1)
+    external_id: str | None = Field(default=None, min_length=1)
+
+
+class Records:
+    def __init__(self, db: Database, store: RecordStore) -> None:
+        self._db = db
+        self._store = store
+        self._upserts: WeakValueDictionary[tuple[str, ...], asyncio.Lock] = WeakValueDictionary()
+        self.collections = store.collections
+
+    async def create(self, customer: Customer, name: str, new: NewRecord) -> Record:
+        """Add a record, or replace the one that has its `external_id`."""
+
+        async def attempt() -> Record:
+            collection = await self.collections.get(customer, name)
+            before = await self._store.find(collection, external_id=new.external_id) if new.external_id else None
+            return await self._save(customer, collection, before, new, None)
+
+        if not new.external_id:
+            return await retrying(attempt)
+        # Upserts of one record take turns: only one of a crowd would win each attempt.
+        async with self._upserts.setdefault((customer.id, name, new.external_id), asyncio.Lock()):
+            return await retrying(attempt)
+
+    async def get(self, customer: Customer, name: str, id: str) -> Record:
+        if record := await self._store.find(await self.collections.get(customer, name), id=id):
+            return record
+        raise NotFound("no such record")
+
+    async def page(self, customer: Customer, name: str, paging: Paging, only: RecordFilter) -> Page[Record]:
+        await self.collections.get(customer, name)
+        columns = only.model_dump(exclude_none=True)
+        return await self._store.table.page(customer.id, paging, collection=name, **columns)
+
+    async def replace(self, customer: Customer, name: str, id: str, change: RecordChange) -> Record:
+        before = await self.get(customer, name, id)
+        if change.expected_revision != before.revision:
+            raise Conflict("the record has changed since that revision; read it again")
+        return await self._save(customer, await self.collections.get(customer, name), before, change, before.lead_id)
+
+    async def delete(self, customer: Customer, name: str, id: str) -> None:
+        async def attempt() -> None:
+            collection, record = await self.collections.get(customer, name), await self.get(customer, name, id)
+            await self._db.commit(*await self._store.deleting(customer, collection, record))
+
+        await retrying(attempt)
+
+    async def change_collection(self, customer: Customer, name: str, change: CollectionChange) -> Collection:
+        """No record is rewritten, so a schema that a stored record does not fit is refused."""
+        current = await self.collections.get(customer, name)
+        collection, update = self.collections.changing(current, change)
+
+        async def attempt() -> None:
+            version = await self._store.version(current)
+            async for page in self._store.scan(current):
+                await asyncio.to_thread(_check_fit, collection, page)
+            await self._db.commit(update, self._store.unchanged_since(current, version))
+
+        await (self._db.commit(update) if collection.json_schema == current.json_schema else retrying(attempt))
+        return collection
+
+    async def delete_collection(self, customer: Customer, name: str) -> None:
+        """Delete it with its records."""
+        collection = await self.collections.get(customer, name)
+        await self._db.commit(
+            *await self._store.announcing(collection, "deleted"),
+            self.collections.deleting(collection),
+            sql("DELETE FROM records WHERE customer_id = ? AND collection = ?", customer.id, name),
+        )
+
+    async def _save(
+        self, customer: Customer, collection: Collection, before: Record | None, new: NewRecord, owner: str | None
+    ) -> Record:
+        named = {"id": new.lead_id} if new.lead_id else {"external_id": new.lead_external_id}
+        if any(named.values()):
+            if not (lead := await self._store.table.find(customer.id, collection=LEADS, **named)):
+                raise Invalid(f"{'lead_id' if new.lead_id else 'lead_external_id'}: there is no such lead")
+            owner = lead.id
+        elif new.lead_id == "":
+            owner = None
+        external_id = new.external_id or (before.external_id if before else None)
+        record = self._store.draft(collection, before, new.data, owner, external_id)
+        await self._db.commit(*await self._store.saving(customer, collection, before, record, vouched=True))
+        return record
+
+
+async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Read, decide and commit again when somebody else changed the data in between."""
+    for _ in range(ATTEMPTS - 1):
+        try:
+            return await attempt()
+        except Conflict as conflict:
+            if conflict.code != Conflict.code:
+                raise
+    return await attempt()
+
+
+def _check_fit(collection: Collection, records: list[Record]) -> None:
+    for record in records:
+        try:
+            collection.rules.check(record.data)
+        except Invalid as error:
+            raise Invalid(f"schema: the record {record.id} would not fit ({error.message}); change it first") from None

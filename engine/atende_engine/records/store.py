@@ -1,0 +1,153 @@
+"""Reading stored records, and the statements that change them."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Literal, NamedTuple
+from uuid import uuid4
+
+from atende_engine.clock import Clock, timestamp
+from atende_engine.errors import Conflict
+from atende_engine.records.collections import LEADS, TICKETS, Collection, Collections
+from atende_engine.records.identity import Identity, vouching
+from atende_engine.records.record import Record, drafted
+from atende_engine.shapes import Json
+from atende_engine.storage.database import Database, Statement, Value, sql
+from atende_engine.storage.tables import Table
+from atende_engine.tenancy.customers import Customer
+
+SCAN_PAGE = 500
+
+Operation = Literal["created", "updated", "deleted", "imported"]
+
+
+class RecordChanged(NamedTuple):
+    customer_id: str
+    collection: str
+    operation: Operation
+    record_id: str | None
+    """None for an import, or for a collection that is deleted whole."""
+
+
+OnChange = Callable[[RecordChanged], Awaitable[Sequence[Statement]]]
+"""Gives further statements to commit with a change."""
+
+_INSERT = """INSERT INTO records (lead_id, external_id, protocol, body, id, customer_id, collection, created_at, revision)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)"""
+# One stale row among many must undo them all: it gets a null revision, which the table refuses.
+_UPDATE = """UPDATE records SET lead_id = ?, external_id = ?, protocol = ?, body = ?,
+    revision = CASE WHEN revision = ? THEN revision + 1 END WHERE id = ?"""
+_SET_VERSION = "ON CONFLICT (customer_id, collection) DO UPDATE SET version = excluded.version"
+
+
+class RecordStore:
+    """It checks no permission: an action reaches it only through a `RecordsView`."""
+
+    def __init__(self, db: Database, clock: Clock, on_change: OnChange | None = None) -> None:
+        self._db = db
+        self._clock = clock
+        self._on_change = on_change
+        self.collections = Collections(db, clock)
+        self.identity = Identity(db)
+        self.table = Table(db, clock, "records", Record)
+
+    @property
+    def now(self) -> str:
+        return timestamp(self._clock())
+
+    async def find(self, collection: Collection, **columns: Value) -> Record | None:
+        return await self.table.find(collection.customer_id, collection=collection.name, **columns)
+
+    async def scan(self, collection: Collection, lead_id: str | None = None) -> AsyncIterator[list[Record]]:
+        """Its records, or those of one lead, oldest first, in pages small enough to handle on the event loop."""
+        owned, owner = ("AND lead_id = ?", [lead_id]) if lead_id else ("", [])
+        query = f"""SELECT body FROM records WHERE customer_id = ? AND collection = ? {owned}
+            AND (created_at, id) > (?, ?) ORDER BY created_at, id LIMIT {SCAN_PAGE}"""
+        after = ("", "")
+        while rows := await self._db.fetch(query, collection.customer_id, collection.name, *owner, *after):
+            page = [Record.model_validate_json(row["body"]) for row in rows]
+            after = (page[-1].created_at, page[-1].id)
+            yield page
+            if len(rows) < SCAN_PAGE:
+                return
+
+    async def version(self, collection: Collection) -> str:
+        """It changes with every change to the collection or its records, and never comes back."""
+        query = "SELECT version FROM collection_versions WHERE customer_id = ? AND collection = ?"
+        rows = await self._db.fetch(query, collection.customer_id, collection.name)
+        return f"{collection.created_at} {collection.revision} {rows[0]['version'] if rows else ''}"
+
+    def unchanged_since(self, collection: Collection, version: str) -> Statement:
+        """Guards a commit that relies on every record that was there at `version`."""
+        return sql(
+            f"""INSERT INTO collection_versions (customer_id, collection, version) VALUES (?, ?, ?)
+            {_SET_VERSION} WHERE collection_versions.version = ?""",
+            *(collection.customer_id, collection.name, uuid4().hex, version.rpartition(" ")[2]),
+        ).or_raise(Conflict("its records changed meanwhile; try again"))
+
+    def draft(
+        self, collection: Collection, before: Record | None, data: Json, lead_id: str | None, external_id: str | None
+    ) -> Record:
+        return drafted(
+            collection, before, data, id=str(uuid4()), now=self.now, lead_id=lead_id, external_id=external_id
+        )
+
+    async def saving(
+        self, customer: Customer, collection: Collection, before: Record | None, after: Record, *, vouched: bool
+    ) -> list[Statement]:
+        """`vouched` says that the contacts in a lead's fields are the operator's word."""
+        if collection.name == TICKETS and not (before and before.protocol == after.protocol):
+            await self._refuse_taken(collection, after, "protocol", after.protocol)
+        if before and after.external_id not in (None, before.external_id):
+            await self._refuse_taken(collection, after, "external_id", after.external_id)
+        statements = writing([(before, after)])
+        if vouched and collection.name == LEADS:
+            statements += vouching([(before, after)], customer.locale)
+        return statements + await self.announcing(collection, "updated" if before else "created", after.id)
+
+    async def deleting(self, customer: Customer, collection: Collection, record: Record) -> list[Statement]:
+        """A lead's records stay, with no owner."""
+        statements: list[Statement] = []
+        others = (await self.collections.all(customer)).values() if collection.name == LEADS else ()
+        for other in (each for each in others if each.name != LEADS):
+            async for page in self.scan(other, record.id):
+                for owned in page:
+                    freed = self.table.revised(owned, lead_id=None)
+                    statements += await self.saving(customer, other, owned, freed, vouched=False)
+        delete = sql("DELETE FROM records WHERE id = ? AND revision = ?", record.id, int(record.revision))
+        return [*statements, delete.or_raise(_stale()), *await self.announcing(collection, "deleted", record.id)]
+
+    async def announcing(
+        self, collection: Collection, operation: Operation, record_id: str | None = None
+    ) -> list[Statement]:
+        """What goes with every change: a new version, a guard that the rules it kept still hold, and the hook."""
+        key = (collection.customer_id, collection.name)
+        new_version = sql(
+            f"""INSERT INTO collection_versions (customer_id, collection, version) SELECT ?, ?, ?
+            WHERE COALESCE((SELECT revision FROM collections WHERE customer_id = ? AND id = ?), ?) = ? {_SET_VERSION}""",
+            *(*key, uuid4().hex, *key, int(collection.is_built_in), int(collection.revision)),
+        ).or_raise(Conflict("the collection has just changed; try again"))
+        further = await self._on_change(RecordChanged(*key, operation, record_id)) if self._on_change else ()
+        return [new_version, *further]
+
+    async def _refuse_taken(self, collection: Collection, record: Record, column: str, value: str | None) -> None:
+        other = await self.find(collection, **{column: value})
+        if other and record.external_id and record.revision == "1" and other.external_id == record.external_id:
+            raise _stale()  # The same upsert, twice at once.
+        if other:
+            raise Conflict(f"another record has that {column}", code="already_exists")
+
+
+def writing(changes: Sequence[tuple[Record | None, Record]]) -> list[Statement]:
+    """Store each record in place of the one before it, if any."""
+    inserts = [
+        (*_columns(new), new.id, new.customer_id, new.collection, new.created_at) for old, new in changes if not old
+    ]
+    updates = [(*_columns(new), int(old.revision), new.id) for old, new in changes if old]
+    return [Statement(text, rows, _stale()) for text, rows in ((_UPDATE, updates), (_INSERT, inserts)) if rows]
+
+
+def _columns(record: Record) -> tuple[Value, ...]:
+    return record.lead_id, record.external_id, record.protocol, record.model_dump_json()
+
+
+def _stale() -> Conflict:
+    return Conflict("the record has just been changed by somebody else; try again")

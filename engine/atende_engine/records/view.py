@@ -1,0 +1,107 @@
+"""The records that one audience may read. Another person's record looks exactly like a missing one."""
+
+from collections.abc import AsyncIterator
+
+from atende_engine.errors import NotFound
+from atende_engine.records.collections import LEADS, TICKETS
+from atende_engine.records.contacts import Contact, contact, readings
+from atende_engine.records.identity import vouched
+from atende_engine.records.record import Record, protocol_key
+from atende_engine.records.store import RecordStore
+from atende_engine.records.visible import VisibleCollection, spelt_as
+from atende_engine.storage.database import Value
+from atende_engine.tenancy.audience import Audience
+
+
+class RecordsView:
+    def __init__(self, store: RecordStore, audience: Audience) -> None:
+        self._store = store
+        self._audience = audience
+        self._customer = audience.customer
+        self.is_end_user = audience.end_user is not None
+
+    async def collections(self) -> list[VisibleCollection]:
+        """It costs no query."""
+        return [
+            VisibleCollection(each, self.is_end_user)
+            for each in (await self._store.collections.all(self._customer)).values()
+            if not self.is_end_user or each.end_user_access != "none"
+        ]
+
+    async def collection(self, name: str) -> VisibleCollection:
+        visible = {each.name: each for each in await self.collections()}
+        if found := visible.get(spelt_as(name, visible)):
+            return found
+        raise NotFound(f"no such collection; there are: {', '.join(visible)}")
+
+    async def version(self, name: str) -> str:
+        """It changes with every change to the collection or its records. One small query."""
+        return await self._store.version((await self.collection(name)).collection)
+
+    async def scan(self, name: str, lead_id: str | None = None) -> AsyncIterator[list[Record]]:
+        """The visible records with their visible fields, oldest first, page by page; with `lead_id`, that lead's."""
+        visible = await self.collection(name)
+        if self.is_end_user:
+            is_own = visible.collection.end_user_access == "own"
+            lead_id = await self.lead_id() if is_own else None
+            if is_own and not lead_id:
+                return
+        async for page in self._store.scan(visible.collection, lead_id):
+            yield visible.shown(page)
+
+    async def get(self, name: str, id: str) -> Record:
+        visible = await self.collection(name)
+        return visible.shown([await self._whole(visible, id)])[0]
+
+    async def lead_id(self) -> str | None:
+        """The end user's lead; None for the operator, and for somebody who has none yet."""
+        return (await self._store.identity.match(self._audience)).lead_id if self.is_end_user else None
+
+    async def own_lead(self) -> Record | None:
+        lead_id = await self.lead_id()
+        return await self._find(LEADS, id=lead_id) if lead_id else None
+
+    async def ticket(self, protocol: str) -> Record | None:
+        return await self._find(TICKETS, protocol=protocol_key(protocol))
+
+    async def leads_with(self, written: str) -> list[Record]:
+        """The first few leads that have this vouched contact. An end user finds only themselves."""
+        possible = readings(written, self._customer.locale)
+        if self.is_end_user:
+            is_theirs = any(each in possible for each in await self._own_contacts())
+            return [lead] if is_theirs and (lead := await self.own_lead()) else []
+        ids = await self._store.identity.leads_with(self._customer.id, possible)
+        return [lead for id in ids if (lead := await self._find(LEADS, id=id))]
+
+    async def own_emails(self) -> list[str]:
+        """The end user's vouched addresses, in lower case, the caller's first. The operator has none."""
+        return list(dict.fromkeys(each.value for each in await self._own_contacts() if each.kind == "email"))
+
+    async def is_vouched(self, address: str) -> bool:
+        """Whether it is a vouched e-mail address: of any lead for the operator, and their own for an end user."""
+        if not (email := contact("email", address, self._customer.locale)):
+            return False
+        if self.is_end_user:
+            return email.value in await self.own_emails()
+        return bool(await self._store.identity.leads_with(self._customer.id, [email]))
+
+    async def _own_contacts(self) -> list[Contact]:
+        lead_id = await self.lead_id()
+        return vouched(self._audience) + (await self._store.identity.contacts_of(lead_id) if lead_id else [])
+
+    async def _find(self, name: str, **columns: Value) -> Record | None:
+        visible = next((each for each in await self.collections() if each.name == name), None)
+        record = await self._reachable(visible, **columns) if visible else None
+        return visible.shown([record])[0] if visible and record else None
+
+    async def _whole(self, visible: VisibleCollection, id: str) -> Record:
+        if record := await self._reachable(visible, id=id):
+            return record
+        raise NotFound(f"no such record in {visible.name}")
+
+    async def _reachable(self, visible: VisibleCollection, **columns: Value) -> Record | None:
+        """With all its fields, if this audience may see it at all."""
+        must_own = self.is_end_user and visible.collection.end_user_access == "own"
+        lead_id = await self.lead_id() if must_own else None
+        record = await self._store.find(visible.collection, **columns)
+        return None if must_own and not (record and lead_id and record.lead_id == lead_id) else record
