@@ -20,6 +20,8 @@ from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.chat import ChatModel
 from atende_engine.models.registry import open_models
+from atende_engine.queries.queries import Queries
+from atende_engine.queries.tags import SmartTags
 from atende_engine.records.records import Records
 from atende_engine.records.store import RecordStore
 from atende_engine.runs.journal import Journal
@@ -44,6 +46,7 @@ class Engine:
     files: Files
     webhooks: Webhooks
     followups: Followups
+    smart_tags: SmartTags
     vault: Vault
     catalogue: Catalogue
     runs: Runs
@@ -71,9 +74,11 @@ async def open_engine(
         conversations = Conversations(db, clock)
         files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
         record_store = RecordStore(db, clock)
+        queries = Queries(db, clock, record_store)
         services = Services(
             clock=clock,
             index=index,
+            queries=queries,
             records=record_store,
             followups=followups,
             mailer=Mailer(settings, clock),
@@ -94,6 +99,7 @@ async def open_engine(
             conversations=conversations,
             webhooks=webhooks,
             followups=followups,
+            smart_tags=queries.tags,
             vault=vault,
             catalogue=catalogue,
             runs=Runs(

@@ -17,6 +17,7 @@ from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import Chunk, SearchIndex
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.chat import ChatModel
+from atende_engine.queries.queries import Queries, QueriesView
 from atende_engine.records.editing import RunRecords
 from atende_engine.records.store import RecordStore
 from atende_engine.shapes import Json
@@ -35,6 +36,7 @@ class Services:
     index: SearchIndex
     records: RecordStore
     conversations: Conversations
+    queries: Queries
     manual: Manual
     listing: Callable[[Audience], Awaitable[list["ActionListing"]]]
     files: Files
@@ -90,6 +92,10 @@ class RunContext:
     @property
     def records(self) -> RunRecords:
         return RunRecords(self._services.records, self)
+
+    @property
+    def queries(self) -> QueriesView:
+        return QueriesView(self._services.queries, self.audience)
 
     async def search(self, query: str, limit: int) -> list[Chunk]:
         return await self._services.index.search(self.audience, query, limit)

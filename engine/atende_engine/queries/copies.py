@@ -37,8 +37,9 @@ class Source:
     name: str
     description: str
     columns: Sequence[Column]
-    version: Callable[[], Awaitable[Hashable]]
     pages: Callable[[], AsyncIterator[Sequence[Json]]]
+    version: Callable[[], Awaitable[Hashable]] | None = None
+    """None for a table that changes too often to be worth keeping."""
     takes_further_fields: bool = False
 
 
@@ -55,10 +56,10 @@ class Copies:
         self._kept: OrderedDict[tuple[str, str], tuple[Hashable, Copy]] = OrderedDict()
 
     async def of(self, audience: Audience, source: Source) -> Copy:
-        if audience.end_user:
+        if audience.end_user or not source.version:
             return await _copy(source)
         # Read before the rows, so that a change during the copy makes it stale.
-        version = (audience.customer.created_at, tuple(source.columns), await source.version())
+        version = (tuple(source.columns), await source.version())
         key = (audience.customer.id, source.name)
         kept = self._kept.get(key)
         copy = kept[1] if kept and kept[0] == version else await _copy(source)

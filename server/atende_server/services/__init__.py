@@ -5,9 +5,12 @@ from atende_server.services.conversations import ConversationService
 from atende_server.services.customers import CustomerService
 from atende_server.services.documents import DocumentService
 from atende_server.services.engine import EngineService
+from atende_server.services.followups import FollowupService
 from atende_server.services.health import HealthService
 from atende_server.services.keys import KeyService
 from atende_server.services.runs import RunService
+from atende_server.services.smart_tags import SmartTagService
+from atende_server.services.webhooks import WebhookService
 
 
 def servicers(engine: Engine) -> list[object]:
@@ -16,7 +19,10 @@ def servicers(engine: Engine) -> list[object]:
         CustomerService(engine.customers),
         DocumentService(engine.documents),
         EngineService(engine.runs, engine.catalogue),
+        FollowupService(engine.followups),
         HealthService(),
         KeyService(engine.keys),
         RunService(engine.runs),
+        SmartTagService(engine.smart_tags),
+        WebhookService(engine.webhooks),
     ]

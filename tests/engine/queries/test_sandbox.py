@@ -14,14 +14,14 @@ PEOPLE = [{"name": "JOÃO", "tags": ["a", "b"]}, {"name": "Conceição", "Tags":
 
 
 def audience(customer="a", end_user=None):
-    return SimpleNamespace(customer=SimpleNamespace(id=customer, created_at=""), end_user=end_user)
+    return SimpleNamespace(customer=SimpleNamespace(id=customer), end_user=end_user)
 
 
 class People:
     def __init__(self, name="people"):
         self.scans = 0
         self.revision = 1
-        self.source = Source(name, "", [Column("name")], self.version, self.pages, takes_further_fields=True)
+        self.source = Source(name, "", [Column("name")], self.pages, self.version, takes_further_fields=True)
 
     async def version(self):
         return self.revision

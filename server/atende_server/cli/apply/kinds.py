@@ -3,39 +3,23 @@
 import asyncio
 from base64 import b64encode
 from hashlib import sha256
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from atende_engine.delivery.webhooks import NewWebhook
 from atende_engine.knowledge.files import FileReader
 from atende_engine.knowledge.formats import within_limit
+from atende_engine.queries.query import Query
+from atende_engine.queries.tags import NewSmartTag
 from atende_engine.shapes import Json, NotBlank
 from atende_engine.tenancy.customers import NewCustomer
-from atende_engine.uploads.child import MAX_FILE_BYTES
-from atende_server.cli.apply.entry import Entry
+from atende_server.cli.apply.entry import Entry, FileBeside
 
 _OUR_MARK = "apply:"
 """How the `external_id` of a document made here starts."""
 
 
-def _in_folder(name: Path, info: ValidationInfo) -> Path:
-    folder = Path(str(info.context)).resolve()
-    file = folder / name
-    try:
-        # Somebody else's folder must not be able to upload the rest of this machine.
-        if not file.resolve().is_relative_to(folder):
-            raise ValueError(f"{name} is outside the folder")
-        if not file.is_file():
-            raise ValueError(f"there is no file {name} in the folder")
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"{name} is over {MAX_FILE_BYTES >> 20} MiB")
-    except OSError as error:
-        raise ValueError(f"{name}: {error.strerror}") from None
-    return file
-
-
-FileBeside = Annotated[Path, AfterValidator(_in_folder)]
 AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 
 
@@ -95,6 +79,25 @@ class DocumentEntry(Entry):
         return self.file.read_bytes() if self.file else (self.text or "").encode()
 
 
+class SmartTagEntry(NewSmartTag, Entry):
+    noun: ClassVar = "smart tag"
+    route: ClassVar = "/ai/smart-tags"
+
+    def body(self) -> Json:
+        # Taking `end_user` out of the file must close the tag.
+        return self.model_dump(mode="json")
+
+    def check(self) -> None:
+        Query.read(self.sql)
+
+
+class WebhookEntry(NewWebhook, Entry):
+    noun: ClassVar = "webhook"
+    route: ClassVar = "/ai/webhooks"
+    named_by: ClassVar = "url"
+    shown_once: ClassVar = "secret"
+
+
 class Business(BaseModel):
     """The whole file. Its lists are applied in this order, so an entry may refer to one above it."""
 
@@ -102,3 +105,5 @@ class Business(BaseModel):
 
     customer: CustomerEntry | None = None
     documents: list[DocumentEntry] = Field(default_factory=list)
+    smart_tags: list[SmartTagEntry] = Field(default_factory=list)
+    webhooks: list[WebhookEntry] = Field(default_factory=list)
