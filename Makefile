@@ -36,6 +36,7 @@ bench: .venv/.development
 
 eval: .venv/.development
 	$(if $(DATA),,$(error say where the data is: make eval DATA=folder))
+	$(BIN)/python -m benchmarks.dates "$(DATA)"
 	$(BIN)/python -m benchmarks.retrieval "$(DATA)"
 
 $(BIN)/pip:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from atende_engine.actions import (
     blocks,
     conversation,
+    dates,
     export,
     followups,
     knowledge,
@@ -39,6 +40,7 @@ BUILT_IN = (
     conversation.investigate,
     manual.consult_features,
     blocks.present_visual_blocks,
+    dates.analyze_date_mention,
     replies.interrupt_for_input,
     replies.respond_to_user,
 )

@@ -1,10 +1,17 @@
 """Finds the dates that a text mentions."""
 
-import re
 from datetime import date, datetime, timedelta
+from typing import get_args
 
+from atende_engine.dates.clocks import Clock
+from atende_engine.dates.days import Span
+from atende_engine.dates.grammar import RULES
+from atende_engine.dates.tokens import known_words, tokens
 from atende_engine.language import Language
 from atende_engine.shapes import CamelModel
+
+VERB_REACH = 5
+"""How many tokens before a date a verb in the past tense still bears on it."""
 
 
 class Mention(CamelModel):
@@ -15,9 +22,44 @@ class Mention(CamelModel):
     time: str | None
     """`HH:MM`, on the first day."""
     ambiguous: bool
+    """Whether the words have another likely reading, so that it is worth confirming."""
 
 
 def mentions(text: str, reference: datetime, language: Language) -> list[Mention]:
-    word = {"pt": "amanhã", "es": "mañana", "en": "tomorrow"}[language]
-    day = reference.date() + timedelta(days=1)
-    return [Mention(text=found, start=day, end=day, time=None, ambiguous=False) for found in re.findall(word, text)]
+    """The text's dates, in order. `reference` is when it was written, in the writer's local time."""
+    read = tokens(text, language)
+    for rule in RULES:
+        read = rule.apply(read, reference)
+    found: list[Mention] = []
+    for at, token in enumerate(read):
+        if "clock" in token.tags:
+            span = _on_likely_day(token.tags["clock"], reference, found[-1] if found else None)
+        elif (span := token.tags.get("span")) is None:
+            continue
+        clock = span.clock and span.clock.during(span.part)
+        past_tense = any("past" in earlier.tags for earlier in read[max(0, at - VERB_REACH) : at])
+        doubts = (span.ambiguous, clock and clock.ambiguous, past_tense and span.start > reference.date())
+        found.append(
+            Mention(
+                text=text[token.start : token.end],
+                start=span.start,
+                end=span.end,
+                time=f"{clock.minutes // 60 % 24:02}:{clock.minutes % 60:02}" if clock else None,
+                ambiguous=any(doubts),
+            )
+        )
+    return found
+
+
+def likely_language(text: str, default: Language) -> Language:
+    """The language that knows most of the text's words; `default` in a tie."""
+    languages: tuple[Language, ...] = (default, *get_args(Language))
+    return max(languages, key=lambda language: known_words(text, language))
+
+
+def _on_likely_day(clock: Clock, reference: datetime, previous: Mention | None) -> Span:
+    """A time with no day is on the day last spoken of, or else it is the next one to come."""
+    if previous:
+        return Span(previous.start, previous.start, ambiguous=True, clock=clock)
+    day = reference.date() + timedelta(clock.minutes < reference.hour * 60 + reference.minute)
+    return Span(day, day, clock=clock)

@@ -1,0 +1,102 @@
+"""Applies rules to tokens: each rule, in one pass, replaces what it matches with a single token.
+
+A pattern is a row of terms:
+
+    of|comma      a token with either tag
+    of?  of*      at most one, or a few
+    !stop         a token without the tag
+    @day          passes the tag's value to the rule's function as `day`
+    @first:day    the same, as `first`
+    (word)        looks at a neighbour, at either end of the pattern, and leaves it in place
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from atende_engine.dates.tokens import Tags, Token
+
+A_FEW = 8
+
+_TERM = re.compile(r"(\()?(!)?(?:(@)(?:(\w+):)?)?([\w|]+)([?*])?\)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    tags: list[str]
+    name: str | None
+    negated: bool
+    neighbour: bool
+    least: int
+    most: int
+
+    def accepts(self, token: Token) -> bool:
+        return token.tags.keys().isdisjoint(self.tags) == self.negated
+
+    def value(self, token: Token) -> Tags:
+        return {self.name: next(token.tags[tag] for tag in self.tags if tag in token.tags)} if self.name else {}
+
+
+class Rule:
+    """`meaning` gets the reference time and the captured values, and returns the new token's value.
+
+    It returns None if the words mean something else after all. If it raises ValueError, as for 31 February, the
+    words are used up and mean nothing, so that no later rule reads a part of them.
+    """
+
+    def __init__(self, tags: str, meaning: Callable[..., object], *patterns: str) -> None:
+        self._tags = tags.split()
+        self._meaning = meaning
+        self._patterns = [[_term(term) for term in pattern.split()] for pattern in patterns]
+
+    def apply(self, tokens: list[Token], now: datetime) -> list[Token]:
+        present = {tag for token in tokens for tag in token.tags}
+        patterns = [
+            terms
+            for terms in self._patterns
+            if all(term.negated or not term.least or not present.isdisjoint(term.tags) for term in terms)
+        ]
+        if not patterns:
+            return tokens
+        done, at = [tokens[0]], 1
+        while at < len(tokens):
+            token, at = next(self._rewrites(patterns, done[-1], tokens, at, now), (tokens[at], at + 1))
+            done.append(token)
+        return done
+
+    def _rewrites(
+        self, patterns: list[list[Term]], before: Token, tokens: list[Token], at: int, now: datetime
+    ) -> Iterator[tuple[Token, int]]:
+        for terms in patterns:
+            if terms[0].neighbour and not terms[0].accepts(before):
+                continue
+            for end, values in _matches(terms[1:] if terms[0].neighbour else terms, tokens, at):
+                try:
+                    value = self._meaning(now, **values)
+                except (ValueError, OverflowError):
+                    yield Token({"word": None}, tokens[at].start, tokens[end - 1].end), end
+                else:
+                    if value is not None:
+                        yield Token(dict.fromkeys(self._tags, value), tokens[at].start, tokens[end - 1].end), end
+
+
+def _matches(terms: Sequence[Term], tokens: list[Token], at: int) -> Iterator[tuple[int, Tags]]:
+    """Each way in which the terms match from `at`, longest first: where it ends, and the captured values."""
+    if not terms or terms[0].neighbour:
+        if not terms or terms[0].accepts(tokens[at]):
+            yield at, {}
+        return
+    term, taken = terms[0], 0
+    while taken < term.most and at + taken < len(tokens) - 1 and term.accepts(tokens[at + taken]):
+        taken += 1
+    for count in range(taken, term.least - 1, -1):
+        for end, values in _matches(terms[1:], tokens, at + count):
+            yield end, (values | term.value(tokens[at]) if count else values)
+
+
+def _term(text: str) -> Term:
+    [(neighbour, negated, captured, name, alternatives, repeat)] = _TERM.findall(text)
+    tags = alternatives.split("|")
+    most = A_FEW if repeat == "*" else 1
+    return Term(tags, (name or tags[0]) if captured else None, bool(negated), bool(neighbour), int(not repeat), most)
