@@ -13,6 +13,10 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     secret_key: SecretStr | None = None
     public_url: HttpUrl | None = None
+    allowed_private_hosts: str = ""
+    smtp_url: SecretStr | None = None
+    mail_from: str | None = None
+    searxng_url: SecretStr | None = None
     model: str | None = None
     model_base_url: str | None = None
     model_timeout_seconds: float | None = Field(default=None, gt=0)

@@ -13,6 +13,7 @@ from atende_engine.errors import Invalid, did_you_mean
 from atende_engine.shapes import Id, Name
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
+from atende_engine.tenancy.mailboxes import Mailbox
 
 
 def _known_time_zone(name: str) -> str:
@@ -39,6 +40,7 @@ class CustomerFields(BaseModel):
     locale: LocaleTag = "pt-BR"
     time_zone: TimeZone = "America/Sao_Paulo"
     disabled_actions: list[Name] = Field(default_factory=list, max_length=500)
+    mail_from: Mailbox | None = None
 
 
 class NewCustomer(CustomerFields):
@@ -53,6 +55,7 @@ class Customer(CustomerFields, Resource):
     # Checked on the way in; every call reads its customer, and need not check them again.
     locale: str
     time_zone: str
+    mail_from: str | None = None
 
 
 class Customers:

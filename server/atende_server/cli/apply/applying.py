@@ -11,7 +11,6 @@ from atende_server.cli.client import Api
 from atende_server.cli.terminal import Terminal, one_line
 
 _STYLES = {"create": "green", "update": "yellow", "delete": "red"}
-_YES = ("y", "yes", "s", "sim")
 
 
 def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: str | None, confirmed: bool) -> None:
@@ -22,7 +21,7 @@ def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: s
         return
     for change in changes:
         terminal.say(f"  {one_line(str(change))}", _STYLES[change.verb])
-    if not confirmed and (terminal.read(f"Apply to {api.url}? [y/N] ") or "").lower() not in _YES:
+    if not confirmed and not terminal.confirms(f"Apply to {api.url}?"):
         raise AtendeError("nothing was changed; answer y, or pass --yes")
     for made, change in enumerate(changes):
         try:

@@ -31,13 +31,9 @@ class Change:
         return f'{self.verb} {self.kind.noun} "{self.label}"{fields}'
 
     def make(self, api: Api, source: Source) -> None:
-        if self.entry and not self.stored:
+        if self.entry:
             with _blaming(source, self.place):
-                api.call("POST", self.kind.route, self.entry.body())
-        elif self.entry:
-            body = self.entry.replacement(self.stored) | {"expected_revision": self.stored["revision"]}
-            with _blaming(source, self.place):
-                api.call("PUT", f"{self.kind.route}/{self.stored['id']}", body)
+                self.entry.send(api, self.stored)
         else:
             api.call("DELETE", f"{self.kind.route}/{self.stored['id']}")
 

@@ -1,10 +1,32 @@
 """What every kind of resource in a business file has in common."""
 
-from typing import ClassVar
+from pathlib import Path
+from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
 from atende_engine.shapes import Json
+from atende_engine.uploads.child import MAX_FILE_BYTES
+from atende_server.cli.client import Api
+
+
+def _in_folder(name: Path, info: ValidationInfo) -> Path:
+    folder = Path(str(info.context)).resolve()
+    file = folder / name
+    try:
+        # Somebody else's folder must not be able to upload the rest of this machine.
+        if not file.resolve().is_relative_to(folder):
+            raise ValueError(f"{name} is outside the folder")
+        if not file.is_file():
+            raise ValueError(f"there is no file {name} in the folder")
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"{name} is over {MAX_FILE_BYTES >> 20} MiB")
+    except OSError as error:
+        raise ValueError(f"{name}: {error.strerror}") from None
+    return file
+
+
+FileBeside = Annotated[Path, AfterValidator(_in_folder)]
 
 
 class Entry(BaseModel):
@@ -16,6 +38,8 @@ class Entry(BaseModel):
     route: ClassVar[str]
     named_by: ClassVar[str] = "name"
     """The field that tells entries apart, and that is printed."""
+    shown_once: ClassVar[str | None] = None
+    """The field that only the reply to its creation has."""
 
     @property
     def label(self) -> str:
@@ -41,6 +65,14 @@ class Entry(BaseModel):
     def replacement(self, stored: Json) -> Json:
         kept = {field: stored[field] for field in type(self).model_fields if field in stored}
         return kept | self.body()
+
+    def send(self, api: Api, stored: Json) -> None:
+        """Create it, or replace `stored` if there is one."""
+        if stored:
+            body = self.replacement(stored) | {"expected_revision": stored["revision"]}
+            api.call("PUT", f"{self.route}/{stored['id']}", body)
+        else:
+            api.call("POST", self.route, self.body())
 
     def check(self) -> None:
         """Raise what the server would, where that is too slow to find out for an entry that has not changed."""
