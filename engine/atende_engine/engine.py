@@ -19,6 +19,7 @@ from atende_engine.knowledge.documents import Documents
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.chat import ChatModel
+from atende_engine.models.embedder import Embedder
 from atende_engine.models.registry import open_models
 from atende_engine.queries.queries import Queries
 from atende_engine.queries.tags import SmartTags
@@ -58,11 +59,13 @@ async def open_engine(
     environ: Mapping[str, str],
     *,
     model: ChatModel | None = None,
+    embedder: Embedder | None = None,
     extra_actions: Sequence[Action] = (),
     clock: Clock = system_clock,
 ) -> AsyncIterator[Engine]:
     """Open the data folder and run the background work. `environ` holds the providers' keys."""
     async with open_models(settings, environ) as models, open_sqlite(settings.data_dir) as db:
+        embedder = embedder or models.embedder
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
         vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
         jobs = Jobs(db, clock)
@@ -70,7 +73,7 @@ async def open_engine(
         followups = Followups(db, clock, jobs, webhooks)
         actions = [*BUILT_IN, *extra_actions]
         customers = Customers(db, clock, [action.name for action in actions])
-        index = SearchIndex(db, models.embedder)
+        index = SearchIndex(db, embedder)
         conversations = Conversations(db, clock)
         files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
         record_store = RecordStore(db, clock)
@@ -83,7 +86,7 @@ async def open_engine(
             followups=followups,
             mailer=Mailer(settings, clock),
             web=web_search(settings, environ),
-            manual=Manual(models.embedder),
+            manual=Manual(embedder),
             listing=lambda audience: catalogue.listing(audience),
             files=files,
             conversations=conversations,
@@ -95,7 +98,7 @@ async def open_engine(
             records=Records(db, record_store),
             files=files,
             keys=Keys(db, clock, customers, admin_token),
-            documents=Documents(db, clock, models.embedder, jobs, index),
+            documents=Documents(db, clock, embedder, jobs, index),
             conversations=conversations,
             webhooks=webhooks,
             followups=followups,
