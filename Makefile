@@ -33,6 +33,7 @@ constraints: | $(BIN)/uv
 
 bench: .venv/.development
 	$(BIN)/python -m benchmarks.engine $(ARGS)
+	$(BIN)/python -m benchmarks.records
 
 eval: .venv/.development
 	$(if $(DATA),,$(error say where the data is: make eval DATA=folder))

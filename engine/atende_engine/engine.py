@@ -23,7 +23,9 @@ from atende_engine.models.embedder import Embedder
 from atende_engine.models.registry import open_models
 from atende_engine.queries.queries import Queries
 from atende_engine.queries.tags import SmartTags
+from atende_engine.records.importing.imports import Imports
 from atende_engine.records.records import Records
+from atende_engine.records.spotlight import Spotlight
 from atende_engine.records.store import RecordStore
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.runs import Runs
@@ -43,6 +45,7 @@ class Engine:
     keys: Keys
     documents: Documents
     records: Records
+    imports: Imports
     conversations: Conversations
     files: Files
     webhooks: Webhooks
@@ -76,7 +79,7 @@ async def open_engine(
         index = SearchIndex(db, embedder)
         conversations = Conversations(db, clock)
         files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
-        record_store = RecordStore(db, clock)
+        record_store = RecordStore(db, clock, webhooks.announce_record)
         queries = Queries(db, clock, record_store)
         services = Services(
             clock=clock,
@@ -86,6 +89,7 @@ async def open_engine(
             followups=followups,
             mailer=Mailer(settings, clock),
             web=web_search(settings, environ),
+            spotlight=Spotlight(db),
             manual=Manual(embedder),
             listing=lambda audience: catalogue.listing(audience),
             files=files,
@@ -96,6 +100,7 @@ async def open_engine(
         engine = Engine(
             customers=customers,
             records=Records(db, record_store),
+            imports=Imports(db, clock, record_store),
             files=files,
             keys=Keys(db, clock, customers, admin_token),
             documents=Documents(db, clock, embedder, jobs, index),

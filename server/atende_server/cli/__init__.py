@@ -22,13 +22,14 @@ _models = typer.Typer(help="The embedded models.", no_args_is_help=True)
 _models.command()(commands.pull)
 
 app = _Program(
-    help="Conversational agents, self-hosted. `ask` and `apply` find their server by ATENDE_URL and ATENDE_TOKEN.",
+    help="Conversational agents, self-hosted. Client commands find their server by ATENDE_URL and ATENDE_TOKEN.",
     no_args_is_help=True,
     add_completion=False,
 )
 app.command()(commands.demo)
 app.command()(server_commands.serve)
 app.command()(commands.apply)
+app.command("import")(commands.import_)
 app.command()(commands.ask)
 app.command()(server_commands.envoy_config)
 app.add_typer(_models, name="models")

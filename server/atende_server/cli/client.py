@@ -1,7 +1,7 @@
 """The JSON API of a running server, as the client commands use it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self
 
@@ -16,6 +16,7 @@ _TIMEOUT = httpx2.Timeout(300, connect=5)
 # Between two events there may be a whole model call, and the embedded model's first download.
 _EVENT_TIMEOUT = httpx2.Timeout(1800, connect=5)
 _MAX_EVENT_BYTES = 64 << 20
+_PIECE_BYTES = 1 << 18
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -51,6 +52,20 @@ class Api:
     def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
         with self._reaching():
             response = self._http.request(method, path, json=body, params=query)
+            self._raise_refusal(response)
+            return dict(response.json())
+
+    def upload(self, path: str, body: Json, sent: Callable[[float], None]) -> Json:
+        """Post a large body, and tell `sent` what share of it has gone."""
+        content = json.dumps(body).encode()
+
+        def pieces() -> Iterator[bytes]:
+            for start in range(0, len(content), _PIECE_BYTES):
+                yield content[start : start + _PIECE_BYTES]
+                sent((start + _PIECE_BYTES) / len(content))
+
+        with self._reaching():
+            response = self._http.post(path, content=pieces(), headers={"Content-Type": "application/json"})
             self._raise_refusal(response)
             return dict(response.json())
 

@@ -31,6 +31,32 @@ def apply(
         apply_folder(read_folder(folder, os.environ), api, Terminal(), customer_id=customer, confirmed=yes)
 
 
+def import_(
+    file: Annotated[Path, typer.Argument(help="A CSV or XLSX file.")],
+    collection: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Made if need be. Default: the file's name.")
+    ] = None,
+    key_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Tells the rows apart, so that another import updates them.")
+    ] = None,
+    contact_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Has the phone or e-mail of each row's owner.")
+    ] = None,
+    customer: CustomerId = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Import the same file again without asking.")] = False,
+) -> None:
+    """Import a spreadsheet into a collection: all its rows, or none."""
+    from atende_engine.records.importing.headers import snake_case
+    from atende_server.cli.client import Api
+    from atende_server.cli.importing import Upload, import_file
+    from atende_server.cli.terminal import Terminal
+
+    upload = Upload(file, collection or snake_case(file.stem), key_column, contact_column)
+    with closing(Api.from_environment(os.environ)) as api:
+        api.act_for(customer)
+        import_file(upload, api, Terminal(), confirmed=yes)
+
+
 def ask(
     instructions: Annotated[str | None, typer.Argument(help="What to ask, or to have done.")] = None,
     customer: CustomerId = None,

@@ -1,10 +1,11 @@
 """The terminal, where other people's text is only ever text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
 from rich.status import Status
 from rich.text import Text
 
@@ -39,6 +40,24 @@ class Terminal:
     def spinner(self, text: str) -> Iterator[Status]:
         with self._progress.status(plain(text)) as status:
             yield status
+
+    @contextmanager
+    def progress(self, text: str, *, then: str) -> Iterator[Callable[[float], None]]:
+        """A bar to fill from 0 to 1. Once full, it says `then` and pulses."""
+        with Progress(
+            "{task.description}", BarColumn(), TimeElapsedColumn(), console=self._progress, transient=True
+        ) as bars:
+            first = bars.add_task(text, total=1)
+
+            def show(done: float) -> None:
+                bars.update(first, completed=done, visible=done < 1)
+                if done >= 1:
+                    bars.add_task(then, total=None)
+
+            yield show
+
+    def confirms(self, question: str) -> bool:
+        return (self.read(f"{question} [y/N] ") or "").lower() in ("y", "yes", "s", "sim")
 
     def read(self, prompt: str) -> str | None:
         """One line that the person types, or None when nobody is there."""

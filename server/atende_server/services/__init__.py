@@ -10,6 +10,7 @@ from atende_server.services.health import HealthService
 from atende_server.services.keys import KeyService
 from atende_server.services.runs import RunService
 from atende_server.services.smart_tags import SmartTagService
+from atende_server.services.spreadsheets import SpreadsheetService
 from atende_server.services.webhooks import WebhookService
 
 
@@ -24,5 +25,6 @@ def servicers(engine: Engine) -> list[object]:
         KeyService(engine.keys),
         RunService(engine.runs),
         SmartTagService(engine.smart_tags),
+        SpreadsheetService(engine.imports, engine.files),
         WebhookService(engine.webhooks),
     ]

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from atende_engine.errors import Invalid
 from atende_engine.records.importing.grid import Cell
-from atende_engine.records.importing.headers import holds_codes, snake_case
+from atende_engine.records.importing.headers import holds_codes, holds_dates, snake_case
 from atende_engine.records.importing.layout import shown
 from atende_engine.records.importing.spellings import TRUTHS, Convention, Readings, Value, moments, numbers, truths
 from atende_engine.shapes import Json
@@ -17,6 +17,8 @@ from atende_engine.shapes import Json
 _NOTHING = frozenset(("-", "--", "\u2013", "\u2014", "r$ -", "n/a", "n/d", "na", "nan", "null"))
 _CODE = re.compile(r"0\d.*|\+?\d{10,}")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
+_WITH_DECIMALS = re.compile(r"(\d{5,})[.,]00?")
+_DAY_COUNT = re.compile(r"[1-5]\d{4}")
 _DIGITS = {"cpf": 11, "cnpj": 14, "cep": 8}
 _EXACT_NUMBERS = 10**15
 _DATE_FORMATS = ("date", "date-time", "date-time-local")
@@ -38,6 +40,7 @@ class Column:
         """`cells` are by row number. With no `declared` schema, they decide the type."""
         self._heading = heading
         self._name = snake_case(heading)
+        self._holds_codes = holds_codes(self._name)
         self._cells = cells
         self._read: dict[str, Callable[[Cell], Readings]] = {
             "boolean": truths,
@@ -69,7 +72,9 @@ class Column:
         if dates := _mostly(self._read["date"], cells):
             timed = any(isinstance(day, datetime) and day.time() != time() for day in dates)
             return {"type": "string", "format": "date-time-local" if timed else "date"}
-        if holds_codes(self._name) or any(_CODE.fullmatch(str(cell)) for cell in cells):
+        if holds_dates(self._name) and all(_DAY_COUNT.fullmatch(str(cell)) for cell in cells):
+            return {"type": "string", "format": "date"}  # Dates that lost their format: an error, not a quantity.
+        if self._holds_codes or any(_CODE.fullmatch(str(cell)) for cell in cells):
             return {"type": "string"}
         amounts = _mostly(self._read["number"], cells)
         # Whole numbers among words are labels, such as house numbers. Prices among words are a mistake to point out.
@@ -109,6 +114,8 @@ class Column:
 
     def _text(self, row: int, cell: Cell) -> object:
         text = _plain(cell)
+        if self._holds_codes and (whole := _WITH_DECIMALS.fullmatch(text)):
+            text = whole[1]
         if _ROUNDED.fullmatch(text) or (isinstance(cell, int) and abs(cell) >= _EXACT_NUMBERS):
             raise self._mistake(row, "lost digits in the spreadsheet; format the column as text, and fill it again")
         if (digits := _DIGITS.get(self._name)) and text.isdecimal() and len(text) >= digits - 2:

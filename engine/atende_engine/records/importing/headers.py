@@ -45,6 +45,10 @@ def holds_codes(field: str) -> bool:
     return bool(_CODES.search(field))
 
 
+def holds_dates(field: str) -> bool:
+    return bool(_DATES.match(field))
+
+
 def _letters(name: str) -> str:
     return "".join(words(name))
 
@@ -54,3 +58,4 @@ _CODES = re.compile(
     r"|dni|cuit|documento|cep|zip|zipcode|postal|postcode|protocolo?|matricula|carteirinha|codigo|cod|code|sku|ean|id"
     r"|agencia|version|versao)\d*(?:_|$)"
 )
+_DATES = re.compile(r"(?:data|date|fecha|dt|nascimento|inicio|validade)(?:_|$)")

@@ -11,6 +11,7 @@ from atende_engine.records.importing.spellings import moments, numbers
 _ROWS_LOOKED_AT = 50
 _YEAR = re.compile(r"(19|20)\d\d")
 _CONTACT = re.compile(r"\S+@\S+\.\w+|[-+(). \d]{8,}")
+_RULE = re.compile(r"[-=_*`]+")
 _TOTAL = re.compile(r"(?i)(total|totais|totales|soma|suma)( geral| general)?:?")
 
 
@@ -23,7 +24,7 @@ def split_table(rows: list[Row]) -> tuple[Row, list[Row]]:
     header = rows[start]
     if datum := next(filter(_is_datum, header.cells.values()), None):
         raise Invalid(f"row {header.number}: {shown(datum)} is data, where headings should be; add a row of headings")
-    body = [row for row in rows[start:][1:] if row.cells != header.cells]
+    body = [row for row in rows[start:][1:] if row.cells != header.cells and not _is_rule(row)]
     if not body:
         raise Invalid(f"there are no rows of data under the headings in row {header.number}")
     if _is_total(body[-1], body[:-1], header):
@@ -51,6 +52,10 @@ def _is_title(row: Row, widths_below: list[int]) -> bool:
     if len(cells) >= max(widths_below):
         return False
     return len(cells) == 1 or len(cells) * 2 < median_low(widths_below) or any(map(_is_datum, cells))
+
+
+def _is_rule(row: Row) -> bool:
+    return all(_RULE.fullmatch(str(cell)) for cell in row.cells.values())
 
 
 def _is_datum(cell: Cell) -> bool:

@@ -15,6 +15,7 @@ from atende_engine.queries.tags import NewSmartTag
 from atende_engine.shapes import Json, NotBlank
 from atende_engine.tenancy.customers import NewCustomer
 from atende_server.cli.apply.entry import Entry, FileBeside
+from atende_server.cli.apply.imports import ImportEntry
 
 _OUR_MARK = "apply:"
 """How the `external_id` of a document made here starts."""
@@ -105,5 +106,6 @@ class Business(BaseModel):
 
     customer: CustomerEntry | None = None
     documents: list[DocumentEntry] = Field(default_factory=list)
+    imports: list[ImportEntry] = Field(default_factory=list)
     smart_tags: list[SmartTagEntry] = Field(default_factory=list)
     webhooks: list[WebhookEntry] = Field(default_factory=list)

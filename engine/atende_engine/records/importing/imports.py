@@ -1,0 +1,126 @@
+"""Imports a spreadsheet into a collection: all its rows, or none."""
+
+import asyncio
+import io
+import json
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Annotated
+from weakref import WeakValueDictionary
+
+from babel.dates import get_date_format
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from atende_engine.clock import Clock
+from atende_engine.errors import Invalid
+from atende_engine.records import bulk
+from atende_engine.records.collections import LEADS, Collection, CollectionName, NewCollection
+from atende_engine.records.contacts import KINDS, Kind
+from atende_engine.records.importing import sheet
+from atende_engine.records.importing.grid import EXTENSIONS
+from atende_engine.records.importing.headers import BUILT_IN
+from atende_engine.records.records import retrying
+from atende_engine.records.store import RecordStore
+from atende_engine.shapes import Key
+from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.tables import Page, Paging, Resource, Table
+from atende_engine.tenancy.customers import Customer
+from atende_engine.uploads.child import ChildReader
+
+_KEY: TypeAdapter[str] = TypeAdapter(Key)
+
+
+class NewImport(BaseModel):
+    name: CollectionName
+    filename: Key
+    content: Annotated[bytes, Field(repr=False)] = b""
+    key_column: str | None = Field(default=None, max_length=256)
+    contact_column: str | None = Field(default=None, max_length=256)
+
+
+class Import(Resource):
+    """The last import of a file into a collection. It holds none of the file's data."""
+
+    collection: str
+    collection_id: str | None
+    """Ties it to a collection that can be deleted, which a built-in one cannot."""
+    filename: str
+    checksum: str
+    key_column: str | None
+    contact_column: str | None
+
+
+@dataclass(frozen=True)
+class Imported:
+    created: int
+    updated: int
+
+
+class Imports:
+    def __init__(self, db: Database, clock: Clock, store: RecordStore) -> None:
+        self._db = db
+        self._clock = clock
+        self._store = store
+        self._table = Table(db, clock, "imports", Import, ("collection", "collection_id", "filename"))
+        self._child = ChildReader(sheet.__name__, EXTENSIONS)
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def run(self, customer: Customer, new: NewImport) -> Imported:
+        # Two of a customer's imports at once would each make a lead for the same new contact.
+        async with self._turns.setdefault(customer.id, asyncio.Lock()):
+            return await retrying(lambda: self._attempt(customer, new))
+
+    async def page(self, customer_id: str, paging: Paging) -> Page[Import]:
+        return await self._table.page(customer_id, paging)
+
+    async def _attempt(self, customer: Customer, new: NewImport) -> Imported:
+        collection = (await self._store.collections.all(customer)).get(new.name)
+        target = sheet.Target(
+            collection=new.name,
+            properties=collection.rules.fields if collection else {},
+            key_column=new.key_column,
+            contact_column=new.contact_column,
+            month_first=get_date_format("short", customer.locale.replace("-", "_")).pattern.startswith("M"),
+            time_zone=customer.time_zone,
+            this_year=self._clock().year,
+        )
+        lines = await self._child.read(new.filename, new.content, target.model_dump_json())
+        heading, rows = await asyncio.to_thread(_incoming, lines)
+        statements = []
+        # A schema that exists is never widened: a field that it declares may be open to end users.
+        if not collection:
+            schema = {"type": "object", "properties": heading.properties}
+            made = NewCollection(name=new.name, schema=schema)
+            collection, insert = await self._store.collections.adding(customer, made)
+            statements.append(insert)
+        prepared = await bulk.prepare(self._store, customer, collection, rows, _contact_kind(heading.contact_field))
+        await self._db.commit(*statements, *prepared.statements, await self._noting(collection, new))
+        return Imported(prepared.created, prepared.updated)
+
+    async def _noting(self, collection: Collection, new: NewImport) -> Statement:
+        checksum = (await asyncio.to_thread(sha256, new.content)).hexdigest()
+        fields = {"checksum": checksum, "key_column": new.key_column, "contact_column": new.contact_column}
+        if last := await self._table.find(collection.customer_id, collection=new.name, filename=new.filename):
+            return self._table.update(self._table.revised(last, None, **fields))
+        fields |= {"collection": new.name, "collection_id": None if collection.is_built_in else collection.id}
+        return self._table.insert(self._table.new(collection.customer_id, fields | {"filename": new.filename}))
+
+
+def _incoming(answer: bytes) -> tuple[sheet.Heading, list[bulk.Incoming]]:
+    """Line by line, since one long call into the JSON parser would hold up the event loop."""
+    lines = io.BytesIO(answer)
+    heading = sheet.Heading.model_validate_json(next(lines))
+    rows = []
+    for number, data in map(json.loads, lines):
+        try:
+            key = _KEY.validate_python(str(data.get(heading.key_field, ""))) if heading.key_field else None
+        except ValidationError as error:
+            raise Invalid.from_validation(error, f"row {number}: the key column {heading.key_field}") from None
+        contact = data.get(heading.contact_field)
+        rows.append(bulk.Incoming(f"row {number}", data, key, None if contact is None else str(contact)))
+    return heading, rows
+
+
+def _contact_kind(field: str | None) -> Kind | None:
+    """Eleven digits may be a phone or a CPF, so the heading is asked."""
+    return next((kind for kind in KINDS if field and kind in (field, BUILT_IN[LEADS].get(field))), None)
