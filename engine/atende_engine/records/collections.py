@@ -10,7 +10,7 @@ from atende_engine.errors import Conflict, Invalid, NotFound, did_you_mean
 from atende_engine.records.schemas import Schema
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Database, Statement
-from atende_engine.storage.tables import Resource, Revision, Table
+from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.customers import Customer
 
 LEADS, TICKETS = "leads", "tickets"
@@ -58,15 +58,13 @@ class Collection(CollectionFields, Resource):
 
     @property
     def readable(self) -> list[str]:
-        """The fields that an end user may read."""
-        if self.end_user_access == "none":
-            return []
+        """The fields that an end user may read, where `end_user_access` lets them in."""
         return list(self.rules.fields) if self.end_user_readable is None else self.end_user_readable
 
     @property
     def writable(self) -> list[str]:
-        """The fields that an end user may write."""
-        if self.end_user_access != "own":
+        """The fields that an end user may write, where `end_user_access` lets them in."""
+        if self.end_user_access == "public":
             return []
         return self.readable if self.end_user_writable is None else self.end_user_writable
 
@@ -122,6 +120,12 @@ class Collections:
         if name not in collections:
             raise NotFound(f"no such collection{did_you_mean(name, collections)}")
         return collections[name]
+
+    async def page(self, customer: Customer, paging: Paging) -> Page[Collection]:
+        """In the order of their names."""
+        left = [each for name, each in sorted((await self.all(customer)).items()) if name > paging.page_token]
+        data = left[: paging.page_size]
+        return Page(data=data, next_page_token=data[-1].name if len(left) > len(data) else "")
 
     async def create(self, customer: Customer, new: NewCollection) -> Collection:
         collection, insert = await self.adding(customer, new)

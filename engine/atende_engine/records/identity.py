@@ -67,7 +67,8 @@ def binding(audience: Audience, match: Match, lead_id: str) -> list[Statement]:
         )
     for each in vouched(audience):
         claim = sql(
-            f"INSERT INTO lead_contacts (customer_id, kind, value, lead_id) SELECT ?, ?, ?, ? WHERE NOT EXISTS ({_HOLDERS})",
+            f"INSERT INTO lead_contacts (customer_id, kind, value, lead_id)"
+            f" SELECT ?, ?, ?, ? WHERE NOT EXISTS ({_HOLDERS})",
             *(customer_id, *each, lead_id, customer_id, *each),
         )
         statements.append(claim.or_raise(raced) if match.is_first else claim)

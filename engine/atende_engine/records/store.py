@@ -30,7 +30,8 @@ class RecordChanged(NamedTuple):
 OnChange = Callable[[RecordChanged], Awaitable[Sequence[Statement]]]
 """Gives further statements to commit with a change."""
 
-_INSERT = """INSERT INTO records (lead_id, external_id, protocol, body, id, customer_id, collection, created_at, revision)
+_INSERT = """INSERT INTO records
+    (lead_id, external_id, protocol, body, id, customer_id, collection, created_at, revision)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)"""
 # One stale row among many must undo them all: it gets a null revision, which the table refuses.
 _UPDATE = """UPDATE records SET lead_id = ?, external_id = ?, protocol = ?, body = ?,
@@ -122,7 +123,8 @@ class RecordStore:
         key = (collection.customer_id, collection.name)
         new_version = sql(
             f"""INSERT INTO collection_versions (customer_id, collection, version) SELECT ?, ?, ?
-            WHERE COALESCE((SELECT revision FROM collections WHERE customer_id = ? AND id = ?), ?) = ? {_SET_VERSION}""",
+            WHERE COALESCE((SELECT revision FROM collections WHERE customer_id = ? AND id = ?), ?) = ?
+            {_SET_VERSION}""",
             *(*key, uuid4().hex, *key, int(collection.is_built_in), int(collection.revision)),
         ).or_raise(Conflict("the collection has just changed; try again"))
         further = await self._on_change(RecordChanged(*key, operation, record_id)) if self._on_change else ()

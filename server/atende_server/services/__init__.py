@@ -1,6 +1,7 @@
 """The servicers. Each is named after its service in proto/, and returns what its reply message is filled from."""
 
 from atende_engine.engine import Engine
+from atende_server.services.collections import CollectionService
 from atende_server.services.conversations import ConversationService
 from atende_server.services.customers import CustomerService
 from atende_server.services.documents import DocumentService
@@ -8,6 +9,7 @@ from atende_server.services.engine import EngineService
 from atende_server.services.followups import FollowupService
 from atende_server.services.health import HealthService
 from atende_server.services.keys import KeyService
+from atende_server.services.records import RecordService
 from atende_server.services.runs import RunService
 from atende_server.services.smart_tags import SmartTagService
 from atende_server.services.spreadsheets import SpreadsheetService
@@ -16,6 +18,7 @@ from atende_server.services.webhooks import WebhookService
 
 def servicers(engine: Engine) -> list[object]:
     return [
+        CollectionService(engine.records),
         ConversationService(engine.conversations),
         CustomerService(engine.customers),
         DocumentService(engine.documents),
@@ -23,6 +26,7 @@ def servicers(engine: Engine) -> list[object]:
         FollowupService(engine.followups),
         HealthService(),
         KeyService(engine.keys),
+        RecordService(engine.records),
         RunService(engine.runs),
         SmartTagService(engine.smart_tags),
         SpreadsheetService(engine.imports, engine.files),

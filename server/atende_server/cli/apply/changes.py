@@ -30,12 +30,12 @@ class Change:
         fields = f" ({', '.join(self.fields)})" if self.fields else ""
         return f'{self.verb} {self.kind.noun} "{self.label}"{fields}'
 
-    def make(self, api: Api, source: Source) -> None:
+    def make(self, api: Api, source: Source) -> str | None:
         if self.entry:
             with _blaming(source, self.place):
-                self.entry.send(api, self.stored)
-        else:
-            api.call("DELETE", f"{self.kind.route}/{self.stored['id']}")
+                return self.entry.send(api, self.stored)
+        api.call("DELETE", f"{self.kind.route}/{self.stored['id']}")
+        return None
 
 
 def change_to(entry: Entry, stored: Json | None, place: Place, source: Source) -> Iterator[Change]:
@@ -62,7 +62,8 @@ def changes_to_lists(folder: Folder, api: Api | None) -> list[Change]:
 
 
 def _stored_by_label(section: Section, api: Api) -> dict[str, Json]:
-    return {label: stored for stored in api.listed(section.kind.route) if (label := section.kind.label_of(stored))}
+    kind = section.kind
+    return {label: stored for stored in kind.stored(api, section.entries) if (label := kind.label_of(stored))}
 
 
 @contextmanager

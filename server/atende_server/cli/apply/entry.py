@@ -1,7 +1,8 @@
 """What every kind of resource in a business file has in common."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
@@ -46,6 +47,11 @@ class Entry(BaseModel):
         return str(getattr(self, self.named_by))
 
     @classmethod
+    def stored(cls, api: Api, entries: Sequence[Self]) -> Iterator[Json]:
+        """The server's resources of this kind that these entries may describe."""
+        return api.listed(cls.route)
+
+    @classmethod
     def label_of(cls, stored: Json) -> str | None:
         """The label of the entry that would describe this stored resource, or None if no entry may touch it."""
         return str(stored[cls.named_by])
@@ -66,13 +72,14 @@ class Entry(BaseModel):
         kept = {field: stored[field] for field in type(self).model_fields if field in stored}
         return kept | self.body()
 
-    def send(self, api: Api, stored: Json) -> None:
-        """Create it, or replace `stored` if there is one."""
+    def send(self, api: Api, stored: Json) -> str | None:
+        """Create it, or replace `stored` if there is one. Gives the secret that is shown only now, if any."""
         if stored:
             body = self.replacement(stored) | {"expected_revision": stored["revision"]}
             api.call("PUT", f"{self.route}/{stored['id']}", body)
-        else:
-            api.call("POST", self.route, self.body())
+            return None
+        made = api.call("POST", self.route, self.body())
+        return str(made[self.shown_once]) if self.shown_once else None
 
     def check(self) -> None:
         """Raise what the server would, where that is too slow to find out for an entry that has not changed."""

@@ -16,6 +16,7 @@ from atende_engine.shapes import Json, NotBlank
 from atende_engine.tenancy.customers import NewCustomer
 from atende_server.cli.apply.entry import Entry, FileBeside
 from atende_server.cli.apply.imports import ImportEntry
+from atende_server.cli.apply.records import CollectionEntry, RecordEntry
 
 _OUR_MARK = "apply:"
 """How the `external_id` of a document made here starts."""
@@ -106,6 +107,8 @@ class Business(BaseModel):
 
     customer: CustomerEntry | None = None
     documents: list[DocumentEntry] = Field(default_factory=list)
+    collections: list[CollectionEntry] = Field(default_factory=list)
+    records: list[RecordEntry] = Field(default_factory=list)
     imports: list[ImportEntry] = Field(default_factory=list)
     smart_tags: list[SmartTagEntry] = Field(default_factory=list)
     webhooks: list[WebhookEntry] = Field(default_factory=list)
