@@ -17,9 +17,10 @@ from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ModelError, Prompt
 from atende_engine.runs.planner_prompt import plan_prompt
+from atende_engine.runs.planner_schema import binding_schema, small_schema
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import MAX_STEPS, PlannedStep
-from atende_engine.runs.situation import situation_of
+from atende_engine.runs.situation import Situation, situation_of
 from atende_engine.shapes import Json
 
 
@@ -51,13 +52,15 @@ class Proposal:
 async def propose(run: RunContext, offer: Offer) -> Proposal:
     """Plan what is still missing, given the steps that have finished."""
     situation = await situation_of(run, offer)
-    proposal = await _ask(run, offer, situation.text)
+    proposal = await _ask(run, offer, situation)
     proposal.is_suspect = run.model.embedded or situation.has_foreign_text
     return proposal
 
 
-async def _ask(run: RunContext, offer: Offer, user: str) -> Proposal:
-    system, schema = plan_prompt(offer.usable, run.model.embedded)
+async def _ask(run: RunContext, offer: Offer, situation: Situation) -> Proposal:
+    system = plan_prompt(offer.usable, for_end_user=run.audience.end_user is not None, embedded=run.model.embedded)
+    schema = binding_schema(offer.usable, situation.choices) if run.model.embedded else small_schema(offer.usable)
+    user = situation.text
     max_tokens = 400 if run.model.embedded else 4096
 
     first = await run.model.complete(Prompt(system, user, schema, max_tokens))
