@@ -16,7 +16,8 @@ _MOST_HOLDERS = 10
 class Match(NamedTuple):
     lead_id: str | None = None
     by: Kind | None = None
-    """The contact that led to the lead, if their ref did not."""
+    """The contact that led to the lead; None if the lead was made for them."""
+    is_tied: bool = False
     is_first: bool = False
     """Whether no lead at all has one of their contacts."""
 
@@ -44,9 +45,9 @@ class Identity:
 
     async def match(self, audience: Audience) -> Match:
         """An end user's lead: that of their ref, or else the only one that has their vouched contacts."""
-        query = "SELECT lead_id FROM lead_refs WHERE customer_id = ? AND channel_id = ? AND ref = ?"
+        query = "SELECT * FROM lead_refs WHERE customer_id = ? AND channel_id = ? AND ref = ?"
         if rows := await self._db.fetch(query, audience.customer.id, audience.channel_id, audience.ref):
-            return Match(rows[0]["lead_id"])
+            return Match(rows[0]["lead_id"], rows[0]["matched_by"], is_tied=True)
         leads = await self.leads_with(audience.customer.id, vouched(audience))
         return Match(*leads.popitem()) if len(leads) == 1 else Match(is_first=not leads)
 
@@ -57,15 +58,16 @@ def vouched(audience: Audience) -> list[Contact]:
 
 
 def binding(audience: Audience, match: Match, lead_id: str) -> list[Statement]:
-    """Tie an end user's ref to their lead, with those of their vouched contacts that are nobody else's."""
+    """Tie an end user's ref to their lead. One made for them takes their vouched contacts that are nobody else's."""
     customer_id, statements = audience.customer.id, []
     raced = Conflict("the end user has just been given a lead")
-    if match.by or not match.lead_id:
+    if not match.is_tied:
         insert = "INSERT INTO lead_refs (customer_id, channel_id, ref, lead_id, matched_by) VALUES (?, ?, ?, ?, ?)"
         statements.append(
             sql(insert, customer_id, audience.channel_id, audience.ref, lead_id, match.by).or_raise(raced)
         )
-    for each in vouched(audience):
+    # A lead that was only matched takes no more contacts: they would outlive the correction of a wrong match.
+    for each in () if match.by else vouched(audience):
         claim = sql(
             f"INSERT INTO lead_contacts (customer_id, kind, value, lead_id)"
             f" SELECT ?, ?, ?, ? WHERE NOT EXISTS ({_HOLDERS})",
