@@ -1,3 +1,6 @@
+import json
+
+from tests.e2e.command import atende
 from tests.e2e.harness import error_of
 
 TAG = {"name": "por_status", "description": "Chamados.", "sql": "SELECT subject FROM tickets WHERE status = :status"}
@@ -40,3 +43,13 @@ def test_a_smart_tag_is_saved_run_replaced_and_deleted(tenant):
 
     assert tenant.http.delete(url).status_code == 200
     assert tenant.http.get("/ai/smart-tags").json()["data"] == []
+
+
+def test_apply_closes_a_tag_once_the_file_no_longer_opens_it(tenant, tmp_path):
+    for tag in (TAG | {"end_user": True}, TAG):
+        business = {"customer": {"id": tenant.id, "name": "Loja"}, "smart_tags": [tag]}
+        (tmp_path / "atende.yaml").write_text(json.dumps(business))
+        done = atende("apply", tmp_path, "--yes", server=tenant.server)
+        assert done.returncode == 0, done.stderr
+        [stored] = tenant.http.get("/ai/smart-tags").json()["data"]
+        assert stored["end_user"] == ("end_user" in tag)
