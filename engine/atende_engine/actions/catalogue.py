@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from atende_engine.actions import (
     blocks,
+    capture,
     conversation,
     dates,
     export,
@@ -14,6 +15,7 @@ from atende_engine.actions import (
     queries,
     records,
     replies,
+    spotlight,
     web,
 )
 from atende_engine.actions.action import Action
@@ -38,6 +40,10 @@ BUILT_IN = (
     export.export_to_spreadsheet,
     conversation.extract_metadata,
     conversation.investigate,
+    spotlight.spotlight_search,
+    capture.build_capture_schema,
+    capture.capture_structured_data,
+    capture.capture_to_form,
     manual.consult_features,
     blocks.present_visual_blocks,
     dates.analyze_date_mention,

@@ -19,6 +19,7 @@ from atende_engine.language import Language, language_of, say
 from atende_engine.models.chat import ChatModel
 from atende_engine.queries.queries import Queries, QueriesView
 from atende_engine.records.editing import RunRecords
+from atende_engine.records.spotlight import Hit, Spotlight
 from atende_engine.records.store import RecordStore
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
@@ -37,6 +38,7 @@ class Services:
     records: RecordStore
     conversations: Conversations
     queries: Queries
+    spotlight: Spotlight
     manual: Manual
     listing: Callable[[Audience], Awaitable[list["ActionListing"]]]
     files: Files
@@ -103,11 +105,6 @@ class RunContext:
     async def search_web(self, query: str) -> list[WebPage]:
         return await self._services.web.search(query, self.language) if self._services.web else []
 
-    async def is_vouched_email(self, address: str) -> bool:
-        """Whether it is the end user's own vouched address or, for the operator, anybody's."""
-        user = self.audience.end_user
-        return bool(user and user.email and user.email.strip().lower() == address.lower())
-
     async def send_mail(self, mail: Mail) -> str:
         return await self._services.mailer.send(self.audience.customer, mail)
 
@@ -122,6 +119,9 @@ class RunContext:
     async def file(self, id: str) -> File:
         """A file that one of the customer's runs made. `NotFound` once it has expired, and for an end user."""
         return await self._services.files.get(self.audience, id)
+
+    async def spotlight(self, query: str, limit: int) -> list[Hit]:
+        return await self._services.spotlight.search(self.audience, query, limit, run_id=self.run_id)
 
     @property
     def manual(self) -> Manual:

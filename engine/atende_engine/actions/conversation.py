@@ -128,7 +128,7 @@ def _closest(messages: Sequence[Message], question: str) -> list[Message]:
     """Those that share the most words with the question first; among equals, the newest."""
     language = language_of(words(question))
     asked = set(terms(content_words(words(question), language), language))
-    return sorted(messages[::-1], key=lambda said: -len(asked.intersection(terms(words(said.text), language))))
+    return sorted(messages, key=lambda said: len(asked.intersection(terms(words(said.text), language))))[::-1]
 
 
 def _goes_beyond(answer: str, cited: Sequence[Message], question: str) -> bool:

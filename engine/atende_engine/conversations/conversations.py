@@ -15,7 +15,7 @@ from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging, Resource, 
 from atende_engine.tenancy.audience import Audience
 
 PAGE_CHARACTERS = 500_000
-"""A page ends with the message that passes this, so that it stays within the 4 MiB that a gRPC client takes by default."""
+"""A page ends with the message that passes this, which keeps it within a gRPC client's default 4 MiB."""
 
 Role = Literal["user", "agent"]
 

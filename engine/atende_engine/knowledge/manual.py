@@ -17,7 +17,8 @@ GENERATED = "actions.md"
 """Left out, since the live catalogue says the same and knows the customer."""
 
 OPENING_CHARACTERS = 120
-SHORTLIST = 10
+WINDOWS_A_QUESTION = 40
+"""Embedding the whole manual would hold up the first question. So each embeds some more, the likeliest first."""
 
 
 class Passage(CamelModel):
@@ -34,12 +35,15 @@ class Manual:
 
     async def search(self, question: str, live: Sequence[Passage], limit: int) -> list[Passage]:
         """The best of the manual's passages and the `live` ones."""
-        # Embedding the whole manual would hold up the first question, so openings choose what is read in full.
         passages = [*await asyncio.to_thread(lambda: self._passages), *live]
         pieces = [[passage.text[:OPENING_CHARACTERS]] for passage in passages]
         meaning = (await self._embedder.embed([question]))[0]
-        for at in (await self._corpus(passages, pieces)).best(question, meaning, SHORTLIST):
-            pieces[int(at)] += windows(passages[int(at)].text)
+        room = WINDOWS_A_QUESTION
+        for at in map(int, (await self._corpus(passages, pieces)).best(question, meaning, len(passages))):
+            whole = windows(passages[at].text)
+            if (cost := len(set(whole) - self._vectors.keys())) <= room:
+                pieces[at] += whole
+                room -= cost
         return [passages[int(at)] for at in (await self._corpus(passages, pieces)).best(question, meaning, limit)]
 
     @cached_property
