@@ -1,5 +1,6 @@
 """Scheduling a follow-up."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, NoReturn
@@ -59,7 +60,7 @@ async def followup_notify(params: Notify, run: RunContext) -> Scheduled:
     else:
         at, summary = run.now, run.say("followup_now", message=params.message)
     followup, statements = await run.draft_followup(params.message, at, params.conversation_key)
-    await run.about_to(summary)
+    await run.about_to(summary, risky=run.notes.get("is_a_guess", False))
     run.staged.extend(statements)
     return Scheduled(followup=Appointed(id=followup.id, at=at.isoformat(timespec="seconds")))
 
@@ -89,16 +90,19 @@ def _from_iso(words: str, run: RunContext) -> datetime | None:
 
 def _from_words(words: str, run: RunContext) -> datetime:
     found = _on_the_day_asked_about(words, run) or _one_day(words, run)
-    if not found:
-        _ask(run.say("followup_when"), "must name one day and a time, such as 2026-03-11T15:00", run)
+    if not found or (found.ambiguous and not run.may_ask):
+        _ask(run.say("followup_when"), "must clearly name one day and a time, such as 2026-03-11T15:00", run)
     if not found.time:
         _ask_time(found.start, run)
+    # Asking again would get the same words; a confirmation shows how they were read.
+    run.notes["is_a_guess"] = found.ambiguous
     return datetime.combine(found.start, time.fromisoformat(found.time), run.now.tzinfo)
 
 
 def _one_day(words: str, run: RunContext) -> Mention | None:
     match mentions(words, run.now, run.language):
-        case [only] if only.start == only.end and not only.ambiguous:
+        # A number that is left over is a date that was not understood, and the time alone would mean today.
+        case [only] if only.start == only.end and not re.search(r"\d", words.replace(only.text, "")):
             return only
     return None
 
@@ -106,7 +110,8 @@ def _one_day(words: str, run: RunContext) -> Mention | None:
 def _on_the_day_asked_about(words: str, run: RunContext) -> Mention | None:
     """After "at what time tomorrow?", a planner may pass on the bare "15h", which alone would mean today."""
     asked = {exchange.question for exchange in run.task.exchanges}
-    for day in mentions(run.task.own_words, run.now, run.language) if asked else ():
+    said = [run.task.instructions or "", *(exchange.answer for exchange in run.task.exchanges)] if asked else []
+    for day in (mention for text in said for mention in mentions(text, run.now, run.language)):
         if not day.time and run.say("followup_time", day=_day(day.start, run)) in asked:
             joined = _one_day(f"{day.text} {words}", run)
             if joined and joined.start == day.start:

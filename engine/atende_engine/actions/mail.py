@@ -46,7 +46,7 @@ async def _lacks(services: Services, customer: Customer) -> str | None:
 async def send_email(params: Send, run: RunContext) -> Sent:
     """Send an e-mail to an address; `fileIds` attaches exported files."""
     to = _recipients(params.to)
-    strangers = {one.addr_spec.lower() for one in to if not await run.is_vouched_email(one.addr_spec)}
+    strangers = {one.addr_spec.lower() for one in to if not await run.records.is_vouched(one.addr_spec)}
     if strangers and run.audience.end_user:
         raise Forbidden("an end user may be sent mail only at their own vouched address")
     mail = Mail(to, header_text(params.subject), params.body, await _files(params.file_ids, run))

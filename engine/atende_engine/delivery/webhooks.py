@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from atende_engine.clock import Clock
 from atende_engine.delivery.outbox import Backlog, Outbox, Target
 from atende_engine.errors import Invalid
+from atende_engine.records.store import RecordChanged
 from atende_engine.shapes import Json, NotBlank
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.jobs import Jobs
@@ -87,6 +88,11 @@ class Webhooks:
             for webhook in await self.listening(customer_id, type)
             for statement in self._outbox.add(customer_id, webhook.id, to_json({"type": type, "data": data}).decode())
         ]
+
+    async def announce_record(self, change: RecordChanged) -> list[Statement]:
+        """It names the record and holds none of its fields, so what waits to be delivered is nobody's personal data."""
+        data = {"collection": change.collection, "operation": change.operation, "record_id": change.record_id}
+        return await self.announce(change.customer_id, "record.changed", data)
 
     async def _target(self, customer_id: str, id: str) -> Target | None:
         webhook = await self._table.find(customer_id, id=id)

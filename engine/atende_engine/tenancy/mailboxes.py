@@ -1,9 +1,15 @@
 """E-mail addresses, checked so that each is one mailbox and safe in a header."""
 
+import re
 from email.headerregistry import Address
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
+
+_ATOM = r"[\w'+&#$*/=^~-]+"
+_ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*)@([a-z0-9-]+(?:\.[a-z0-9-]+)*)", re.ASCII | re.IGNORECASE)
+"""Narrower than the RFC: no quotes, comments, routes (`%`, `!`) or encoded words. A host such as localhost is fine."""
+_NAMED = re.compile(r"([^<>]*)<([^<>]*)>")
 
 
 def header_text(text: str) -> str:
@@ -13,21 +19,11 @@ def header_text(text: str) -> str:
 
 def mailbox(text: str) -> Address:
     """`ana@example.com` or `Ana <ana@example.com>`, or `ValueError`."""
-    from email_validator import EmailNotValidError, validate_email
-
-    try:
-        valid = validate_email(
-            text.strip(),
-            check_deliverability=False,
-            allow_smtputf8=False,
-            allow_display_name=True,
-            test_environment=True,
-        )
-    except EmailNotValidError:
-        valid = None
-    if not valid or "=?" in valid.local_part:
+    named = _NAMED.fullmatch(text.strip())
+    name, address = named.groups() if named else ("", text)
+    if not (parts := _ADDRESS.fullmatch(address.strip())):
         raise ValueError("must be an e-mail address, such as ana@example.com or Ana <ana@example.com>")
-    return Address(header_text(valid.display_name or ""), valid.local_part, valid.ascii_domain)
+    return Address(header_text(name).strip('"'), parts[1], parts[2].lower())
 
 
 def _checked(text: str) -> str:

@@ -1,0 +1,70 @@
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from atende_engine.delivery.web import web_search
+from atende_engine.errors import Unavailable
+from atende_engine.settings import Settings
+from tests.standins.providers import ProviderStandIn, Raw, gemini_reply
+from tests.standins.web import Site, searxng_reply
+
+
+@pytest.fixture
+def searxng():
+    with Site() as site:
+        site.search = web_search(Settings(searxng_url=f"{site.url}/sx/"), {}).search
+        yield site
+
+
+@pytest.fixture
+def gemini():
+    with ProviderStandIn() as provider:
+        settings = Settings(model="google:gemini-x", model_base_url=provider.url)
+        provider.search = web_search(settings, {"GEMINI_API_KEY": "the-key"}).search
+        yield provider
+
+
+async def test_with_no_service_the_action_names_the_variables(business):
+    result = await business.run_plan(("webSearchV4", {"query": "selic"}))
+    assert result.error_code == "unavailable"
+    assert "ATENDE_SEARXNG_URL" in result.error
+
+
+async def test_a_query_stays_text_for_searxng(searxng):
+    searxng.script(searxng_reply())
+    assert await searxng.search("!!g :en taxa & câmbio", "pt") == []
+    url = urlsplit(searxng.requests[0].path)
+    assert url.path == "/sx/search"
+    assert parse_qs(url.query) == {"q": ["g en taxa & câmbio"], "format": ["json"], "language": ["pt"]}
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (Raw(403), "search.formats"),
+        (Raw(200, "<html>"), "not in its JSON format"),
+        (Raw(None), "could not be reached"),
+        (searxng_reply(unresponsive=[["brave", "timeout"]]), "did not answer"),
+    ],
+)
+async def test_a_searxng_fault_is_not_taken_for_no_results(searxng, reply, cause):
+    searxng.script(reply)
+    with pytest.raises(Unavailable, match=cause):
+        await searxng.search("selic", "pt")
+
+
+async def test_gemini_gives_only_what_rests_on_a_source(gemini):
+    reply = gemini_reply("A Selic é 9%. Vai cair.")
+    reply["candidates"][0]["groundingMetadata"] = {
+        "groundingChunks": [{"web": {"uri": "https://a.test/1", "title": "a.test"}}],
+        "groundingSupports": [{"segment": {"endIndex": 14, "text": "A Selic é 9%."}, "groundingChunkIndices": [0]}],
+    }
+    gemini.script(Raw(200, reply), "De memória.", Raw(429))
+    (page,) = await gemini.search("selic", "pt")
+    assert dict(page) == {"title": "a.test", "url": "https://a.test/1", "snippet": "A Selic é 9%."}
+    sent = gemini.requests[0]
+    assert (sent.path, sent.headers["x-goog-api-key"]) == ("/v1beta/models/gemini-x:generateContent", "the-key")
+    assert sent.body["tools"] == [{"googleSearch": {}}]
+    assert await gemini.search("selic", "pt") == []
+    with pytest.raises(Unavailable, match="rate-limited"):
+        await gemini.search("selic", "pt")
