@@ -4,7 +4,6 @@ from calendar import monthrange
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
-from enum import IntEnum
 
 from atende_engine.dates.clocks import Clock, Part
 
@@ -13,14 +12,22 @@ LONGEST_WAIT = 8 * 12
 """In months, from one 29 February to the next."""
 
 
-class Unit(IntEnum):
-    MINUTE = 0
-    HOUR = 1
-    DAY = 2
-    WEEK = 3
-    FORTNIGHT = 4
-    MONTH = 5
-    YEAR = 6
+@dataclass(frozen=True)
+class Length:
+    months: int = 0
+    days: int = 0
+    minutes: int = 0
+
+    def __mul__(self, factor: int) -> "Length":
+        return Length(self.months * factor, self.days * factor, self.minutes * factor)
+
+    def after(self, day: date) -> date:
+        year, month = divmod(day.year * 12 + day.month - 1 + self.months, 12)
+        return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1])) + timedelta(self.days)
+
+
+UNITS = (Length(minutes=1), Length(minutes=60), Length(days=1), Length(days=7), Length(days=14), Length(1), Length(12))
+"""In the order of `unit` in words.toml."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Partial:
         if self.year and self.month:
             return self._in(date(self.year, self.month, 1))
         for months in range(LONGEST_WAIT + 1):
-            month = _moved(anchor, months * step, Unit.MONTH)
+            month = Length(months * step).after(anchor)
             if self.month in (None, month.month):
                 with suppress(ValueError):
                     span = self._in(month)
@@ -85,12 +92,22 @@ def day_of(now: datetime, day: int, month: Partial | None = None) -> Partial:
 
 
 def in_year(now: datetime, partial: Partial, year: int) -> Partial | None:
-    return replace(partial, year=year) if partial.month and not partial.year else None
+    return replace(partial, year=_full_year(now, year)) if partial.month and not partial.year else None
+
+
+def in_short_year(now: datetime, partial: Partial, year: int) -> Partial | None:
+    """Only a number that can be neither a day nor an hour."""
+    return in_year(now, partial, year) if year > 31 else None
+
+
+def listed_day(now: datetime, day: int, last: Partial) -> Partial | None:
+    """The 10 of "10 and 11 April"."""
+    return replace(last, day=day) if last.day and day < last.day else None
 
 
 def shifted_month(now: datetime, shift: int, month: int | None = None) -> Partial:
     """Next month, or next March."""
-    moved = _moved(now.date(), shift, Unit.MONTH)
+    moved = Length(shift).after(now.date())
     if month:
         moved = Partial(month=month).nearest(moved, -1 if shift < 0 else 1).start
     return Partial(None, moved.month, moved.year)
@@ -192,38 +209,40 @@ def rest_of(now: datetime, period: Span) -> Span | None:
     return replace(period, start=now.date()) if period.start <= now.date() <= period.end else None
 
 
-def length(now: datetime, unit: int, count: int = 1, extra: tuple[int, int] | None = None) -> tuple[int, int] | None:
-    """A length of time, as a count and its unit. `extra` is the second half of "2 hours and 10 minutes"."""
-    if extra is None:
-        return count, unit
-    factor = {(Unit.HOUR, Unit.MINUTE): 60, (Unit.WEEK, Unit.DAY): 7, (Unit.YEAR, Unit.MONTH): 12}
-    ratio = factor.get((Unit(unit), Unit(extra[1])))
-    return (count * ratio + extra[0], extra[1]) if ratio else None
+def length(now: datetime, unit: int, count: int) -> Length:
+    return UNITS[unit] * count
 
 
-def later(now: datetime, length: tuple[int, int], span: Span | None = None) -> Span | None:
-    count, unit = length
-    if unit >= Unit.DAY:
+def total(now: datetime, one: Length, other: Length) -> Length:
+    return Length(one.months + other.months, one.days + other.days, one.minutes + other.minutes)
+
+
+def later(now: datetime, length: Length, span: Span | None = None) -> Span | None:
+    if not length.minutes:
         origin = span or _day(now.date())
-        return _day(_moved(origin.start, count, unit), origin.ambiguous)
+        return _day(length.after(origin.start), origin.ambiguous)
     if span:
         return None
-    wait = timedelta(minutes=count * (60 if unit == Unit.HOUR else 1))
+    now, wait = datetime.combine(length.after(now.date()), now.timetz()), timedelta(minutes=length.minutes)
     # Adding to a local time would be an hour out across a change of the clocks.
     moment = (now.astimezone(UTC) + wait).astimezone(now.tzinfo) if now.tzinfo else now + wait
     return replace(_day(moment.date()), clock=Clock(moment.hour, moment.minute, exact=True))
 
 
-def earlier(now: datetime, length: tuple[int, int], span: Span | None = None) -> Span | None:
-    return later(now, (-length[0], length[1]), span)
+def earlier(now: datetime, length: Length, span: Span | None = None) -> Span | None:
+    return later(now, length * -1, span)
 
 
-def running(now: datetime, shift: int, length: tuple[int, int]) -> Span | None:
+def beyond(now: datetime, length: Length, days: int) -> Span | None:
+    """In "uma semana depois de amanhã", the last three words are not the day after tomorrow."""
+    return later(now, length * (days // 2), relative(now, days // 2)) if abs(days) == 2 else None
+
+
+def running(now: datetime, shift: int, length: Length) -> Span | None:
     """The next 3 days, or the last 2 weeks. Neither holds today."""
-    count, unit = length
-    if abs(shift) != 1 or unit < Unit.DAY or not count:
+    if abs(shift) != 1 or not (length.months or length.days):
         return None
-    near, far = now.date() + timedelta(shift), _moved(now.date(), shift * count, unit)
+    near, far = now.date() + timedelta(shift), (length * shift).after(now.date())
     return Span(min(near, far), max(near, far))
 
 
@@ -256,6 +275,11 @@ def timed(now: datetime, span: Span, clock: Clock | None = None, part: int | Non
     return replace(span, clock=clock or span.clock, part=span.part if part is None else part)
 
 
+def at_hour_of_part(now: datetime, span: Span, hour: int) -> Span | None:
+    """A bare number is an hour beside "tonight", and not beside "today"."""
+    return None if span.part is None else timed(now, span, Clock(hour))
+
+
 def _day(day: date, ambiguous: bool = False) -> Span:
     return Span(day, day, ambiguous)
 
@@ -263,13 +287,6 @@ def _day(day: date, ambiguous: bool = False) -> Span:
 def _week(day: date) -> Span:
     monday = day - timedelta(day.weekday())
     return Span(monday, monday + timedelta(6))
-
-
-def _moved(day: date, count: int, unit: int) -> date:
-    if unit < Unit.MONTH:
-        return day + timedelta(count * {Unit.DAY: 1, Unit.WEEK: 7, Unit.FORTNIGHT: 14}[Unit(unit)])
-    year, month = divmod(day.year * 12 + day.month - 1 + count * (12 if unit == Unit.YEAR else 1), 12)
-    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
 
 
 def _full_year(now: datetime, year: int) -> int:

@@ -13,7 +13,7 @@ from datetime import datetime
 
 from atende_engine.dates import clocks, days
 from atende_engine.dates.clocks import Clock
-from atende_engine.dates.days import Unit
+from atende_engine.dates.days import Length
 from atende_engine.dates.rewriting import Rule
 
 DATE = "date span"
@@ -33,29 +33,32 @@ _NUMBERS = (
         lambda _, number, rest=0: 2000 + rest if number == 2 else None,
         "@number thousand and? @rest:minute? (!word)",
     ),
+    Rule(
+        "year",
+        lambda _, century, rest: century * 100 + rest if century == 19 else None,
+        "@century:spelled @rest:spelled",
+    ),
     Rule("year", lambda now, shift: now.year + shift, "@shift years", "years @shift:postfix"),
     Rule("word", lambda _: True, "(label) digits|fraction", "(!daymark|weak_daymark) fraction (word|of|and|unit)"),
+    Rule("word", lambda _: True, "(street) day of month"),
     Rule("weekday sure_weekday", _same, "@value:weekday feira"),
 )
 
 _LENGTHS = (
-    Rule("length", lambda _, count: (count * 60 + 30, Unit.MINUTE), "(ahead|back) @count hours and one? half"),
-    Rule("length", lambda _: (30, Unit.MINUTE), "half hours"),
-    Rule("length", lambda _: (15, Unit.MINUTE), "quarter of one? hours"),
-    Rule("length", lambda _, time: (time[0] * 60 + time[1], Unit.MINUTE), "(ahead|back) @time:written_clock minutes?"),
+    Rule("length", lambda _, count: Length(minutes=count * 60 + 30), "(ahead|back) @count hours and one? half"),
+    Rule("length", lambda _: Length(minutes=30), "half hours"),
+    Rule("length", lambda _: Length(minutes=15), "quarter of one? hours"),
+    Rule("length", lambda _, of: Length(minutes=of[0] * 60 + of[1]), "(ahead|back) @of:written_clock minutes?"),
     Rule("length", days.length, "(!daymark) @count @unit:days|weeks|fortnights|months|years"),
     Rule("length", days.length, "(ahead|back) @count @unit", "@count @unit (ago|hence)"),
-    Rule(
-        "length",
-        lambda now, length, count, unit: days.length(now, length[1], length[0], (count, unit)),
-        "@length and? @count @unit",
-    ),
-    Rule("length", lambda now, one, two: days.length(now, one[1], one[0], two), "@one:length and|comma? @two:length"),
+    Rule("length", days.length, "(length) and? @count @unit"),
+    *[Rule("length", days.total, "@one:length and|comma? @other:length")] * 2,
 )
 
 _CLOCKS = (
     Rule("minute fraction_of_hour", lambda _: 30, "(and) half", "half (beyond)"),
     Rule("minute fraction_of_hour", lambda _: 15, "(and|minus) quarter", "quarter (beyond|until)"),
+    Rule("clock", lambda _, minute: Clock(12, exact=True, early=minute), "@minute:fraction_of_hour until the? noon"),
     Rule("clock", lambda _, minute=0: Clock(12, minute, exact=True), "noon and @minute", "hour? noon"),
     Rule("clock", lambda _: Clock(23, 59, exact=True), "midnight"),
     Rule(
@@ -76,6 +79,8 @@ _CLOCKS = (
         "clock",
         clocks.spoken,
         "@minute minutes? beyond @hour @meridiem?",
+        "(at_hour) @hour dash @minute:spelled @meridiem?",
+        "@hour dash @minute:spelled @meridiem",
         "(!month) @hour @minute? oclock? @meridiem",
         "@hour @meridiem (!edge|stop)",
         f"(at_hour) @hour:hour|one oclock? and @minute minutes? {NO_NOUN}",
@@ -107,6 +112,7 @@ _CALENDAR = (
         "daymark? @day days? of|slash|dash|dot? @month (!ordinal)",
         "@month dot|slash|dash? the? @day (!unit|label|thousand)",
         "daymark @day of @month:month_number",
+        "@year @month:month_number @day",
     ),
     Rule(
         "whole_month",
@@ -115,6 +121,7 @@ _CALENDAR = (
         "@month slash @year:two_digits",
         "@year slash|dash|comma? @month",
         "@month:month_number dash @year",
+        "@year dash @month:month_number (!dash)",
     ),
     Rule("whole_month", days.shifted_month, "@shift @month (!word)", "@month @shift:postfix"),
     Rule(
@@ -132,29 +139,42 @@ _CALENDAR = (
     ),
     Rule(
         "partial",
+        lambda now, day, month: days.named(now, month, day) if day > month else None,
+        "(daymark|weak_daymark) @day dash @month:month_number (!of|partial)",
+    ),
+    Rule("partial", days.listed_day, "(!label) daymark? @day (and|or) (the?) (@last:partial)"),
+    Rule(
+        "partial",
         days.day_of,
         "@month:whole_month comma? on? daymark @day",
         "(!unit) daymark @day (!unit|label)",
         "(to|on|of|the) daymark @day",
         f"(weekday) comma? the? @day:ordinal {NO_NOUN}",
         f"(on|from|to) the @day:ordinal {NO_NOUN}",
-        f"(weak_daymark) @day {NO_NOUN}",
+        "(weak_daymark) @day:day_number|ordinal (!word|unit|label|thousand|of)",
         f"the @day:ordinal {NO_NOUN}",
         f"(on) @day:ordinal {NO_NOUN}",
     ),
     Rule("partial", days.in_year, "@partial dot? comma|slash|dash? of|on? the? years? @year", "@year comma? @partial"),
+    Rule("partial", days.in_year, "@partial of|apostrophe @year:two_digits (!word|unit|label|to|dash)"),
+    Rule("partial", days.in_short_year, f"@partial comma? @year:two_digits {NO_NOUN}"),
 )
 
 _RELATIVE = (
     Rule(DATE, days.night, "@days:night"),
     Rule(DATE, days.this_part, "@shift @part", "@shift morning"),
+    Rule(DATE, days.beyond, "(!on) @length @days:relative"),
     Rule(DATE, days.relative, "@days:relative"),
     Rule(DATE, days.nth_weekday, "@nth @weekday of|on? the? @month:whole_month"),
     Rule(PERIOD, days.nth_weekend, "@nth weekend of|on? the? @month:whole_month"),
     Rule(f"{PERIOD} week", days.nth_week, "@nth weeks of|on? the? @month:whole_month"),
     Rule(DATE, days.nth_day, "@nth days of|on? the? @month:whole_month"),
     Rule(PERIOD, days.running, "@shift @length", "@length @shift:postfix"),
-    Rule(PERIOD, lambda now, count, shift, unit: days.running(now, shift, (count, unit)), "@count:number @shift @unit"),
+    Rule(
+        PERIOD,
+        lambda now, count, shift, unit: days.running(now, shift, days.length(now, unit, count)),
+        "@count:number @shift @unit:units",
+    ),
     Rule(f"{PERIOD} week", days.week, "shift? weeks @shift:postfix", "@shift weeks"),
     Rule(f"{PERIOD} week", lambda now: days.week(now, 0), "(edge_of|rest) of the? weeks"),
     Rule(PERIOD, days.weekend_of, "weekend of|on? the? @week", "@week on? the? weekend"),
@@ -253,7 +273,7 @@ _TIMES = (
         "@span:date dot? comma|dash|on? @clock:clock|loose",
         "@clock:clock|loose comma|dash? of|on? the? @span:date",
     ),
-    Rule(DATE, lambda now, span, hour: span.part and days.timed(now, span, Clock(hour)), "@hour @span:date"),
+    Rule(DATE, days.at_hour_of_part, "@hour comma? @span:date", f"@span:date comma|at? @hour {NO_NOUN}"),
     Rule(DATE, days.timed, f"@span:date {GAP} @clock", f"@clock {GAP} @span:date"),
     Rule(PERIOD, days.between, f"@first:date {RANGE} @last:date"),
     Rule(PERIOD, days.timed, "@span:period comma? @clock"),

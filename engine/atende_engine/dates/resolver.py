@@ -1,9 +1,10 @@
 """Finds the dates that a text mentions."""
 
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import get_args
 
-from atende_engine.dates.clocks import Clock
+from atende_engine.dates.clocks import EARLIEST_USUAL_HOUR, Clock, Part
 from atende_engine.dates.days import Span
 from atende_engine.dates.grammar import RULES
 from atende_engine.dates.tokens import known_words, tokens
@@ -34,11 +35,17 @@ def mentions(text: str, reference: datetime, language: Language) -> list[Mention
     for at, token in enumerate(read):
         if "clock" in token.tags:
             span = _on_likely_day(token.tags["clock"], reference, found[-1] if found else None)
-        elif (span := token.tags.get("span")) is None:
+        elif "span" in token.tags:
+            span = token.tags["span"]
+        else:
             continue
         clock = span.clock and span.clock.during(span.part)
+        if clock and span.part == Part.NIGHT and span.end < date.max and clock.hour < EARLIEST_USUAL_HOUR:
+            span = replace(span, start=span.start + timedelta(1), end=span.end + timedelta(1), ambiguous=True)
+        # Portuguese is written on the 24-hour clock, so "às 9" leaves no doubt.
+        either_half = clock and clock.ambiguous and (language != "pt" or clock.hour < EARLIEST_USUAL_HOUR)
         past_tense = any("past" in earlier.tags for earlier in read[max(0, at - VERB_REACH) : at])
-        doubts = (span.ambiguous, clock and clock.ambiguous, past_tense and span.start > reference.date())
+        doubts = (span.ambiguous, either_half, past_tense and span.start > reference.date())
         found.append(
             Mention(
                 text=text[token.start : token.end],

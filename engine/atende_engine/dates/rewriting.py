@@ -7,7 +7,7 @@ A pattern is a row of terms:
     !stop         a token without the tag
     @day          passes the tag's value to the rule's function as `day`
     @first:day    the same, as `first`
-    (word)        looks at a neighbour, at either end of the pattern, and leaves it in place
+    (word)        looks at a neighbour and leaves it in place: one before the pattern, or any number after
 """
 
 import re
@@ -83,16 +83,16 @@ class Rule:
 
 def _matches(terms: Sequence[Term], tokens: list[Token], at: int) -> Iterator[tuple[int, Tags]]:
     """Each way in which the terms match from `at`, longest first: where it ends, and the captured values."""
-    if not terms or terms[0].neighbour:
-        if not terms or terms[0].accepts(tokens[at]):
-            yield at, {}
+    if not terms:
+        yield at, {}
         return
     term, taken = terms[0], 0
-    while taken < term.most and at + taken < len(tokens) - 1 and term.accepts(tokens[at + taken]):
+    limit = len(tokens) if term.neighbour else len(tokens) - 1
+    while taken < term.most and at + taken < limit and term.accepts(tokens[at + taken]):
         taken += 1
     for count in range(taken, term.least - 1, -1):
         for end, values in _matches(terms[1:], tokens, at + count):
-            yield end, (values | term.value(tokens[at]) if count else values)
+            yield at if term.neighbour else end, (values | term.value(tokens[at]) if count else values)
 
 
 def _term(text: str) -> Term:

@@ -20,9 +20,11 @@ FIRST_VALUES = {"month": 1, "nth": 1, "tens": 2, "relative": -2, "night": -2, "s
 
 LONGEST_PHRASE = 5
 
+_DAYS = range(1, 32)
 _PIECE = re.compile(
     r"""(?P<other>https?://\S+)
-    | (?P<digits>\d{1,4}(?P<mark>[-./])\d\d?(?P=mark)\d{1,4}(?![./]?\d) | \d{1,4}\ ?/\ ?\d{1,4}(?:\ ?/\ ?\d{2,4})?(?![./]?\d))
+    | (?P<digits>\d{1,4}(?P<mark>[-./])\d\d?(?P=mark)\d{1,4}(?![./]?\d)
+               | \d{1,4}\ ?/\ ?\d{1,4}(?:\ ?/\ ?\d{2,4})?(?![./]?\d))
     | (?P<clock>\d\d?[:h]\d\d(?::\d\d)?(?!\d))
     | (?P<dotted>\d\d?\.\d\d(?![.,]?\d))
     | (?P<ordinal>\d\d?(?:°|(?:st|nd|rd|th|\.?º|[oaª]|e?ro|er|do)\b))
@@ -80,7 +82,7 @@ def _unlisted(piece: re.Match[str], language: Language) -> Tags:
 
 
 def _number(value: int) -> Tags:
-    ranges = {"day": range(1, 32), "hour": range(24), "minute": range(60), "month_number": range(1, 13)}
+    ranges = {"day": _DAYS, "day_number": _DAYS, "month_number": range(1, 13), "hour": range(24), "minute": range(60)}
     return {"number": value, "count": value} | {tag: value for tag, values in ranges.items() if value in values}
 
 
@@ -114,9 +116,21 @@ def _lexicon(language: Language) -> dict[str, Tags]:
                     for ten, value in tens.items()
                     for joint in (" ", " - ", f" {table[language]['and']} ")
                 }
-    for tags in lexicon.values():
-        tags |= {f"sure_{tag}": tags[tag] for tag in ("month", "weekday") if tag in tags and "doubtful" not in tags}
-    return dict(lexicon)
+    return {phrase: _refined(phrase, tags) for phrase, tags in lexicon.items()}
+
+
+def _refined(phrase: str, tags: Tags) -> Tags:
+    """Adds the tags that follow from a word's other meanings."""
+    derived = {
+        "sure_month": "doubtful" not in tags and "month",
+        "sure_weekday": "doubtful" not in tags and "weekday",
+        "spelled": "number",
+        "units": phrase.endswith("s") and "unit",
+        # "The third" is seldom a date, and "the twelfth" seldom anything else.
+        "ordinal": tags.get("nth", 0) > 5 and "nth",
+    }
+    refined = tags | {tag: tags[source] for tag, source in derived.items() if source in tags}
+    return {tag: value for tag, value in refined.items() if tag != "day" or "weekday" not in tags}
 
 
 def _meanings(tag: str, value: int) -> Tags:
@@ -129,6 +143,8 @@ def _meanings(tag: str, value: int) -> Tags:
             return _ordinal(value)
         case "one":
             return {"count": 1, "one": 1}
+        case "couple":
+            return {"count": 2}
         case "final":
             return {"nth": -1}
         case "unit":
