@@ -35,10 +35,13 @@ bench: .venv/.development
 	$(BIN)/python -m benchmarks.engine $(ARGS)
 	$(BIN)/python -m benchmarks.records
 
+# DATA=folder adds the evaluations that need outside data.
 eval: .venv/.development
-	$(if $(DATA),,$(error say where the data is: make eval DATA=folder))
+ifdef DATA
 	$(BIN)/python -m benchmarks.dates "$(DATA)"
 	$(BIN)/python -m benchmarks.retrieval "$(DATA)"
+endif
+	$(BIN)/python -m benchmarks.runs $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

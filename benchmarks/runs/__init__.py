@@ -1,0 +1,1 @@
+"""Whole runs over the example business, scored against labelled requests."""
