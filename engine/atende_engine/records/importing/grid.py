@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import date, time
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from atende_engine.errors import Invalid, TooLarge
 from atende_engine.records.importing.headers import field_for
@@ -82,7 +82,7 @@ def _worksheet(content: bytes, collection: str) -> Iterable[Iterable[object]]:
         return []
     if not (name := next(iter(sheets)) if len(sheets) == 1 else field_for(collection, sheets)):
         raise Invalid(f"the file has several sheets ({', '.join(sheets)}); keep one, or name one {collection}")
-    rows = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
     # A cell that is merged down a column belongs to each of those rows.
     for (top, x), (bottom, _) in sheets[name].merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:

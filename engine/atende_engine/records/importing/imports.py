@@ -90,7 +90,7 @@ class Imports:
         # A schema that exists is never widened: a field that it declares may be open to end users.
         if not collection:
             schema = {"type": "object", "properties": heading.properties}
-            made = NewCollection(name=new.name, schema=schema)
+            made = NewCollection(name=new.name, json_schema=schema)
             collection, insert = await self._store.collections.adding(customer, made)
             statements.append(insert)
         prepared = await bulk.prepare(self._store, customer, collection, rows, _contact_kind(heading.contact_field))

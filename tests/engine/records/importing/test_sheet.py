@@ -49,7 +49,8 @@ SAVED = {
     "a rule": CLEAN + "---,---\n",
     "a postcode with decimals": CLEAN.replace("01310100", "1310100.0"),
     "a total": BRAZILIAN + "Total;;1.226,06;\r\n",
-    "American": 'NOME, CEP, PRECO, INICIO\nJoão, ="01310100", "$1,234.56", 12/31/26\nConceição, 20040020, (8.50), 3/5/26',
+    "American": "NOME, CEP, PRECO, INICIO\n"
+    'João, ="01310100", "$1,234.56", 12/31/26\nConceição, 20040020, (8.50), 3/5/26',
     "named months": CLEAN.replace("2026-12-31", "31 de dezembro de 2026").replace("2026-03-05", "05-mar-26"),
     "typed cells": xlsx(
         Folha=[
