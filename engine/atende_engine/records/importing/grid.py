@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, time
 from itertools import groupby
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from atende_engine.errors import Invalid, TooLarge
 from atende_engine.records.importing.headers import field_for
@@ -110,7 +111,7 @@ def _cell(value: object, row: int) -> Cell:
         return value
     if isinstance(value, time):
         return value.isoformat("seconds" if value.second else "minutes")
-    text = str(value).replace("\r\n", "\n").strip().strip("\u200b\ufeff")
+    text = normalize("NFC", str(value)).replace("\r\n", "\n").replace("\xa0", " ").strip().strip("\u200b\ufeff")
     if _FORMULA_ERROR.fullmatch(text):
         raise Invalid(f"row {row}: a cell holds the spreadsheet's error {text}; fix or empty it")
     kept = _KEPT_AS_TEXT.fullmatch(text)

@@ -46,6 +46,7 @@ SAVED = {
     "titles": "Planos, março, 2026\nGerado em:;01/03/2026\n;;;\n" + BRAZILIAN,
     "empty rows and columns": "".join(f";{line};;\n\n" for line in BRAZILIAN.splitlines()),
     "a repeated header": CLEAN.replace("Conceição", "nome,cep,preco,inicio\nConceição"),
+    "accents apart": CLEAN.replace("ã", "a\u0303"),
     "a rule": CLEAN + "---,---\n",
     "a postcode with decimals": CLEAN.replace("01310100", "1310100.0"),
     "a total": BRAZILIAN + "Total;;1.226,06;\r\n",
