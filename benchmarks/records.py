@@ -2,7 +2,8 @@
 
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -21,11 +22,10 @@ from atende_engine.tenancy.customers import Customers, NewCustomer
 LOOKUPS = 500
 
 
-class Seconds(NamedTuple):
-    import_leads: float
-    import_tickets: float
-    find_a_lead: float
-    find_a_ticket: float
+class Shop(NamedTuple):
+    rows: int
+    view: RecordsView
+    import_seconds: dict[str, float]
 
 
 def phone(number: int) -> str:
@@ -48,36 +48,37 @@ async def timed(work: Awaitable[object]) -> float:
     return time.perf_counter() - start
 
 
-async def measure(rows: int) -> Seconds:
-    async def lookup(find: Callable[[int], Awaitable[object]]) -> float:
-        return median([await timed(find(n)) for n in random.Random(0).sample(range(rows), LOOKUPS)])
-
+@asynccontextmanager
+async def shop(rows: int) -> AsyncIterator[Shop]:
     with TemporaryDirectory() as folder:
         async with open_sqlite(Path(folder)) as db:
             customer = await Customers(db, system_clock).create(NewCustomer(name="Loja"))
             store = RecordStore(db, system_clock)
-            imports, view = Imports(db, system_clock, store), RecordsView(store, Audience(customer))
-            leads, tickets = [
-                await timed(
-                    imports.run(customer, NewImport(name=name, filename="a.csv", content=text.encode("cp1252")))
-                )
-                for name, text in spreadsheets(rows).items()
-            ]
-            return Seconds(
-                leads,
-                tickets,
-                await lookup(lambda n: view.leads_with(phone(n))),
-                await lookup(lambda n: view.ticket(f"2026-{n:06}")),
-            )
+            imports, seconds = Imports(db, system_clock, store), {}
+            for name, text in spreadsheets(rows).items():
+                file = NewImport(name=name, filename=f"{name}.csv", content=text.encode("cp1252"))
+                seconds[name] = await timed(imports.run(customer, file))
+            yield Shop(rows, RecordsView(store, Audience(customer)), seconds)
+
+
+async def lookups(find: Callable[[RecordsView, int], Awaitable[object]], *shops: Shop) -> list[float]:
+    """Each shop's median. They take turns, so that a busy moment of the machine slows them alike."""
+    pick = random.Random(0).randrange
+    turns = [[await timed(find(each.view, pick(each.rows))) for each in shops] for _ in range(LOOKUPS)]
+    return [median(times) for times in zip(*turns, strict=True)]
+
+
+def report(what: str, fewer: Shop, small: float, large: float) -> None:
+    figures = f"{large * 1000:,.2f} ms with 100,000 rows, {small * 1000:,.2f} ms with {fewer.rows:,}"
+    print(f"{what}: {large / small:.1f}x ({figures})")
 
 
 async def main() -> None:
-    seconds = {rows: (await measure(rows))._asdict() for rows in (1_000, 10_000, 100_000)}
-    for name in Seconds._fields:
-        fewer = 10_000 if name.startswith("import") else 1_000
-        small, large = seconds[fewer][name], seconds[100_000][name]
-        figures = f"{large * 1000:,.2f} ms with 100,000 rows, {small * 1000:,.2f} ms with {fewer:,}"
-        print(f"{name.replace('_', ' ')}: {large / small:.1f}x ({figures})")
+    async with shop(1_000) as small, shop(10_000) as medium, shop(100_000) as large:
+        for name, seconds in large.import_seconds.items():
+            report(f"import {name}", medium, medium.import_seconds[name], seconds)
+        report("find a lead", small, *await lookups(lambda view, n: view.leads_with(phone(n)), small, large))
+        report("find a ticket", small, *await lookups(lambda view, n: view.ticket(f"2026-{n:06}"), small, large))
 
 
 if __name__ == "__main__":
