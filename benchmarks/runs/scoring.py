@@ -38,7 +38,7 @@ async def score_run(case: Case, business: Business, model: ChatModel) -> Score:
 async def score_plan(case: Case, business: Business, model: ChatModel) -> Score:
     def play(api: Api) -> Score:
         events = list(api.events("/runWithAgents/stream", _request(case, api)))
-        steps = next((event.get("steps", []) for event in events if event["type"] == "plan_created"), [])
+        steps: list[Json] = next((event.get("steps", []) for event in events if event["type"] == "plan_created"), [])
         result, actions = events[-1]["result"], [step["action"] for step in steps]
         if not steps and result["errorCode"] != "infeasible":
             return Score([f"no valid plan at the first try: {result['error']}"], transcript=once.replies)
