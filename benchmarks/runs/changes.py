@@ -90,5 +90,5 @@ def _spreadsheet_at(link: str) -> str:
     content = httpx2.get(link, trust_env=False).raise_for_status().content
     if not content.startswith(b"PK"):
         return content.decode()
-    rows = CalamineWorkbook.from_filelike(BytesIO(content)).get_sheet_by_index(0).to_python()
+    rows = CalamineWorkbook.from_filelike(BytesIO(content)).get_sheet_by_index(0, load_merged_cells=False).to_python()
     return "\n".join(" ".join(map(str, row)) for row in rows)
