@@ -111,9 +111,13 @@ def _sources(steps: Sequence[Step], room: int) -> list[Source]:
 
 
 def _sources_of(step: Step) -> Iterator[Source]:
-    if step.result is None or "userResponse" in step.result:
+    if step.result is None or "userResponse" in step.result or step.result.get("messageIds") == []:
         return
-    if "chunks" not in step.result:
+    for passage in step.result.get("passages", ()):
+        yield Source(
+            quoted(passage["text"]), Citation(step_number=step.step_number, title=passage["source"]), passage["text"]
+        )
+    if not step.result.keys() & {"chunks", "passages"}:
         yield Source(
             f"{step.action}{f' did {quoted(step.summary)} and' if step.summary else ''} gave {quoted(step.result)}",
             Citation(step_number=step.step_number),

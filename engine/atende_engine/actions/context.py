@@ -16,7 +16,7 @@ from atende_engine.delivery.web_pages import WebPage, WebSearch
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import Chunk, SearchIndex
 from atende_engine.language import Language, language_of, say
-from atende_engine.models.chat import ChatModel
+from atende_engine.models.chat import ChatModel, Spend
 from atende_engine.queries.queries import Queries, QueriesView
 from atende_engine.records.editing import RunRecords
 from atende_engine.records.spotlight import Hit, Spotlight
@@ -63,6 +63,8 @@ class RunContext:
     task: Task
     finished: Sequence[Step]
     model: ChatModel
+    spend: Spend
+    """Counts a model call that was not made through `model`."""
     may_ask: bool
     """Whether an action that lacks a detail may raise `Pause` for it. A caller's plan is run exactly, so it may not."""
     gate: Gate = _no_effects
@@ -103,7 +105,7 @@ class RunContext:
         return await self._services.index.search(self.audience, query, limit)
 
     async def search_web(self, query: str) -> list[WebPage]:
-        return await self._services.web.search(query, self.language) if self._services.web else []
+        return await self._services.web.search(query, self.language, self.spend) if self._services.web else []
 
     async def send_mail(self, mail: Mail) -> str:
         return await self._services.mailer.send(self.audience.customer, mail)

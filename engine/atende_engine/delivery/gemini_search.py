@@ -9,7 +9,7 @@ import httpx2
 from atende_engine.delivery.web_pages import WebPage
 from atende_engine.language import Language
 from atende_engine.models.asking import quoted
-from atende_engine.models.chat import ModelError
+from atende_engine.models.chat import ModelError, Spend, Usage
 from atende_engine.models.hosted.faults import explain
 from atende_engine.models.hosted.http import http_client
 from atende_engine.models.hosted.providers import Endpoint
@@ -27,7 +27,7 @@ class GeminiSearch:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
 
-    async def search(self, query: str, language: Language) -> list[WebPage]:
+    async def search(self, query: str, language: Language, spend: Spend) -> list[WebPage]:
         client, http = await asyncio.to_thread(self._open)
         try:
             async with http, asyncio.timeout(SEARCH_SECONDS):
@@ -44,6 +44,9 @@ class GeminiSearch:
             raise ModelError(f"Gemini's search gave no reply in {SEARCH_SECONDS} s", code="model_timeout") from None
         except Exception as error:
             raise explain(error, "Gemini's search") from None
+        used = response.usage_metadata
+        read, total = (used.prompt_token_count or 0, used.total_token_count or 0) if used else (0, 0)
+        spend(Usage(read, max(total - read, 0), None))  # Searches are billed apart, at a price that is not reported.
         grounding = response.candidates[0].grounding_metadata if response.candidates else None
         return _pages(grounding) if grounding else []
 

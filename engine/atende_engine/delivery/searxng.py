@@ -8,6 +8,7 @@ from pydantic import AnyHttpUrl, BaseModel, Field, ValidationError
 from atende_engine.delivery.web_pages import WebPage
 from atende_engine.errors import Invalid, Unavailable
 from atende_engine.language import Language
+from atende_engine.models.chat import Spend
 from atende_engine.url_guard import UrlGuard, cause_of
 
 SEARCH_SECONDS = 20
@@ -34,7 +35,7 @@ class Searxng:
         # The operator chose this host, so it may be private; the guard's limits of size and time still serve.
         self._guard = UrlGuard([url.raw_host.decode()])
 
-    async def search(self, query: str, language: Language) -> list[WebPage]:
+    async def search(self, query: str, language: Language, spend: Spend) -> list[WebPage]:
         # SearXNG reads a word that starts with one of these as a command: an engine, a redirect, a language, a timeout.
         if not (words := " ".join(word.lstrip("!:<") for word in query.split()).strip()):
             return []

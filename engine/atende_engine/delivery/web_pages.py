@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from atende_engine.language import Language
+from atende_engine.models.chat import Spend
 from atende_engine.shapes import CamelModel
 
 
@@ -13,5 +14,5 @@ class WebPage(CamelModel):
 
 
 class WebSearch(Protocol):
-    async def search(self, query: str, language: Language) -> list[WebPage]:
-        """The best pages first, or `Unavailable`."""
+    async def search(self, query: str, language: Language, spend: Spend) -> list[WebPage]:
+        """The best pages first, or `Unavailable`. A search that calls a model tells `spend`."""

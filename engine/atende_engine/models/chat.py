@@ -1,5 +1,6 @@
 """What the engine asks of a language model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -26,6 +27,9 @@ class Usage:
     """Includes reasoning."""
     cost_usd: float | None
     """None when the price is unknown."""
+
+
+Spend = Callable[[Usage], None]
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,10 @@ class MeteredModel:
         self._add(completion.usage or Usage(0, 0, None))
         return completion
 
+    def spend(self, usage: Usage) -> None:
+        self._metrics.total_llm_calls += 1
+        self._add(usage)
+
     def _add(self, usage: Usage) -> None:
         self._metrics.total_tokens_used.prompt += usage.input_tokens
         self._metrics.total_tokens_used.completion += usage.output_tokens

@@ -196,6 +196,7 @@ class Runs:
         return [*self._journal.remember(request, transcript.run), *transcript.of_request(request)]
 
     async def _interpret(self, run: Run, audience: Audience, offer: Offer, transcript: Transcript, emit: Emit) -> Run:
+        model = MeteredModel(self._model, run.metrics)
         context = RunContext(
             self._services,
             run_id=run.id,
@@ -203,7 +204,8 @@ class Runs:
             conversation=transcript.conversation,
             task=run.task,
             finished=run.finished,
-            model=MeteredModel(self._model, run.metrics),
+            model=model,
+            spend=model.spend,
             may_ask=not run.has_fixed_plan,
         )
         self._working_on.add(run.id)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from atende_engine.actions.action import Origin
 from atende_engine.actions.catalogue import Offer
 from atende_engine.actions.context import RunContext
+from atende_engine.actions.mail import send_email
 from atende_engine.actions.replies import interrupt_for_input
 from atende_engine.actions.task import Step
 from atende_engine.models.asking import clipped, quoted
@@ -14,12 +15,13 @@ from atende_engine.records.visible import VisibleCollection
 
 
 class Room(NamedTuple):
+    outlines: int
     messages: int
     message_characters: int
     result_characters: int
 
 
-HOSTED, EMBEDDED = Room(20, 2000, 6000), Room(4, 200, 500)
+HOSTED, EMBEDDED = Room(200, 20, 2000, 6000), Room(15, 4, 200, 500)
 
 
 class Situation(NamedTuple):
@@ -37,11 +39,13 @@ async def situation_of(run: RunContext, offer: Offer) -> Situation:
     steps = [step for step in run.finished if step.status != "skipped" and step.action != interrupt_for_input.name]
     collections, tags = await run.records.collections(), await run.queries.tags()
 
-    lines = [f"Collections: {'; '.join(_outline(each, run.model.embedded) for each in collections)}"]
+    lines = [f"Collections: {'; '.join(_outline(each, run.model.embedded) for each in collections[: room.outlines])}"]
     if tags:
-        lines.append(f"Smart tags: {'; '.join(f'{tag.signature}: {tag.description}' for tag in tags)}")
+        lines.append(f"Smart tags: {'; '.join(f'{tag.signature}: {tag.description}' for tag in tags[: room.outlines])}")
     if not run.model.embedded:
         lines.append(f"Now: {run.now:%A %Y-%m-%dT%H:%M}")
+    if run.audience.end_user and send_email in offer.usable and (emails := await run.records.own_emails()):
+        lines.append(f"Their e-mail: {quoted(emails[0])}")
     if history:
         lines.append("The conversation so far:")
         lines += [f"{said.role}: {quoted(clipped(said.text, room.message_characters))}" for said in history]

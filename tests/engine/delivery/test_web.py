@@ -32,7 +32,7 @@ async def test_with_no_service_the_action_names_the_variables(business):
 
 async def test_a_query_stays_text_for_searxng(searxng):
     searxng.script(searxng_reply())
-    assert await searxng.search("!!g :en taxa & câmbio", "pt") == []
+    assert await searxng.search("!!g :en taxa & câmbio", "pt", print) == []
     url = urlsplit(searxng.requests[0].path)
     assert url.path == "/sx/search"
     assert parse_qs(url.query) == {"q": ["g en taxa & câmbio"], "format": ["json"], "language": ["pt"]}
@@ -50,7 +50,7 @@ async def test_a_query_stays_text_for_searxng(searxng):
 async def test_a_searxng_fault_is_not_taken_for_no_results(searxng, reply, cause):
     searxng.script(reply)
     with pytest.raises(Unavailable, match=cause):
-        await searxng.search("selic", "pt")
+        await searxng.search("selic", "pt", print)
 
 
 async def test_gemini_gives_only_what_rests_on_a_source(gemini):
@@ -60,11 +60,13 @@ async def test_gemini_gives_only_what_rests_on_a_source(gemini):
         "groundingSupports": [{"segment": {"endIndex": 14, "text": "A Selic é 9%."}, "groundingChunkIndices": [0]}],
     }
     gemini.script(Raw(200, reply), "De memória.", Raw(429))
-    (page,) = await gemini.search("selic", "pt")
+    spent = []
+    (page,) = await gemini.search("selic", "pt", spent.append)
+    assert [(usage.input_tokens, usage.cost_usd) for usage in spent] == [(100, None)]
     assert dict(page) == {"title": "a.test", "url": "https://a.test/1", "snippet": "A Selic é 9%."}
     sent = gemini.requests[0]
     assert (sent.path, sent.headers["x-goog-api-key"]) == ("/v1beta/models/gemini-x:generateContent", "the-key")
     assert sent.body["tools"] == [{"googleSearch": {}}]
-    assert await gemini.search("selic", "pt") == []
+    assert await gemini.search("selic", "pt", print) == []
     with pytest.raises(Unavailable, match="rate-limited"):
-        await gemini.search("selic", "pt")
+        await gemini.search("selic", "pt", print)

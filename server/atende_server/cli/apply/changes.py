@@ -53,6 +53,8 @@ def changes_to_lists(folder: Folder, api: Api | None) -> list[Change]:
     changes: list[Change] = []
     deletions: list[Change] = []
     for section in folder.sections:
+        if not (section.entries or section.kind.is_deleted_when_left_out):
+            continue  # The key need not have the scopes for a kind that the file does not use.
         stored = _stored_by_label(section, api) if api else {}
         for index, entry in enumerate(section.entries):
             changes += change_to(entry, stored.pop(entry.label, None), (section.key, index), folder.source)

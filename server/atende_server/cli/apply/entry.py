@@ -39,6 +39,8 @@ class Entry(BaseModel):
     route: ClassVar[str]
     named_by: ClassVar[str] = "name"
     """The field that tells entries apart, and that is printed."""
+    is_deleted_when_left_out: ClassVar[bool] = False
+    """Whether `is_ours` can hold."""
     shown_once: ClassVar[str | None] = None
     """The field that only the reply to its creation has."""
 

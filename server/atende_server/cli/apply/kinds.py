@@ -34,6 +34,7 @@ class DocumentEntry(Entry):
     noun: ClassVar = "document"
     route: ClassVar = "/ai/documents"
     named_by: ClassVar = "title"
+    is_deleted_when_left_out: ClassVar = True
 
     title: Annotated[str, Field(max_length=250), NotBlank]
     visibility: Annotated[Literal["public", "internal"], AnyCase]
