@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from atende_engine.actions.action import Effect, Origin, Params, Pause, Question, Result, action
 from atende_engine.actions.answer import Citation, write_answer
@@ -29,6 +29,7 @@ async def interrupt_for_input(params: Ask, run: RunContext) -> Answered:
 
 
 class Respond(Params):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
     for_callers = frozenset({"handoff", "end"})
 
     message: str | None = Field(

@@ -78,9 +78,9 @@ class NeedsConfirmation(Pause):
         self.confirmation = confirmation
 
 
-def verdict(reply: str) -> Literal["yes", "no", "other"]:
+def verdict(reply: str, effect: str) -> Literal["yes", "no", "other"]:
     """Only a clear yes confirms: "sim, mas para outro número" and "sim?" are something else."""
-    said = set(words(reply)) - _COURTESY
+    said = set(words(reply)) - _COURTESY - set(words(effect)[:1])  # "Pode enviar" repeats the effect's verb.
     if said and said <= _YES and "?" not in reply and all(char.isalpha() or char in " \n,.!" for char in reply):
         return "yes"
     return "no" if said and said <= _NO else "other"

@@ -13,6 +13,8 @@ MAX_INSERTED_CHARACTERS = 8 * 2**20
 MAX_PARAMS_DEPTH = MAX_DEPTH - 4
 """A request's body, plan, steps and step take the other four levels."""
 
+_ABSENT = object()
+
 
 def referred_steps(value: object) -> set[int]:
     if isinstance(value, str):
@@ -21,13 +23,18 @@ def referred_steps(value: object) -> set[int]:
     return set().union(*map(referred_steps, children))
 
 
-def resolve(params: Json, results: Mapping[int, Json]) -> Json:
-    """Fill in the references, in one pass: inserted text is never expanded again."""
+def resolve(params: Json, results: Mapping[int, Json], *, nulls: bool = False) -> Json:
+    """Fill in the references, in one pass: inserted text is never expanded again.
+
+    A null is "nothing found" and fails, unless `nulls` lets a reference that stands alone keep it.
+    """
     room = MAX_INSERTED_CHARACTERS
 
-    def insert(reference: re.Match[str]) -> tuple[Any, str]:
+    def insert(reference: re.Match[str], *, may_be_null: bool = False) -> tuple[Any, str]:
         nonlocal room
         part = _look_up(reference, results)
+        if part is _ABSENT or (part is None and not may_be_null):
+            raise NotFound(f"step {reference[1]} found nothing at {reference[0]}", code="missing_result")
         text = part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
         if (room := room - len(text)) < 0:
             raise TooLarge(f"references insert more than {MAX_INSERTED_CHARACTERS:,} characters into one step")
@@ -41,7 +48,7 @@ def resolve(params: Json, results: Mapping[int, Json]) -> Json:
         if not isinstance(value, str):
             return value
         if alone := REFERENCE.fullmatch(value):
-            return insert(alone)[0]
+            return insert(alone, may_be_null=nulls)[0]
         return REFERENCE.sub(lambda reference: insert(reference)[1], value)
 
     filled: Json = fill(params)
@@ -51,12 +58,10 @@ def resolve(params: Json, results: Mapping[int, Json]) -> Json:
 
 
 def _look_up(reference: re.Match[str], results: Mapping[int, Json]) -> Any:
-    part: Any = results.get(int(reference[1]))
+    part: Any = results.get(int(reference[1]), _ABSENT)
     for name in reference[2].split(".")[1:]:
         if isinstance(part, list):
-            part = part[int(name)] if re.fullmatch("[0-9]{1,9}", name) and int(name) < len(part) else None
+            part = part[int(name)] if re.fullmatch("[0-9]{1,9}", name) and int(name) < len(part) else _ABSENT
         else:
-            part = part.get(name) if isinstance(part, dict) else None
-    if part is None:
-        raise NotFound(f"step {reference[1]} found nothing at {reference[0]}", code="missing_result")
+            part = part.get(name, _ABSENT) if isinstance(part, dict) else _ABSENT
     return part

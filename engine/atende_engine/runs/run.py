@@ -96,7 +96,8 @@ class Run(Resource):
 
     def take_answer(self, reply: ContinuationInput, question: Question) -> None:
         step, shown = self.paused_step, self.confirmation
-        if shown and verdict(reply.user_response) == "yes":
+        said = verdict(reply.user_response, shown.summary) if shown else "other"
+        if shown and said == "yes" and not (reply.additional_instructions or "").strip():
             shown.is_given = True
             return
         self.task.exchanges.append(
@@ -113,7 +114,7 @@ class Run(Resource):
             )
         if not self.has_fixed_plan:
             self.drop_plan()
-        if shown and verdict(reply.user_response) == "no":
+        if shown and said == "no":
             message = (
                 f"{effects_done(self.finished, self.language)} {say('declined', self.language, effect=shown.summary)}"
             )

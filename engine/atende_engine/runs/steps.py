@@ -78,7 +78,7 @@ class Performer:
             raise _Unforeseen("an internal error stopped the run; the server's log has it") from None
 
     async def _call(self, step: Step, action: Action) -> Outcome:
-        params = resolve(step.params, self.run.results())
+        params = resolve(step.params, self.run.results(), nulls=self.run.has_fixed_plan)
         try:
             valid = action.params.model_validate(params)
         except ValidationError as error:

@@ -160,6 +160,15 @@ async def test_any_other_reply_to_a_confirmation_is_planned_for_anew_and_repeats
     assert (done.success, shop.sent, await notes(shop)) == (True, ["a mim"], ["a"])
 
 
+async def test_a_yes_with_further_instructions_confirms_nothing(shop):
+    shop.model.script(plan(("send", {"text": "a um estranho"})), plan(("send", {"text": "a mim"})), answer("Pronto."))
+    reply = {"user_response": "sim", "additional_instructions": "mas envie a mim"}
+
+    await shop.run(intent_id=(await shop.run("Envie")).intent_id, continuation_input=reply)
+
+    assert shop.sent == ["a mim"]
+
+
 async def test_a_callers_plan_is_never_held_for_confirmation(shop):
     assert (await shop.run_plan(("browse", {}), note("{{1.text}}"), ("send", {"text": "a um estranho"}))).success
 
@@ -167,13 +176,13 @@ async def test_a_callers_plan_is_never_held_for_confirmation(shop):
 @pytest.mark.parametrize(
     ("expected", "replies"),
     [
-        ("yes", ["sim", "Sí", "YES!", "sim, pode fazer", "Confirmo, obrigada."]),
+        ("yes", ["sim", "Sí", "YES!", "sim, pode enviar", "Confirmo, obrigada."]),
         ("no", ["não", "No, gracias", "cancela"]),
         ("other", ["sim?", "sim, mas amanhã", "não sei", "sim não", "por favor", "ok 👎", "sim 2", "não pode"]),
     ],
 )
 def test_only_a_clear_yes_confirms(expected, replies):
-    assert {verdict(reply) for reply in replies} == {expected}
+    assert {verdict(reply, "enviar x") for reply in replies} == {expected}
 
 
 async def test_a_conversation_keeps_its_owners_words_and_none_of_the_operators(shop):

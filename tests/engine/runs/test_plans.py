@@ -30,6 +30,16 @@ async def test_a_reference_alone_keeps_its_type_and_inside_text_becomes_text(bus
     assert result.steps[1].params == {"value": [[7, 8], "nº 8"], "count": 7}
 
 
+async def test_a_callers_plan_may_pass_on_a_null_and_say_a_number(business):
+    result = await business.run_plan(
+        ("echo", {"value": [None, 7]}),
+        ("echo", {"value": "{{1.value.0}}"}),
+        ("respondToUser", {"message": "{{1.value.1}}"}),
+    )
+
+    assert (result.steps[1].result, result.final_answer.message) == ({"value": None}, "7")
+
+
 async def test_inserted_text_is_never_expanded_again(business):
     paused = await business.run_plan(
         ("echo", {"value": "segredo"}),
