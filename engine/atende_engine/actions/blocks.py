@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from atende_engine.actions.action import Effect, Params, Result, action
 from atende_engine.actions.context import RunContext
+from atende_engine.actions.rows import in_columns
 from atende_engine.actions.task import Step
 from atende_engine.shapes import CamelModel, Json, NotBlank
+
+MAX_ROWS = 10_000
 
 
 def _https(url: str) -> str:
@@ -60,7 +63,14 @@ class Grid(Part):
 
     title: Label | None = None
     columns: list[Text] = Field(min_length=1, max_length=200)
-    rows: list[list[Cell]] = Field(max_length=10_000)
+    rows: list[list[Cell]] = Field(max_length=MAX_ROWS)
+
+    @field_validator("rows", mode="before", json_schema_input_type=list[list[Cell] | Json])
+    @classmethod
+    def _takes_records(cls, rows: object, info: ValidationInfo) -> object:
+        if isinstance(rows, list) and len(rows) <= MAX_ROWS and "columns" in info.data:
+            return in_columns(info.data["columns"], rows)
+        return rows
 
     @model_validator(mode="after")
     def _is_rectangular(self) -> Self:

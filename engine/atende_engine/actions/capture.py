@@ -16,7 +16,7 @@ from atende_engine.models.chat import ModelError
 from atende_engine.records.collections import LEADS, RESERVED_FIELDS
 from atende_engine.records.schemas import Schema
 from atende_engine.records.summaries import label
-from atende_engine.records.visible import VisibleCollection
+from atende_engine.records.visible import VisibleCollection, spelt_as
 from atende_engine.shapes import Json, Key, NotBlank
 
 DESIGN = prompt_text(__package__, "capture_schema")
@@ -111,18 +111,35 @@ async def capture_to_form(params: Form, run: RunContext) -> Filled:
         run.notes["data"], run.notes["rejected"] = await extract(run, fields, _said(run, history))
     data, rejected = run.notes["data"], run.notes["rejected"]
 
-    lead = await run.records.own_lead() if form.name == LEADS else None
+    is_owner = run.conversation is not None and run.conversation.ref == run.audience.ref
+    others = [said for said in history if said.is_foreign or not is_owner]
+    person = await run.records.person_in(run.conversation)
+    typed = person is not None or any(said.role == "user" for said in others)
+    if earlier := _filled_before(run, form):
+        if changes := await run.records.unwritten(form.name, earlier, data):
+            earlier = (
+                await run.records.update(form.name, earlier["id"], changes, typed=typed, risky=bool(others))
+            ).flat
+        return Filled(record=earlier, missing=rejected)
+
+    lead = await run.records.lead_of(person) if person and form.name == LEADS else None
     missing = [name for name in form.required if name not in data and not (lead and name in lead.data)]
     if missing or not data:
         if run.may_ask:
             raise Pause(_question(run, form, missing or rejected))
         return Filled(record=None, missing=missing or rejected or list(form.writable))
 
-    is_owner = run.conversation is not None and run.conversation.ref == run.audience.ref
-    others = [said for said in history if said.is_foreign or not is_owner]
-    typed = any(said.role == "user" for said in others)
-    record = await run.records.create(form.name, data, typed=typed, risky=bool(others))
+    record = await run.records.create(form.name, data, person=person, typed=typed, risky=bool(others))
     return Filled(record=record.flat, missing=rejected)
+
+
+def _filled_before(run: RunContext, form: VisibleCollection) -> Json | None:
+    """The record that this run has already made of the form."""
+    for step in reversed(run.finished):
+        record = step.result["record"] if step.action == capture_to_form.name and step.result else None
+        if record and spelt_as(step.params["collection"], [form.name]) == form.name:
+            return dict(record)
+    return None
 
 
 def _said(run: RunContext, history: list[Message]) -> list[Utterance]:

@@ -8,10 +8,10 @@ from pydantic import BeforeValidator, Field, JsonValue
 
 from atende_engine.actions.action import Effect, Params, Result, action
 from atende_engine.actions.context import RunContext
+from atende_engine.actions.rows import in_columns
 from atende_engine.delivery.files import File
 from atende_engine.delivery.spreadsheets import as_csv, as_xlsx
 from atende_engine.errors import Invalid
-from atende_engine.records.importing.headers import BUILT_IN, field_for, snake_case
 
 MAX_CELLS = 500_000
 
@@ -45,21 +45,10 @@ async def export_to_spreadsheet(params: Export, run: RunContext) -> Exported:
 
 
 def _spreadsheet(params: Export, locale: str) -> File:
-    fields = _fields(params)
-    table: list[list[JsonValue]] = [list(params.columns)]
-    for index, row in enumerate(params.rows):
-        if isinstance(row, list) and len(row) != len(fields):
-            raise Invalid(f"rows[{index}]: has {len(row)} values for {len(fields)} columns")
-        table.append(row if isinstance(row, list) else [row.get(field) for field in fields])
+    rows = in_columns(params.columns, params.rows)
+    for index, row in enumerate(rows):
+        if len(row) != len(params.columns):
+            raise Invalid(f"rows[{index}]: has {len(row)} values for {len(params.columns)} columns")
+    table: list[list[JsonValue]] = [list(params.columns), *rows]
     name = re.sub(r"(?i)\.(csv|xlsx)$", "", params.name or "").strip(" .-") or "export"
     return as_csv(name, table, locale) if params.format == "csv" else as_xlsx(name, table)
-
-
-def _fields(params: Export) -> list[str]:
-    """Each column's field in the rows that are records. Some may be empty in all of them, but not every one."""
-    present = {field for row in params.rows if isinstance(row, dict) for field in row}
-    translated = BUILT_IN["leads"] | BUILT_IN["tickets"]
-    fields = [field_for(name, present) or translated.get(snake_case(name), name) for name in params.columns]
-    if present and present.isdisjoint(fields):
-        raise Invalid(f"columns: must be fields of the rows ({', '.join(sorted(present)[:30])})")
-    return fields

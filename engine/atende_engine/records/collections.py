@@ -33,7 +33,7 @@ class CollectionFields(BaseModel):
     end_user_readable: list[str] | None = None
     """None for every field that the schema declares."""
     end_user_writable: list[str] | None = None
-    """None for every field that they may read."""
+    """None for every field that the schema declares, or for none if `end_user_readable` is given."""
 
 
 class NewCollection(CollectionFields):
@@ -62,11 +62,18 @@ class Collection(CollectionFields, Resource):
         return list(self.rules.fields) if self.end_user_readable is None else self.end_user_readable
 
     @property
+    def is_wholly_public(self) -> bool:
+        """Whether end users read whatever its records hold, since nothing names a field."""
+        return self.end_user_access == "public" and self.end_user_readable is None and not self.rules.fields
+
+    @property
     def writable(self) -> list[str]:
         """The fields that an end user may write, where `end_user_access` lets them in."""
         if self.end_user_access == "public":
             return []
-        return self.readable if self.end_user_writable is None else self.end_user_writable
+        if self.end_user_writable is None:
+            return self.readable if self.end_user_readable is None else []
+        return self.end_user_writable
 
 
 def _built_in(description: str, readable: list[str], writable: list[str], *hidden: str) -> CollectionFields:
@@ -167,6 +174,8 @@ def _checked(collection: Collection) -> Collection:
             raise Invalid(f"schema.properties.{name}: every record has this already; choose another name")
     if collection.is_built_in and collection.end_user_access == "public":
         raise Invalid(f"end_user_access: {collection.name} belong to people, and cannot be public")
+    if collection.end_user_access == "own" and not fields:
+        raise Invalid("schema.properties: with `own` access, declare the fields that end users may read or write")
     lists = {"end_user_readable": collection.end_user_readable, "end_user_writable": collection.end_user_writable}
     for key, names in lists.items():
         for index, name in enumerate(names or ()):

@@ -4,6 +4,7 @@ from collections.abc import Awaitable
 from typing import Protocol
 from uuid import uuid4
 
+from atende_engine.conversations.conversations import Conversation
 from atende_engine.errors import Forbidden, Invalid
 from atende_engine.language import Language
 from atende_engine.records import summaries
@@ -39,22 +40,48 @@ class RunRecords(RecordsView):
         super().__init__(store, run.audience)
         self._run = run
 
-    async def create(self, name: str, data: Json, *, typed: bool = False, risky: bool = False) -> Record:
-        """An end user owns what they create, and has one lead. The operator names an owner by `lead_id` in `data`.
+    async def create(
+        self, name: str, data: Json, *, person: Audience | None = None, typed: bool = False, risky: bool = False
+    ) -> Record:
+        """An end user owns what they create, and has one lead. The operator names a `person`, or `lead_id` in `data`.
 
         `typed` says that an end user wrote the values, so that contacts among them stay plain data whoever saves them.
         """
-        return await self._write(await self.collection(name), None, data, typed=typed, risky=risky)
+        return await self._write(await self.collection(name), None, data, person, typed=typed, risky=risky)
 
     async def update(
         self, name: str, id: str | None, data: Json, *, typed: bool = False, risky: bool = False
     ) -> Record:
         """Set these fields, or remove those that are None. With no id, in the end user's own lead."""
         visible = await self.collection(name)
+        id = id or str(data.get("id") or "")
         if not id and not (self.is_end_user and visible.name == LEADS):
             raise Invalid("recordId: required; find the record first")
         before = await self._whole(visible, id) if id else None
-        return await self._write(visible, before, data, typed=typed, risky=risky)
+        if before and data.get("id") == id:
+            # A whole record handed back sets, and vouches for, only what was changed in it.
+            seen = visible.shown([before])[0]
+            if not (data := _differing(data, seen.flat)):
+                return seen
+        return await self._write(visible, before, data, None, typed=typed, risky=risky)
+
+    async def unwritten(self, name: str, written: Json, data: Json) -> Json:
+        """What `data` adds to a record that this run wrote, given flat as that write returned it."""
+        visible = await self.collection(name)
+        held, data = (await self._whole(visible, written["id"])).data | written, visible.as_declared(data)
+        if visible.name == TICKETS and f"\n{data.get('notes')}\n" in f"\n{held.get('notes', '')}\n":
+            data.pop("notes", None)
+        return _differing(data, held)
+
+    async def person_in(self, conversation: Conversation | None) -> Audience | None:
+        """The end user who asks, or else the one whose conversation the operator is in."""
+        if self.is_end_user:
+            return self._audience
+        return await self._store.identity.owner_of(self._customer, conversation) if conversation else None
+
+    async def lead_of(self, person: Audience) -> Record | None:
+        lead_id = (await self._store.identity.match(person)).lead_id
+        return await self._find(LEADS, id=lead_id) if lead_id else None
 
     async def delete(self, name: str, id: str) -> Record:
         if self.is_end_user:
@@ -67,14 +94,21 @@ class RunRecords(RecordsView):
         return record
 
     async def _write(
-        self, visible: VisibleCollection, before: Record | None, data: Json, *, typed: bool, risky: bool
+        self,
+        visible: VisibleCollection,
+        before: Record | None,
+        data: Json,
+        person: Audience | None,
+        *,
+        typed: bool,
+        risky: bool,
     ) -> Record:
         data = self._permitted(visible, data)
         owner = before.lead_id if before else None
         statements: list[Statement] = []
         named_owner = None
-        if self.is_end_user:
-            lead, statements = await self._end_users_lead()
+        if person := self._audience if self.is_end_user else person:
+            lead, statements = await self._end_users_lead(person)
             owner, before = lead.id, lead if visible.name == LEADS else before
         elif lead_id := data.pop("lead_id", None):
             named_owner = await self.get(LEADS, str(lead_id))
@@ -83,10 +117,14 @@ class RunRecords(RecordsView):
         adds_note = visible.name == TICKETS and "notes" in data and (self.is_end_user or self._run.may_ask)
         fields = (before.data if before else {}) | data
         if adds_note and before:
+            if not isinstance(data["notes"], str | None):
+                raise Invalid("data.notes: a note must be text")
             fields["notes"] = "\n".join(str(part) for part in (before.data.get("notes"), data["notes"]) if part)
         after = self._store.draft(visible.collection, before, fields, owner, before.external_id if before else None)
-        vouched = not (self.is_end_user or typed)
-        statements += await self._store.saving(self._customer, visible.collection, before, after, vouched=vouched)
+        vouched = not (person or typed)
+        statements += await self._store.saving(
+            self._customer, visible.collection, before, after, vouched=vouched, named=data
+        )
         seen = visible.shown([before])[0] if before else None
         summary = summaries.writing(visible, seen, data, named_owner, self._run.language, adds_note=adds_note)
         await self._run.about_to(summary, risky=risky)
@@ -106,13 +144,17 @@ class RunRecords(RecordsView):
             raise refusal(f"an end user may not set {', '.join(closed)}; only {', '.join(writable)}")
         return data
 
-    async def _end_users_lead(self) -> tuple[Record, list[Statement]]:
+    async def _end_users_lead(self, person: Audience) -> tuple[Record, list[Statement]]:
         """Their whole lead, and the statements that make it if need be and tie them to it."""
         leads = await self._store.collections.get(self._customer, LEADS)
-        match = await self._store.identity.match(self._audience)
+        match = await self._store.identity.match(person)
         if match.lead_id and (lead := await self._store.find(leads, id=match.lead_id)):
-            return lead, binding(self._audience, match, lead.id)
-        known = {name: value for name, value in self._audience.end_user or () if value and name != "ref"}
+            return lead, binding(person, match, lead.id)
+        known = {name: value for name, value in person.end_user or () if value and name != "ref"}
         lead = Record.new_lead(self._customer.id, str(uuid4()), self._store.now, known)
         making = await self._store.saving(self._customer, leads, None, lead, vouched=False)
-        return lead, making + binding(self._audience, match, lead.id)
+        return lead, making + binding(person, match, lead.id)
+
+
+def _differing(data: Json, held: Json) -> Json:
+    return {name: value for name, value in data.items() if name not in held or held[name] != value}

@@ -1,13 +1,17 @@
 """Who is which lead. Only the operator, an import and a vouching caller write this; a lead's fields are just data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
+from pydantic import BaseModel
+
+from atende_engine.conversations.conversations import Conversation
 from atende_engine.errors import Conflict
 from atende_engine.records.contacts import KINDS, Contact, Kind, contact, contacts_in
 from atende_engine.records.record import Record
 from atende_engine.storage.database import Database, Statement, sql
-from atende_engine.tenancy.audience import Audience
+from atende_engine.tenancy.audience import Audience, EndUser
+from atende_engine.tenancy.customers import Customer
 
 _HOLDERS = "SELECT lead_id FROM lead_contacts WHERE customer_id = ? AND kind = ? AND value = ?"
 _MOST_HOLDERS = 10
@@ -22,6 +26,11 @@ class Match(NamedTuple):
     """Whether no lead at all has one of their contacts."""
 
 
+class _Asked(BaseModel):
+    end_user: EndUser | None
+    conversation_id: str | None
+
+
 class Identity:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -34,9 +43,25 @@ class Identity:
             for row in await self._db.fetch(f"{_HOLDERS} LIMIT {_MOST_HOLDERS}", customer_id, *each)
         }
 
-    async def contacts_of(self, lead_id: str) -> list[Contact]:
-        rows = await self._db.fetch("SELECT kind, value FROM lead_contacts WHERE lead_id = ?", lead_id)
-        return [Contact(row["kind"], row["value"]) for row in rows]
+    async def contacts_of(self, *lead_ids: str) -> dict[str, list[Contact]]:
+        found: dict[str, list[Contact]] = {id: [] for id in lead_ids}
+        query = f"SELECT * FROM lead_contacts WHERE lead_id IN ({', '.join('?' * len(found))}) ORDER BY kind, value"
+        for row in await self._db.fetch(query, *found) if found else ():
+            found[row["lead_id"]].append(Contact(row["kind"], row["value"]))
+        return found
+
+    async def owner_of(self, customer: Customer, conversation: Conversation) -> Audience | None:
+        """Its end user, as last vouched for there: until their first write, only their contacts lead to their lead."""
+        if not conversation.ref:
+            return None
+        query = """SELECT body FROM runs WHERE customer_id = ? AND created_at >= ?
+            AND body LIKE ? AND body NOT LIKE '%"end_user":null%' ORDER BY created_at DESC, id DESC LIMIT 1"""
+        held_there = f'%"conversation_id":"{conversation.id}"%'
+        rows = await self._db.fetch(query, customer.id, conversation.created_at, held_there)
+        asked = (_Asked.model_validate_json(row["body"]) for row in rows)
+        # LIKE also matches inside a plan's params, so the run may be somebody else's.
+        last = next((run.end_user for run in asked if run.conversation_id == conversation.id), None)
+        return Audience(customer, last or EndUser(ref=conversation.ref), conversation.channel_id)
 
     async def everyone(self, customer_id: str) -> Iterable[tuple[Contact, str]]:
         """Every contact with its lead's id, to be gone through off the event loop."""
@@ -77,23 +102,28 @@ def binding(audience: Audience, match: Match, lead_id: str) -> list[Statement]:
     return statements
 
 
-def vouching(leads: Iterable[tuple[Record | None, Record]], locale: str) -> list[Statement]:
-    """Follow the operator's changes to leads. A contact that they left as it was may be one that an end user typed."""
-    dropped: list[tuple[str, Kind]] = []
+def vouching(leads: Iterable[tuple[Record | None, Record]], locale: str, named: Container[str] = ()) -> list[Statement]:
+    """Follow the operator's word on leads: the contacts that they changed, and those that a partial update `named`.
+
+    One that they merely left as it was may be one that an end user typed.
+    """
+    settled: list[tuple[str, Kind, str]] = []
     added: list[tuple[Record, Contact]] = []
     for before, after in leads:
         for kind in KINDS:
             was, written = before.data.get(kind) if before else None, after.data.get(kind)
-            if was == written or (new := contact(kind, written, locale)) == contact(kind, was, locale):
+            new = contact(kind, written, locale)
+            if kind not in named and (was == written or new == contact(kind, was, locale)):
                 continue
             if before:
-                dropped.append((after.id, kind))
+                settled.append((after.id, kind, new.value if new else ""))
             if new:
                 added.append((after, new))
+    others = "FROM lead_contacts WHERE lead_id = ? AND kind = ? AND value <> ?"
     return [
-        Statement("DELETE FROM lead_contacts WHERE lead_id = ? AND kind = ?", dropped),
         # Whoever was taken for the lead by a contact that was wrong must not stay so.
-        Statement("DELETE FROM lead_refs WHERE lead_id = ? AND matched_by = ?", dropped),
+        Statement(f"DELETE FROM lead_refs WHERE (lead_id, matched_by) IN (SELECT lead_id, kind {others})", settled),
+        Statement(f"DELETE {others}", settled),
         *adding(added),
     ]
 

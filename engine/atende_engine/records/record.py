@@ -54,15 +54,19 @@ def drafted(
     protocols: Container[str] = (),
 ) -> Record:
     """The checked next revision of `before`, or a first one under `id`. A protocol made here is not in `protocols`."""
-    data = {name: value for name, value in data.items() if value is not None}
-    if collection.name == TICKETS and not protocol_key(data.get("protocol", "")):
+    rules = collection.rules
+    defaults = {name: value for name, value in rules.defaults.items() if not before or name in rules.required}
+    data = rules.without_nulls(defaults) | rules.without_nulls(data)
+    if before and data.get("id") == before.id:
+        del data["id"]
+    if collection.name == TICKETS and not protocol_key(data.get("protocol") or ""):
         data["protocol"] = before.data["protocol"] if before else _new_protocol(now, protocols)
     for name in RESERVED_FIELDS:
         if name in data:
             raise Invalid(f"data.{name}: every record has this already; choose another name")
     if len(to_json(data)) > MAX_RECORD_BYTES:
         raise TooLarge(f"a record is at most {MAX_RECORD_BYTES >> 10} KiB")
-    collection.rules.check(data)
+    rules.check(data)
     id = before.id if before else id
     return Record(
         id=id,

@@ -11,6 +11,7 @@ from atende_engine.errors import Conflict, Invalid, NotFound
 from atende_engine.records.collections import LEADS, Collection, CollectionChange
 from atende_engine.records.record import Record
 from atende_engine.records.store import RecordStore
+from atende_engine.records.visible import VisibleCollection
 from atende_engine.shapes import Json, Key
 from atende_engine.storage.database import Database, sql
 from atende_engine.storage.tables import Page, Paging, Revision
@@ -37,6 +38,11 @@ class RecordFilter(BaseModel):
     external_id: str | None = Field(default=None, min_length=1)
 
 
+class ManagedRecord(Record):
+    vouched_contacts: list[dict[str, str]]
+    """The `kind` and `value` of each contact that identifies a lead, whatever its fields say."""
+
+
 class Records:
     def __init__(self, db: Database, store: RecordStore) -> None:
         self._db = db
@@ -44,10 +50,10 @@ class Records:
         self._upserts: WeakValueDictionary[tuple[str, ...], asyncio.Lock] = WeakValueDictionary()
         self.collections = store.collections
 
-    async def create(self, customer: Customer, name: str, new: NewRecord) -> Record:
+    async def create(self, customer: Customer, name: str, new: NewRecord) -> ManagedRecord:
         """Add a record, or replace the one that has its `external_id`."""
 
-        async def attempt() -> Record:
+        async def attempt() -> ManagedRecord:
             collection = await self.collections.get(customer, name)
             before = await self._store.find(collection, external_id=new.external_id) if new.external_id else None
             return await self._save(customer, collection, before, new, None)
@@ -58,17 +64,18 @@ class Records:
         async with self._upserts.setdefault((customer.id, name, new.external_id), asyncio.Lock()):
             return await retrying(attempt)
 
-    async def get(self, customer: Customer, name: str, id: str) -> Record:
+    async def get(self, customer: Customer, name: str, id: str) -> ManagedRecord:
         if record := await self._store.find(await self.collections.get(customer, name), id=id):
-            return record
+            return (await self._managed(record))[0]
         raise NotFound("no such record")
 
-    async def page(self, customer: Customer, name: str, paging: Paging, only: RecordFilter) -> Page[Record]:
+    async def page(self, customer: Customer, name: str, paging: Paging, only: RecordFilter) -> Page[ManagedRecord]:
         await self.collections.get(customer, name)
         columns = only.model_dump(exclude_none=True)
-        return await self._store.table.page(customer.id, paging, collection=name, **columns)
+        page = await self._store.table.page(customer.id, paging, collection=name, **columns)
+        return Page(data=await self._managed(*page.data), next_page_token=page.next_page_token)
 
-    async def replace(self, customer: Customer, name: str, id: str, change: RecordChange) -> Record:
+    async def replace(self, customer: Customer, name: str, id: str, change: RecordChange) -> ManagedRecord:
         before = await self.get(customer, name, id)
         if change.expected_revision != before.revision:
             raise Conflict("the record has changed since that revision; read it again")
@@ -106,7 +113,7 @@ class Records:
 
     async def _save(
         self, customer: Customer, collection: Collection, before: Record | None, new: NewRecord, owner: str | None
-    ) -> Record:
+    ) -> ManagedRecord:
         named = {"id": new.lead_id} if new.lead_id else {"external_id": new.lead_external_id}
         if any(named.values()):
             if not (lead := await self._store.table.find(customer.id, collection=LEADS, **named)):
@@ -115,9 +122,17 @@ class Records:
         elif new.lead_id == "":
             owner = None
         external_id = new.external_id or (before.external_id if before else None)
-        record = self._store.draft(collection, before, new.data, owner, external_id)
+        data = VisibleCollection(collection, is_narrowed=False).coerced(new.data)
+        record = self._store.draft(collection, before, data, owner, external_id)
         await self._db.commit(*await self._store.saving(customer, collection, before, record, vouched=True))
-        return record
+        return (await self._managed(record))[0]
+
+    async def _managed(self, *records: Record) -> list[ManagedRecord]:
+        contacts = await self._store.identity.contacts_of(*(each.id for each in records if each.collection == LEADS))
+        return [
+            ManagedRecord(**dict(record), vouched_contacts=[each._asdict() for each in contacts.get(record.id, ())])
+            for record in records
+        ]
 
 
 async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:

@@ -30,6 +30,13 @@ class Schema:
         }
         """Each declared field's schema, complete in itself."""
         self.required: list[str] = whole.get("required", [])
+        self.defaults: Json = {name: field["default"] for name, field in self.fields.items() if "default" in field}
+        faults = self._validator.iter_errors(dict.fromkeys(self.required))
+        self._keep_null = set(self.required) - {fault.instance_path[0] for fault in faults if fault.instance_path}
+
+    def without_nulls(self, data: Json) -> Json:
+        """A null is the same as no field, except in a required one that may be null."""
+        return {name: value for name, value in data.items() if value is not None or name in self._keep_null}
 
     def check(self, data: Json, within: str = "data") -> None:
         """Raise `Invalid`, naming each field and its rule, and never a value."""

@@ -1,6 +1,6 @@
 """Reading stored records, and the statements that change them."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
 from typing import Literal, NamedTuple
 from uuid import uuid4
 
@@ -92,16 +92,23 @@ class RecordStore:
         )
 
     async def saving(
-        self, customer: Customer, collection: Collection, before: Record | None, after: Record, *, vouched: bool
+        self,
+        customer: Customer,
+        collection: Collection,
+        before: Record | None,
+        after: Record,
+        *,
+        vouched: bool,
+        named: Container[str] = (),
     ) -> list[Statement]:
-        """`vouched` says that the contacts in a lead's fields are the operator's word."""
+        """`vouched` says that the contacts in a lead's fields are the operator's word; see `vouching` for `named`."""
         if collection.name == TICKETS and not (before and before.protocol == after.protocol):
             await self._refuse_taken(collection, after, "protocol", after.protocol)
         if before and after.external_id not in (None, before.external_id):
             await self._refuse_taken(collection, after, "external_id", after.external_id)
         statements = writing([(before, after)])
         if vouched and collection.name == LEADS:
-            statements += vouching([(before, after)], customer.locale)
+            statements += vouching([(before, after)], customer.locale, named)
         return statements + await self.announcing(collection, "updated" if before else "created", after.id)
 
     async def deleting(self, customer: Customer, collection: Collection, record: Record) -> list[Statement]:

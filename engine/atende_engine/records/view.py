@@ -87,7 +87,7 @@ class RecordsView:
 
     async def _own_contacts(self) -> list[Contact]:
         lead_id = await self.lead_id()
-        return vouched(self._audience) + (await self._store.identity.contacts_of(lead_id) if lead_id else [])
+        return vouched(self._audience) + ((await self._store.identity.contacts_of(lead_id))[lead_id] if lead_id else [])
 
     async def _find(self, name: str, **columns: Value) -> Record | None:
         visible = next((each for each in await self.collections() if each.name == name), None)

@@ -36,8 +36,8 @@ class VisibleCollection:
     @property
     def required(self) -> list[str]:
         """What this audience must give for a new record."""
-        writable = self.writable
-        return [name for name in self.collection.rules.required if name in writable]
+        writable, rules = self.writable, self.collection.rules
+        return [name for name in rules.required if name in writable and name not in rules.defaults]
 
     def shown(self, records: Iterable[Record]) -> list[Record]:
         if not self.is_narrowed:
@@ -46,6 +46,8 @@ class VisibleCollection:
         hidden: Json = {"external_id": None}
         if self.collection.end_user_access == "public":
             hidden["lead_id"] = None
+        if self.collection.is_wholly_public:
+            return [record.model_copy(update=hidden) for record in records]
         return [
             record.model_copy(update=hidden | {"data": {key: record.data[key] for key in names if key in record.data}})
             for record in records
@@ -54,8 +56,12 @@ class VisibleCollection:
     def as_declared(self, data: Json) -> Json:
         """Forgive what has only one meaning: the case and accents of a name or a choice, and 7 for "7"."""
         fields = self.readable | self.writable
-        named = {spelt_as(name, fields): value for name, value in data.items()}
-        return {name: _as_declared(value, fields.get(name, {})) for name, value in named.items()}
+        return self.coerced({spelt_as(name, fields): value for name, value in data.items()})
+
+    def coerced(self, data: Json) -> Json:
+        """The values as declared, and the names as they are."""
+        fields = self.readable | self.writable
+        return {name: _as_declared(value, fields.get(name, {})) for name, value in data.items()}
 
     def _fields(self, open_to_end_users: list[str]) -> dict[str, Json]:
         declared = self.collection.rules.fields

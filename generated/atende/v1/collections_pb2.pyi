@@ -118,7 +118,7 @@ class CreateCollectionRequest(_message.Message):
 
     @_builtins.property
     def end_user_writable(self) -> _struct_pb2.ListValue:
-        """Field names. Absent, every readable field; empty, none."""
+        """Field names. Absent, every declared field, or none if `end_user_readable` is given; empty, none."""
 
     def __init__(
         self,

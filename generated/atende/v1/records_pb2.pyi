@@ -34,6 +34,7 @@ class Record(_message.Message):
     DATA_FIELD_NUMBER: _builtins.int
     LEAD_ID_FIELD_NUMBER: _builtins.int
     EXTERNAL_ID_FIELD_NUMBER: _builtins.int
+    VOUCHED_CONTACTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The record's id."""
     customer_id: _builtins.str
@@ -54,6 +55,10 @@ class Record(_message.Message):
     def data(self) -> _struct_pb2.Struct:
         """Its fields."""
 
+    @_builtins.property
+    def vouched_contacts(self) -> _containers.RepeatedCompositeFieldContainer[Global___VouchedContact]:
+        """The contacts that identify a lead. They may differ from its fields, which an end user can type."""
+
     def __init__(
         self,
         *,
@@ -66,10 +71,11 @@ class Record(_message.Message):
         data: _struct_pb2.Struct | None = ...,
         lead_id: _builtins.str | None = ...,
         external_id: _builtins.str | None = ...,
+        vouched_contacts: _abc.Iterable[Global___VouchedContact] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_lead_id", b"_lead_id", "data", b"data", "external_id", b"external_id", "lead_id", b"lead_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_lead_id", b"_lead_id", "collection", b"collection", "created_at", b"created_at", "customer_id", b"customer_id", "data", b"data", "external_id", b"external_id", "id", b"id", "lead_id", b"lead_id", "revision", b"revision", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_lead_id", b"_lead_id", "collection", b"collection", "created_at", b"created_at", "customer_id", b"customer_id", "data", b"data", "external_id", b"external_id", "id", b"id", "lead_id", b"lead_id", "revision", b"revision", "updated_at", b"updated_at", "vouched_contacts", b"vouched_contacts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015
@@ -81,6 +87,32 @@ class Record(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__lead_id) -> _WhichOneofReturnType__lead_id | None: ...
 
 Global___Record: _TypeAlias = Record  # noqa: Y015
+
+@_typing.final
+class VouchedContact(_message.Message):
+    """A contact that the operator, an import or a caller vouched for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """`phone`, `email` or `legal_id`."""
+    value: _builtins.str
+    """The contact, in the form in which it is compared."""
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+        value: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VouchedContact: _TypeAlias = VouchedContact  # noqa: Y015
 
 @_typing.final
 class CreateRecordRequest(_message.Message):
@@ -106,7 +138,7 @@ class CreateRecordRequest(_message.Message):
     """The caller's own name for it. A record that has this name is replaced, owner included."""
     @_builtins.property
     def data(self) -> _struct_pb2.Struct:
-        """Its fields, which must fit the collection's schema. A null is the same as no field."""
+        """Its fields, which must fit the collection's schema. A null is no field, unless it is required and may be null."""
 
     def __init__(
         self,
@@ -267,7 +299,7 @@ class ReplaceRecordRequest(_message.Message):
     """The caller's own name for it. Absent, the name stays."""
     @_builtins.property
     def data(self) -> _struct_pb2.Struct:
-        """Its fields, which must fit the collection's schema. A null is the same as no field."""
+        """Its fields, which must fit the collection's schema. A null is no field, unless it is required and may be null."""
 
     def __init__(
         self,

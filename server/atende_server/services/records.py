@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from atende_engine.records.record import Record
-from atende_engine.records.records import NewRecord, RecordChange, RecordFilter, Records
+from atende_engine.records.records import ManagedRecord, NewRecord, RecordChange, RecordFilter, Records
 from atende_engine.storage.tables import Page
 from atende_server.edge.call import Call
 
@@ -12,16 +11,16 @@ from atende_server.edge.call import Call
 class RecordService:
     records: Records
 
-    async def CreateRecord(self, call: Call) -> Record:
+    async def CreateRecord(self, call: Call) -> ManagedRecord:
         return await self.records.create(call.customer, call.request.collection, call.read(NewRecord))
 
-    async def ListRecords(self, call: Call) -> Page[Record]:
+    async def ListRecords(self, call: Call) -> Page[ManagedRecord]:
         return await self.records.page(call.customer, call.request.collection, call.paging, call.read(RecordFilter))
 
-    async def GetRecord(self, call: Call) -> Record:
+    async def GetRecord(self, call: Call) -> ManagedRecord:
         return await self.records.get(call.customer, call.request.collection, call.request.id)
 
-    async def ReplaceRecord(self, call: Call) -> Record:
+    async def ReplaceRecord(self, call: Call) -> ManagedRecord:
         change = call.read(RecordChange)
         return await self.records.replace(call.customer, call.request.collection, call.request.id, change)
 

@@ -47,3 +47,9 @@ async def test_references_fill_a_table_and_the_final_answer_holds_every_block(bu
     table, chart, last = result.final_answer.blocks
     assert table["rows"] == chart["rows"] == rows
     assert last["links"][0]["url"] == "https://example.com/planos?de=1"
+
+
+def test_a_table_takes_flat_records():
+    table = {"type": "table", "columns": ["Nome", "plano"], "rows": [{"id": "1", "name": "Ana"}, {"plano": "Ouro"}]}
+
+    assert Present(blocks=[table]).blocks[0].rows == [["Ana", None], [None, "Ouro"]]

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from atende_engine.records.collections import NewCollection
+from atende_engine.records.records import NewRecord
 from tests.standins.replies import answer, plan
 
 ANA = {"on_behalf_of": {"ref": "ana"}, "conversation_key": "ana"}
@@ -128,3 +129,35 @@ async def test_a_contact_that_an_end_user_typed_is_no_identity_even_if_the_opera
 
     assert saved.result["record"]["email"] == "bia@example.com"
     assert found.result["lead"] is None
+
+
+async def listed(business, collection, **who):
+    result = await business.run_plan(("formFlowCrud", {"operation": "list", "collection": collection}), **who)
+    return result.steps[0].result["records"]
+
+
+@pytest.mark.parametrize(("form", "field"), [("leads", "address"), ("tickets", "subject")])
+async def test_what_the_operator_captures_belongs_to_the_conversations_end_user(business, form, field):
+    ana = {"on_behalf_of": {"ref": "ana", "phone": "11987654321"}}
+    lead = await business.engine.records.create(business.customer, "leads", NewRecord(data={"phone": "11987654321"}))
+    await business.run_plan(("echo", {}), messages=[{"role": "user", "text": "Rua A"}], conversation_key="ana", **ana)
+    business.model.script(values(**{field: "Rua A"}))
+
+    await business.run_plan(("captureConversationDataToForm", {"collection": form}), conversation_key="ana")
+
+    assert [each[field] for each in await listed(business, form, **ana)] == ["Rua A"]
+    assert [each["id"] for each in await listed(business, "leads")] == [lead.id]
+
+
+@pytest.mark.parametrize(("subject", "writes"), [("luz", 1), ("água", 2)])
+async def test_a_replanned_capture_writes_only_what_is_new_to_the_same_record(business, subject, writes):
+    step = ("captureConversationDataToForm", {"collection": "tickets"})
+    business.model.script(plan(step, ("interruptForInput", {"question": "Mais?"})), values(subject="luz", notes="já"))
+    asked = await business.run("falta luz, resolva já", **ANA)
+    business.model.script(filling("tickets"), values(subject=subject, notes="já"), answer("Feito."))
+    done = await business.answer(asked, f"é {subject}", **ANA)
+    if done.interrupted:
+        done = await business.answer(done, "sim", **ANA)
+
+    assert [(each["subject"], each["notes"]) for each in await listed(business, "tickets")] == [(subject, "já")]
+    assert (done.success, sum(bool(each.summary) for each in done.steps)) == (True, writes)

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from atende_engine.errors import Invalid
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.records import NewRecord, RecordChange
 
@@ -141,3 +142,61 @@ async def test_a_search_sees_only_open_catalogues_and_fields(business, act, add,
     assert len((await act(None, "searchFormCatalogs", query="sigiloso"))["records"]) == 2
     assert (await crud(ANA, "create", "produtos", data={"nome": "x"}))[0] == "forbidden"
     assert await crud(ANA, "list", "estoque") == await crud(ANA, "list", "nada")
+
+
+@pytest.fixture
+def collect(business):
+    return lambda **fields: business.engine.records.collections.create(
+        business.customer, NewCollection(name="c", **fields)
+    )
+
+
+@pytest.mark.parametrize("phone", [BIA["phone"], None])
+async def test_the_operator_vouches_by_naming_what_an_end_user_typed(business, act, crud, ticket, phone):
+    typed = (await crud(ANA, "update", "leads", data={"phone": phone}))["record"]
+    await crud(None, "update", "leads", data=typed | {"name": "Ana S."})
+    assert (await act(None, "findLeadByContact", contact=ANA["phone"]))["lead"]["name"] == "Ana S."
+
+    await crud(None, "update", "leads", recordId=typed["id"], data={"phone": phone})
+
+    lead = await business.engine.records.get(business.customer, "leads", typed["id"])
+    assert [each["value"][-8:] for each in lead.vouched_contacts] == (["98761234"] if phone else [])
+    assert await act(ANA, "findTicketByProtocol", protocol="T-1") == {"ticket": None}
+
+
+async def test_a_readable_field_is_not_thereby_writable(collect, crud):
+    await collect(schema={"properties": {"saldo": {}}}, end_user_access="own", end_user_readable=["saldo"])
+
+    assert (await crud(ANA, "create", "c", data={"saldo": 9}))[0] == "forbidden"
+
+
+async def test_a_collection_that_declares_no_field_is_public_whole_and_never_own(add, collect, crud):
+    with pytest.raises(Invalid, match="declare the fields"):
+        await collect(schema={"type": "object"}, end_user_access="own")
+    await collect(schema={"type": "object"}, end_user_access="public")
+    made = await add("c", {"nome": "Café"})
+
+    assert (await crud(ANA, "list", "c"))["records"] == [{"nome": "Café", "id": made.id}]
+
+
+async def test_a_record_is_written_back_with_its_id_and_closed_fields(crud, ticket):
+    read = (await crud(ANA, "read", "tickets", recordId=ticket.id))["record"]
+
+    for data in (read, read | {"subject": "Oi"}):
+        assert (await crud(ANA, "update", "tickets", recordId=ticket.id, data=data))["record"] == data
+
+
+async def test_a_required_field_takes_its_default_or_a_null_that_it_allows(collect, crud):
+    fields = {"fim": {"type": ["string", "null"]}, "estado": {"default": "novo"}}
+    await collect(
+        schema={"properties": fields, "required": [*fields]}, end_user_access="own", end_user_writable=["fim"]
+    )
+
+    made = (await crud(ANA, "create", "c", data={"fim": None}))["record"]
+
+    assert (made["fim"], made["estado"]) == (None, "novo")
+
+
+async def test_a_number_serves_as_text_and_an_object_is_no_note(act, add, ticket):
+    assert (await add("tickets", {"priority": 1, "protocol": 12345})).data == {"priority": "1", "protocol": "12345"}
+    assert (await act(ANA, "updateTicket", protocol="T-1", fields={"notes": {"a": 1}}))[0] == "invalid"
