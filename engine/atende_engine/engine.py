@@ -27,6 +27,7 @@ from atende_engine.records.importing.imports import Imports
 from atende_engine.records.records import Records
 from atende_engine.records.spotlight import Spotlight
 from atende_engine.records.store import RecordStore
+from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.runs import Runs
 from atende_engine.settings import Settings
@@ -111,7 +112,13 @@ async def open_engine(
             vault=vault,
             catalogue=catalogue,
             runs=Runs(
-                journal, clock, catalogue, services, model or models.default, settings.customer_calls_in_progress
+                journal,
+                clock,
+                catalogue,
+                services,
+                model or models.default,
+                ExampleFinder(embedder),
+                settings.customer_calls_in_progress,
             ),
         )
         if db.exclusive:

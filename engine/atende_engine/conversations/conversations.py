@@ -12,7 +12,8 @@ from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Conflict, Invalid, NotFound
 from atende_engine.storage.database import Database, Row, Statement, sql
 from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging, Resource, Table
-from atende_engine.tenancy.audience import Audience
+from atende_engine.tenancy.audience import Audience, EndUser
+from atende_engine.tenancy.customers import Customer
 
 PAGE_CHARACTERS = 500_000
 """A page ends with the message that passes this, which keeps it within a gRPC client's default 4 MiB."""
@@ -26,6 +27,11 @@ class Conversation(Resource):
     key: str
     ref: str | None
     """The end user who began it, and alone may see it. None if the operator did."""
+    end_user: EndUser | None = None
+    """That person, as last vouched for here."""
+
+    def owner(self, customer: Customer) -> Audience | None:
+        return Audience(customer, self.end_user, self.channel_id) if self.end_user else None
 
 
 class Said(NamedTuple):
@@ -62,10 +68,18 @@ class Conversations:
         customer_id, place = audience.customer.id, {"channel_id": audience.channel_id, "key": key}
         if not (conversation := await self._table.find(customer_id, **place)):
             with suppress(Conflict):  # Somebody else began it just now.
-                await self._db.commit(self._table.insert(self._table.new(customer_id, {**place, "ref": audience.ref})))
+                await self._db.commit(
+                    self._table.insert(
+                        self._table.new(customer_id, {**place, "ref": audience.ref, "end_user": audience.end_user})
+                    )
+                )
             conversation = await self._table.find(customer_id, **place)
         if not conversation or (audience.end_user and conversation.ref != audience.ref):
             raise NotFound("no such conversation")
+        if audience.end_user and conversation.end_user != audience.end_user:
+            conversation = self._table.revised(conversation, end_user=audience.end_user)
+            with suppress(Conflict):
+                await self._db.commit(self._table.update(conversation))
         return conversation
 
     async def get(self, customer_id: str, id: str) -> Conversation:

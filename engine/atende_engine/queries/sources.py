@@ -38,7 +38,7 @@ def _collection(records: RecordsView, visible: VisibleCollection) -> Source:
         [*fields, _ID, _LEAD_ID, _CREATED_AT],
         pages,
         version=partial(records.version, visible.name),
-        takes_further_fields=not visible.is_narrowed,
+        takes_further_fields=not visible.is_narrowed or visible.collection.is_wholly_public,
     )
 
 

@@ -77,7 +77,7 @@ class RunRecords(RecordsView):
         """The end user who asks, or else the one whose conversation the operator is in."""
         if self.is_end_user:
             return self._audience
-        return await self._store.identity.owner_of(self._customer, conversation) if conversation else None
+        return conversation.owner(self._customer) if conversation else None
 
     async def lead_of(self, person: Audience) -> Record | None:
         lead_id = (await self._store.identity.match(person)).lead_id

@@ -3,15 +3,11 @@
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
-from atende_engine.conversations.conversations import Conversation
 from atende_engine.errors import Conflict
 from atende_engine.records.contacts import KINDS, Contact, Kind, contact, contacts_in
 from atende_engine.records.record import Record
 from atende_engine.storage.database import Database, Statement, sql
-from atende_engine.tenancy.audience import Audience, EndUser
-from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.audience import Audience
 
 _HOLDERS = "SELECT lead_id FROM lead_contacts WHERE customer_id = ? AND kind = ? AND value = ?"
 _MOST_HOLDERS = 10
@@ -24,11 +20,6 @@ class Match(NamedTuple):
     is_tied: bool = False
     is_first: bool = False
     """Whether no lead at all has one of their contacts."""
-
-
-class _Asked(BaseModel):
-    end_user: EndUser | None
-    conversation_id: str | None
 
 
 class Identity:
@@ -49,19 +40,6 @@ class Identity:
         for row in await self._db.fetch(query, *found) if found else ():
             found[row["lead_id"]].append(Contact(row["kind"], row["value"]))
         return found
-
-    async def owner_of(self, customer: Customer, conversation: Conversation) -> Audience | None:
-        """Its end user, as last vouched for there: until their first write, only their contacts lead to their lead."""
-        if not conversation.ref:
-            return None
-        query = """SELECT body FROM runs WHERE customer_id = ? AND created_at >= ?
-            AND body LIKE ? AND body NOT LIKE '%"end_user":null%' ORDER BY created_at DESC, id DESC LIMIT 1"""
-        held_there = f'%"conversation_id":"{conversation.id}"%'
-        rows = await self._db.fetch(query, customer.id, conversation.created_at, held_there)
-        asked = (_Asked.model_validate_json(row["body"]) for row in rows)
-        # LIKE also matches inside a plan's params, so the run may be somebody else's.
-        last = next((run.end_user for run in asked if run.conversation_id == conversation.id), None)
-        return Audience(customer, last or EndUser(ref=conversation.ref), conversation.channel_id)
 
     async def everyone(self, customer_id: str) -> Iterable[tuple[Contact, str]]:
         """Every contact with its lead's id, to be gone through off the event loop."""

@@ -11,6 +11,7 @@ from atende_engine.actions.task import Step
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import AtendeError, Conflict, Unavailable
 from atende_engine.runs.confirmation import NeedsConfirmation, steps_from_the_world
+from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.planner import propose
 from atende_engine.runs.plans import ready_reads
@@ -36,6 +37,7 @@ class Interpreter:
         run: Run,
         context: RunContext,
         offer: Offer,
+        finder: ExampleFinder,
         journal: Journal,
         clock: Clock,
         emit: Emit,
@@ -44,6 +46,7 @@ class Interpreter:
         self._run = run
         self._context = context
         self._offer = offer
+        self._finder = finder
         self._journal = journal
         self._clock = clock
         self._emit = emit
@@ -70,7 +73,7 @@ class Interpreter:
     async def _plan(self) -> None:
         run = self._run
         try:
-            proposal = await self._performer.guarded(propose(self._context, self._offer))
+            proposal = await self._performer.guarded(propose(self._context, self._offer, self._finder))
         except AtendeError as error:
             self._fail(error)
             return

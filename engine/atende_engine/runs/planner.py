@@ -1,7 +1,7 @@
 """One model call turns a task into a whole plan; a bad plan gets one repair."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -16,11 +16,11 @@ from atende_engine.errors import Invalid
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ModelError, Prompt
-from atende_engine.runs.planner_prompt import plan_prompt
-from atende_engine.runs.planner_schema import binding_schema, small_schema
+from atende_engine.runs.examples import ExampleFinder
+from atende_engine.runs.planner_prompt import embedded_prompt, hosted_prompt
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import MAX_STEPS, PlannedStep
-from atende_engine.runs.situation import Situation, situation_of
+from atende_engine.runs.situation import situation_of
 from atende_engine.shapes import Json
 
 
@@ -49,28 +49,27 @@ class Proposal:
     warnings: list[str] = field(default_factory=list)
 
 
-async def propose(run: RunContext, offer: Offer) -> Proposal:
+async def propose(run: RunContext, offer: Offer, finder: ExampleFinder) -> Proposal:
     """Plan what is still missing, given the steps that have finished."""
     situation = await situation_of(run, offer)
-    proposal = await _ask(run, offer, situation)
+    if run.model.embedded:
+        prompt = await embedded_prompt(run, offer.usable, situation.text, finder)
+    else:
+        prompt = await hosted_prompt(run, offer.usable, situation.text)
+    proposal = await _ask(run, offer, prompt)
     proposal.is_suspect = run.model.embedded or situation.has_foreign_text
     return proposal
 
 
-async def _ask(run: RunContext, offer: Offer, situation: Situation) -> Proposal:
-    system = plan_prompt(offer.usable, for_end_user=run.audience.end_user is not None, embedded=run.model.embedded)
-    schema = binding_schema(offer.usable, situation.choices) if run.model.embedded else small_schema(offer.usable)
-    user = situation.text
-    max_tokens = 400 if run.model.embedded else 4096
-
-    first = await run.model.complete(Prompt(system, user, schema, max_tokens))
+async def _ask(run: RunContext, offer: Offer, prompt: Prompt) -> Proposal:
+    first = await run.model.complete(prompt)
     try:
         return _read(first.text, run, offer)
     except Invalid as error:
         faults = clipped(error.message, 1000)
 
-    user += f"\n\nYou planned: {quoted(clipped(first.text, 4000))}\nIt is wrong: {faults}\nPlan again."
-    second = await run.model.complete(Prompt(system, user, schema, max_tokens))
+    user = f"{prompt.user}\n\nYou planned: {quoted(clipped(first.text, 4000))}\nIt is wrong: {faults}\nPlan again."
+    second = await run.model.complete(replace(prompt, user=user))
     try:
         proposal = _read(second.text, run, offer)
     except Invalid as error:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from atende_engine.actions.action import Action
 from atende_engine.shapes import Json
 
-MAX_EMBEDDED_STEPS = 6
+MAX_EMBEDDED_STEPS = 4
 
 
 @lru_cache(maxsize=256)
@@ -41,8 +41,9 @@ def _object(**properties: Json) -> Json:
 
 def _params(action: Action, choices: Mapping[str, Sequence[str]]) -> Json:
     properties = {
-        name: {"enum": list(choices[name])} if choices.get(name) else _loose(schema)
+        name: {"enum": list(choices[name])} if name in choices else _loose(schema)
         for name, schema in action.planned_parameters.items()
+        if choices.get(name, True)
     }
     return {**_object(**properties), "required": action.parameters.get("required", [])}
 

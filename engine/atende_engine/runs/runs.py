@@ -14,6 +14,7 @@ from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import AtendeError, Conflict, Invalid, RateLimited, Unavailable
 from atende_engine.language import language_of
 from atende_engine.models.chat import ChatModel
+from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.interpreter import Emit, Interpreter
 from atende_engine.runs.journal import LEASE, Journal, NoSuchRun, RunInProgress
 from atende_engine.runs.metering import MeteredModel
@@ -46,6 +47,7 @@ class Runs:
         catalogue: Catalogue,
         services: Services,
         model: ChatModel,
+        finder: ExampleFinder,
         most_in_progress: int,
     ) -> None:
         self._journal = journal
@@ -53,6 +55,7 @@ class Runs:
         self._catalogue = catalogue
         self._services = services
         self._model = model
+        self._finder = finder
         self._most_in_progress = most_in_progress
         self._in_progress: Counter[str] = Counter()
         self._calls: set[asyncio.Task[Run]] = set()
@@ -210,7 +213,9 @@ class Runs:
         )
         self._working_on.add(run.id)
         try:
-            await Interpreter(run, context, offer, self._journal, self._clock, emit, transcript.of_ending).go()
+            await Interpreter(
+                run, context, offer, self._finder, self._journal, self._clock, emit, transcript.of_ending
+            ).go()
         except Unavailable as error:  # It could not be saved, so tell only of what had been.
             run = await self._journal.load(run.customer_id, run.id)
             run.status, run.failure = "failed", Failure(code=error.code, message=error.message)

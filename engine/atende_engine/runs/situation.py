@@ -6,30 +6,34 @@ from typing import NamedTuple
 from atende_engine.actions.action import Origin
 from atende_engine.actions.catalogue import Offer
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.mail import send_email
 from atende_engine.actions.replies import interrupt_for_input
 from atende_engine.actions.task import Step
 from atende_engine.models.asking import clipped, quoted
+from atende_engine.queries.tags import TagListing
 from atende_engine.records.collections import LEADS, TICKETS
 from atende_engine.records.visible import VisibleCollection
 
 
 class Room(NamedTuple):
-    outlines: int
     messages: int
     message_characters: int
     result_characters: int
 
 
-HOSTED, EMBEDDED = Room(200, 20, 2000, 6000), Room(15, 4, 200, 500)
+HOSTED, EMBEDDED = Room(20, 2000, 6000), Room(4, 200, 500)
 
 
 class Situation(NamedTuple):
     text: str
-    choices: dict[str, list[str]]
-    """The only values that make sense for the params of these names."""
     has_foreign_text: bool
     """Whether somebody other than the asker wrote some of it, and so may have steered the plan."""
+
+
+def data_outline(collections: Sequence[VisibleCollection], tags: Sequence[TagListing]) -> str:
+    outline = f"Collections: {'; '.join(map(_outline, collections))}"
+    if tags:
+        outline += f"\nSmart tags: {'; '.join(f'{tag.signature}: {tag.description}' for tag in tags)}"
+    return outline
 
 
 async def situation_of(run: RunContext, offer: Offer) -> Situation:
@@ -37,15 +41,8 @@ async def situation_of(run: RunContext, offer: Offer) -> Situation:
     own = 1 + 2 * len(run.task.exchanges)
     history = [said for said in await run.messages(room.messages + own) if said.run_id != run.run_id][-room.messages :]
     steps = [step for step in run.finished if step.status != "skipped" and step.action != interrupt_for_input.name]
-    collections, tags = await run.records.collections(), await run.queries.tags()
 
-    lines = [f"Collections: {'; '.join(_outline(each, run.model.embedded) for each in collections[: room.outlines])}"]
-    if tags:
-        lines.append(f"Smart tags: {'; '.join(f'{tag.signature}: {tag.description}' for tag in tags[: room.outlines])}")
-    if not run.model.embedded:
-        lines.append(f"Now: {run.now:%A %Y-%m-%dT%H:%M}")
-    if run.audience.end_user and send_email in offer.usable and (emails := await run.records.own_emails()):
-        lines.append(f"Their e-mail: {quoted(emails[0])}")
+    lines = []
     if history:
         lines.append("The conversation so far:")
         lines += [f"{said.role}: {quoted(clipped(said.text, room.message_characters))}" for said in history]
@@ -58,15 +55,14 @@ async def situation_of(run: RunContext, offer: Offer) -> Situation:
 
     is_owner = run.conversation is not None and run.conversation.ref == run.audience.ref
     foreign_history = any(said.is_foreign or not is_owner for said in history)
-    choices = {"collection": [each.name for each in collections], "tag": [tag.name for tag in tags]}
-    return Situation("\n".join(lines), choices, foreign_history or _read_foreign_text(run.finished, offer))
+    return Situation("\n".join(lines), foreign_history or _read_foreign_text(run.finished, offer))
 
 
-def _outline(collection: VisibleCollection, is_brief: bool) -> str:
+def _outline(collection: VisibleCollection) -> str:
     """`name(field, field=choice|choice): description`."""
-    fields = collection.writable if is_brief else collection.readable | collection.writable
+    fields = collection.readable | collection.writable
     names = [f"{name}={'|'.join(map(str, each['enum']))}" if "enum" in each else name for name, each in fields.items()]
-    outline = f"{collection.name}({', '.join(names)})" if names else f"{collection.name} (catalogue)"
+    outline = f"{collection.name}({', '.join(names)})"
     return outline if collection.name in (LEADS, TICKETS) else f"{outline}: {collection.description}"
 
 

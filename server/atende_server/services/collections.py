@@ -48,5 +48,6 @@ class CollectionService:
 
 
 def _shown(collection: Collection) -> Json:
-    lists = {"end_user_readable": collection.readable, "end_user_writable": collection.writable}
+    readable = None if collection.is_wholly_public else collection.readable
+    lists = {"end_user_readable": readable, "end_user_writable": collection.writable}
     return collection.model_dump() | lists
