@@ -1,0 +1,1 @@
+"""Who answers a channel: agents, and the routers that choose among them."""
