@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 
 from atende_engine.actions.action import Action
@@ -20,6 +20,7 @@ from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.chat import ChatModel
 from atende_engine.models.embedder import Embedder
+from atende_engine.models.hosted.clients import HostedClients
 from atende_engine.models.registry import open_models
 from atende_engine.queries.queries import Queries
 from atende_engine.queries.tags import SmartTags
@@ -27,14 +28,18 @@ from atende_engine.records.importing.imports import Imports
 from atende_engine.records.records import Records
 from atende_engine.records.spotlight import Spotlight
 from atende_engine.records.store import RecordStore
+from atende_engine.routing.agents import Agents
+from atende_engine.routing.channels import Channels
 from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.runs import Runs
 from atende_engine.settings import Settings
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.sqlite import open_sqlite
+from atende_engine.tenancy.credentials import Credentials
 from atende_engine.tenancy.customers import Customers
 from atende_engine.tenancy.keys import Keys
+from atende_engine.tenancy.model_pool import ModelPool
 from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, given_or_kept
 from atende_engine.tenancy.vault import Vault
 from atende_engine.url_guard import UrlGuard
@@ -44,6 +49,9 @@ from atende_engine.url_guard import UrlGuard
 class Engine:
     customers: Customers
     keys: Keys
+    credentials: Credentials
+    channels: Channels
+    agents: Agents
     documents: Documents
     records: Records
     imports: Imports
@@ -68,15 +76,22 @@ async def open_engine(
     clock: Clock = system_clock,
 ) -> AsyncIterator[Engine]:
     """Open the data folder and run the background work. `environ` holds the providers' keys."""
-    async with open_models(settings, environ) as models, open_sqlite(settings.data_dir) as db:
+    guard = UrlGuard(settings.allowed_private_hosts.split(","))
+    clients = HostedClients(guard, settings.model_timeout_seconds)
+    async with open_models(settings, environ) as models, aclosing(clients), open_sqlite(settings.data_dir) as db:
         embedder = embedder or models.embedder
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
         vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
         jobs = Jobs(db, clock)
-        webhooks = Webhooks(db, clock, jobs, vault, UrlGuard(settings.allowed_private_hosts.split(",")))
+        webhooks = Webhooks(db, clock, jobs, vault, guard)
         followups = Followups(db, clock, jobs, webhooks)
         actions = [*BUILT_IN, *extra_actions]
-        customers = Customers(db, clock, [action.name for action in actions])
+        action_names = [action.name for action in actions]
+        credentials = Credentials(db, clock, vault, guard, clients)
+        pool = ModelPool(credentials, model or models.default, models.local)
+        customers = Customers(db, clock, action_names, credentials.check)
+        channels = Channels(db, clock)
+        agents = Agents(db, clock, channels, credentials, vault, guard, action_names)
         index = SearchIndex(db, embedder)
         conversations = Conversations(db, clock)
         files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
@@ -100,6 +115,9 @@ async def open_engine(
         journal = Journal(db, clock)
         engine = Engine(
             customers=customers,
+            credentials=credentials,
+            channels=channels,
+            agents=agents,
             records=Records(db, record_store),
             imports=Imports(db, clock, record_store),
             files=files,
@@ -116,7 +134,7 @@ async def open_engine(
                 clock,
                 catalogue,
                 services,
-                model or models.default,
+                pool,
                 ExampleFinder(embedder),
                 settings.customer_calls_in_progress,
             ),

@@ -25,6 +25,8 @@ GEMINI_MODEL = "gemini-4-hydrogen"
 class Models:
     default: ChatModel
     embedder: Embedder
+    local: ChatModel
+    """The embedded chat model, for whoever chooses it."""
 
     async def pull(self) -> None:
         """Download and convert the embedded models in use, with progress on stderr, or raise `ModelError`."""
@@ -40,7 +42,11 @@ async def open_models(settings: Settings, environ: Mapping[str, str]) -> AsyncIt
     async with AsyncExitStack() as stack:
         stack.push_async_callback(default.close)
         stack.push_async_callback(embedder.close)
-        yield Models(default, embedder)
+        local = default
+        if not default.embedded:
+            local = EmbeddedChat(CHAT_MODEL, settings.model_timeout_seconds)
+            stack.push_async_callback(local.close)
+        yield Models(default, embedder, local)
 
 
 def _default_model(settings: Settings, environ: Mapping[str, str]) -> EmbeddedChat | HostedChat:

@@ -11,6 +11,7 @@ from atende_engine.actions.replies import interrupt_for_input, respond_to_user
 from atende_engine.actions.task import Exchange, Step, Task
 from atende_engine.clock import timestamp
 from atende_engine.language import Language, say
+from atende_engine.models.choice import ModelChoice
 from atende_engine.runs.confirmation import Confirmation, verdict
 from atende_engine.runs.requests import ContinuationInput
 from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, Metrics, RunResult, RunStatus
@@ -30,6 +31,8 @@ class Failure(BaseModel):
 
 class Run(Resource):
     end_user: EndUser | None
+    model_choice: ModelChoice | None = None
+    """In place of the customer's, as an agent may have. Kept, so that resuming uses it too."""
     channel_id: str = ""
     conversation_id: str | None = None
     task: Task

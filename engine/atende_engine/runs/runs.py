@@ -13,7 +13,6 @@ from atende_engine.actions.task import Task
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import AtendeError, Conflict, Invalid, RateLimited, Unavailable
 from atende_engine.language import language_of
-from atende_engine.models.chat import ChatModel
 from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.interpreter import Emit, Interpreter
 from atende_engine.runs.journal import LEASE, Journal, NoSuchRun, RunInProgress
@@ -27,6 +26,7 @@ from atende_engine.storage.database import Statement
 from atende_engine.storage.tables import Page, Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.model_pool import ModelPool
 
 WAIT_POLL_SECONDS = 0.1
 
@@ -46,7 +46,7 @@ class Runs:
         clock: Clock,
         catalogue: Catalogue,
         services: Services,
-        model: ChatModel,
+        models: ModelPool,
         finder: ExampleFinder,
         most_in_progress: int,
     ) -> None:
@@ -54,7 +54,7 @@ class Runs:
         self._clock = clock
         self._catalogue = catalogue
         self._services = services
-        self._model = model
+        self._models = models
         self._finder = finder
         self._most_in_progress = most_in_progress
         self._in_progress: Counter[str] = Counter()
@@ -199,7 +199,9 @@ class Runs:
         return [*self._journal.remember(request, transcript.run), *transcript.of_request(request)]
 
     async def _interpret(self, run: Run, audience: Audience, offer: Offer, transcript: Transcript, emit: Emit) -> Run:
-        model = MeteredModel(self._model, run.metrics)
+        model = MeteredModel(
+            self._models.get(run.customer_id, run.model_choice or audience.customer.model), run.metrics
+        )
         context = RunContext(
             self._services,
             run_id=run.id,

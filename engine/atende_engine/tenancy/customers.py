@@ -1,6 +1,6 @@
 """Customers: the tenants of an installation."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from typing import Annotated
 from uuid import uuid4
 from zoneinfo import ZoneInfo
@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from atende_engine.clock import Clock
 from atende_engine.errors import Invalid, did_you_mean
+from atende_engine.models.choice import ModelChoice
 from atende_engine.shapes import Id, Name
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
@@ -41,6 +42,7 @@ class CustomerFields(BaseModel):
     time_zone: TimeZone = "America/Sao_Paulo"
     disabled_actions: list[Name] = Field(default_factory=list, max_length=500)
     mail_from: Mailbox | None = None
+    model: ModelChoice | None = None
 
 
 class NewCustomer(CustomerFields):
@@ -59,7 +61,14 @@ class Customer(CustomerFields, Resource):
 
 
 class Customers:
-    def __init__(self, db: Database, clock: Clock, action_names: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        db: Database,
+        clock: Clock,
+        action_names: Collection[str] = (),
+        check_model: Callable[[str, ModelChoice], Awaitable[None]] | None = None,
+    ) -> None:
+        self._check_model = check_model
         self._db = db
         self._action_names = action_names
         self._table = Table(db, clock, "customers", Customer, settled=True)
@@ -79,7 +88,10 @@ class Customers:
 
     async def replace(self, id: str, change: CustomerChange) -> Customer:
         self._check_actions(change)
-        customer = self._table.revised(await self.get(id), change)
+        current = await self.get(id)
+        customer = self._table.revised(current, change)
+        if self._check_model and change.model and change.model != current.model:
+            await self._check_model(id, change.model)
         await self._db.commit(self._table.update(customer))
         return customer
 

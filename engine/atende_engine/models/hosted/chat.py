@@ -13,7 +13,7 @@ from atende_engine.models.hosted.prices import priced
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.wire import Reply, Wire
 
-_TIMEOUT_SECONDS = 60.0
+TIMEOUT_SECONDS = 60.0
 _ATTEMPTS = 3
 
 
@@ -28,7 +28,7 @@ class HostedChat:
     ) -> None:
         self.name = f"{endpoint.provider.name}:{endpoint.model}"
         self._endpoint = endpoint
-        self._timeout = timeout_seconds or _TIMEOUT_SECONDS
+        self._timeout = timeout_seconds or TIMEOUT_SECONDS
         self._transport = transport
         self._opening: asyncio.Task[tuple[Wire, httpx2.AsyncClient]] | None = None
 

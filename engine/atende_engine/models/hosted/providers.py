@@ -13,6 +13,8 @@ class Provider:
     price_list: str
     """Its id in genai-prices."""
     key_header: tuple[str, str] = ("authorization", "Bearer {}")
+    key_check_path: str = "/models"
+    """A free GET that needs the key. OpenRouter lists its models to anybody."""
     reasoning_room: int = 4096
     """Reasoning shares the output limit, and a model that spends it all writes nothing."""
     limit_field: str = "max_tokens"
@@ -31,6 +33,7 @@ PROVIDERS = {
             "GEMINI_API_KEY",
             "google",
             key_header=("x-goog-api-key", "{}"),
+            key_check_path="/v1/models",
             reasoning_room=16384,
         ),
         Provider(
@@ -40,6 +43,7 @@ PROVIDERS = {
             "ANTHROPIC_API_KEY",
             "anthropic",
             key_header=("x-api-key", "{}"),
+            key_check_path="/v1/models",
         ),
         Provider(
             "openai",
@@ -56,6 +60,7 @@ PROVIDERS = {
             "https://openrouter.ai/api/v1",
             "OPENROUTER_API_KEY",
             "openrouter",
+            key_check_path="/key",
             schema_in_prompt=True,
         ),
         Provider(

@@ -1,0 +1,25 @@
+"""The model that a customer, an agent or a router names."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from atende_engine.shapes import Id
+
+HostedProvider = Literal["anthropic", "openai", "google", "openrouter", "deepseek", "xai"]
+ModelName = Annotated[str, Field(max_length=200, pattern=r"^[\w@~][\w@:+-]*([./][\w@:+-]+)*$")]
+"""Gemini's goes into the path of a URL, so it holds nothing that would lead elsewhere."""
+
+
+class ModelChoice(BaseModel):
+    provider: Literal[HostedProvider, "local"]
+    model: ModelName | None = None
+    credential_id: Id | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_provider(self) -> Self:
+        if self.provider == "local" and (self.model or self.credential_id):
+            raise ValueError("provider local takes neither model nor credential_id")
+        if self.provider != "local" and not (self.model and self.credential_id):
+            raise ValueError(f"provider {self.provider} needs both model and credential_id")
+        return self

@@ -1,0 +1,40 @@
+"""The chat model that a customer's choice stands for."""
+
+from dataclasses import dataclass
+
+from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt
+from atende_engine.models.choice import ModelChoice
+from atende_engine.tenancy.credentials import Credentials, CredentialUnavailable
+
+
+class ModelPool:
+    def __init__(self, credentials: Credentials, default: ChatModel, local: ChatModel) -> None:
+        self._credentials = credentials
+        self._default = default
+        self._local = default if default.embedded else local
+
+    def get(self, customer_id: str, choice: ModelChoice | None) -> ChatModel:
+        """The server's own for no choice. A credential that cannot be used fails a call, and nothing stands in."""
+        if choice is None:
+            return self._default
+        return self._local if choice.provider == "local" else _OwnModel(self._credentials, customer_id, choice)
+
+
+@dataclass(frozen=True)
+class _OwnModel:
+    """Reads its credential at each call, so a run under way stops using a key that was replaced or deleted."""
+
+    credentials: Credentials
+    customer_id: str
+    choice: ModelChoice
+    embedded = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.choice.provider}:{self.choice.model}"
+
+    async def complete(self, prompt: Prompt) -> Completion:
+        try:
+            return await self.credentials.complete(self.customer_id, self.choice, prompt)
+        except CredentialUnavailable as error:
+            raise ModelError(error.message, code=error.code) from None
