@@ -85,16 +85,20 @@ def gemini_reply(text, finish="STOP", **usage):
 class ProviderStandIn:
     """Answers with what `script` queued, then with what `respond(request)` returns.
 
-    A reply is the model's text (a str, or a dict for its JSON), or a `Raw`.
+    A reply is the model's text (a str, or a dict for its JSON), or a `Raw`. A GET checks a key: it goes to
+    `key_checks`, and gets the `Raw` that `check_key(request)` returns.
     """
 
     def __init__(self):
         self.requests = []
+        self.key_checks = []
         self._closing = threading.Event()
         self.reset()
 
     def reset(self):
         self.requests.clear()
+        self.key_checks.clear()
+        self.check_key = lambda request: Raw(200, {"data": []})
         self.respond = lambda request: Raw(400, {"error": {"message": "the stand-in has no reply left"}})
         self._script = deque()
 
@@ -104,6 +108,7 @@ class ProviderStandIn:
     def __enter__(self):
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.answer = self._answer
+        self._server.answer_check = self._answer_check
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
@@ -112,6 +117,10 @@ class ProviderStandIn:
         self._closing.set()
         self._server.shutdown()
         self._server.server_close()
+
+    def _answer_check(self, request):
+        self.key_checks.append(request)
+        return self.check_key(request)
 
     def _answer(self, request):
         self.requests.append(request)
@@ -135,9 +144,17 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             super().handle()
 
+    def do_GET(self):
+        self._send(self.server.answer_check(self._request({})))
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        raw = self.server.answer(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+        self._send(self.server.answer(self._request(body)))
+
+    def _request(self, body):
+        return Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+
+    def _send(self, raw):
         if raw.status is None:
             self.close_connection = True
             return

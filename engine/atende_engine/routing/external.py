@@ -2,7 +2,7 @@
 
 import json
 from hmac import compare_digest
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -18,7 +18,7 @@ class ExternalFields(BaseModel):
     url: Annotated[str, Field(max_length=2000), NotBlank]
     retries: int = Field(default=0, ge=0, le=3)
     deadline_ms: int = Field(default=25_000, ge=1000, le=120_000)
-    send_user_fields: list[Name] = Field(default_factory=list, max_length=20)
+    send_user_fields: list[Literal["phone", "name", "email", "legalId"]] = Field(default_factory=list, max_length=4)
     variables: list[Name] = Field(default_factory=list, max_length=100)
 
 

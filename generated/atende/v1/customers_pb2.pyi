@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from atende.v1 import credentials_pb2 as _credentials_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -33,6 +34,7 @@ class Customer(_message.Message):
     TIME_ZONE_FIELD_NUMBER: _builtins.int
     DISABLED_ACTIONS_FIELD_NUMBER: _builtins.int
     MAIL_FROM_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     revision: _builtins.str
@@ -53,6 +55,10 @@ class Customer(_message.Message):
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
 
+    @_builtins.property
+    def model(self) -> _credentials_pb2.ModelChoice:
+        """The model of their runs; the server's if unset."""
+
     def __init__(
         self,
         *,
@@ -65,10 +71,11 @@ class Customer(_message.Message):
         time_zone: _builtins.str = ...,
         disabled_actions: _abc.Iterable[_builtins.str] | None = ...,
         mail_from: _builtins.str | None = ...,
+        model: _credentials_pb2.ModelChoice | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "mail_from", b"mail_from"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "mail_from", b"mail_from", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "name", b"name", "revision", b"revision", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "name", b"name", "revision", b"revision", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mail_from: _TypeAlias = _typing.Literal["mail_from"]  # noqa: Y015
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
@@ -88,6 +95,7 @@ class CreateCustomerRequest(_message.Message):
     TIME_ZONE_FIELD_NUMBER: _builtins.int
     DISABLED_ACTIONS_FIELD_NUMBER: _builtins.int
     MAIL_FROM_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Up to 64 letters, digits, `_`, `.` and `-`; a UUID is made if unset."""
     name: _builtins.str
@@ -102,6 +110,10 @@ class CreateCustomerRequest(_message.Message):
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
 
+    @_builtins.property
+    def model(self) -> _credentials_pb2.ModelChoice:
+        """The model of their runs; the server's if unset."""
+
     def __init__(
         self,
         *,
@@ -111,10 +123,11 @@ class CreateCustomerRequest(_message.Message):
         time_zone: _builtins.str | None = ...,
         disabled_actions: _abc.Iterable[_builtins.str] | None = ...,
         mail_from: _builtins.str | None = ...,
+        model: _credentials_pb2.ModelChoice | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
     _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
@@ -224,6 +237,7 @@ class ReplaceCustomerRequest(_message.Message):
     TIME_ZONE_FIELD_NUMBER: _builtins.int
     DISABLED_ACTIONS_FIELD_NUMBER: _builtins.int
     MAIL_FROM_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     expected_revision: _builtins.str
@@ -240,6 +254,10 @@ class ReplaceCustomerRequest(_message.Message):
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
 
+    @_builtins.property
+    def model(self) -> _credentials_pb2.ModelChoice:
+        """The model of their runs; the server's if unset."""
+
     def __init__(
         self,
         *,
@@ -250,10 +268,11 @@ class ReplaceCustomerRequest(_message.Message):
         time_zone: _builtins.str | None = ...,
         disabled_actions: _abc.Iterable[_builtins.str] | None = ...,
         mail_from: _builtins.str | None = ...,
+        model: _credentials_pb2.ModelChoice | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__locale: _TypeAlias = _typing.Literal["locale"]  # noqa: Y015
     _WhichOneofArgType__locale: _TypeAlias = _typing.Literal["_locale", b"_locale"]  # noqa: Y015

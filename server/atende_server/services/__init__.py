@@ -1,8 +1,11 @@
 """The servicers. Each is named after its service in proto/, and returns what its reply message is filled from."""
 
 from atende_engine.engine import Engine
+from atende_server.services.agents import AgentService
+from atende_server.services.channels import ChannelService
 from atende_server.services.collections import CollectionService
 from atende_server.services.conversations import ConversationService
+from atende_server.services.credentials import CredentialService
 from atende_server.services.customers import CustomerService
 from atende_server.services.documents import DocumentService
 from atende_server.services.engine import EngineService
@@ -18,8 +21,11 @@ from atende_server.services.webhooks import WebhookService
 
 def servicers(engine: Engine) -> list[object]:
     return [
+        AgentService(engine.agents),
+        ChannelService(engine.channels),
         CollectionService(engine.records),
         ConversationService(engine.conversations),
+        CredentialService(engine.credentials),
         CustomerService(engine.customers),
         DocumentService(engine.documents),
         EngineService(engine.runs, engine.catalogue),

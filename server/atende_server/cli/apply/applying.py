@@ -5,8 +5,9 @@ from urllib.parse import quote
 from atende_engine.errors import AtendeError, Invalid
 from atende_engine.shapes import Json
 from atende_server.cli.apply.changes import Change, change_to, changes_to_lists
+from atende_server.cli.apply.credentials import ModelEntry
+from atende_server.cli.apply.customer import CustomerEntry, CustomerModelEntry
 from atende_server.cli.apply.folder import Folder
-from atende_server.cli.apply.kinds import CustomerEntry
 from atende_server.cli.client import Api
 from atende_server.cli.terminal import Terminal, one_line
 
@@ -53,7 +54,12 @@ def _changes(folder: Folder, api: Api, terminal: Terminal, customer_id: str | No
             raise Invalid("--customer: there is no such customer; describe it under `customer` to create it")
         return changes_to_lists(folder, api)
     own = change_to(customer.model_copy(update={"id": customer_id}), stored, ("customer",), folder.source)
-    return [*own, *changes_to_lists(folder, api if stored else None)]
+    changes = [*own, *changes_to_lists(folder, api if stored else None)]
+    if "model" in customer.model_fields_set:
+        written = {"model": ModelEntry.written((stored or {}).get("model"), api)}
+        entry = CustomerModelEntry(id=customer_id, model=customer.model)
+        changes += change_to(entry, written, ("customer",), folder.source)
+    return changes
 
 
 def _is_admin(api: Api) -> bool:

@@ -13,7 +13,9 @@ from atende_engine.knowledge.formats import within_limit
 from atende_engine.queries.query import Query
 from atende_engine.queries.tags import NewSmartTag
 from atende_engine.shapes import Json, NotBlank
-from atende_engine.tenancy.customers import NewCustomer
+from atende_server.cli.apply.agents import AgentEntry, ChannelEntry
+from atende_server.cli.apply.credentials import CredentialEntry
+from atende_server.cli.apply.customer import CustomerEntry
 from atende_server.cli.apply.entry import Entry, FileBeside
 from atende_server.cli.apply.imports import ImportEntry
 from atende_server.cli.apply.records import CollectionEntry, RecordEntry
@@ -23,11 +25,6 @@ _OUR_MARK = "apply:"
 
 
 AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
-
-
-class CustomerEntry(NewCustomer, Entry):
-    noun: ClassVar = "customer"
-    route: ClassVar = "/ai/customers"
 
 
 class DocumentEntry(Entry):
@@ -113,3 +110,6 @@ class Business(BaseModel):
     imports: list[ImportEntry] = Field(default_factory=list)
     smart_tags: list[SmartTagEntry] = Field(default_factory=list)
     webhooks: list[WebhookEntry] = Field(default_factory=list)
+    credentials: list[CredentialEntry] = Field(default_factory=list)
+    channels: list[ChannelEntry] = Field(default_factory=list)
+    agents: list[AgentEntry] = Field(default_factory=list)

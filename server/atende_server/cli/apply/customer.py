@@ -1,0 +1,37 @@
+"""The customer, in a business file."""
+
+from typing import ClassVar
+
+from atende_engine.shapes import Json
+from atende_engine.tenancy.customers import NewCustomer
+from atende_server.cli.apply.credentials import ModelEntry
+from atende_server.cli.apply.entry import Entry
+from atende_server.cli.client import Api
+
+
+class CustomerEntry(NewCustomer, Entry):
+    noun: ClassVar = "customer"
+    route: ClassVar = "/ai/customers"
+
+    model: ModelEntry | None = None  # type: ignore[assignment]
+
+    def body(self) -> Json:
+        return {field: value for field, value in super().body().items() if field != "model"}
+
+
+class CustomerModelEntry(Entry):
+    """A change of its own, since the customer comes before its credentials, and its model after them."""
+
+    noun: ClassVar = "model of customer"
+
+    id: str
+    model: ModelEntry | None
+
+    def differences(self, stored: Json) -> list[str]:
+        return ["model"] if stored["model"] != self.model_dump()["model"] else []
+
+    def send(self, api: Api, stored: Json) -> None:
+        path = f"{CustomerEntry.route}/{self.id}"
+        customer = api.call("GET", path)
+        change = {"expected_revision": customer["revision"], "model": self.model and self.model.choice(api)}
+        api.call("PUT", path, customer | change)
