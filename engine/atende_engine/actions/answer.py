@@ -62,6 +62,8 @@ def _took_effect(step: Step) -> bool:
 
 async def _from_results(run: RunContext, steps: Sequence[Step]) -> tuple[str, list[Citation]]:
     embedded = run.model.embedded
+    if embedded and steps and (last := steps[-1].result) and "fileId" in last:  # It could miscopy the signed link.
+        return run.say("file_ready", url=last["url"]), [Citation(step_number=steps[-1].step_number)]
     sources = _sources(steps, EMBEDDED_CHARACTERS if embedded else HOSTED_CHARACTERS)
     failures = [f"{step.action} failed: {quoted(step.error)}" for step in steps if step.status == "failed"]
     admission = "could_not_finish" if failures else "dont_know"
@@ -70,8 +72,8 @@ async def _from_results(run: RunContext, steps: Sequence[Step]) -> tuple[str, li
 
     listed = [f"[{number}] {source.text}" for number, source in enumerate(sources, 1)]
     user = "\n".join(["Sources:", *listed, *failures, run.task.for_prompt()])
-    if not run.task.instructions:
-        user += f"\nLanguage: {run.language}"
+    if not run.task.instructions or (embedded and run.task.language):
+        user += f"\n{run.say('answer_in')}"
     answer = await ask(run.model, Answer, SYSTEM, user, max_tokens=400 if embedded else 2048)
 
     used = [source for number, source in enumerate(sources, 1) if number in answer.used]

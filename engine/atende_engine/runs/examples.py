@@ -60,9 +60,9 @@ def of_tag(tag: TagListing) -> Example:
     return Example(request=tag.description, steps=[{query_smart_tags.name: {"tag": tag.name, **arguments}}])
 
 
-def of_form(form: VisibleCollection) -> Example:
-    request = f"Quero fazer um: {form.description} ({', '.join(form.writable)})"
-    return Example(request=request, steps=[{capture_to_form.name: {"collection": form.name}}])
+def of_form(form: VisibleCollection) -> list[Example]:
+    requests = (f"Quero fazer um: {form.description} ({', '.join(form.writable)})", f"queria pedir: {form.description}")
+    return [Example(request=each, steps=[{capture_to_form.name: {"collection": form.name}}]) for each in requests]
 
 
 class ExampleFinder:

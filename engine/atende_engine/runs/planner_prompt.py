@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from string import Template
 
 from atende_engine.actions.action import Action, Effect
@@ -36,7 +37,7 @@ async def embedded_prompt(
     for_end_user, names = run.audience.end_user is not None, {action.name for action in actions}
     collections, tags = await run.records.collections(), await run.queries.tags()
     forms = [each for each in collections if for_end_user and each.writable and each.name not in (LEADS, TICKETS)]
-    own = [example for example in (*map(of_tag, tags), *map(of_form, forms)) if example.actions <= names]
+    own = [example for example in (*map(of_tag, tags), *chain(*map(of_form, forms))) if example.actions <= names]
     closest = await finder.closest(run.task, written_examples(names, for_end_user=for_end_user) + own, EXAMPLES_OFFERED)
 
     likely = {rag_search.name}.union(*(example.actions for example in closest))
