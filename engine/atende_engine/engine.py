@@ -30,6 +30,10 @@ from atende_engine.records.spotlight import Spotlight
 from atende_engine.records.store import RecordStore
 from atende_engine.routing.agents import Agents
 from atende_engine.routing.channels import Channels
+from atende_engine.routing.decider import Decider
+from atende_engine.routing.local.classifiers import LocalClassifiers
+from atende_engine.routing.routers import Routers
+from atende_engine.routing.trials import Trials
 from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.runs import Runs
@@ -52,6 +56,9 @@ class Engine:
     credentials: Credentials
     channels: Channels
     agents: Agents
+    routers: Routers
+    decider: Decider
+    trials: Trials
     documents: Documents
     records: Records
     imports: Imports
@@ -92,6 +99,9 @@ async def open_engine(
         customers = Customers(db, clock, action_names, credentials.check)
         channels = Channels(db, clock)
         agents = Agents(db, clock, channels, credentials, vault, guard, action_names)
+        classifiers = LocalClassifiers(embedder)
+        routers = Routers(db, clock, channels, agents, credentials, classifiers)
+        decider = Decider(agents, credentials, classifiers)
         index = SearchIndex(db, embedder)
         conversations = Conversations(db, clock)
         files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
@@ -118,6 +128,9 @@ async def open_engine(
             credentials=credentials,
             channels=channels,
             agents=agents,
+            routers=routers,
+            decider=decider,
+            trials=Trials(db, clock, routers, agents, decider),
             records=Records(db, record_store),
             imports=Imports(db, clock, record_store),
             files=files,
@@ -141,6 +154,7 @@ async def open_engine(
         )
         if db.exclusive:
             await journal.release_all()
+            await engine.trials.release_all()
         background = [asyncio.create_task(work) for work in (jobs.work(), engine.runs.work())]
         try:
             yield engine
@@ -148,3 +162,4 @@ async def open_engine(
             for task in background:
                 task.cancel()
             await asyncio.wait(background)
+            await classifiers.close()

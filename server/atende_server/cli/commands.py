@@ -83,6 +83,21 @@ def ask(
             raise typer.Exit(_UNANSWERED) from None
 
 
+def eval_router(
+    router: Annotated[str, typer.Argument(help="The router's id or name.")],
+    file: Annotated[Path, typer.Argument(help="A CSV or XLSX file with the columns text and intent.")],
+    customer: CustomerId = None,
+) -> None:
+    """Test a router on labelled messages, to pick its threshold."""
+    from atende_server.cli.client import Api
+    from atende_server.cli.eval_router import evaluate_router
+    from atende_server.cli.terminal import Terminal
+
+    with closing(Api.from_environment(os.environ)) as api:
+        api.act_for(customer)
+        evaluate_router(router, file, api, Terminal())
+
+
 def demo(
     once: Annotated[bool, typer.Option("--once", help="Exit after the answer.")] = False,
     port: Port = 8080,

@@ -81,7 +81,8 @@ def _check_scopes(call: Call, caller: Caller) -> None:
 def _named_customer(call: Call) -> str | None:
     in_headers = (name.strip() for name in call.headers.get("x-host-id", "").split(","))
     in_request = (getattr(call.request, field, "") for field in ("host_id", "customer_id"))
-    names = {*in_headers, *in_request} - {""}
+    in_json = (call.json_body or {}).get("customer_id") or ""
+    names = {*in_headers, *in_request, in_json} - {""}
     if len(names) > 1:
         raise Invalid("X-Host-Id, hostId and customer_id must name the same customer")
     return names.pop() if names else None

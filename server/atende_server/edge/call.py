@@ -1,20 +1,22 @@
 """One call, as interceptors and servicers see it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
+from pydantic_core import from_json
 
 from atende.v1.options_pb2 import Policy
 from atende_engine.errors import Invalid, TooLarge
-from atende_engine.shapes import MAX_DEPTH
+from atende_engine.shapes import MAX_DEPTH, Json, depth
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
 from atende_engine.uploads.child import MAX_FILE_BYTES
-from atende_server.edge.convert import M, to_model
+from atende_server.edge.convert import M, json_to_model, to_model
 
 Context = grpc.aio.ServicerContext[bytes, bytes]
 
@@ -57,6 +59,21 @@ class Call:
             self._request = self._decode()
         return self._request
 
+    @cached_property
+    def json_body(self) -> Json | None:
+        """The body as it was sent, on a method that takes it so because the transcoder would drop unknown fields."""
+        if "json_body" not in self.method.input_type.fields_by_name:
+            return None
+        try:
+            body = from_json(self.request.json_body.data, allow_inf_nan=False)
+        except ValueError as error:
+            raise Invalid(f"the body must be JSON: {error}") from None
+        if not isinstance(body, dict) or depth(body) > MAX_DEPTH:
+            raise Invalid(f"the body must be a JSON object, at most {MAX_DEPTH} levels deep")
+        if not isinstance(body.get("customer_id") or "", str):
+            raise Invalid("customer_id: must be a string")
+        return body
+
     @property
     def end_user_ref(self) -> str | None:
         if "on_behalf_of" in self.method.input_type.fields_by_name and self.request.HasField("on_behalf_of"):
@@ -68,7 +85,7 @@ class Call:
         return self.read(Paging)
 
     def read(self, model: type[M]) -> M:
-        return to_model(self.request, model)
+        return to_model(self.request, model) if self.json_body is None else json_to_model(self.json_body, model)
 
     def _decode(self) -> Any:
         limit = MAX_UPLOAD if self.policy.upload else MAX_BODY * (_TRANSCODING_GROWTH if self.null_marker else 1)

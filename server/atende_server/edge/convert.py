@@ -30,6 +30,14 @@ def to_model(message: Message, model: type[M]) -> M:
         raise Invalid.from_validation(error) from None
 
 
+def json_to_model(body: Json, model: type[M]) -> M:
+    """Strictly, since no transcoder has checked its types."""
+    try:
+        return model.model_validate(body, strict=True)
+    except ValidationError as error:
+        raise Invalid.from_validation(error) from None
+
+
 def to_message(value: object, descriptor: Descriptor, null: str | None = None) -> Message:
     """Take from a model or a dict what the contract declares, and nothing else. Unset nullable fields get `null`."""
     return GetMessageClass(descriptor)(**_writer(descriptor)(value or {}, null))

@@ -86,3 +86,69 @@ smart_tags:
   - name: leads_da_cidade
     description: Leads de uma cidade
     sql: SELECT name, phone, plano FROM leads WHERE cidade LIKE :cidade ORDER BY name
+
+channels:
+  - name: WhatsApp
+    kind: whatsapp
+
+agents:
+  - name: Vendas
+    channel: WhatsApp
+    instructions: Você apresenta os planos da Ipê Saúde, com preços e carências, e anota pedidos de cotação.
+  - name: Suporte
+    channel: WhatsApp
+    instructions: Você ajuda quem já tem plano com rede credenciada, carteirinha, autorizações e chamados.
+  - name: Financeiro
+    channel: WhatsApp
+    instructions: Você cuida de boletos, pagamentos, reembolsos e cancelamentos. Nunca prometa um desconto.
+
+routers:
+  # The local classifier learns from these examples, and needs no key.
+  - name: Recepção
+    channel: WhatsApp
+    active: true
+    classifier: {provider: local}
+    fallback_agent: Suporte
+    members:
+      - agent: Vendas
+        intent_name: vendas
+        intent_description: Conhecer, comparar, cotar ou contratar um plano de saúde.
+        examples:
+          - quanto custa o plano Essencial?
+          - quero contratar um plano de saúde
+          - qual a diferença entre o Conforto e o Premium?
+          - preciso de uma cotação para quatro pessoas
+          - vocês têm plano para empresa?
+          - qual é o plano mais barato?
+          - se eu fechar hoje, qual é a carência para parto?
+          - queria fazer um convênio pra minha mãe
+          - quais planos vocês vendem?
+          - quero mudar para um plano melhor
+      - agent: Suporte
+        intent_name: suporte
+        intent_description: Usar o plano que já se tem, como rede credenciada, carteirinha, autorizações e chamados.
+        examples:
+          - perdi minha carteirinha
+          - quais hospitais atendem o meu plano?
+          - como está o meu chamado?
+          - meu exame não foi autorizado
+          - não consigo entrar no aplicativo
+          - preciso de um cardiologista credenciado
+          - a clínica recusou o meu convênio
+          - quero abrir uma reclamação
+          - tenho um protocolo e ninguém me respondeu
+          - como atualizo o meu endereço?
+      - agent: Financeiro
+        intent_name: financeiro
+        intent_description: Boletos, pagamentos, cobranças, reembolsos e cancelamento.
+        examples:
+          - preciso da segunda via do boleto
+          - posso pagar por Pix?
+          - fui cobrado duas vezes
+          - como peço o reembolso de uma consulta?
+          - meu reembolso ainda não caiu
+          - quero mudar o dia do vencimento
+          - minha mensalidade está atrasada
+          - por que a fatura aumentou este mês?
+          - quero cancelar o meu plano
+          - preciso do informe para o imposto de renda

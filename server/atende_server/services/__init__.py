@@ -13,6 +13,7 @@ from atende_server.services.followups import FollowupService
 from atende_server.services.health import HealthService
 from atende_server.services.keys import KeyService
 from atende_server.services.records import RecordService
+from atende_server.services.routers import RouterService
 from atende_server.services.runs import RunService
 from atende_server.services.smart_tags import SmartTagService
 from atende_server.services.spreadsheets import SpreadsheetService
@@ -33,6 +34,7 @@ def servicers(engine: Engine) -> list[object]:
         HealthService(),
         KeyService(engine.keys),
         RecordService(engine.records),
+        RouterService(engine.routers, engine.trials),
         RunService(engine.runs),
         SmartTagService(engine.smart_tags),
         SpreadsheetService(engine.imports, engine.files),

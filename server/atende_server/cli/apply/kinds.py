@@ -19,6 +19,7 @@ from atende_server.cli.apply.customer import CustomerEntry
 from atende_server.cli.apply.entry import Entry, FileBeside
 from atende_server.cli.apply.imports import ImportEntry
 from atende_server.cli.apply.records import CollectionEntry, RecordEntry
+from atende_server.cli.apply.routers import RouterEntry
 
 _OUR_MARK = "apply:"
 """How the `external_id` of a document made here starts."""
@@ -113,3 +114,4 @@ class Business(BaseModel):
     credentials: list[CredentialEntry] = Field(default_factory=list)
     channels: list[ChannelEntry] = Field(default_factory=list)
     agents: list[AgentEntry] = Field(default_factory=list)
+    routers: list[RouterEntry] = Field(default_factory=list)

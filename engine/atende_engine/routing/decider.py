@@ -1,0 +1,90 @@
+"""Routes one message: asks the router's classifiers, and applies the decision table."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from atende_engine.conversations.conversations import Message
+from atende_engine.models.chat import ModelError, Usage
+from atende_engine.routing.agents import Agents
+from atende_engine.routing.decision import Outcome, Standing, Verdict, route
+from atende_engine.routing.local.classifiers import LocalClassifiers
+from atende_engine.routing.model_classifier import ask_model
+from atende_engine.routing.router_config import RouterConfig
+from atende_engine.routing.routers import Router, is_published_for
+from atende_engine.tenancy.credentials import Credentials
+
+_FREE = Usage(0, 0, 0.0)
+_TIMED_OUT = Verdict(error_code="model_timeout")
+
+Source = Literal["local", "model"]
+
+
+class Decision(NamedTuple):
+    outcome: Outcome
+    agent_id: str | None
+    sticks: bool
+    intent_name: str | None
+    confidence: float | None
+    error_code: str | None
+    decided_by: Source | None
+    """None when no classifier was asked."""
+    usage: Usage | None
+    """None when the provider reported none."""
+
+
+class Decider:
+    def __init__(self, agents: Agents, credentials: Credentials, local: LocalClassifiers) -> None:
+        self._agents = agents
+        self._credentials = credentials
+        self._local = local
+
+    async def decide(
+        self,
+        router: Router,
+        text: str,
+        earlier: Sequence[Message] = (),
+        *,
+        standing: Standing,
+        active_only: bool,
+        seconds: float,
+    ) -> Decision:
+        """Costs no query. A classifier that fails, or takes more than `seconds`, gives a decision all the same."""
+        config = router.config
+        agents = [await self._agents.get(router.customer_id, member.agent_id) for member in config.members]
+        active = [agent for agent in agents if agent.active and is_published_for(agent, config.channel_account_id)]
+        eligible = {agent.id for agent in (active if active_only else agents)}
+        verdict, source, usage = (
+            (Verdict(), None, _FREE)
+            if standing.asking_agent_id in eligible
+            else await self._classify(router, text, earlier, seconds)
+        )
+        found = route(config, eligible, standing, verdict)
+        return Decision(*found, verdict.intent_name, verdict.confidence, verdict.error_code, source, usage)
+
+    async def ask_local(self, config: RouterConfig, text: str, seconds: float) -> Verdict:
+        try:
+            async with asyncio.timeout(seconds):
+                return Verdict(*await self._local.classify(config.intents, text))
+        except TimeoutError:
+            return _TIMED_OUT
+        except ModelError as error:
+            return Verdict(error_code=error.code)
+
+    async def _classify(
+        self, router: Router, text: str, earlier: Sequence[Message], seconds: float
+    ) -> tuple[Verdict, Source, Usage | None]:
+        config = router.config
+        if config.classifier.provider == "local":
+            return await self.ask_local(config, text, seconds), "local", _FREE
+        try:
+            async with asyncio.timeout(seconds):
+                if config.local_first:
+                    # Half the time, so that a classifier still in training leaves the model the rest.
+                    local = await self.ask_local(config, text, seconds / 2)
+                    if (local.confidence or 0) >= config.sure_confidence:
+                        return local, "local", _FREE
+                verdict, usage = await ask_model(self._credentials, router, text, earlier)
+        except TimeoutError:
+            return _TIMED_OUT, "model", None
+        return verdict, "model", usage

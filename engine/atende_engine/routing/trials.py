@@ -1,0 +1,132 @@
+"""A router's tests. The database says who makes each one, so a request key costs one model call on any replica."""
+
+import asyncio
+from datetime import timedelta
+from hashlib import sha256
+from typing import Annotated, Literal
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel, Field
+
+from atende_engine.clock import Clock, timestamp
+from atende_engine.errors import Conflict
+from atende_engine.routing.agents import Agents
+from atende_engine.routing.decider import Decider
+from atende_engine.routing.decision import Outcome, Standing, Verdict
+from atende_engine.routing.router_config import MAX_TEXT
+from atende_engine.routing.routers import Router, Routers
+from atende_engine.shapes import Id, NotBlank
+from atende_engine.storage.database import Database, sql
+
+_SECONDS = 90
+_LEASE = timedelta(seconds=_SECONDS + 10)
+_POLL_SECONDS = 0.05
+
+
+class NewTrial(BaseModel):
+    text: Annotated[str, Field(max_length=MAX_TEXT), NotBlank]
+    request_key: UUID
+    sticky_agent_id: Id | None = None
+    sticky_intent: str | None = Field(default=None, max_length=80)
+    include_local: bool = False
+
+
+class Tokens(BaseModel):
+    input_tokens: int
+    output_tokens: int
+
+
+class Trial(BaseModel):
+    id: str
+    router_id: str
+    revision: str
+    status: Literal["completed"] = "completed"
+    agent_id: str | None
+    intent_name: str | None
+    confidence: float | None
+    outcome: Outcome
+    error_code: str | None
+    usage: Tokens | None
+    measurement_status: Literal["measured", "unmeasured"]
+    created_at: str
+    decided_by: str | None
+    local: Verdict | None
+
+
+class Trials:
+    def __init__(self, db: Database, clock: Clock, routers: Routers, agents: Agents, decider: Decider) -> None:
+        self._db = db
+        self._clock = clock
+        self._routers = routers
+        self._agents = agents
+        self._decider = decider
+
+    async def run(self, customer_id: str, router_id: str, new: NewTrial) -> Trial:
+        router = await self._routers.get(customer_id, router_id)
+        if new.sticky_agent_id:
+            await self._agents.get(customer_id, new.sticky_agent_id)
+        id, key = str(uuid4()), (router.id, str(new.request_key))
+        request_hash = sha256(new.model_dump_json().encode()).hexdigest()
+        try:
+            while True:
+                rows = await self._db.fetch("SELECT * FROM router_tests WHERE router_id = ? AND request_key = ?", *key)
+                row = next(iter(rows), None)
+                if row and row["request_hash"] != request_hash:
+                    raise Conflict("request_key: was used for another test", code="request_key_reused")
+                if row and row["body"]:
+                    return Trial.model_validate_json(row["body"])
+                if row and row["id"] == id:
+                    body = (await self._make(id, router, new)).model_dump_json()
+                    await self._db.commit(sql("UPDATE router_tests SET body = ? WHERE id = ?", body, id))
+                elif row and row["claimed_until"] > timestamp(self._clock()):
+                    await asyncio.sleep(_POLL_SECONDS)
+                else:
+                    await self._claim(id, key, request_hash)
+        except BaseException:
+            await self._db.commit(sql("DELETE FROM router_tests WHERE id = ? AND body IS NULL", id))
+            raise
+
+    async def release_all(self) -> None:
+        """Free the claims of a server that died."""
+        await self._db.commit(sql("DELETE FROM router_tests WHERE body IS NULL"))
+
+    async def _claim(self, id: str, key: tuple[str, str], request_hash: str) -> None:
+        now = self._clock()
+        await self._db.commit(
+            sql(
+                "DELETE FROM router_tests"
+                " WHERE router_id = ? AND request_key = ? AND body IS NULL AND claimed_until <= ?",
+                *(*key, timestamp(now)),
+            ),
+            sql(
+                "INSERT INTO router_tests (id, router_id, request_key, request_hash, claimed_until)"
+                " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                *(id, *key, request_hash, timestamp(now + _LEASE)),
+            ),
+        )
+
+    async def _make(self, id: str, router: Router, new: NewTrial) -> Trial:
+        standing = Standing(new.sticky_agent_id, new.sticky_intent)
+        decision, local = await asyncio.gather(
+            self._decider.decide(router, new.text, standing=standing, active_only=False, seconds=_SECONDS),
+            self._local(router, new),
+        )
+        usage = decision.usage
+        return Trial(
+            id=id,
+            router_id=router.id,
+            revision=router.revision,
+            agent_id=decision.agent_id,
+            intent_name=decision.intent_name,
+            confidence=decision.confidence,
+            outcome=decision.outcome,
+            error_code=decision.error_code,
+            usage=Tokens(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens) if usage else None,
+            measurement_status="measured" if usage else "unmeasured",
+            created_at=timestamp(self._clock()),
+            decided_by=decision.decided_by,
+            local=local,
+        )
+
+    async def _local(self, router: Router, new: NewTrial) -> Verdict | None:
+        return await self._decider.ask_local(router.config, new.text, _SECONDS) if new.include_local else None
