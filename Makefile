@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PEER := .tools/semantic-router
 DECLARED := pyproject.toml constraints.txt
 
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
@@ -40,8 +41,16 @@ eval: .venv/.development
 ifdef DATA
 	$(BIN)/python -m benchmarks.dates "$(DATA)"
 	$(BIN)/python -m benchmarks.retrieval "$(DATA)"
+	$(MAKE) $(PEER)/.installed
+	$(BIN)/python -m benchmarks.routing "$(DATA)" --peer-python $(PEER)/bin/python
 endif
 	$(BIN)/python -m benchmarks.runs $(ARGS)
+
+# semantic-router needs an older openai than atende does, so it has an environment of its own.
+$(PEER)/.installed: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(PEER)
+	$(BIN)/uv pip install --quiet --python $(PEER)/bin/python semantic-router==1.1.1
+	@touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

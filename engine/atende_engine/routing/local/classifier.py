@@ -1,19 +1,77 @@
-"""The nearest example decides."""
+"""Learns a router's intents by kernel ridge regression, and weighs a message against each of them."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from atende_engine.models.embedder import Vectors
-from atende_engine.routing.local.intents import Intents
+from atende_engine.routing.local.spelling import Spelling
+
+BACKGROUND = (files(__package__) / "background.txt").read_text(encoding="utf-8").splitlines()
+"""Greetings, fillers and idle questions, which are taught as belonging to no intent."""
+
+_SHARPNESS = 3
+_SPELLING_SHARE = 0.3
+_RIDGE = 0.1
+_PARAPHRASE = 0.8
+_EMBEDDED_CHARACTERS = 500
 
 
-def lessons(intents: Intents) -> tuple[list[str], list[int]]:
-    pairs = [(text, index) for index, intent in enumerate(intents) for text in (intent.description, *intent.examples)]
-    return [text for text, _ in pairs], [index for _, index in pairs]
+def embeddable(text: str) -> str:
+    """The embedding model misreads capitals, and texts much longer than the sentences that it learnt from."""
+    return text[:_EMBEDDED_CHARACTERS].lower()
+
+
+class Embedded(NamedTuple):
+    texts: Sequence[str]
+    vectors: Vectors
+
+
+class Evidence(NamedTuple):
+    """What speaks for each intent, and what a message that truly belongs to this router tends to score."""
+
+    regression: NDArray[np.float64]
+    centroid: NDArray[np.float64]
+    spelling: NDArray[np.float64]
+    usual_regression: float
 
 
 class Classifier:
-    def __init__(self, vectors: Vectors, labels: list[int]) -> None:
-        self._vectors = vectors
-        self._labels = labels
+    def __init__(self, intents: Sequence[Embedded], background: Embedded) -> None:
+        own = np.concatenate([intent.vectors for intent in intents])
+        # A router may have a member for greetings, and then the background must not contradict it.
+        foreign = np.flatnonzero((background.vectors @ own.T).max(axis=1) < _PARAPHRASE)
+        texts = [text for intent in intents for text in intent.texts] + [background.texts[row] for row in foreign]
+        labels = np.repeat(np.arange(len(intents)), [len(intent.texts) for intent in intents])
+        self._targets = np.zeros((len(texts), len(intents)))
+        self._targets[np.arange(len(own)), labels] = 1
+        self._vectors = np.concatenate([own, background.vectors[foreign]])
+        self._spelling = Spelling(texts)
 
-    def classify(self, text: str, vector: Vectors) -> tuple[int, float]:
-        similarities = self._vectors @ vector
-        return self._labels[similarities.argmax()], float(similarities.max().clip(0, 1))
+        sums = self._targets.T @ self._vectors
+        self._centroids = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+        spelling = np.array([self._spelling.similarities(text) for text in texts])
+        inverse = np.linalg.inv(_kernel(self._vectors @ self._vectors.T, spelling) + _RIDGE * np.eye(len(texts)))
+        self._coefficients = inverse @ self._targets
+        # What each text would score had it been left out, which ridge regression gives without training again.
+        left_out = self._targets - self._coefficients / inverse.diagonal()[:, None]
+        self._usual_regression = float(left_out[self._targets == 1].mean())
+
+    def weigh(self, text: str, vector: Vectors) -> Evidence:
+        spelling = self._spelling.similarities(text)
+        # Unlike `@`, these wake no BLAS threads, which would then spin on the cores that the embedder needs.
+        kernel = _kernel(np.einsum("td,d->t", self._vectors, vector), spelling)
+        return Evidence(
+            regression=np.einsum("t,ti->i", kernel, self._coefficients),
+            centroid=np.einsum("id,d->i", self._centroids, vector),
+            spelling=(spelling[:, None] * self._targets).max(axis=0),
+            usual_regression=self._usual_regression,
+        )
+
+
+def _kernel(meaning: Vectors, spelling: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray((1 - _SPELLING_SHARE) * np.exp(_SHARPNESS * (meaning - 1)) + _SPELLING_SHARE * spelling)

@@ -3,27 +3,39 @@
 import asyncio
 from collections import OrderedDict
 
+import structlog
+
 from atende_engine.models.embedder import Embedder
-from atende_engine.routing.local.classifier import Classifier, lessons
+from atende_engine.routing.local.classifier import BACKGROUND, Classifier, Embedded, embeddable
+from atende_engine.routing.local.confidence import choose
 from atende_engine.routing.local.intents import Intents
+
+log = structlog.get_logger()
 
 
 class LocalClassifiers:
-    def __init__(self, embedder: Embedder, capacity: int = 32) -> None:
+    def __init__(self, embedder: Embedder, capacity: int = 64) -> None:
         self._embedder = embedder
         self._capacity = capacity
-        self._trainings: OrderedDict[Intents, asyncio.Task[Classifier]] = OrderedDict()
+        self._background: Embedded | None = None
+        self._trained: OrderedDict[Intents, Classifier] = OrderedDict()
+        self._trainings: dict[Intents, asyncio.Task[Classifier]] = {}
 
     def prepare(self, intents: Intents) -> None:
         """Start training, and return at once."""
-        self._training(intents)
+        if intents not in self._trained:
+            self._training(intents)
 
     async def classify(self, intents: Intents, text: str) -> tuple[str, float]:
         """The name of the best intent and the confidence in it, or `ModelError`."""
-        classifier = await asyncio.shield(self._training(intents))
-        [vector] = await self._embedder.embed([text])
-        index, confidence = classifier.classify(text, vector)
-        return intents[index].name, confidence
+        if classifier := self._trained.get(intents):
+            self._trained.move_to_end(intents)
+        else:
+            # Others may be waiting for the same training when this caller gives up.
+            classifier = await asyncio.shield(self._training(intents))
+        [vector] = await self._embedder.embed([embeddable(text)])
+        best, confidence = choose(classifier.weigh(text, vector))
+        return intents[best].name, confidence
 
     async def close(self) -> None:
         for training in self._trainings.values():
@@ -31,14 +43,27 @@ class LocalClassifiers:
         await asyncio.gather(*self._trainings.values(), return_exceptions=True)
 
     def _training(self, intents: Intents) -> asyncio.Task[Classifier]:
-        training = self._trainings.pop(intents, None)
-        if training is None or (training.done() and (training.cancelled() or training.exception())):
-            training = asyncio.create_task(self._train(intents))
-        self._trainings[intents] = training
-        if len(self._trainings) > self._capacity:
-            self._trainings.popitem(last=False)
-        return training
+        if intents not in self._trainings:
+            self._trainings[intents] = asyncio.create_task(self._train(intents))
+            self._trainings[intents].add_done_callback(_log_failure)
+        return self._trainings[intents]
 
     async def _train(self, intents: Intents) -> Classifier:
-        texts, labels = lessons(intents)
-        return await asyncio.to_thread(Classifier, await self._embedder.embed(texts), labels)
+        try:
+            self._background = self._background or await self._embed(BACKGROUND)
+            embedded = [await self._embed(intent.texts) for intent in intents]
+            classifier = await asyncio.to_thread(Classifier, embedded, self._background)
+        finally:
+            del self._trainings[intents]
+        self._trained[intents] = classifier
+        if len(self._trained) > self._capacity:
+            self._trained.popitem(last=False)
+        return classifier
+
+    async def _embed(self, texts: list[str]) -> Embedded:
+        return Embedded(texts, await self._embedder.embed([embeddable(text) for text in texts]))
+
+
+def _log_failure(training: asyncio.Task[Classifier]) -> None:
+    if not training.cancelled() and (error := training.exception()):
+        log.warning("router.training_failed", cause=type(error).__name__)

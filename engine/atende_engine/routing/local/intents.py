@@ -8,5 +8,10 @@ class Intent(NamedTuple):
     description: str
     examples: tuple[str, ...]
 
+    @property
+    def texts(self) -> list[str]:
+        """The description and the examples, each once."""
+        return list(dict.fromkeys((self.description, *self.examples)))
+
 
 Intents = tuple[Intent, ...]
