@@ -24,6 +24,7 @@ agents:
     model: {provider: openai, model: gpt-4o-mini, credential: Nossa}
     active: true
   - name: Fora
+    actions: []
     channel: Site
     external: {url: "URL", headers: {X-Key: "${KEY}"}}
 """
@@ -108,6 +109,33 @@ def test_a_draft_names_only_what_its_customer_has(http, other_tenant):
     assert "did you mean ragSearch" in create(http, "a", actions=["ragSerch"]).text
     assert "config.model" in create(http, "a", model={"provider": "local", "model": "x"}).text
     assert "config.external.url" in create(http, "a", external={"url": "nowhere"}).text
+
+
+@pytest.mark.parametrize("actions", [None, [], ["ragSearch"]])
+def test_no_action_is_told_from_every_action(http, actions):
+    create(http, "a", actions=actions)
+    assert publish(http, "a").json()["published_config"].get("actions") == actions
+
+
+@pytest.mark.parametrize(("allowlist", "restricted"), [(None, False), ([], True), (["ana"], True)])
+def test_any_allowlist_restricts_a_channel(http, allowlist, restricted):
+    body = {"name": "Site", "kind": "web", "allowlist": allowlist}
+    made = http.post("/ai/channels", json=body).json()
+    changed = http.put("/ai/channels/site", json=body | {"expected_revision": "1"}).json()
+    assert (made["restricted"], changed["restricted"]) == (restricted, restricted)
+
+
+@pytest.mark.parametrize("wrong", ["ragSearch", "", False, [1], [None], [["ragSearch"]]])
+def test_what_is_not_a_list_of_names_is_refused(http, wrong):
+    channel = http.post("/ai/channels", json={"name": "Site", "kind": "web", "allowlist": wrong})
+    for reply in (channel, create(http, "a", actions=wrong)):
+        assert error_of(reply) == (422, "invalid")
+
+
+def test_an_object_for_a_list_grants_nothing(http):
+    """The transcoder drops its keys as unknown fields."""
+    assert create(http, "a", actions={"ragSearch": True}).json()["config"]["actions"] == []
+    assert http.post("/ai/channels", json={"name": "Site", "kind": "web", "allowlist": {"a": 1}}).json()["restricted"]
 
 
 def test_secrets_are_write_only_and_stay_with_their_url(server, http, provider):

@@ -27,8 +27,8 @@ class ConfigFields(BaseModel):
     channel_account_id: Id
     instructions: str = Field(default="", max_length=MAX_INSTRUCTIONS)
     model: ModelChoice | None = None
-    actions: list[Name] = Field(default_factory=list, max_length=500)
-    """With none listed, all that are open to end users."""
+    actions: list[Name] | None = Field(default=None, max_length=500)
+    """None is all that are open to end users; an empty list is no action."""
 
 
 class GivenConfig(ConfigFields):
@@ -150,7 +150,7 @@ class Agents:
         return agent
 
     async def _draft(self, customer_id: str, given: GivenConfig, before: External | None) -> AgentConfig:
-        for index, name in enumerate(given.actions):
+        for index, name in enumerate(given.actions or ()):
             if name not in self._action_names:
                 raise Invalid(
                     f"config.actions[{index}]: unknown action {name!r}{did_you_mean(name, self._action_names)}"

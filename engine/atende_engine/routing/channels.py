@@ -89,10 +89,10 @@ class Channels:
 
 
 def _is_restricted(fields: ChannelFields, *, was: bool) -> bool:
-    """Only saying so opens a channel: emptying its list does not."""
+    """Any list restricts a channel, even an empty one, and only saying so opens it."""
     if fields.restricted is False and fields.allowlist:
         raise Invalid("restricted: cannot be false while there is an allowlist")
-    return (was or bool(fields.allowlist)) if fields.restricted is None else fields.restricted
+    return (was or "allowlist" in fields.model_fields_set) if fields.restricted is None else fields.restricted
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ Outcome = Literal["classified", "sticky", "reclassified", "fallback", "session",
 
 @dataclass(frozen=True)
 class Verdict:
-    """A classifier's answer. Only a member's intent has a name here, so no other text of a model's gets out."""
+    """A classifier's answer. The name is a member's intent or `none`, so no other text of a model's gets out."""
 
     intent_name: str | None = None
     confidence: float | None = None

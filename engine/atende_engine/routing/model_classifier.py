@@ -41,7 +41,7 @@ async def ask_model(
         answer = read_reply(completion.text, _Answer)
     except Invalid:
         return Verdict(), completion.usage
-    names = {folded(intent.name): intent.name for intent in intents}
+    names = {folded(intent.name): intent.name for intent in intents} | {NO_INTENT: NO_INTENT}
     return Verdict(names.get(folded(answer.intent)), answer.confidence), completion.usage
 
 

@@ -412,8 +412,8 @@ class AgentConfig(_message.Message):
         """Its own model; the customer's if unset."""
 
     @_builtins.property
-    def actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The actions that it may use; with none listed, all that are open to end users."""
+    def actions(self) -> _struct_pb2.ListValue:
+        """The actions that it may use, by name. An empty list is none; unset is all that are open to end users."""
 
     @_builtins.property
     def external(self) -> Global___ExternalAgent:
@@ -426,10 +426,10 @@ class AgentConfig(_message.Message):
         channel_account_id: _builtins.str = ...,
         instructions: _builtins.str = ...,
         model: _credentials_pb2.ModelChoice | None = ...,
-        actions: _abc.Iterable[_builtins.str] | None = ...,
+        actions: _struct_pb2.ListValue | None = ...,
         external: Global___ExternalAgent | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["external", b"external", "model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "external", b"external", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "channel_account_id", b"channel_account_id", "external", b"external", "instructions", b"instructions", "model", b"model", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...

@@ -25,9 +25,10 @@ _sym_db = _symbol_database.Default()
 from atende.v1 import options_pb2 as atende_dot_v1_dot_options__pb2
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61tende/v1/channels.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\"\x96\x02\n\x07\x43hannel\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0c\n\x04kind\x18\x07 \x01(\t\x12\x0f\n\x07sandbox\x18\x08 \x01(\x08\x12\x11\n\tallowlist\x18\t \x03(\t\x12\x12\n\nrestricted\x18\n \x01(\x08\x12\x1b\n\x13trusted_user_fields\x18\x0b \x03(\t\x12\x17\n\x0fhandoff_minutes\x18\x0c \x01(\x05\x12&\n\x05owner\x18\r \x01(\x0b\x32\x17.atende.v1.ChannelOwner\"\xfa\x01\n\x14\x43reateChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0f\n\x02id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x0f\n\x07sandbox\x18\x05 \x01(\x08\x12\x11\n\tallowlist\x18\x06 \x03(\t\x12\x17\n\nrestricted\x18\x07 \x01(\x08H\x01\x88\x01\x01\x12\x1b\n\x13trusted_user_fields\x18\x08 \x03(\t\x12\x1c\n\x0fhandoff_minutes\x18\t \x01(\x05H\x02\x88\x01\x01\x42\x05\n\x03_idB\r\n\x0b_restrictedB\x12\n\x10_handoff_minutes\"Q\n\x13ListChannelsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x14ListChannelsResponse\x12 \n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x12.atende.v1.Channel\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x11GetChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"\x8a\x02\n\x15ReplaceChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x0f\n\x07sandbox\x18\x06 \x01(\x08\x12\x11\n\tallowlist\x18\x07 \x03(\t\x12\x17\n\nrestricted\x18\x08 \x01(\x08H\x00\x88\x01\x01\x12\x1b\n\x13trusted_user_fields\x18\t \x03(\t\x12\x1c\n\x0fhandoff_minutes\x18\n \x01(\x05H\x01\x88\x01\x01\x42\r\n\x0b_restrictedB\x12\n\x10_handoff_minutes\"7\n\x14\x44\x65leteChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"(\n\x0c\x43hannelOwner\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\xd6\x04\n\x0e\x43hannelService\x12q\n\rCreateChannel\x12\x1f.atende.v1.CreateChannelRequest\x1a\x12.atende.v1.Channel\"+\xc2\xf3\x18\x10\n\x0c\x61gents:write \x01\x82\xd3\xe4\x93\x02\x11\"\x0c/ai/channels:\x01*\x12v\n\x0cListChannels\x12\x1e.atende.v1.ListChannelsRequest\x1a\x1f.atende.v1.ListChannelsResponse\"%\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x0e\x12\x0c/ai/channels\x12j\n\nGetChannel\x12\x1c.atende.v1.GetChannelRequest\x1a\x12.atende.v1.Channel\"*\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x13\x12\x11/ai/channels/{id}\x12v\n\x0eReplaceChannel\x12 .atende.v1.ReplaceChannelRequest\x1a\x12.atende.v1.Channel\".\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x16\x1a\x11/ai/channels/{id}:\x01*\x12u\n\rDeleteChannel\x12\x1f.atende.v1.DeleteChannelRequest\x1a\x16.google.protobuf.Empty\"+\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x13*\x11/ai/channels/{id}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61tende/v1/channels.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x96\x02\n\x07\x43hannel\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0c\n\x04kind\x18\x07 \x01(\t\x12\x0f\n\x07sandbox\x18\x08 \x01(\x08\x12\x11\n\tallowlist\x18\t \x03(\t\x12\x12\n\nrestricted\x18\n \x01(\x08\x12\x1b\n\x13trusted_user_fields\x18\x0b \x03(\t\x12\x17\n\x0fhandoff_minutes\x18\x0c \x01(\x05\x12&\n\x05owner\x18\r \x01(\x0b\x32\x17.atende.v1.ChannelOwner\"\x96\x02\n\x14\x43reateChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0f\n\x02id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x0f\n\x07sandbox\x18\x05 \x01(\x08\x12-\n\tallowlist\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x17\n\nrestricted\x18\x07 \x01(\x08H\x01\x88\x01\x01\x12\x1b\n\x13trusted_user_fields\x18\x08 \x03(\t\x12\x1c\n\x0fhandoff_minutes\x18\t \x01(\x05H\x02\x88\x01\x01\x42\x05\n\x03_idB\r\n\x0b_restrictedB\x12\n\x10_handoff_minutes\"Q\n\x13ListChannelsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x14ListChannelsResponse\x12 \n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x12.atende.v1.Channel\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x11GetChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"\xa6\x02\n\x15ReplaceChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x0f\n\x07sandbox\x18\x06 \x01(\x08\x12-\n\tallowlist\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x17\n\nrestricted\x18\x08 \x01(\x08H\x00\x88\x01\x01\x12\x1b\n\x13trusted_user_fields\x18\t \x03(\t\x12\x1c\n\x0fhandoff_minutes\x18\n \x01(\x05H\x01\x88\x01\x01\x42\r\n\x0b_restrictedB\x12\n\x10_handoff_minutes\"7\n\x14\x44\x65leteChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"(\n\x0c\x43hannelOwner\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\xd6\x04\n\x0e\x43hannelService\x12q\n\rCreateChannel\x12\x1f.atende.v1.CreateChannelRequest\x1a\x12.atende.v1.Channel\"+\xc2\xf3\x18\x10\n\x0c\x61gents:write \x01\x82\xd3\xe4\x93\x02\x11\"\x0c/ai/channels:\x01*\x12v\n\x0cListChannels\x12\x1e.atende.v1.ListChannelsRequest\x1a\x1f.atende.v1.ListChannelsResponse\"%\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x0e\x12\x0c/ai/channels\x12j\n\nGetChannel\x12\x1c.atende.v1.GetChannelRequest\x1a\x12.atende.v1.Channel\"*\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x13\x12\x11/ai/channels/{id}\x12v\n\x0eReplaceChannel\x12 .atende.v1.ReplaceChannelRequest\x1a\x12.atende.v1.Channel\".\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x16\x1a\x11/ai/channels/{id}:\x01*\x12u\n\rDeleteChannel\x12\x1f.atende.v1.DeleteChannelRequest\x1a\x16.google.protobuf.Empty\"+\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x13*\x11/ai/channels/{id}b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,22 +45,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHANNELSERVICE'].methods_by_name['ReplaceChannel']._serialized_options = b'\302\363\030\016\n\014agents:write\202\323\344\223\002\026\032\021/ai/channels/{id}:\001*'
   _globals['_CHANNELSERVICE'].methods_by_name['DeleteChannel']._loaded_options = None
   _globals['_CHANNELSERVICE'].methods_by_name['DeleteChannel']._serialized_options = b'\302\363\030\016\n\014agents:write\202\323\344\223\002\023*\021/ai/channels/{id}'
-  _globals['_CHANNEL']._serialized_start=124
-  _globals['_CHANNEL']._serialized_end=402
-  _globals['_CREATECHANNELREQUEST']._serialized_start=405
-  _globals['_CREATECHANNELREQUEST']._serialized_end=655
-  _globals['_LISTCHANNELSREQUEST']._serialized_start=657
-  _globals['_LISTCHANNELSREQUEST']._serialized_end=738
-  _globals['_LISTCHANNELSRESPONSE']._serialized_start=740
-  _globals['_LISTCHANNELSRESPONSE']._serialized_end=821
-  _globals['_GETCHANNELREQUEST']._serialized_start=823
-  _globals['_GETCHANNELREQUEST']._serialized_end=875
-  _globals['_REPLACECHANNELREQUEST']._serialized_start=878
-  _globals['_REPLACECHANNELREQUEST']._serialized_end=1144
-  _globals['_DELETECHANNELREQUEST']._serialized_start=1146
-  _globals['_DELETECHANNELREQUEST']._serialized_end=1201
-  _globals['_CHANNELOWNER']._serialized_start=1203
-  _globals['_CHANNELOWNER']._serialized_end=1243
-  _globals['_CHANNELSERVICE']._serialized_start=1246
-  _globals['_CHANNELSERVICE']._serialized_end=1844
+  _globals['_CHANNEL']._serialized_start=154
+  _globals['_CHANNEL']._serialized_end=432
+  _globals['_CREATECHANNELREQUEST']._serialized_start=435
+  _globals['_CREATECHANNELREQUEST']._serialized_end=713
+  _globals['_LISTCHANNELSREQUEST']._serialized_start=715
+  _globals['_LISTCHANNELSREQUEST']._serialized_end=796
+  _globals['_LISTCHANNELSRESPONSE']._serialized_start=798
+  _globals['_LISTCHANNELSRESPONSE']._serialized_end=879
+  _globals['_GETCHANNELREQUEST']._serialized_start=881
+  _globals['_GETCHANNELREQUEST']._serialized_end=933
+  _globals['_REPLACECHANNELREQUEST']._serialized_start=936
+  _globals['_REPLACECHANNELREQUEST']._serialized_end=1230
+  _globals['_DELETECHANNELREQUEST']._serialized_start=1232
+  _globals['_DELETECHANNELREQUEST']._serialized_end=1287
+  _globals['_CHANNELOWNER']._serialized_start=1289
+  _globals['_CHANNELOWNER']._serialized_end=1329
+  _globals['_CHANNELSERVICE']._serialized_start=1332
+  _globals['_CHANNELSERVICE']._serialized_end=1930
 # @@protoc_insertion_point(module_scope)

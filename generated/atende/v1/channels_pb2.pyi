@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -59,7 +60,7 @@ class Channel(_message.Message):
     """How long a handoff keeps the agent silent; 60 by default."""
     @_builtins.property
     def allowlist(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Up to 1,000 phones, e-mail addresses or user refs. Giving one sets `restricted`."""
+        """Up to 1,000 phones, e-mail addresses or user refs."""
 
     @_builtins.property
     def trusted_user_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -124,8 +125,8 @@ class CreateChannelRequest(_message.Message):
     handoff_minutes: _builtins.int
     """How long a handoff keeps the agent silent; 60 by default."""
     @_builtins.property
-    def allowlist(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Up to 1,000 phones, e-mail addresses or user refs. Giving one sets `restricted`."""
+    def allowlist(self) -> _struct_pb2.ListValue:
+        """Up to 1,000 phones, e-mail addresses or user refs. Giving a list, even an empty one, sets `restricted`."""
 
     @_builtins.property
     def trusted_user_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -139,12 +140,12 @@ class CreateChannelRequest(_message.Message):
         name: _builtins.str = ...,
         kind: _builtins.str = ...,
         sandbox: _builtins.bool = ...,
-        allowlist: _abc.Iterable[_builtins.str] | None = ...,
+        allowlist: _struct_pb2.ListValue | None = ...,
         restricted: _builtins.bool | None = ...,
         trusted_user_fields: _abc.Iterable[_builtins.str] | None = ...,
         handoff_minutes: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_id", b"_id", "_restricted", b"_restricted", "handoff_minutes", b"handoff_minutes", "id", b"id", "restricted", b"restricted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_id", b"_id", "_restricted", b"_restricted", "allowlist", b"allowlist", "handoff_minutes", b"handoff_minutes", "id", b"id", "restricted", b"restricted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_id", b"_id", "_restricted", b"_restricted", "allowlist", b"allowlist", "customer_id", b"customer_id", "handoff_minutes", b"handoff_minutes", "id", b"id", "kind", b"kind", "name", b"name", "restricted", b"restricted", "sandbox", b"sandbox", "trusted_user_fields", b"trusted_user_fields"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
@@ -280,8 +281,8 @@ class ReplaceChannelRequest(_message.Message):
     handoff_minutes: _builtins.int
     """How long a handoff keeps the agent silent; 60 by default."""
     @_builtins.property
-    def allowlist(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Up to 1,000 phones, e-mail addresses or user refs. Giving one sets `restricted`."""
+    def allowlist(self) -> _struct_pb2.ListValue:
+        """Up to 1,000 phones, e-mail addresses or user refs. Giving a list, even an empty one, sets `restricted`."""
 
     @_builtins.property
     def trusted_user_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -296,12 +297,12 @@ class ReplaceChannelRequest(_message.Message):
         name: _builtins.str = ...,
         kind: _builtins.str = ...,
         sandbox: _builtins.bool = ...,
-        allowlist: _abc.Iterable[_builtins.str] | None = ...,
+        allowlist: _struct_pb2.ListValue | None = ...,
         restricted: _builtins.bool | None = ...,
         trusted_user_fields: _abc.Iterable[_builtins.str] | None = ...,
         handoff_minutes: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_restricted", b"_restricted", "handoff_minutes", b"handoff_minutes", "restricted", b"restricted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_restricted", b"_restricted", "allowlist", b"allowlist", "handoff_minutes", b"handoff_minutes", "restricted", b"restricted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_restricted", b"_restricted", "allowlist", b"allowlist", "customer_id", b"customer_id", "expected_revision", b"expected_revision", "handoff_minutes", b"handoff_minutes", "id", b"id", "kind", b"kind", "name", b"name", "restricted", b"restricted", "sandbox", b"sandbox", "trusted_user_fields", b"trusted_user_fields"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...

@@ -524,7 +524,7 @@ class RouterTest(_message.Message):
     agent_id: _builtins.str
     """Who would answer."""
     intent_name: _builtins.str
-    """The member's intent that the classifier named, accepted or not."""
+    """What the classifier named, accepted or not: a member's intent or `none`. Null for anything else."""
     confidence: _builtins.float
     """The classifier's confidence; absent if it gave no readable answer."""
     outcome: _builtins.str

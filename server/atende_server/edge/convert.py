@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
-from google.protobuf.struct_pb2 import Struct, Value
+from google.protobuf.struct_pb2 import ListValue, Struct, Value
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
@@ -62,6 +62,8 @@ def _read_field(field: FieldDescriptor, value: Any, place: Place, *, camel: bool
 def _read(value: object, place: Place, *, camel: bool) -> object:
     if isinstance(value, Struct):
         return _read_struct(value, place)
+    if isinstance(value, ListValue):  # Where an empty list is not a missing one, which a repeated field cannot say.
+        return _read_list(value, place)
     if isinstance(value, Message):
         return _read_message(value, place, camel=camel)
     return value
@@ -70,6 +72,11 @@ def _read(value: object, place: Place, *, camel: bool) -> object:
 def _read_struct(struct: Struct, place: Place) -> Json:
     _check_depth(place)
     return {key: _read_value(value, (*place, key)) for key, value in struct.fields.items()}
+
+
+def _read_list(items: ListValue, place: Place) -> list[object]:
+    _check_depth(place)
+    return [_read_value(item, (*place, index)) for index, item in enumerate(items.values)]
 
 
 def _read_value(value: Value, place: Place) -> object:
@@ -87,8 +94,7 @@ def _read_value(value: Value, place: Place) -> object:
         case "struct_value":
             return _read_struct(value.struct_value, place)
         case "list_value":
-            _check_depth(place)
-            return [_read_value(item, (*place, index)) for index, item in enumerate(value.list_value.values)]
+            return _read_list(value.list_value, place)
     return None
 
 
@@ -110,7 +116,7 @@ class _Field(NamedTuple):
 @cache
 def _writer(descriptor: Descriptor) -> Writer:
     """Builds the nested dicts that a message's constructor takes, which is much quicker than setting its fields."""
-    if descriptor.full_name == Struct.DESCRIPTOR.full_name:
+    if descriptor.full_name in (Struct.DESCRIPTOR.full_name, ListValue.DESCRIPTOR.full_name):
         # Envoy cannot print NaN, and would fail the whole reply.
         return lambda value, _: to_jsonable_python(value, inf_nan_mode="null")
     fields = [

@@ -1,29 +1,11 @@
 """`/ai/collections`."""
 
 from dataclasses import dataclass
-from typing import Annotated
-
-from pydantic import BeforeValidator
 
 from atende_engine.records.collections import Collection, CollectionChange, NewCollection
 from atende_engine.records.records import Records
 from atende_engine.shapes import Json
 from atende_server.edge.call import Call
-
-# The contract has a ListValue here, since a repeated field cannot tell "no field" from "not said".
-_Names = Annotated[
-    list[str] | None, BeforeValidator(lambda names: [each.get("string_value") for each in names.get("values", ())])
-]
-
-
-class _New(NewCollection):
-    end_user_readable: _Names = None
-    end_user_writable: _Names = None
-
-
-class _Change(CollectionChange):
-    end_user_readable: _Names = None
-    end_user_writable: _Names = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +13,7 @@ class CollectionService:
     records: Records
 
     async def CreateCollection(self, call: Call) -> Json:
-        return _shown(await self.records.collections.create(call.customer, call.read(_New)))
+        return _shown(await self.records.collections.create(call.customer, call.read(NewCollection)))
 
     async def ListCollections(self, call: Call) -> Json:
         page = await self.records.collections.page(call.customer, call.paging)
@@ -41,7 +23,7 @@ class CollectionService:
         return _shown(await self.records.collections.get(call.customer, call.request.id))
 
     async def ReplaceCollection(self, call: Call) -> Json:
-        return _shown(await self.records.change_collection(call.customer, call.request.id, call.read(_Change)))
+        return _shown(await self.records.change_collection(call.customer, call.request.id, call.read(CollectionChange)))
 
     async def DeleteCollection(self, call: Call) -> None:
         await self.records.delete_collection(call.customer, call.request.id)

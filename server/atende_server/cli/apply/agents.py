@@ -21,7 +21,7 @@ class ChannelEntry(NewChannel, Entry):
 
     def body(self) -> Json:
         body = {field: value for field, value in super().body().items() if value is not None}
-        if "allowlist" in body:  # The API cannot tell an empty list from none.
+        if "allowlist" in body:  # An open channel shows an empty list too, and must differ from this.
             body.setdefault("restricted", True)
         return body
 
@@ -48,7 +48,7 @@ class AgentEntry(Entry):
     channel: Name
     instructions: str = Field(default="", max_length=MAX_INSTRUCTIONS)
     model: ModelEntry | None = None
-    actions: list[Name] = Field(default_factory=list, min_length=1)
+    actions: list[Name] | None = None
     external: ExternalEntry | None = None
     active: bool | None = None
     """Whether it answers its channel by itself. Left out, it stays as it is, such as a router's member."""
@@ -69,7 +69,7 @@ class AgentEntry(Entry):
                     "channel": channels.name_of(config["channel_account_id"]),
                     "instructions": config["instructions"],
                     "model": ModelEntry.written(config.get("model"), api),
-                    "actions": config["actions"],
+                    "actions": config.get("actions"),
                     "external": config.get("external"),
                 }
                 if entry.external and written["external"]:
