@@ -118,7 +118,7 @@ def semantic_router(task: Task, vectors: dict[str, Vectors], python: Path) -> An
         "texts": [embeddable(case.text) for case in task.cases],
         "vectors": {text: vector.tolist() for text, vector in vectors.items()},
     }
-    command = [python, "-I", Path(__file__).with_name("semantic_router_side.py")]
+    command: list[str | Path] = [python, "-I", Path(__file__).with_name("semantic_router_side.py")]
     output = subprocess.check_output(command, input=json.dumps(job), text=True, timeout=600)
     return [(name, confidence) for name, confidence in json.loads(output)]
 

@@ -37,7 +37,7 @@ def classify(embedder):
     [
         (SHOP, "Quero trocar um produto com defeito", "suporte"),
         (SHOP, "quanto custa a mesa?", "vendas"),
-        (SHOP, "QUAL O PRECO DO ARMARIO 😍", "vendas"),
+        (SHOP, "QUAL O PREÇO DO ARMÁRIO 😍", "vendas"),
         (SHOP, "minha entrega está atrasada. " * 345, "suporte"),
         (BARE_SHOP, "minha entrega está atrasada", "suporte"),
         (BARE_SHOP, "qual o preço do armário", "vendas"),

@@ -43,7 +43,7 @@ class Classifier:
     def __init__(self, intents: Sequence[Embedded], background: Embedded) -> None:
         own = np.concatenate([intent.vectors for intent in intents])
         # A router may have a member for greetings, and then the background must not contradict it.
-        foreign = np.flatnonzero((background.vectors @ own.T).max(axis=1) < _PARAPHRASE)
+        foreign = np.flatnonzero((background.vectors @ own.T).max(axis=1) < _PARAPHRASE).tolist()
         texts = [text for intent in intents for text in intent.texts] + [background.texts[row] for row in foreign]
         labels = np.repeat(np.arange(len(intents)), [len(intent.texts) for intent in intents])
         self._targets = np.zeros((len(texts), len(intents)))

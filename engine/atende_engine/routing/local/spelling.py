@@ -36,7 +36,7 @@ class Spelling:
 
     def _weights(self, counts: NDArray[np.intp]) -> NDArray[np.float64]:
         """The squared inverse document frequency."""
-        return np.square(1 + np.log((1 + self._size) / (1 + counts)))
+        return np.asarray((1 + np.log((1 + self._size) / (1 + counts))) ** 2)
 
 
 def _grams(text: str) -> NDArray[np.str_]:
