@@ -135,6 +135,11 @@ def _checked(proposed: Json, fields: Mapping[str, Json], evidence: _Evidence, ru
     for name, field in fields.items():
         value = proposed.get(name)
         value = value.strip() if isinstance(value, str) else value
+        if evidence.is_strict and not value:  # The embedded model overlooks a choice that was plainly named.
+            named = [
+                choice for choice in field.get("enum", ()) if isinstance(choice, str) and occurs(choice, evidence.text)
+            ]
+            value = named[0] if len(named) == 1 else value
         if value in (None, "", [], {}) or not evidence.supports(value, f"{name} {field.get('title', '')}"):
             continue
         rules = Schema({"properties": {name: field}})
