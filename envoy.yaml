@@ -73,10 +73,10 @@ static_resources:
                           response_headers_to_add: *null_marker
                           typed_per_filter_config: {json: *snake_case}
 
-                        - name: downloads
-                          match: {prefix: /files/}
+                        - name: downloads and turns
+                          match: {safe_regex: {regex: "/(files|turns)/.*"}}
                           route: *to_server
-                          request_headers_to_add: *null_marker  # but not on the reply, so Lua leaves the file alone
+                          request_headers_to_add: *null_marker  # but not on the reply, so Lua leaves the body alone
 
                         - name: engine
                           match: {prefix: /}

@@ -495,3 +495,57 @@ class ExternalAgent(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__signing_secret) -> _WhichOneofReturnType__signing_secret | None: ...
 
 Global___ExternalAgent: _TypeAlias = ExternalAgent  # noqa: Y015
+
+@_typing.final
+class TestAgentRequest(_message.Message):
+    """A message to try an agent on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    customer_id: _builtins.str
+    """The customer, where neither the key nor X-Host-Id names it."""
+    id: _builtins.str
+    """The agent's id."""
+    text: _builtins.str
+    """Up to 10,000 characters."""
+    def __init__(
+        self,
+        *,
+        customer_id: _builtins.str = ...,
+        id: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "id", b"id", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestAgentRequest: _TypeAlias = TestAgentRequest  # noqa: Y015
+
+@_typing.final
+class TestAgentResponse(_message.Message):
+    """What the agent would reply."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def result(self) -> _struct_pb2.Struct:
+        """A turn's reply, exactly as `POST /turns/{channelId}` writes it."""
+
+    def __init__(
+        self,
+        *,
+        result: _struct_pb2.Struct | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestAgentResponse: _TypeAlias = TestAgentResponse  # noqa: Y015

@@ -71,6 +71,11 @@ class AgentServiceStub:
                 request_serializer=atende_dot_v1_dot_agents__pb2.OperateAgentRequest.SerializeToString,
                 response_deserializer=atende_dot_v1_dot_agents__pb2.Agent.FromString,
                 _registered_method=True)
+        self.TestAgent = channel.unary_unary(
+                '/atende.v1.AgentService/TestAgent',
+                request_serializer=atende_dot_v1_dot_agents__pb2.TestAgentRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_agents__pb2.TestAgentResponse.FromString,
+                _registered_method=True)
         self.CompareAgent = channel.unary_unary(
                 '/atende.v1.AgentService/CompareAgent',
                 request_serializer=atende_dot_v1_dot_agents__pb2.CompareAgentRequest.SerializeToString,
@@ -131,6 +136,13 @@ class AgentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TestAgent(self, request, context):
+        """Tries the draft on one message from a new end user. It stops at the first write, and shows it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CompareAgent(self, request, context):
         """Says whether an external agent's secrets are those of its draft, and changes nothing.
         """
@@ -175,6 +187,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.OperateAgent,
                     request_deserializer=atende_dot_v1_dot_agents__pb2.OperateAgentRequest.FromString,
                     response_serializer=atende_dot_v1_dot_agents__pb2.Agent.SerializeToString,
+            ),
+            'TestAgent': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestAgent,
+                    request_deserializer=atende_dot_v1_dot_agents__pb2.TestAgentRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_agents__pb2.TestAgentResponse.SerializeToString,
             ),
             'CompareAgent': grpc.unary_unary_rpc_method_handler(
                     servicer.CompareAgent,
@@ -372,6 +389,33 @@ class AgentService:
             '/atende.v1.AgentService/OperateAgent',
             atende_dot_v1_dot_agents__pb2.OperateAgentRequest.SerializeToString,
             atende_dot_v1_dot_agents__pb2.Agent.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestAgent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.AgentService/TestAgent',
+            atende_dot_v1_dot_agents__pb2.TestAgentRequest.SerializeToString,
+            atende_dot_v1_dot_agents__pb2.TestAgentResponse.FromString,
             options,
             channel_credentials,
             insecure,

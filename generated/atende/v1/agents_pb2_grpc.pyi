@@ -48,6 +48,8 @@ class AgentServiceStub:
     """Freezes the draft as the version that answers."""
     OperateAgent: _grpc.UnaryUnaryMultiCallable[_agents_pb2.OperateAgentRequest, _agents_pb2.Agent]
     """Activates an agent and gives it its channel, or deactivates it and frees the channel."""
+    TestAgent: _grpc.UnaryUnaryMultiCallable[_agents_pb2.TestAgentRequest, _agents_pb2.TestAgentResponse]
+    """Tries the draft on one message from a new end user. It stops at the first write, and shows it."""
     CompareAgent: _grpc.UnaryUnaryMultiCallable[_agents_pb2.CompareAgentRequest, _credentials_pb2.Comparison]
     """Says whether an external agent's secrets are those of its draft, and changes nothing."""
 
@@ -70,6 +72,8 @@ class AgentServiceAsyncStub(AgentServiceStub):
     """Freezes the draft as the version that answers."""
     OperateAgent: _aio.UnaryUnaryMultiCallable[_agents_pb2.OperateAgentRequest, _agents_pb2.Agent]  # type: ignore[assignment]
     """Activates an agent and gives it its channel, or deactivates it and frees the channel."""
+    TestAgent: _aio.UnaryUnaryMultiCallable[_agents_pb2.TestAgentRequest, _agents_pb2.TestAgentResponse]  # type: ignore[assignment]
+    """Tries the draft on one message from a new end user. It stops at the first write, and shows it."""
     CompareAgent: _aio.UnaryUnaryMultiCallable[_agents_pb2.CompareAgentRequest, _credentials_pb2.Comparison]  # type: ignore[assignment]
     """Says whether an external agent's secrets are those of its draft, and changes nothing."""
 
@@ -131,6 +135,14 @@ class AgentServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_agents_pb2.Agent, _abc.Awaitable[_agents_pb2.Agent]]:
         """Activates an agent and gives it its channel, or deactivates it and frees the channel."""
+
+    @_abc_1.abstractmethod
+    def TestAgent(
+        self,
+        request: _agents_pb2.TestAgentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_agents_pb2.TestAgentResponse, _abc.Awaitable[_agents_pb2.TestAgentResponse]]:
+        """Tries the draft on one message from a new end user. It stops at the first write, and shows it."""
 
     @_abc_1.abstractmethod
     def CompareAgent(

@@ -26,27 +26,49 @@ from atende.v1 import options_pb2 as atende_dot_v1_dot_options__pb2
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x61tende/v1/conversations.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\"\xef\x01\n\x0c\x43onversation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x12\n\nchannel_id\x18\x06 \x01(\t\x12\x0b\n\x03key\x18\x07 \x01(\t\x12\x10\n\x03ref\x18\x08 \x01(\tH\x00\x88\x01\x01\x12\x30\n\x08messages\x18\t \x03(\x0b\x32\x1e.atende.v1.ConversationMessage\x12\x17\n\x0fnext_page_token\x18\n \x01(\tB\x06\n\x04_ref\"q\n\x13\x43onversationMessage\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x13\n\x06run_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x12\n\ncreated_at\x18\x05 \x01(\tB\t\n\x07_run_id\"p\n\x18ListConversationsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x03key\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x06\n\x04_key\"[\n\x19ListConversationsResponse\x12%\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x17.atende.v1.Conversation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"`\n\x16GetConversationRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t2\x9e\x02\n\x13\x43onversationService\x12\x88\x01\n\x11ListConversations\x12#.atende.v1.ListConversationsRequest\x1a$.atende.v1.ListConversationsResponse\"(\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x13\x12\x11/ai/conversations\x12|\n\x0fGetConversation\x12!.atende.v1.GetConversationRequest\x1a\x17.atende.v1.Conversation\"-\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x18\x12\x16/ai/conversations/{id}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x61tende/v1/conversations.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\"\xad\x03\n\x0c\x43onversation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x12\n\nchannel_id\x18\x06 \x01(\t\x12\x0b\n\x03key\x18\x07 \x01(\t\x12\x10\n\x03ref\x18\x08 \x01(\tH\x00\x88\x01\x01\x12\x30\n\x08messages\x18\t \x03(\x0b\x32\x1e.atende.v1.ConversationMessage\x12\x17\n\x0fnext_page_token\x18\n \x01(\t\x12\x0e\n\x06status\x18\x0b \x01(\t\x12\x1b\n\x08\x61gent_id\x18\x0c \x01(\tB\x04\xc0\xf3\x18\x01H\x01\x88\x01\x01\x12\x1a\n\rhandoff_until\x18\r \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x61pproval_id\x18\x0e \x01(\tH\x03\x88\x01\x01\x12*\n\x05turns\x18\x0f \x03(\x0b\x32\x1b.atende.v1.ConversationTurnB\x06\n\x04_refB\x0b\n\t_agent_idB\x10\n\x0e_handoff_untilB\x0e\n\x0c_approval_id\"\xaa\x02\n\x10\x43onversationTurn\x12\x10\n\x08input_id\x18\x01 \x01(\t\x12\x12\n\ncreated_at\x18\x02 \x01(\t\x12\x14\n\x07outcome\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x1b\n\x08\x61gent_id\x18\x04 \x01(\tB\x04\xc0\xf3\x18\x01H\x01\x88\x01\x01\x12\x1e\n\x0bintent_name\x18\x05 \x01(\tB\x04\xc0\xf3\x18\x01H\x02\x88\x01\x01\x12\x17\n\nconfidence\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x1d\n\nerror_code\x18\x07 \x01(\tB\x04\xc0\xf3\x18\x01H\x04\x88\x01\x01\x12\x13\n\x06run_id\x18\x08 \x01(\tH\x05\x88\x01\x01\x42\n\n\x08_outcomeB\x0b\n\t_agent_idB\x0e\n\x0c_intent_nameB\r\n\x0b_confidenceB\r\n\x0b_error_codeB\t\n\x07_run_id\"q\n\x13\x43onversationMessage\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x13\n\x06run_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x12\n\ncreated_at\x18\x05 \x01(\tB\t\n\x07_run_id\"p\n\x18ListConversationsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x03key\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x06\n\x04_key\"[\n\x19ListConversationsResponse\x12%\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x17.atende.v1.Conversation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"`\n\x16GetConversationRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\">\n\x1bTakeOverConversationRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"=\n\x1aReleaseConversationRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"C\n\x12SendMessageRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t2\xcb\x05\n\x13\x43onversationService\x12\x88\x01\n\x11ListConversations\x12#.atende.v1.ListConversationsRequest\x1a$.atende.v1.ListConversationsResponse\"(\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x13\x12\x11/ai/conversations\x12|\n\x0fGetConversation\x12!.atende.v1.GetConversationRequest\x1a\x17.atende.v1.Conversation\"-\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x18\x12\x16/ai/conversations/{id}\x12\x93\x01\n\x14TakeOverConversation\x12&.atende.v1.TakeOverConversationRequest\x1a\x17.atende.v1.Conversation\":\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02$\"\x1f/ai/conversations/{id}/takeover:\x01*\x12\x90\x01\n\x13ReleaseConversation\x12%.atende.v1.ReleaseConversationRequest\x1a\x17.atende.v1.Conversation\"9\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02#\"\x1e/ai/conversations/{id}/release:\x01*\x12\x81\x01\n\x0bSendMessage\x12\x1d.atende.v1.SendMessageRequest\x1a\x17.atende.v1.Conversation\":\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02$\"\x1f/ai/conversations/{id}/messages:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'atende.v1.conversations_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_CONVERSATION'].fields_by_name['agent_id']._loaded_options = None
+  _globals['_CONVERSATION'].fields_by_name['agent_id']._serialized_options = b'\300\363\030\001'
+  _globals['_CONVERSATIONTURN'].fields_by_name['agent_id']._loaded_options = None
+  _globals['_CONVERSATIONTURN'].fields_by_name['agent_id']._serialized_options = b'\300\363\030\001'
+  _globals['_CONVERSATIONTURN'].fields_by_name['intent_name']._loaded_options = None
+  _globals['_CONVERSATIONTURN'].fields_by_name['intent_name']._serialized_options = b'\300\363\030\001'
+  _globals['_CONVERSATIONTURN'].fields_by_name['error_code']._loaded_options = None
+  _globals['_CONVERSATIONTURN'].fields_by_name['error_code']._serialized_options = b'\300\363\030\001'
   _globals['_CONVERSATIONSERVICE'].methods_by_name['ListConversations']._loaded_options = None
   _globals['_CONVERSATIONSERVICE'].methods_by_name['ListConversations']._serialized_options = b'\302\363\030\013\n\tdata:read\202\323\344\223\002\023\022\021/ai/conversations'
   _globals['_CONVERSATIONSERVICE'].methods_by_name['GetConversation']._loaded_options = None
   _globals['_CONVERSATIONSERVICE'].methods_by_name['GetConversation']._serialized_options = b'\302\363\030\013\n\tdata:read\202\323\344\223\002\030\022\026/ai/conversations/{id}'
+  _globals['_CONVERSATIONSERVICE'].methods_by_name['TakeOverConversation']._loaded_options = None
+  _globals['_CONVERSATIONSERVICE'].methods_by_name['TakeOverConversation']._serialized_options = b'\302\363\030\014\n\ndata:write\202\323\344\223\002$\"\037/ai/conversations/{id}/takeover:\001*'
+  _globals['_CONVERSATIONSERVICE'].methods_by_name['ReleaseConversation']._loaded_options = None
+  _globals['_CONVERSATIONSERVICE'].methods_by_name['ReleaseConversation']._serialized_options = b'\302\363\030\014\n\ndata:write\202\323\344\223\002#\"\036/ai/conversations/{id}/release:\001*'
+  _globals['_CONVERSATIONSERVICE'].methods_by_name['SendMessage']._loaded_options = None
+  _globals['_CONVERSATIONSERVICE'].methods_by_name['SendMessage']._serialized_options = b'\302\363\030\014\n\ndata:write\202\323\344\223\002$\"\037/ai/conversations/{id}/messages:\001*'
   _globals['_CONVERSATION']._serialized_start=100
-  _globals['_CONVERSATION']._serialized_end=339
-  _globals['_CONVERSATIONMESSAGE']._serialized_start=341
-  _globals['_CONVERSATIONMESSAGE']._serialized_end=454
-  _globals['_LISTCONVERSATIONSREQUEST']._serialized_start=456
-  _globals['_LISTCONVERSATIONSREQUEST']._serialized_end=568
-  _globals['_LISTCONVERSATIONSRESPONSE']._serialized_start=570
-  _globals['_LISTCONVERSATIONSRESPONSE']._serialized_end=661
-  _globals['_GETCONVERSATIONREQUEST']._serialized_start=663
-  _globals['_GETCONVERSATIONREQUEST']._serialized_end=759
-  _globals['_CONVERSATIONSERVICE']._serialized_start=762
-  _globals['_CONVERSATIONSERVICE']._serialized_end=1048
+  _globals['_CONVERSATION']._serialized_end=529
+  _globals['_CONVERSATIONTURN']._serialized_start=532
+  _globals['_CONVERSATIONTURN']._serialized_end=830
+  _globals['_CONVERSATIONMESSAGE']._serialized_start=832
+  _globals['_CONVERSATIONMESSAGE']._serialized_end=945
+  _globals['_LISTCONVERSATIONSREQUEST']._serialized_start=947
+  _globals['_LISTCONVERSATIONSREQUEST']._serialized_end=1059
+  _globals['_LISTCONVERSATIONSRESPONSE']._serialized_start=1061
+  _globals['_LISTCONVERSATIONSRESPONSE']._serialized_end=1152
+  _globals['_GETCONVERSATIONREQUEST']._serialized_start=1154
+  _globals['_GETCONVERSATIONREQUEST']._serialized_end=1250
+  _globals['_TAKEOVERCONVERSATIONREQUEST']._serialized_start=1252
+  _globals['_TAKEOVERCONVERSATIONREQUEST']._serialized_end=1314
+  _globals['_RELEASECONVERSATIONREQUEST']._serialized_start=1316
+  _globals['_RELEASECONVERSATIONREQUEST']._serialized_end=1377
+  _globals['_SENDMESSAGEREQUEST']._serialized_start=1379
+  _globals['_SENDMESSAGEREQUEST']._serialized_end=1446
+  _globals['_CONVERSATIONSERVICE']._serialized_start=1449
+  _globals['_CONVERSATIONSERVICE']._serialized_end=2164
 # @@protoc_insertion_point(module_scope)

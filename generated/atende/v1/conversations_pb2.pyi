@@ -34,6 +34,11 @@ class Conversation(_message.Message):
     REF_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    AGENT_ID_FIELD_NUMBER: _builtins.int
+    HANDOFF_UNTIL_FIELD_NUMBER: _builtins.int
+    APPROVAL_ID_FIELD_NUMBER: _builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The conversation's id."""
     customer_id: _builtins.str
@@ -52,9 +57,21 @@ class Conversation(_message.Message):
     """The end user who began it; unset if the operator did."""
     next_page_token: _builtins.str
     """Asks for the messages before these; empty when there are none."""
+    status: _builtins.str
+    """`with_agent`, `handed_off` or `taken_over`."""
+    agent_id: _builtins.str
+    """The router's member that it sticks to."""
+    handoff_until: _builtins.str
+    """When its handoff lapses, as RFC 3339."""
+    approval_id: _builtins.str
+    """The approval that it waits for."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConversationMessage]:
         """A page of its messages, oldest first; only when one conversation is read."""
+
+    @_builtins.property
+    def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConversationTurn]:
+        """Its newest turns, oldest first and at most `page_size`; only when one conversation is read."""
 
     def __init__(
         self,
@@ -69,16 +86,107 @@ class Conversation(_message.Message):
         ref: _builtins.str | None = ...,
         messages: _abc.Iterable[Global___ConversationMessage] | None = ...,
         next_page_token: _builtins.str = ...,
+        status: _builtins.str = ...,
+        agent_id: _builtins.str | None = ...,
+        handoff_until: _builtins.str | None = ...,
+        approval_id: _builtins.str | None = ...,
+        turns: _abc.Iterable[Global___ConversationTurn] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_ref", b"_ref", "ref", b"ref"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_until", b"_handoff_until", "_ref", b"_ref", "agent_id", b"agent_id", "approval_id", b"approval_id", "handoff_until", b"handoff_until", "ref", b"ref"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ref", b"_ref", "channel_id", b"channel_id", "created_at", b"created_at", "customer_id", b"customer_id", "id", b"id", "key", b"key", "messages", b"messages", "next_page_token", b"next_page_token", "ref", b"ref", "revision", b"revision", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_until", b"_handoff_until", "_ref", b"_ref", "agent_id", b"agent_id", "approval_id", b"approval_id", "channel_id", b"channel_id", "created_at", b"created_at", "customer_id", b"customer_id", "handoff_until", b"handoff_until", "id", b"id", "key", b"key", "messages", b"messages", "next_page_token", b"next_page_token", "ref", b"ref", "revision", b"revision", "status", b"status", "turns", b"turns", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__agent_id: _TypeAlias = _typing.Literal["agent_id"]  # noqa: Y015
+    _WhichOneofArgType__agent_id: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id"]  # noqa: Y015
+    _WhichOneofReturnType__approval_id: _TypeAlias = _typing.Literal["approval_id"]  # noqa: Y015
+    _WhichOneofArgType__approval_id: _TypeAlias = _typing.Literal["_approval_id", b"_approval_id"]  # noqa: Y015
+    _WhichOneofReturnType__handoff_until: _TypeAlias = _typing.Literal["handoff_until"]  # noqa: Y015
+    _WhichOneofArgType__handoff_until: _TypeAlias = _typing.Literal["_handoff_until", b"_handoff_until"]  # noqa: Y015
     _WhichOneofReturnType__ref: _TypeAlias = _typing.Literal["ref"]  # noqa: Y015
     _WhichOneofArgType__ref: _TypeAlias = _typing.Literal["_ref", b"_ref"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__agent_id) -> _WhichOneofReturnType__agent_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__approval_id) -> _WhichOneofReturnType__approval_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__handoff_until) -> _WhichOneofReturnType__handoff_until | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ref) -> _WhichOneofReturnType__ref | None: ...
 
 Global___Conversation: _TypeAlias = Conversation  # noqa: Y015
+
+@_typing.final
+class ConversationTurn(_message.Message):
+    """Where a message on a channel was routed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_ID_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    AGENT_ID_FIELD_NUMBER: _builtins.int
+    INTENT_NAME_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    ERROR_CODE_FIELD_NUMBER: _builtins.int
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    input_id: _builtins.str
+    """The platform's id of the message."""
+    created_at: _builtins.str
+    """When it first came, as RFC 3339."""
+    outcome: _builtins.str
+    """The router's outcome, such as `classified` or `sticky`; unset where no router was asked."""
+    agent_id: _builtins.str
+    """The agent that got it."""
+    intent_name: _builtins.str
+    """The intent that the classifier named."""
+    confidence: _builtins.float
+    """How sure it was, from 0 to 1."""
+    error_code: _builtins.str
+    """Why the classifier failed."""
+    run_id: _builtins.str
+    """The run that answered."""
+    def __init__(
+        self,
+        *,
+        input_id: _builtins.str = ...,
+        created_at: _builtins.str = ...,
+        outcome: _builtins.str | None = ...,
+        agent_id: _builtins.str | None = ...,
+        intent_name: _builtins.str | None = ...,
+        confidence: _builtins.float | None = ...,
+        error_code: _builtins.str | None = ...,
+        run_id: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_confidence", b"_confidence", "_error_code", b"_error_code", "_intent_name", b"_intent_name", "_outcome", b"_outcome", "_run_id", b"_run_id", "agent_id", b"agent_id", "confidence", b"confidence", "error_code", b"error_code", "intent_name", b"intent_name", "outcome", b"outcome", "run_id", b"run_id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_confidence", b"_confidence", "_error_code", b"_error_code", "_intent_name", b"_intent_name", "_outcome", b"_outcome", "_run_id", b"_run_id", "agent_id", b"agent_id", "confidence", b"confidence", "created_at", b"created_at", "error_code", b"error_code", "input_id", b"input_id", "intent_name", b"intent_name", "outcome", b"outcome", "run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__agent_id: _TypeAlias = _typing.Literal["agent_id"]  # noqa: Y015
+    _WhichOneofArgType__agent_id: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id"]  # noqa: Y015
+    _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
+    _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    _WhichOneofReturnType__error_code: _TypeAlias = _typing.Literal["error_code"]  # noqa: Y015
+    _WhichOneofArgType__error_code: _TypeAlias = _typing.Literal["_error_code", b"_error_code"]  # noqa: Y015
+    _WhichOneofReturnType__intent_name: _TypeAlias = _typing.Literal["intent_name"]  # noqa: Y015
+    _WhichOneofArgType__intent_name: _TypeAlias = _typing.Literal["_intent_name", b"_intent_name"]  # noqa: Y015
+    _WhichOneofReturnType__outcome: _TypeAlias = _typing.Literal["outcome"]  # noqa: Y015
+    _WhichOneofArgType__outcome: _TypeAlias = _typing.Literal["_outcome", b"_outcome"]  # noqa: Y015
+    _WhichOneofReturnType__run_id: _TypeAlias = _typing.Literal["run_id"]  # noqa: Y015
+    _WhichOneofArgType__run_id: _TypeAlias = _typing.Literal["_run_id", b"_run_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__agent_id) -> _WhichOneofReturnType__agent_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__error_code) -> _WhichOneofReturnType__error_code | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__intent_name) -> _WhichOneofReturnType__intent_name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__outcome) -> _WhichOneofReturnType__outcome | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__run_id) -> _WhichOneofReturnType__run_id | None: ...
+
+Global___ConversationTurn: _TypeAlias = ConversationTurn  # noqa: Y015
 
 @_typing.final
 class ConversationMessage(_message.Message):
@@ -217,3 +325,85 @@ class GetConversationRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetConversationRequest: _TypeAlias = GetConversationRequest  # noqa: Y015
+
+@_typing.final
+class TakeOverConversationRequest(_message.Message):
+    """Names the conversation to take over."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    customer_id: _builtins.str
+    """The customer, where neither the key nor X-Host-Id names it."""
+    id: _builtins.str
+    """The conversation's id."""
+    def __init__(
+        self,
+        *,
+        customer_id: _builtins.str = ...,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TakeOverConversationRequest: _TypeAlias = TakeOverConversationRequest  # noqa: Y015
+
+@_typing.final
+class ReleaseConversationRequest(_message.Message):
+    """Names the conversation to release."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    customer_id: _builtins.str
+    """The customer, where neither the key nor X-Host-Id names it."""
+    id: _builtins.str
+    """The conversation's id."""
+    def __init__(
+        self,
+        *,
+        customer_id: _builtins.str = ...,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReleaseConversationRequest: _TypeAlias = ReleaseConversationRequest  # noqa: Y015
+
+@_typing.final
+class SendMessageRequest(_message.Message):
+    """A person's message to an end user."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    customer_id: _builtins.str
+    """The customer, where neither the key nor X-Host-Id names it."""
+    id: _builtins.str
+    """The conversation's id."""
+    text: _builtins.str
+    """Up to 20,000 characters."""
+    def __init__(
+        self,
+        *,
+        customer_id: _builtins.str = ...,
+        id: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "id", b"id", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SendMessageRequest: _TypeAlias = SendMessageRequest  # noqa: Y015

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ConversationServiceStub:
-    """A customer's conversations. A run's `conversationKey` starts one.
+    """A customer's conversations. A turn, or a run's `conversationKey`, starts one.
     """
 
     def __init__(self, channel):
@@ -45,10 +45,25 @@ class ConversationServiceStub:
                 request_serializer=atende_dot_v1_dot_conversations__pb2.GetConversationRequest.SerializeToString,
                 response_deserializer=atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
                 _registered_method=True)
+        self.TakeOverConversation = channel.unary_unary(
+                '/atende.v1.ConversationService/TakeOverConversation',
+                request_serializer=atende_dot_v1_dot_conversations__pb2.TakeOverConversationRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
+                _registered_method=True)
+        self.ReleaseConversation = channel.unary_unary(
+                '/atende.v1.ConversationService/ReleaseConversation',
+                request_serializer=atende_dot_v1_dot_conversations__pb2.ReleaseConversationRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
+                _registered_method=True)
+        self.SendMessage = channel.unary_unary(
+                '/atende.v1.ConversationService/SendMessage',
+                request_serializer=atende_dot_v1_dot_conversations__pb2.SendMessageRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
+                _registered_method=True)
 
 
 class ConversationServiceServicer:
-    """A customer's conversations. A run's `conversationKey` starts one.
+    """A customer's conversations. A turn, or a run's `conversationKey`, starts one.
     """
 
     def ListConversations(self, request, context):
@@ -60,6 +75,27 @@ class ConversationServiceServicer:
 
     def GetConversation(self, request, context):
         """Reads a conversation, with its newest messages.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TakeOverConversation(self, request, context):
+        """Gives the conversation to a person. Agents stay silent in it until it is released.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReleaseConversation(self, request, context):
+        """Gives the conversation back to the agents, after a takeover or a handoff.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SendMessage(self, request, context):
+        """Says something to the end user: as a `message.outbound` event, or with no webhook for that, in the next reply.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -78,6 +114,21 @@ def add_ConversationServiceServicer_to_server(servicer, server):
                     request_deserializer=atende_dot_v1_dot_conversations__pb2.GetConversationRequest.FromString,
                     response_serializer=atende_dot_v1_dot_conversations__pb2.Conversation.SerializeToString,
             ),
+            'TakeOverConversation': grpc.unary_unary_rpc_method_handler(
+                    servicer.TakeOverConversation,
+                    request_deserializer=atende_dot_v1_dot_conversations__pb2.TakeOverConversationRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_conversations__pb2.Conversation.SerializeToString,
+            ),
+            'ReleaseConversation': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReleaseConversation,
+                    request_deserializer=atende_dot_v1_dot_conversations__pb2.ReleaseConversationRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_conversations__pb2.Conversation.SerializeToString,
+            ),
+            'SendMessage': grpc.unary_unary_rpc_method_handler(
+                    servicer.SendMessage,
+                    request_deserializer=atende_dot_v1_dot_conversations__pb2.SendMessageRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_conversations__pb2.Conversation.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'atende.v1.ConversationService', rpc_method_handlers)
@@ -87,7 +138,7 @@ def add_ConversationServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ConversationService:
-    """A customer's conversations. A run's `conversationKey` starts one.
+    """A customer's conversations. A turn, or a run's `conversationKey`, starts one.
     """
 
     @staticmethod
@@ -133,6 +184,87 @@ class ConversationService:
             target,
             '/atende.v1.ConversationService/GetConversation',
             atende_dot_v1_dot_conversations__pb2.GetConversationRequest.SerializeToString,
+            atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TakeOverConversation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.ConversationService/TakeOverConversation',
+            atende_dot_v1_dot_conversations__pb2.TakeOverConversationRequest.SerializeToString,
+            atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReleaseConversation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.ConversationService/ReleaseConversation',
+            atende_dot_v1_dot_conversations__pb2.ReleaseConversationRequest.SerializeToString,
+            atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SendMessage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.ConversationService/SendMessage',
+            atende_dot_v1_dot_conversations__pb2.SendMessageRequest.SerializeToString,
             atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
             options,
             channel_credentials,

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ConversationServiceStub:
-    """A customer's conversations. A run's `conversationKey` starts one."""
+    """A customer's conversations. A turn, or a run's `conversationKey`, starts one."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -37,19 +37,31 @@ class ConversationServiceStub:
     """Lists the conversations, without their messages."""
     GetConversation: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.GetConversationRequest, _conversations_pb2.Conversation]
     """Reads a conversation, with its newest messages."""
+    TakeOverConversation: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.TakeOverConversationRequest, _conversations_pb2.Conversation]
+    """Gives the conversation to a person. Agents stay silent in it until it is released."""
+    ReleaseConversation: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.ReleaseConversationRequest, _conversations_pb2.Conversation]
+    """Gives the conversation back to the agents, after a takeover or a handoff."""
+    SendMessage: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.SendMessageRequest, _conversations_pb2.Conversation]
+    """Says something to the end user: as a `message.outbound` event, or with no webhook for that, in the next reply."""
 
 @_typing.type_check_only
 class ConversationServiceAsyncStub(ConversationServiceStub):
-    """A customer's conversations. A run's `conversationKey` starts one."""
+    """A customer's conversations. A turn, or a run's `conversationKey`, starts one."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListConversations: _aio.UnaryUnaryMultiCallable[_conversations_pb2.ListConversationsRequest, _conversations_pb2.ListConversationsResponse]  # type: ignore[assignment]
     """Lists the conversations, without their messages."""
     GetConversation: _aio.UnaryUnaryMultiCallable[_conversations_pb2.GetConversationRequest, _conversations_pb2.Conversation]  # type: ignore[assignment]
     """Reads a conversation, with its newest messages."""
+    TakeOverConversation: _aio.UnaryUnaryMultiCallable[_conversations_pb2.TakeOverConversationRequest, _conversations_pb2.Conversation]  # type: ignore[assignment]
+    """Gives the conversation to a person. Agents stay silent in it until it is released."""
+    ReleaseConversation: _aio.UnaryUnaryMultiCallable[_conversations_pb2.ReleaseConversationRequest, _conversations_pb2.Conversation]  # type: ignore[assignment]
+    """Gives the conversation back to the agents, after a takeover or a handoff."""
+    SendMessage: _aio.UnaryUnaryMultiCallable[_conversations_pb2.SendMessageRequest, _conversations_pb2.Conversation]  # type: ignore[assignment]
+    """Says something to the end user: as a `message.outbound` event, or with no webhook for that, in the next reply."""
 
 class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
-    """A customer's conversations. A run's `conversationKey` starts one."""
+    """A customer's conversations. A turn, or a run's `conversationKey`, starts one."""
 
     @_abc_1.abstractmethod
     def ListConversations(
@@ -66,5 +78,29 @@ class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_conversations_pb2.Conversation, _abc.Awaitable[_conversations_pb2.Conversation]]:
         """Reads a conversation, with its newest messages."""
+
+    @_abc_1.abstractmethod
+    def TakeOverConversation(
+        self,
+        request: _conversations_pb2.TakeOverConversationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_conversations_pb2.Conversation, _abc.Awaitable[_conversations_pb2.Conversation]]:
+        """Gives the conversation to a person. Agents stay silent in it until it is released."""
+
+    @_abc_1.abstractmethod
+    def ReleaseConversation(
+        self,
+        request: _conversations_pb2.ReleaseConversationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_conversations_pb2.Conversation, _abc.Awaitable[_conversations_pb2.Conversation]]:
+        """Gives the conversation back to the agents, after a takeover or a handoff."""
+
+    @_abc_1.abstractmethod
+    def SendMessage(
+        self,
+        request: _conversations_pb2.SendMessageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_conversations_pb2.Conversation, _abc.Awaitable[_conversations_pb2.Conversation]]:
+        """Says something to the end user: as a `message.outbound` event, or with no webhook for that, in the next reply."""
 
 def add_ConversationServiceServicer_to_server(servicer: ConversationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

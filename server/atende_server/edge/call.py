@@ -15,6 +15,7 @@ from atende_engine.errors import Invalid, TooLarge
 from atende_engine.shapes import MAX_DEPTH, Json, depth
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.keys import Scope
 from atende_engine.uploads.child import MAX_FILE_BYTES
 from atende_server.edge.convert import M, json_to_model, to_model
 
@@ -61,7 +62,7 @@ class Call:
 
     @cached_property
     def json_body(self) -> Json | None:
-        """The body as it was sent, on a method that takes it so because the transcoder would drop unknown fields."""
+        """The body as it was sent, on a method that takes it so because the transcoder would not be exact."""
         if "json_body" not in self.method.input_type.fields_by_name:
             return None
         try:
@@ -78,6 +79,18 @@ class Call:
     def end_user_ref(self) -> str | None:
         if "on_behalf_of" in self.method.input_type.fields_by_name and self.request.HasField("on_behalf_of"):
             return str(self.request.on_behalf_of.ref)
+        return None
+
+    @property
+    def sender(self) -> tuple[str, str] | None:
+        """The end user whom the call counts against: their channel, if it is a turn, and their ref."""
+        if Scope.TURNS_WRITE not in self.policy.scopes:
+            return ("", ref) if (ref := self.end_user_ref) else None
+        match self.json_body:
+            case None if self.request.user.ref:
+                return self.request.channel_id, self.request.user.ref
+            case {"user": {"ref": str(ref)}}:
+                return self.request.channel_id, ref
         return None
 
     @property

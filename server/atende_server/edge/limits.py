@@ -55,8 +55,8 @@ class Limits:
         customer_id = call.customer.id
         if self._in_progress[customer_id] >= self._most_in_progress:
             raise RateLimited(f"a customer may have {self._most_in_progress} calls in progress")
-        if ref := call.end_user_ref:
-            self._end_users.admit((customer_id, ref))
+        if sender := call.sender:
+            self._end_users.admit((customer_id, sender))
         self._in_progress[customer_id] += 1
         try:
             yield

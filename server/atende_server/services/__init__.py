@@ -2,6 +2,7 @@
 
 from atende_engine.engine import Engine
 from atende_server.services.agents import AgentService
+from atende_server.services.approvals import ApprovalService
 from atende_server.services.channels import ChannelService
 from atende_server.services.collections import CollectionService
 from atende_server.services.conversations import ConversationService
@@ -17,15 +18,17 @@ from atende_server.services.routers import RouterService
 from atende_server.services.runs import RunService
 from atende_server.services.smart_tags import SmartTagService
 from atende_server.services.spreadsheets import SpreadsheetService
+from atende_server.services.turns import TurnService
 from atende_server.services.webhooks import WebhookService
 
 
 def servicers(engine: Engine) -> list[object]:
     return [
-        AgentService(engine.agents),
+        AgentService(engine.agents, engine.rehearsals),
+        ApprovalService(engine.approvals),
         ChannelService(engine.channels),
         CollectionService(engine.records),
-        ConversationService(engine.conversations),
+        ConversationService(engine.desk),
         CredentialService(engine.credentials),
         CustomerService(engine.customers),
         DocumentService(engine.documents),
@@ -38,5 +41,6 @@ def servicers(engine: Engine) -> list[object]:
         RunService(engine.runs),
         SmartTagService(engine.smart_tags),
         SpreadsheetService(engine.imports, engine.files),
+        TurnService(engine.turns),
         WebhookService(engine.webhooks),
     ]

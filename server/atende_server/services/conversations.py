@@ -2,18 +2,27 @@
 
 from dataclasses import dataclass
 
-from atende_engine.conversations.conversations import Conversation, Conversations, History
 from atende_engine.storage.tables import Page
+from atende_engine.turns.desk import Desk, PersonsMessage, Record, Standing
 from atende_server.edge.call import Call
 
 
 @dataclass(frozen=True)
 class ConversationService:
-    conversations: Conversations
+    desk: Desk
 
-    async def ListConversations(self, call: Call) -> Page[Conversation]:
+    async def ListConversations(self, call: Call) -> Page[Standing]:
         key = call.request.key if call.request.HasField("key") else None
-        return await self.conversations.page(call.customer.id, call.paging, key)
+        return await self.desk.page(call.customer.id, call.paging, key)
 
-    async def GetConversation(self, call: Call) -> History:
-        return await self.conversations.history(call.customer.id, call.request.id, call.paging)
+    async def GetConversation(self, call: Call) -> Record:
+        return await self.desk.read(call.customer.id, call.request.id, call.paging)
+
+    async def TakeOverConversation(self, call: Call) -> Standing:
+        return await self.desk.take_over(call.customer, call.request.id)
+
+    async def ReleaseConversation(self, call: Call) -> Standing:
+        return await self.desk.release(call.customer, call.request.id)
+
+    async def SendMessage(self, call: Call) -> Standing:
+        return await self.desk.say(call.customer, call.request.id, call.read(PersonsMessage))

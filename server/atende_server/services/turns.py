@@ -1,0 +1,21 @@
+"""`/turns/{channelId}`."""
+
+from dataclasses import dataclass
+
+from pydantic_core import to_json
+
+from atende_engine.turns.contract import TurnReply, TurnRequest
+from atende_engine.turns.pipeline import Turns
+from atende_server.edge.call import Call
+
+
+@dataclass(frozen=True)
+class TurnService:
+    turns: Turns
+
+    async def TakeTurn(self, call: Call) -> TurnReply:
+        return await self.turns.take(call.customer, call.request.channel_id, call.read(TurnRequest))
+
+    async def TakeTurnFromJson(self, call: Call) -> dict[str, str | bytes]:
+        reply = await self.TakeTurn(call)
+        return {"content_type": "application/json", "data": to_json(reply.wire())}
