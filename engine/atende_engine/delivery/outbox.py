@@ -6,11 +6,11 @@ from typing import NamedTuple
 from uuid import uuid4
 
 import httpx2
-import standardwebhooks
 import structlog
 from pydantic import BaseModel
 
 from atende_engine.clock import Clock, timestamp
+from atende_engine.delivery.signature import signed_headers
 from atende_engine.storage.database import Database, Row, Statement, sql
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.url_guard import UrlGuard, cause_of
@@ -94,13 +94,7 @@ class Outbox:
 
     async def _post(self, target: Target, id: str, payload: str) -> str | None:
         """Why the endpoint did not accept it, or None."""
-        now = self._clock()
-        headers = {
-            "content-type": "application/json",
-            "webhook-id": id,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": standardwebhooks.Webhook(target.secret).sign(id, now, payload),
-        }
+        headers = {"content-type": "application/json"} | signed_headers(target.secret, id, self._clock(), payload)
         try:
             async with httpx2.AsyncClient(transport=self._guard.transport(ATTEMPT_SECONDS)) as http:
                 response = await http.post(target.url, content=payload, headers=headers)

@@ -1,0 +1,48 @@
+"""What an agent that is hosted elsewhere gets to see of a request."""
+
+import re
+from collections.abc import Iterator
+
+from atende_engine.routing.external import External
+from atende_engine.shapes import Json
+from atende_engine.tenancy.vault import Vault
+from atende_engine.turns.contract import TurnRequest
+
+_LOOKS = {
+    # A WhatsApp message id holds the sender's number, in base64.
+    "phone": re.compile(r"(?<![^\W_])\d{10,15}(?![^\W_])|\+\d|\d{4}[ -]\d{4}$|wamid\."),
+    "email": re.compile(r"@[\w-]+\.\w"),
+}
+"""How a contact shows in an id when the platform did not send it as a field."""
+_TELLING_DIGITS = 8
+"""The end of a number, which is the same with or without its country and area codes."""
+
+
+def disclosed(request: TurnRequest, external: External, variables: Json, vault: Vault) -> Json:
+    """Only the listed user fields and variables, and a stable pseudonym for an id that would give the others away."""
+    body = request.model_dump(by_alias=True, exclude_none=True)
+    withheld = {name: body["user"].pop(name, "") for name in ("phone", "name", "email", "legalId")}
+    body["user"] |= {name: value for name in external.send_user_fields if (value := withheld.pop(name, ""))}
+    body["context"] = {"variables": {name: variables[name] for name in external.variables if name in variables}}
+    ids = [
+        (body, "turnId", "trn", "trn_[A-Za-z0-9]+"),
+        (body, "inputId", "inp", ".+"),
+        (body["user"], "ref", "usr", "usr_[A-Za-z0-9_-]+"),
+        (body["conversation"], "key", "cnv", ".+"),
+        *((body["trace"], name, "trc", ".*") for name in body["trace"]),
+    ]
+    for fields, name, prefix, form in ids:
+        if not re.fullmatch(form, fields[name]) or any(_leaks(fields[name], withheld)):
+            fields[name] = f"{prefix}_{vault.sign(f'pseudonym:{prefix}:{fields[name]}')[:32]}"
+    return body
+
+
+def _leaks(id: str, withheld: dict[str, str]) -> Iterator[bool]:
+    for name, value in withheld.items():
+        yield name in _LOOKS and bool(_LOOKS[name].search(id))
+        telling = _squeezed(value)[-_TELLING_DIGITS:] if name == "phone" else _squeezed(value)
+        yield len(telling) >= 3 and telling in _squeezed(id)
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).casefold()
