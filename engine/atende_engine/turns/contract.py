@@ -47,10 +47,15 @@ class TurnConversation(Lenient):
 
 class TurnUser(Lenient):
     ref: Key
-    phone: str | None = Field(default=None, max_length=64)
-    name: str | None = Field(default=None, max_length=200)
-    email: str | None = Field(default=None, max_length=254)
-    legal_id: str | None = Field(default=None, max_length=64)
+    phone: Key | None = None
+    name: Key | None = None
+    email: Key | None = None
+    legal_id: Key | None = None
+
+    @field_validator("phone", "name", "email", "legal_id", mode="before")
+    @classmethod
+    def _blank_is_absent(cls, value: object) -> object:
+        return None if isinstance(value, str) and not value.strip() else value
 
 
 class InputPart(CamelModel):

@@ -16,6 +16,7 @@ _LOOKS = {
 """How a contact shows in an id when the platform did not send it as a field."""
 _TELLING_DIGITS = 8
 """The end of a number, which is the same with or without its country and area codes."""
+_TOO_LONG_FOR_CHANCE = 6
 
 
 def disclosed(request: TurnRequest, external: External, variables: Json, vault: Vault) -> Json:
@@ -41,7 +42,7 @@ def _leaks(id: str, withheld: dict[str, str]) -> Iterator[bool]:
     for name, value in withheld.items():
         yield name in _LOOKS and bool(_LOOKS[name].search(id))
         telling = _squeezed(value)[-_TELLING_DIGITS:] if name == "phone" else _squeezed(value)
-        yield len(telling) >= 3 and telling in _squeezed(id)
+        yield len(telling) >= _TOO_LONG_FOR_CHANCE and telling in _squeezed(id)
 
 
 def _squeezed(text: str) -> str:
