@@ -8,6 +8,7 @@ from tests.standins.replies import answer, search_plan
 
 PLANS = "Há três planos: Essencial, Conforto e Premium."
 WAIT = "São 300 dias."
+TYPED = "Qual é a carência para parto?\n"
 
 
 def test_the_demo_answers_prints_commands_that_work_and_runs_again(tmp_path, provider):
@@ -19,14 +20,15 @@ def test_the_demo_answers_prints_commands_that_work_and_runs_again(tmp_path, pro
     with output.open("w") as stream:
         demo = subprocess.Popen([ATENDE, *arguments], env=environment(**using(provider)), stdout=stream)
     try:
-        eventually(lambda: " ask " in output.read_text() or demo.poll() is not None, seconds=600)
+        eventually(lambda: " chat " in output.read_text() or demo.poll() is not None, seconds=600)
         shown, _, commands = output.read_text().partition("try:\n\n")
         assert PLANS in shown
         assert "R$ 289" in provider.requests[1].user
-        assert [line[:4] for line in commands.split("\n\n")] == ["curl", "grpc", "ATEN"]
+        assert [line[:4] for line in commands.split("\n\n")] == ["curl", "grpc", "ATEN", "ATEN"]
         for line in commands.split("\n\n"):
             provider.script(search_plan("carência para parto"), answer(WAIT))
-            assert WAIT in subprocess.check_output(line, shell=True, text=True, env=environment(), timeout=60)
+            printed = subprocess.check_output(line, shell=True, text=True, input=TYPED, env=environment(), timeout=60)
+            assert WAIT in printed
             assert "Parto: 300 dias" in provider.requests[-1].user
         demo.send_signal(signal.SIGTERM)
         assert demo.wait(30) == 0

@@ -338,6 +338,7 @@ class TurnReply(_message.Message):
     OUTPUTS_FIELD_NUMBER: _builtins.int
     SIGNALS_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
     status: _builtins.str
     """`completed`, `action_required`, `failed`, `timed_out` or `blocked`."""
     @_builtins.property
@@ -352,6 +353,10 @@ class TurnReply(_message.Message):
     def error(self) -> Global___TurnError:
         """Only with `failed` and `timed_out`."""
 
+    @_builtins.property
+    def usage(self) -> Global___TurnUsage:
+        """What an external agent says that it spent."""
+
     def __init__(
         self,
         *,
@@ -359,14 +364,45 @@ class TurnReply(_message.Message):
         outputs: _abc.Iterable[Global___TurnOutput] | None = ...,
         signals: _abc.Iterable[Global___TurnSignal] | None = ...,
         error: Global___TurnError | None = ...,
+        usage: Global___TurnUsage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "outputs", b"outputs", "signals", b"signals", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "outputs", b"outputs", "signals", b"signals", "status", b"status", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TurnReply: _TypeAlias = TurnReply  # noqa: Y015
+
+@_typing.final
+class TurnUsage(_message.Message):
+    """The tokens of a turn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    REPORTED_BY_FIELD_NUMBER: _builtins.int
+    input_tokens: _builtins.int
+    """Those that the model read."""
+    output_tokens: _builtins.int
+    """Those that it wrote."""
+    reported_by: _builtins.str
+    """`provider`."""
+    def __init__(
+        self,
+        *,
+        input_tokens: _builtins.int = ...,
+        output_tokens: _builtins.int = ...,
+        reported_by: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_tokens", b"input_tokens", "output_tokens", b"output_tokens", "reported_by", b"reported_by"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TurnUsage: _TypeAlias = TurnUsage  # noqa: Y015
 
 @_typing.final
 class TurnOutput(_message.Message):

@@ -83,6 +83,26 @@ def ask(
             raise typer.Exit(_UNANSWERED) from None
 
 
+def chat(
+    channel: Annotated[str | None, typer.Argument(help="The channel's id or name. Default: the only one.")] = None,
+    customer: CustomerId = None,
+    ref: Annotated[
+        str | None, typer.Option("--as", metavar="REF", help="The end user, such as usr_ana. Default: a new one.")
+    ] = None,
+    phone: Annotated[str | None, typer.Option(help="The phone that they write from.")] = None,
+    name: Annotated[str | None, typer.Option(help="Their name.")] = None,
+) -> None:
+    """Talk to a channel as an end user, and see where each message is routed."""
+    from atende_server.cli.chat import Chat
+    from atende_server.cli.client import Api
+    from atende_server.cli.terminal import Terminal
+
+    with closing(Api.from_environment(os.environ)) as api:
+        api.act_for(customer)
+        if Chat(api, Terminal(), channel, {"ref": ref, "phone": phone, "name": name}).until_input_ends():
+            raise typer.Exit(1)
+
+
 def eval_router(
     router: Annotated[str, typer.Argument(help="The router's id or name.")],
     file: Annotated[Path, typer.Argument(help="A CSV or XLSX file with the columns text and intent.")],

@@ -30,7 +30,9 @@ EXAMPLE = Path(atende_server.__file__).with_name("example")
 REQUEST = "Busque informações sobre planos de saúde na base de conhecimento e responda de forma clara."
 _CUSTOMER = "ipe-saude"
 _NEXT_REQUEST = "Qual é a carência para parto?"
+_CHANNEL = "WhatsApp"
 _KEY_NAME = "demo"
+_KEY_SCOPES = (Scope.RUNS_WRITE, Scope.TURNS_WRITE, Scope.AGENTS_READ, Scope.DATA_READ)
 
 
 def run_demo(settings: Settings, terminal: Terminal, *, port: int, once: bool) -> None:
@@ -79,11 +81,11 @@ def _in_background(settings: Settings, port: int) -> Iterator[tuple[Address, Fut
 
 
 def _new_key(api: Api) -> str:
-    """A key that can only ask, so that the admin token is never printed. The last demo's key is revoked."""
+    """A key that can ask, chat and read, so that the admin token is never printed. The last demo's key is revoked."""
     for key in list(api.listed("/ai/keys")):
         if key.get("name") == _KEY_NAME:
             api.call("DELETE", f"/ai/keys/{key['id']}")
-    return str(api.call("POST", "/ai/keys", {"name": _KEY_NAME, "scopes": [Scope.RUNS_WRITE]})["token"])
+    return str(api.call("POST", "/ai/keys", {"name": _KEY_NAME, "scopes": _KEY_SCOPES})["token"])
 
 
 def _commands_to_try(address: Address, token: str) -> list[str]:
@@ -95,5 +97,6 @@ def _commands_to_try(address: Address, token: str) -> list[str]:
         ["curl", f"{url}/runWithAgents", "-H", authorization, "-H", as_json, "-d", body],
         ["grpcurl", "-plaintext", "-H", authorization, "-d", body, str(address), method],
         [f"ATENDE_URL={url}", f"ATENDE_TOKEN={token}", program, "ask", _NEXT_REQUEST],
+        [f"ATENDE_URL={url}", f"ATENDE_TOKEN={token}", program, "chat", _CHANNEL],
     )
     return [shlex.join(command) for command in commands]
