@@ -37,6 +37,7 @@ from atende_engine.routing.trials import Trials
 from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.runs import Runs
+from atende_engine.runs.worker import Worker
 from atende_engine.settings import Settings
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.sqlite import open_sqlite
@@ -46,6 +47,15 @@ from atende_engine.tenancy.keys import Keys
 from atende_engine.tenancy.model_pool import ModelPool
 from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, given_or_kept
 from atende_engine.tenancy.vault import Vault
+from atende_engine.turns.answering import Answering
+from atende_engine.turns.approvals import Approvals
+from atende_engine.turns.desk import Desk
+from atende_engine.turns.external import ExternalAgents
+from atende_engine.turns.ledger import Ledger
+from atende_engine.turns.pipeline import Turns
+from atende_engine.turns.queue import Queue
+from atende_engine.turns.rehearsal import Rehearsals
+from atende_engine.turns.sessions import Sessions
 from atende_engine.url_guard import UrlGuard
 
 
@@ -70,6 +80,10 @@ class Engine:
     vault: Vault
     catalogue: Catalogue
     runs: Runs
+    turns: Turns
+    approvals: Approvals
+    desk: Desk
+    rehearsals: Rehearsals
 
 
 @asynccontextmanager
@@ -123,6 +137,12 @@ async def open_engine(
         )
         catalogue: Catalogue = Catalogue(actions, services)
         journal = Journal(db, clock)
+        worker = Worker(
+            journal, catalogue, services, pool, ExampleFinder(embedder), settings.customer_calls_in_progress
+        )
+        answering = Answering(worker, pool, ExternalAgents(guard, vault))
+        sessions, ledger, queue = Sessions(db, clock, conversations, channels, webhooks), Ledger(db), Queue()
+        approvals = Approvals(db, clock, jobs, customers, conversations, sessions, queue, worker)
         engine = Engine(
             customers=customers,
             credentials=credentials,
@@ -142,20 +162,29 @@ async def open_engine(
             smart_tags=queries.tags,
             vault=vault,
             catalogue=catalogue,
-            runs=Runs(
-                journal,
+            runs=Runs(worker, clock, catalogue, conversations),
+            turns=Turns(
                 clock,
-                catalogue,
-                services,
-                pool,
-                ExampleFinder(embedder),
-                settings.customer_calls_in_progress,
+                worker,
+                conversations,
+                channels,
+                agents,
+                routers,
+                decider,
+                answering,
+                sessions,
+                approvals,
+                ledger,
+                queue,
             ),
+            approvals=approvals,
+            desk=Desk(clock, conversations, sessions, approvals, ledger),
+            rehearsals=Rehearsals(agents, answering, worker),
         )
         if db.exclusive:
             await journal.release_all()
             await engine.trials.release_all()
-        background = [asyncio.create_task(work) for work in (jobs.work(), engine.runs.work())]
+        background = [asyncio.create_task(work) for work in (jobs.work(), worker.work())]
         try:
             yield engine
         finally:

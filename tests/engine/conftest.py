@@ -29,7 +29,8 @@ class Echoed(Result):
 class Business:
     """One customer of an engine that can be restarted."""
 
-    def __init__(self, folder, clock):
+    def __init__(self, folder, clock, embedder=None):
+        self.embedder = embedder
         self.folder = folder
         self.clock = clock
         self.settings = {}
@@ -58,7 +59,9 @@ class Business:
             *self.extra_actions,
         ]
         settings = Settings(data_dir=self.folder, **self.settings)
-        opening = open_engine(settings, {}, model=self.model, extra_actions=actions, clock=self.clock)
+        opening = open_engine(
+            settings, {}, model=self.model, embedder=self.embedder, extra_actions=actions, clock=self.clock
+        )
         self.engine = await self._stack.enter_async_context(opening)
 
     async def stop(self):
@@ -87,8 +90,8 @@ class Business:
 
 
 @pytest.fixture
-async def business(tmp_path, clock):
-    business = Business(tmp_path / "engine", clock)
+async def business(tmp_path, clock, embedder):
+    business = Business(tmp_path / "engine", clock, embedder)
     await business.start()
     business.customer = await business.engine.customers.create(NewCustomer(name="Loja"))
     yield business

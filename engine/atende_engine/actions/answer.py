@@ -16,6 +16,7 @@ SYSTEM = prompt_text(__package__, "answer")
 HOSTED_CHARACTERS = 40_000
 EMBEDDED_CHARACTERS = 1_500
 """How much of the results a model reads. The embedded one takes seconds for each hundred tokens."""
+EMBEDDED_BRIEFING = 300
 
 
 class Citation(CamelModel):
@@ -65,6 +66,9 @@ async def _from_results(run: RunContext, steps: Sequence[Step]) -> tuple[str, li
     if embedded and steps and (last := steps[-1].result) and "fileId" in last:  # It could miscopy the signed link.
         return run.say("file_ready", url=last["url"]), [Citation(step_number=steps[-1].step_number)]
     sources = _sources(steps, EMBEDDED_CHARACTERS if embedded else HOSTED_CHARACTERS)
+    # An agent's instructions and variables hold facts too, so they can be cited, as of no step.
+    briefing = run.task.briefing(EMBEDDED_BRIEFING if embedded else HOSTED_CHARACTERS)
+    sources += [Source(line, Citation(step_number=0), line if embedded else None) for line in briefing]
     failures = [f"{step.action} failed: {quoted(step.error)}" for step in steps if step.status == "failed"]
     admission = "could_not_finish" if failures else "dont_know"
     if not sources and (run.task.language or not run.task.instructions):

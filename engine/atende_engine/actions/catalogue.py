@@ -1,6 +1,6 @@
 """Which actions there are, and which of them a run may use."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from atende_engine.actions import (
     blocks,
@@ -18,7 +18,7 @@ from atende_engine.actions import (
     spotlight,
     web,
 )
-from atende_engine.actions.action import Action
+from atende_engine.actions.action import Action, Effect
 from atende_engine.actions.context import Services
 from atende_engine.errors import AtendeError, Forbidden, Unavailable
 from atende_engine.shapes import CamelModel, Json
@@ -75,14 +75,17 @@ class Offer:
 class Catalogue:
     def __init__(self, actions: Sequence[Action], services: Services) -> None:
         self._actions = actions
+        self._in_turns = [replies.respond_in_turn if each is replies.respond_to_user else each for each in actions]
         self._services = services
 
-    async def offer(self, audience: Audience) -> Offer:
-        refusals = {action.name: refusal for action in self._actions if (refusal := _refusal(action, audience))}
+    async def offer(self, audience: Audience, allowed: Collection[str] | None = None) -> Offer:
+        """`allowed` holds an agent's own actions. Every agent may ask and answer."""
+        actions = self._in_turns if audience.channel_id else self._actions
+        refusals = {action.name: refusal for action in actions if (refusal := _refusal(action, audience, allowed))}
         for action in self._actions:
             if action.lacks and (lack := await action.lacks(self._services, audience.customer)):
                 refusals.setdefault(action.name, Unavailable(f"{action.name} is unavailable: {lack}"))
-        return Offer(self._actions, refusals)
+        return Offer(actions, refusals)
 
     async def listing(self, audience: Audience) -> list[ActionListing]:
         refusals = (await self.offer(audience)).refusals
@@ -101,7 +104,9 @@ class Catalogue:
         ]
 
 
-def _refusal(action: Action, audience: Audience) -> AtendeError | None:
+def _refusal(action: Action, audience: Audience, allowed: Collection[str] | None) -> AtendeError | None:
+    if allowed is not None and action.name not in allowed and action.effect is not Effect.REPLY:
+        return Forbidden(f"{action.name} is not one of this agent's actions")
     if audience.end_user and not action.end_user:
         return Forbidden(f"{action.name} is not open to end users")
     if action.name in audience.customer.disabled_actions:

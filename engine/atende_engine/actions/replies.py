@@ -1,5 +1,6 @@
 """Actions that speak to the asker."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -49,5 +50,19 @@ async def respond_to_user(params: Respond, run: RunContext) -> Responded:
     """Give the final answer. Always the last step."""
     if params.message and params.message.strip():
         return Responded(message=params.message)
+    if (params.handoff or params.end) and not run.finished:
+        return Responded(message=run.say("handing_off" if params.handoff else "goodbye"))
     message, sources = await write_answer(run)
     return Responded(message=message, sources=sources)
+
+
+class RespondInTurn(Respond):
+    for_callers = frozenset()
+
+
+respond_in_turn = replace(
+    respond_to_user,
+    params=RespondInTurn,
+    description="Give the final answer; `handoff` if they want a person, `end` if they say goodbye.",
+)
+"""Only a turn can hand a conversation over or end it, so only there is the planner told how."""

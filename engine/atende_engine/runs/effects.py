@@ -13,11 +13,13 @@ def check_confirmed(run: Run, step: Step, summary: str, notes: Json, *, risky: b
     """Raise `NeedsConfirmation` unless the effect needs no yes, or has had one."""
     if run.has_fixed_plan:
         return
-    if not (risky or run.plan_is_suspect or referred_steps(step.params) & run.from_the_world):
+    plan_needs_it = (run.plan_is_suspect or run.is_supervised) and not run.plan_is_approved
+    if not (plan_needs_it or risky or referred_steps(step.params) & run.from_the_world):
         return
     shown = run.confirmation
     if not (shown and shown.is_given and (shown.step_number, shown.summary) == (step.step_number, summary)):
         raise NeedsConfirmation(Confirmation(step_number=step.step_number, summary=summary, notes=notes), run.language)
+    run.plan_is_approved = run.is_supervised  # An operator is shown the rest of the plan along with its first effect.
 
 
 def already_done(run: Run, action: Action, params: Json) -> Step | None:

@@ -9,8 +9,10 @@ from importlib.resources import files
 import numpy as np
 from pydantic import BaseModel, Field
 
+from atende_engine.actions.action import Action
 from atende_engine.actions.capture import capture_to_form
 from atende_engine.actions.queries import query_smart_tags
+from atende_engine.actions.replies import respond_in_turn
 from atende_engine.actions.task import Exchange, Task
 from atende_engine.models.embedder import Embedder, Vectors
 from atende_engine.queries.tags import TagListing
@@ -50,9 +52,11 @@ EXEMPLIFIED = {action for group in _WRITTEN.values() for example in group for ac
 EXEMPLIFIED.add(query_smart_tags.name)
 
 
-def written_examples(actions: Collection[str], *, for_end_user: bool) -> list[Example]:
+def written_examples(actions: Collection[Action], *, for_end_user: bool) -> list[Example]:
     group = _WRITTEN["anyone"] + _WRITTEN["end_user" if for_end_user else "operator"]
-    return [example for example in group if example.actions.issubset(actions)]
+    group += _WRITTEN["in_turn"] if respond_in_turn in actions else []
+    names = {action.name for action in actions}
+    return [example for example in group if example.actions <= names]
 
 
 def of_tag(tag: TagListing) -> Example:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from atende_engine.actions.action import Effect, EffectUnknown, Pause
 from atende_engine.actions.catalogue import Offer
@@ -20,7 +21,6 @@ from atende_engine.runs.run import FINAL_FAILURES, Failure, Run
 from atende_engine.runs.steps import Outcome, Performer
 from atende_engine.storage.database import Statement
 
-MAX_SECONDS = 20 * 60
 MAX_REPLANS = 2
 MAX_RUN_STEPS = 100
 WRITE_ATTEMPTS = 50
@@ -29,32 +29,31 @@ Emit = Callable[[Event], None]
 Problem = Pause | AtendeError | None
 
 
+class Terms(NamedTuple):
+    offer: Offer
+    cutoff: float
+    emit: Emit | None
+    on_stopping: Callable[[], Sequence[Statement]]
+    """What commits with the run's completion, pause or failure."""
+
+
 class Interpreter:
     """One worker's stretch of one run. Reads run as tasks, but one coroutine at a time changes the run or saves it."""
 
     def __init__(
-        self,
-        run: Run,
-        context: RunContext,
-        offer: Offer,
-        finder: ExampleFinder,
-        journal: Journal,
-        clock: Clock,
-        emit: Emit,
-        on_stopping: Callable[[], Sequence[Statement]],
+        self, run: Run, context: RunContext, terms: Terms, finder: ExampleFinder, journal: Journal, clock: Clock
     ) -> None:
         self._run = run
         self._context = context
-        self._offer = offer
+        self._terms = terms
+        self._offer = terms.offer
         self._finder = finder
         self._journal = journal
         self._clock = clock
-        self._emit = emit
-        self._on_stopping = on_stopping
         self._unsent: list[Event] = []
         self._replans_left = 0 if run.has_fixed_plan else MAX_REPLANS
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
-        self._performer = Performer(run, context, asyncio.get_running_loop().time() + MAX_SECONDS, self._mark_started)
+        self._performer = Performer(run, context, terms.cutoff, self._mark_started)
 
     async def go(self) -> None:
         run = self._run
@@ -68,7 +67,7 @@ class Interpreter:
                 self._fail(obstacle)
             else:
                 self._conclude(await self._run_next())
-            await self._save(*(() if run.status == "running" else self._on_stopping()))
+            await self._save(*(() if run.status == "running" else self._terms.on_stopping()))
 
     async def _plan(self) -> None:
         run = self._run
@@ -232,6 +231,10 @@ class Interpreter:
         return Event(
             type=type, intent_id=self._run.id, at=at, step_number=number, action=action, step=step, steps=steps
         )
+
+    def _emit(self, event: Event) -> None:
+        if self._terms.emit:
+            self._terms.emit(event)
 
     async def _save(self, *also: Statement) -> None:
         self._run.metrics.total_duration_ms = round((time.monotonic() - self._began) * 1000)

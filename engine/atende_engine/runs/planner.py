@@ -108,5 +108,5 @@ def _drop_unfounded_message(steps: Sequence[Step], run: RunContext, language: La
         return
     if run.finished:
         params["message"] = say("nothing_done", language)
-    elif not has_new_figures(message, run.task.for_prompt()):
+    elif not has_new_figures(message, f"{run.task.for_prompt()} {run.task.agent_instructions} {run.task.variables}"):
         params["message"] = message

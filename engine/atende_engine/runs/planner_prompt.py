@@ -38,12 +38,20 @@ async def embedded_prompt(
     collections, tags = await run.records.collections(), await run.queries.tags()
     forms = [each for each in collections if for_end_user and each.writable and each.name not in (LEADS, TICKETS)]
     own = [example for example in (*map(of_tag, tags), *chain(*map(of_form, forms))) if example.actions <= names]
-    closest = await finder.closest(run.task, written_examples(names, for_end_user=for_end_user) + own, EXAMPLES_OFFERED)
+    closest = await finder.closest(
+        run.task, written_examples(actions, for_end_user=for_end_user) + own, EXAMPLES_OFFERED
+    )
 
     likely = {rag_search.name}.union(*(example.actions for example in closest))
     offered = [a for a in actions if a.name in likely or a.name not in EXEMPLIFIED or a.effect is Effect.REPLY]
     tags = [tag for tag in tags if of_tag(tag) in closest]
-    choices = {"collection": [each.name for each in collections], "tag": [tag.name for tag in tags]}
+    choices: dict[str, list[object]] = {
+        "collection": [each.name for each in collections],
+        "tag": [tag.name for tag in tags],
+    }
+    for wish in ("handoff", "end"):
+        is_likely = any(wish in params for each in closest for step in each.steps for params in step.values())
+        choices[wish] = [True] if is_likely else []
     if for_end_user and not run.finished:
         choices["recordId"] = []  # Their own lead needs none, and they can know no other yet.
     lines = [
@@ -63,7 +71,7 @@ async def _own_address(run: RunContext, actions: Sequence[Action]) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _system(actions: tuple[Action, ...], *, for_end_user: bool, embedded: bool) -> str:
-    examples = written_examples({action.name for action in actions}, for_end_user=for_end_user)
+    examples = written_examples(actions, for_end_user=for_end_user)
     return SYSTEM.substitute(
         asker="one of its clients, who may see and change only their own records" if for_end_user else "its own staff",
         actions="\n".join(_line(action, embedded) for action in actions),

@@ -17,7 +17,7 @@ def small_schema(actions: tuple[Action, ...]) -> Json:
     return _plan({"type": "array", "items": _object(action=names, params=params)})
 
 
-def binding_schema(actions: Sequence[Action], choices: Mapping[str, Sequence[str]]) -> Json:
+def binding_schema(actions: Sequence[Action], choices: Mapping[str, Sequence[object]]) -> Json:
     """For the embedded model, which can then write only real params, and only the `choices` for those named there."""
     steps = [
         _object(action={"const": action.name}, params=_params(action, choices))
@@ -39,7 +39,7 @@ def _object(**properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _params(action: Action, choices: Mapping[str, Sequence[str]]) -> Json:
+def _params(action: Action, choices: Mapping[str, Sequence[object]]) -> Json:
     properties = {
         name: {"enum": list(choices[name])} if name in choices else _loose(schema)
         for name, schema in action.planned_parameters.items()

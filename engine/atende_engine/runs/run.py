@@ -33,6 +33,10 @@ class Run(Resource):
     end_user: EndUser | None
     model_choice: ModelChoice | None = None
     """In place of the customer's, as an agent may have. Kept, so that resuming uses it too."""
+    allowed_actions: list[str] | None = None
+    """Its agent's, if that names any."""
+    is_supervised: bool = False
+    """Its confirmations go to an operator, who must approve every plan that has an effect."""
     channel_id: str = ""
     conversation_id: str | None = None
     task: Task
@@ -50,6 +54,7 @@ class Run(Resource):
     plan_starts_at: int = 1
     plan_is_suspect: bool = False
     """Its planner read text that the asker did not write, or is the embedded model. Its effects need a yes."""
+    plan_is_approved: bool = False
     from_the_world: set[int] = Field(default_factory=set)
     """The steps whose results may hold text from the web or a tool."""
     confirmation: Confirmation | None = None
@@ -71,6 +76,16 @@ class Run(Resource):
     @property
     def paused_step(self) -> Step:
         return next(step for step in self.pending if step.status == "interrupted")
+
+    @property
+    def blocks(self) -> list[Json]:
+        return presented(sorted(self.finished, key=lambda step: step.step_number))
+
+    @property
+    def says_foreign_text(self) -> bool:
+        """Whether its message may hold words that the asker did not write."""
+        replies = (interrupt_for_input.name, respond_to_user.name)
+        return self.plan_is_suspect or any(step.action not in replies for step in self.finished)
 
     @property
     def pause_id(self) -> str | None:
@@ -96,6 +111,7 @@ class Run(Resource):
         """Close what is left of the plan, to plan anew. Finished steps stay."""
         self.finished += [_closed(step) for step in self.pending]
         self.pending, self.needs_plan, self.confirmation = [], True, None
+        self.plan_is_approved = False
 
     def take_answer(self, reply: ContinuationInput, question: Question) -> None:
         step, shown = self.paused_step, self.confirmation
@@ -147,7 +163,7 @@ class Run(Resource):
                 message=self.message,
                 execution_status=self.status,
                 interruption_payload=self.question,
-                blocks=presented(steps),
+                blocks=self.blocks,
             ),
             interruption_payload=self.question,
             pause_id=self.pause_id,

@@ -18,9 +18,10 @@ class Room(NamedTuple):
     messages: int
     message_characters: int
     result_characters: int
+    briefing_characters: int
 
 
-HOSTED, EMBEDDED = Room(20, 2000, 6000), Room(4, 200, 500)
+HOSTED, EMBEDDED = Room(20, 2000, 6000, 20_000), Room(4, 200, 500, 200)
 
 
 class Situation(NamedTuple):
@@ -42,7 +43,7 @@ async def situation_of(run: RunContext, offer: Offer) -> Situation:
     history = [said for said in await run.messages(room.messages + own) if said.run_id != run.run_id][-room.messages :]
     steps = [step for step in run.finished if step.status != "skipped" and step.action != interrupt_for_input.name]
 
-    lines = []
+    lines = run.task.briefing(room.briefing_characters)
     if history:
         lines.append("The conversation so far:")
         lines += [f"{said.role}: {quoted(clipped(said.text, room.message_characters))}" for said in history]
@@ -55,7 +56,9 @@ async def situation_of(run: RunContext, offer: Offer) -> Situation:
 
     is_owner = run.conversation is not None and run.conversation.ref == run.audience.ref
     foreign_history = any(said.is_foreign or not is_owner for said in history)
-    return Situation("\n".join(lines), foreign_history or _read_foreign_text(run.finished, offer))
+    return Situation(
+        "\n".join(lines), foreign_history or bool(run.task.variables) or _read_foreign_text(run.finished, offer)
+    )
 
 
 def _outline(collection: VisibleCollection) -> str:

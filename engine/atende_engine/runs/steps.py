@@ -99,6 +99,8 @@ class Performer:
 
         async def gate(summary: str, risky: bool) -> None:
             check_confirmed(self.run, step, summary, notes, risky=risky)
+            if asyncio.get_running_loop().time() >= self.deadline:
+                raise _OutOfTime("the run took too long")
             step.summary = summary
             if action.effect is Effect.OUTSIDE:
                 await self.before_sending(step.model_copy(update={"status": "unknown"}))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from atende_engine.actions.replies import interrupt_for_input, respond_to_user
 from atende_engine.conversations.conversations import Conversation, Conversations, Said
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.run import Run
@@ -26,13 +25,11 @@ class Transcript:
         return self._append(given + self._own(Said("user", text, False, self.run.id)))
 
     def of_ending(self) -> list[Statement]:
-        """The answer or the question. A run that may yet be resumed has given neither."""
+        """The answer or the question. A run that may yet be resumed has given neither; a turn records what it sends."""
         run = self.run
-        if run.can_go_on or not self.conversation or not run.message:
+        if run.channel_id or run.can_go_on or not self.conversation or not run.message:
             return []
-        actions = {step.action for step in run.finished}
-        is_foreign = run.plan_is_suspect or not actions <= {interrupt_for_input.name, respond_to_user.name}
-        return self._append(self._own(Said("agent", run.message, is_foreign, run.id)))
+        return self._append(self._own(Said("agent", run.message, run.says_foreign_text, run.id)))
 
     @property
     def _is_owner(self) -> bool:

@@ -12,6 +12,7 @@ class EndUser(CamelModel):
     ref: Key
     phone: Key | None = None
     email: Key | None = None
+    legal_id: Key | None = None
     name: Key | None = None
 
 

@@ -45,6 +45,7 @@ class EmbeddedChat:
         self._slot = asyncio.Lock()
         self._template: _Template | None = None
         self._prefix_in_slot: list[int] = []
+        self._loading: asyncio.Task[None] | None = None
 
     async def complete(self, prompt: Prompt) -> Completion:
         await self._runtime.load()
@@ -64,6 +65,8 @@ class EmbeddedChat:
         return Completion(reply["content"], usage)
 
     async def close(self) -> None:
+        if self._loading:
+            self._loading.cancel()
         await self._runtime.close()
 
     async def _generate(self, prompt: Prompt) -> Json:
@@ -74,13 +77,20 @@ class EmbeddedChat:
             raise ModelError(
                 f"the prompt has {len(tokens)} tokens, and {self.name} takes {_CONTEXT_TOKENS}", code="model_refused"
             )
+        # Reading a new prefix can outlast a turn's deadline. It goes on without its caller, or no turn would get past it.
+        if self._loading:
+            await asyncio.wait([self._loading])
         if prefix != self._prefix_in_slot:
-            self._prefix_in_slot = []
-            await load_prefix(self._runtime, prefix)
-            self._prefix_in_slot = prefix
+            self._loading = asyncio.create_task(self._load(prefix))
+            await asyncio.shield(self._loading)
         schema = prompt.schema | _GRAMMAR_OPTIONS
         request = {"prompt": tokens, "json_schema": schema, "n_predict": prompt.max_tokens, "temperature": 0}
         return dict(await self._runtime.post("/completion", request))
+
+    async def _load(self, prefix: list[int]) -> None:
+        self._prefix_in_slot = []
+        await load_prefix(self._runtime, prefix)
+        self._prefix_in_slot = prefix
 
     async def _plain(self, text: str) -> list[int]:
         """Control tokens stay text. The tokenizer would still read `<think>` as one token, so it is broken."""

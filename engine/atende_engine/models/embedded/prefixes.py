@@ -12,7 +12,7 @@ from atende_engine.models.chat import ModelError
 from atende_engine.models.embedded.runtime import Runtime
 from atende_engine.models.embedded.weights import Weights
 
-MAX_FILES = 8
+MAX_FILES = 16
 
 
 async def load_prefix(runtime: Runtime, tokens: list[int]) -> None:

@@ -1,0 +1,95 @@
+"""What a person on the business's side does in a channel's conversation."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+from atende_engine.clock import Clock, timestamp
+from atende_engine.conversations.conversations import Conversation, Conversations, History
+from atende_engine.errors import Invalid
+from atende_engine.language import language_of
+from atende_engine.storage.database import Statement
+from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging
+from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.answers import saying
+from atende_engine.turns.approvals import Approvals, PersonsText
+from atende_engine.turns.ledger import Ledger, Turn
+from atende_engine.turns.sessions import Change, Session, Sessions
+
+
+class PersonsMessage(BaseModel):
+    text: PersonsText
+
+
+class Standing(Conversation):
+    status: Literal["with_agent", "handed_off", "taken_over"]
+    agent_id: str | None
+    handoff_until: str | None
+    approval_id: str | None
+
+
+class Record(Standing, History):
+    turns: list[Turn]
+
+
+@dataclass(frozen=True)
+class Desk:
+    clock: Clock
+    conversations: Conversations
+    sessions: Sessions
+    approvals: Approvals
+    ledger: Ledger
+
+    async def page(self, customer_id: str, paging: Paging, key: str | None) -> Page[Standing]:
+        page = await self.conversations.page(customer_id, paging, key)
+        return Page(data=[await self._standing(each) for each in page.data], next_page_token=page.next_page_token)
+
+    async def read(self, customer_id: str, id: str, paging: Paging) -> Record:
+        history = await self.conversations.history(customer_id, id, paging)
+        turns = await self.ledger.last(id, min(paging.page_size, MAX_PAGE_SIZE))
+        return Record(**dict(history) | dict(await self._standing(history)), turns=turns)
+
+    async def take_over(self, customer: Customer, id: str) -> Standing:
+        async def take(session: Session, along: list[Statement]) -> None:
+            await self.approvals.void(session, along)
+            session.leave_agent()
+            session.is_taken_over = True
+
+        return await self._change(await self._in_a_channel(customer, id), take)
+
+    async def release(self, customer: Customer, id: str) -> Standing:
+        async def release(session: Session, along: list[Statement]) -> None:
+            session.is_taken_over, session.handoff_until = False, ""
+
+        return await self._change(await self._in_a_channel(customer, id), release)
+
+    async def say(self, customer: Customer, id: str, message: PersonsMessage) -> Standing:
+        conversation = await self._in_a_channel(customer, id)
+        answer = saying(message.text, language_of(customer.locale)).model_copy(update={"is_foreign": True})
+
+        async def send(session: Session, along: list[Statement]) -> None:
+            along += await self.sessions.send(conversation, session, answer)
+
+        return await self._change(conversation, send)
+
+    async def _in_a_channel(self, customer: Customer, id: str) -> Conversation:
+        conversation = await self.conversations.get(customer.id, id)
+        if not conversation.channel_id:
+            raise Invalid("id: the conversation is in no channel, so it has no turns to take part in")
+        return conversation
+
+    async def _change(self, conversation: Conversation, change: Change[None]) -> Standing:
+        await self.sessions.change(conversation, change)
+        return await self._standing(conversation)
+
+    async def _standing(self, conversation: Conversation) -> Standing:
+        session = await self.sessions.of(conversation)
+        is_handed_off = not session.is_taken_over and session.is_with_a_person(timestamp(self.clock()))
+        return Standing(
+            **dict(conversation),
+            status="taken_over" if session.is_taken_over else "handed_off" if is_handed_off else "with_agent",
+            agent_id=session.agent_id,
+            handoff_until=session.handoff_until if is_handed_off else None,
+            approval_id=session.approval_id,
+        )

@@ -1,0 +1,48 @@
+"""Each message's turn: where it was routed, and the reply that a repeat of it gets."""
+
+from pydantic import BaseModel
+
+from atende_engine.routing.decision import Outcome
+from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.turns.contract import TurnReply
+
+
+class Turn(BaseModel):
+    conversation_id: str
+    input_id: str
+    created_at: str
+    outcome: Outcome | None = None
+    """None where no router was asked."""
+    agent_id: str | None = None
+    intent_name: str | None = None
+    confidence: float | None = None
+    error_code: str | None = None
+    sticks: bool = False
+    run_id: str | None = None
+    reply: TurnReply | None = None
+    """None until there is one that a retry could not better."""
+
+
+class Ledger:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def find(self, conversation_id: str, input_id: str) -> Turn | None:
+        query = "SELECT body FROM turns WHERE conversation_id = ? AND input_id = ?"
+        rows = await self._db.fetch(query, conversation_id, input_id)
+        return Turn.model_validate_json(rows[0]["body"]) if rows else None
+
+    async def last(self, conversation_id: str, count: int) -> list[Turn]:
+        """The newest turns, oldest first."""
+        query = "SELECT body FROM turns WHERE conversation_id = ? ORDER BY created_at DESC LIMIT ?"
+        return [
+            Turn.model_validate_json(row["body"])
+            for row in reversed(await self._db.fetch(query, conversation_id, count))
+        ]
+
+    def save(self, turn: Turn) -> Statement:
+        return sql(
+            "INSERT INTO turns (conversation_id, input_id, created_at, body) VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (conversation_id, input_id) DO UPDATE SET body = excluded.body",
+            *(turn.conversation_id, turn.input_id, turn.created_at, turn.model_dump_json(exclude_none=True)),
+        )

@@ -1,0 +1,224 @@
+"""A turn, from a message on a channel to its reply."""
+
+import asyncio
+from dataclasses import dataclass
+
+from atende_engine.clock import Clock, timestamp
+from atende_engine.conversations.conversations import Conversation, Conversations, Said
+from atende_engine.errors import AtendeError, NotFound
+from atende_engine.language import say
+from atende_engine.routing.agents import Agent, Agents
+from atende_engine.routing.channels import Channel, Channels
+from atende_engine.routing.decider import Decider
+from atende_engine.routing.decision import Standing
+from atende_engine.routing.routers import Routers
+from atende_engine.runs.worker import Worker
+from atende_engine.storage.database import Statement
+from atende_engine.tenancy.audience import Audience, EndUser
+from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.answering import Answering, Inbound
+from atende_engine.turns.answers import Answer, handing_off, saying
+from atende_engine.turns.approvals import Approvals
+from atende_engine.turns.contract import TurnReply, TurnRequest, failure
+from atende_engine.turns.ledger import Ledger, Turn
+from atende_engine.turns.queue import Queue
+from atende_engine.turns.sessions import Session, Sessions
+
+MESSAGES_FOR_THE_CLASSIFIER = 6
+
+SILENCE = Answer(reply=TurnReply(status="completed", outputs=[]))
+BLOCKED = Answer(reply=TurnReply(status="blocked", outputs=[]))
+TIMED_OUT = failure("timeout", "the turn did not finish before the deadline", retryable=True)
+
+
+@dataclass(frozen=True)
+class Turns:
+    clock: Clock
+    worker: Worker
+    conversations: Conversations
+    channels: Channels
+    agents: Agents
+    routers: Routers
+    decider: Decider
+    answering: Answering
+    sessions: Sessions
+    approvals: Approvals
+    ledger: Ledger
+    queue: Queue
+
+    async def take(self, customer: Customer, channel_id: str, request: TurnRequest) -> TurnReply:
+        """Work stops at a cut-off, which leaves time to store the reply and send it before the deadline."""
+        seconds = request.deadline_ms / 1000
+        margin = min(max(seconds * 0.1, 0.35), 2.0)
+        deadline = asyncio.get_running_loop().time() + seconds
+        channel = await self.channels.get(customer.id, channel_id)
+        if not channel.owner:
+            raise NotFound("no agent or router answers this channel")
+        work = self.worker.detach(customer, self._in_its_turn(customer, channel, request, deadline - margin))
+        await asyncio.wait([work], timeout=seconds - margin / 3)
+        return work.result() if work.done() else TIMED_OUT
+
+    async def _in_its_turn(
+        self, customer: Customer, channel: Channel, request: TurnRequest, cutoff: float
+    ) -> TurnReply:
+        audience, key = Audience(customer, _vouched(request, channel), channel.id), request.conversation.key
+        try:
+            async with self.queue.place(customer.id, channel.id, key, until=cutoff):
+                try:
+                    conversation = await self.conversations.open(audience, key)
+                except NotFound:  # The key is another person's.
+                    return BLOCKED.reply
+                turn, session = await asyncio.gather(
+                    self.ledger.find(conversation.id, request.input_id), self.sessions.of(conversation)
+                )
+                if turn and turn.reply:
+                    return turn.reply
+                inbound = Inbound(request, audience, conversation, cutoff)
+                return await _TurnInHand(self, inbound, conversation, session, turn).reply()
+        except TimeoutError:
+            return TIMED_OUT
+        except AtendeError as error:
+            return failure("provider_error", f"the turn failed: {error.code}", retryable=True)
+
+
+class _TurnInHand:
+    def __init__(
+        self, turns: Turns, inbound: Inbound, conversation: Conversation, session: Session, tried: Turn | None
+    ) -> None:
+        self._turns = turns
+        self._inbound = inbound
+        self._conversation = conversation
+        self._session = session
+        self._now = timestamp(turns.clock())
+        self._turn = tried or Turn(
+            conversation_id=conversation.id, input_id=inbound.request.input_id, created_at=self._now
+        )
+        self._is_heard = tried is not None
+        """Whether the message is in the history."""
+        self._agent: Agent | None = None
+
+    async def reply(self) -> TurnReply:
+        answer = await self._answer()
+
+        async def settle(session: Session, along: list[Statement]) -> TurnReply:
+            along += [] if answer is BLOCKED else self._hearing()
+            reply = session.opening(await self._outgoing(answer, session, along))
+            self._turn.reply = None if reply.error and reply.error.retryable else reply
+            along.append(self._turns.ledger.save(self._turn))
+            return reply
+
+        return await self._turns.sessions.change(self._conversation, settle, self._session)
+
+    async def _answer(self) -> Answer:
+        turns, inbound, turn, audience = self._turns, self._inbound, self._turn, self._inbound.audience
+        channel = await turns.channels.get(audience.customer.id, audience.channel_id)
+        if not (audience.end_user and channel.admits(audience.end_user, audience.customer.locale)):
+            return BLOCKED
+        if self._session.is_with_a_person(self._now):
+            return SILENCE
+        if self._session.approval_id:
+            await turns.sessions.change(self._conversation, turns.approvals.void)
+            self._session = await turns.sessions.of(self._conversation)
+        if turn.run_id and turn.agent_id:
+            self._agent = await turns.agents.get(audience.customer.id, turn.agent_id)
+            return await turns.answering.rejoin(turn.run_id, turn.agent_id, inbound)
+
+        asked = self._session.open_question(self._now)
+        reply = await turns.answering.reply_to(asked, inbound) if asked else None
+        await self._route(channel, reply.agent_id if reply else None)
+        if not turn.agent_id:
+            return self._unrouted()
+        self._agent = agent = await turns.agents.get(audience.customer.id, turn.agent_id)
+        if reply and reply.run and reply.agent_id == agent.id:
+            reply.run.is_supervised = agent.mode == "assisted"
+            return await turns.answering.resume(reply.run, reply, inbound, self._starting)
+        assert agent.published_config
+        answer = await turns.answering.begin(
+            agent,
+            agent.published_config,
+            inbound,
+            self._session.variables,
+            self._starting,
+            supervised=agent.mode == "assisted",
+        )
+        # A picture or a voice note that the agent cannot read leaves its question open.
+        return (
+            answer.model_copy(update={"asked": asked})
+            if reply and asked and asked.run_id and not inbound.text
+            else answer
+        )
+
+    async def _route(self, channel: Channel, asking_agent_id: str | None) -> None:
+        turns, turn, inbound = self._turns, self._turn, self._inbound
+        if not channel.owner or channel.owner.kind == "agent":
+            turn.agent_id = channel.owner.id if channel.owner else None
+            return
+        router = await turns.routers.get(channel.customer_id, channel.owner.id)
+        held = self._session.agent_id
+        if not inbound.text:  # There is nothing to classify.
+            asking_agent_id = asking_agent_id or held or router.config.fallback_agent_id
+            if not asking_agent_id:
+                return
+        reads_history = not asking_agent_id and router.config.classifier.provider != "local"
+        decision = await turns.decider.decide(
+            router,
+            inbound.text,
+            await turns.conversations.last(self._conversation, MESSAGES_FOR_THE_CLASSIFIER) if reads_history else (),
+            standing=Standing(held, asking_agent_id=asking_agent_id),
+            active_only=True,
+            seconds=inbound.seconds_left / 3,
+        )
+        for field in ("outcome", "agent_id", "intent_name", "confidence", "error_code", "sticks"):
+            setattr(turn, field, getattr(decision, field))
+
+    def _unrouted(self) -> Answer:
+        language = self._inbound.language
+        if not self._inbound.text:
+            return saying(say("text_only", language), language)
+        if self._turn.outcome != "no_match":
+            cause = self._turn.error_code or "not_active"
+            code = "timeout" if cause == "model_timeout" else "provider_error"
+            return Answer(reply=failure(code, f"the message could not be routed: {cause}", retryable=True))
+        if self._session.has_missed:
+            return handing_off("no_match", language)
+        return saying(say("what_do_you_need", language), language)
+
+    async def _outgoing(self, answer: Answer, session: Session, along: list[Statement]) -> TurnReply:
+        """A person may have taken over while the agent was thinking, and the agent must not talk over them."""
+        if answer is BLOCKED:
+            return answer.reply
+        if session.is_with_a_person(self._now):
+            return SILENCE.reply
+        if self._turn.outcome:
+            session.agent_id = self._turn.agent_id if self._turn.sticks else None
+            session.has_missed = self._turn.outcome == "no_match"
+        if answer.reply.error:
+            return answer.reply
+        if self._agent and (answer.writes or (self._agent.mode == "assisted" and answer.reply.outputs)):
+            return await self._turns.approvals.request(self._conversation, session, self._agent.id, answer, along)
+        along += await self._turns.sessions.hear(self._conversation, session, answer)
+        return answer.reply
+
+    def _starting(self, run_id: str) -> list[Statement]:
+        """With the run, store that it is this turn's: a retry then goes on with it, and begins no other."""
+        self._turn.run_id = run_id
+        statements = [*self._hearing(), self._turns.ledger.save(self._turn)]
+        self._is_heard = True
+        return statements
+
+    def _hearing(self) -> list[Statement]:
+        kinds = " ".join(f"[{part.type}]" for part in self._inbound.request.input.parts)
+        said = Said("user", self._inbound.request.text or kinds, False, self._turn.run_id)
+        return [] if self._is_heard else self._turns.conversations.append(self._conversation, [said])
+
+
+def _vouched(request: TurnRequest, channel: Channel) -> EndUser:
+    """A platform knows whose phone wrote. Its flows collect the other contacts by typing, so they prove nothing."""
+    user, trusted = request.user, channel.trusted_user_fields
+    fields = {
+        "phone": user.phone,
+        "name": user.name,
+        "email": user.email if "email" in trusted else None,
+        "legal_id": user.legal_id if "legalId" in trusted else None,
+    }
+    return EndUser(ref=user.ref, **{name: value for name, value in fields.items() if value and value.strip()})

@@ -1,0 +1,146 @@
+"""Where a channel's conversation stands between two messages, and what an answer changes in that."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import timedelta
+from typing import TypeVar
+
+from pydantic import Field
+
+from atende_engine.clock import Clock, timestamp
+from atende_engine.conversations.conversations import Conversation, Conversations, Said
+from atende_engine.delivery.webhooks import EventType, Webhooks
+from atende_engine.errors import Conflict
+from atende_engine.routing.channels import Channels
+from atende_engine.shapes import Json
+from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.tables import Resource, Table
+from atende_engine.turns.answers import Answer, Asked
+from atende_engine.turns.contract import MAX_OUTPUTS, ConversationEnded, HandoffRequested, Part, TurnReply, VariablesSet
+from atende_engine.turns.rendering import plain_text
+
+PAUSE_LASTS = timedelta(hours=24)
+MAX_VARIABLES = 100
+CHANGE_ATTEMPTS = 20
+
+T = TypeVar("T")
+
+
+class Session(Resource):
+    """Its id is its conversation's."""
+
+    agent_id: str | None = None
+    """The router's member that the conversation sticks to."""
+    asked: Asked | None = None
+    asked_until: str = ""
+    approval_id: str | None = None
+    handoff_until: str = ""
+    is_taken_over: bool = False
+    has_missed: bool = False
+    """Whether the last message fitted no member."""
+    variables: Json = Field(default_factory=dict)
+    outbox: list[Part] = Field(default_factory=list)
+    """What was said with no webhook to send it by. It opens the next reply."""
+
+    def is_with_a_person(self, now: str) -> bool:
+        return self.is_taken_over or self.handoff_until > now
+
+    def open_question(self, now: str) -> Asked | None:
+        return self.asked if self.asked_until > now else None
+
+    def leave_agent(self) -> None:
+        self.agent_id, self.asked, self.has_missed = None, None, False
+
+    def opening(self, reply: TurnReply) -> TurnReply:
+        """The reply, after what waits in the outbox. What does not fit goes on waiting, in order."""
+        if not self.outbox or reply.status not in ("completed", "action_required"):
+            return reply
+        parts = self.outbox + reply.outputs
+        self.outbox = parts[MAX_OUTPUTS:]
+        return reply.model_copy(update={"outputs": parts[:MAX_OUTPUTS]})
+
+
+Change = Callable[[Session, list[Statement]], Awaitable[T]]
+"""Changes a session in place, and adds what must commit with it."""
+
+
+class Sessions:
+    def __init__(
+        self, db: Database, clock: Clock, conversations: Conversations, channels: Channels, webhooks: Webhooks
+    ) -> None:
+        self._db = db
+        self._clock = clock
+        self._conversations = conversations
+        self._channels = channels
+        self._webhooks = webhooks
+        self._table = Table(db, clock, "sessions", Session)
+
+    async def of(self, conversation: Conversation) -> Session:
+        """One that was never stored has the revision 0."""
+        stored = await self._table.find(conversation.customer_id, id=conversation.id)
+        fresh = {"id": conversation.id}
+        return stored or self._table.new(conversation.customer_id, fresh).model_copy(update={"revision": "0"})
+
+    async def change(self, conversation: Conversation, change: Change[T], known: Session | None = None) -> T:
+        """Commit a change. An operator does not wait for a turn, so it is worked out anew if one got in between."""
+        attempt = 0
+        while True:
+            session = self._table.revised(known or await self.of(conversation))
+            along: list[Statement] = []
+            outcome = await change(session, along)
+            try:
+                await self._db.commit(
+                    (self._table.insert if session.revision == "1" else self._table.update)(session), *along
+                )
+            except Conflict:
+                known, attempt = None, attempt + 1
+                if attempt == CHANGE_ATTEMPTS:
+                    raise
+            else:
+                return outcome
+
+    async def hear(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
+        """An answer is going out: keep it in the history, and let its question and its signals take effect."""
+        now, statements = self._clock(), []
+        session.asked, session.asked_until = answer.asked, timestamp(now + PAUSE_LASTS)
+        if text := plain_text(answer.reply.outputs):
+            said = Said("agent", text, answer.is_foreign, answer.run_id)
+            statements += self._conversations.append(conversation, [said])
+        for signal in answer.reply.signals:
+            match signal:
+                case VariablesSet():
+                    kept = {name: value for name, value in session.variables.items() if name not in signal.variables}
+                    session.variables = dict([*kept.items(), *signal.variables.items()][-MAX_VARIABLES:])
+                case ConversationEnded():
+                    session.leave_agent()
+                case HandoffRequested():
+                    channel = await self._channels.get(conversation.customer_id, conversation.channel_id)
+                    session.leave_agent()
+                    session.handoff_until = timestamp(now + timedelta(minutes=channel.handoff_minutes))
+                    why = {"reason": signal.reason, "queue": signal.queue, "until": session.handoff_until}
+                    statements += await self.announce(conversation, "handoff.requested", why)
+        return statements
+
+    async def send(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
+        """Say something outside a turn: by webhook, or else with the next reply."""
+        statements = await self.hear(conversation, session, answer)
+        if not answer.reply.outputs:
+            return statements
+        wire = answer.reply.wire()
+        data = {
+            "text": plain_text(answer.reply.outputs),
+            "outputs": wire["outputs"],
+            "signals": wire.get("signals", []),
+        }
+        if event := await self.announce(conversation, "message.outbound", data):
+            return [*statements, *event]
+        session.outbox = session.outbox + answer.reply.outputs
+        return statements
+
+    async def announce(self, conversation: Conversation, type: EventType, data: Json) -> Sequence[Statement]:
+        where = {
+            "conversation_id": conversation.id,
+            "conversation_key": conversation.key,
+            "channel_id": conversation.channel_id,
+            "ref": conversation.ref,
+        }
+        return await self._webhooks.announce(conversation.customer_id, type, where | data)
