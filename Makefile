@@ -34,6 +34,7 @@ constraints: | $(BIN)/uv
 
 bench: .venv/.development
 	$(BIN)/python -m benchmarks.engine $(ARGS)
+	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.records
 
 # DATA=folder adds the evaluations that need outside data.
