@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from uuid import uuid4
-
-from pydantic import BaseModel
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Conflict, Invalid, NotFound
@@ -42,7 +41,8 @@ class Said(NamedTuple):
     run_id: str | None = None
 
 
-class Message(BaseModel):
+@dataclass
+class Message:
     id: str
     role: Role
     text: str
@@ -124,10 +124,12 @@ class Conversations:
     async def last(self, conversation: Conversation, count: int) -> list[Message]:
         """The newest messages, oldest first."""
         rows = await self._db.fetch(
-            "SELECT * FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT ?", conversation.id, count
+            "SELECT id, role, text, is_foreign, run_id, created_at FROM messages"
+            " WHERE conversation_id = ? ORDER BY position DESC LIMIT ?",
+            *(conversation.id, count),
         )
         return [_message(row) for row in reversed(rows)]
 
 
 def _message(row: Row) -> Message:
-    return Message(**{name: row[name] for name in Message.model_fields})
+    return Message(row["id"], row["role"], row["text"], bool(row["is_foreign"]), row["run_id"], row["created_at"])

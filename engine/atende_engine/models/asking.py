@@ -11,6 +11,8 @@ from atende_engine.errors import Invalid
 from atende_engine.models.chat import ChatModel, ModelError, Prompt
 from atende_engine.shapes import Json
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
 
 class Reply(BaseModel):
     """A reply's shape. Give its fields no defaults: strict providers want every property required."""
@@ -28,7 +30,7 @@ def prompt_text(package: str | None, name: str) -> str:
 
 def quoted(value: object) -> str:
     """Text or data as one line of JSON, so that nothing in it can pass for a part of the prompt."""
-    return json.dumps(value, ensure_ascii=False)
+    return _ENCODER.encode(value)
 
 
 def clipped(text: str, limit: int) -> str:

@@ -50,7 +50,7 @@ class Interpreter:
         self._finder = finder
         self._journal = journal
         self._clock = clock
-        self._unsent: list[Event] = []
+        self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
         self._replans_left = 0 if run.has_fixed_plan else MAX_REPLANS
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
         self._performer = Performer(run, context, terms.cutoff, self._mark_started)
@@ -124,7 +124,7 @@ class Interpreter:
                 if self._unsent:
                     await self._save()
                 for step in startable:
-                    self._emit(self._event("step_started", step=step))
+                    self._emit("step_started", step)
                     work = self._performer.perform(step, self._offer.actions[step.action])
                     running[step.step_number] = asyncio.create_task(work)
                 await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
@@ -137,7 +137,7 @@ class Interpreter:
                 task.cancel()
 
     async def _run_alone(self, step: Step) -> Problem:
-        self._emit(self._event("step_started", step=step))
+        self._emit("step_started", step)
         attempt = 0
         while True:
             attempt += 1
@@ -220,27 +220,23 @@ class Interpreter:
 
     def _note(self, type: EventType, detail: str, *, step: Step | None = None, steps: Sequence[Step] = ()) -> None:
         self._audit(type, detail, step.step_number if step else None)
-        self._unsent.append(self._event(type, step=step, steps=steps))
+        self._unsent.append((type, step, steps))
 
     def _audit(self, type: str, detail: str, step_number: int | None = None) -> None:
         self._run.log(self._clock(), type, detail, step_number)
 
-    def _event(self, type: EventType, *, step: Step | None = None, steps: Sequence[Step] = ()) -> Event:
+    def _emit(self, type: EventType, step: Step | None = None, steps: Sequence[Step] = ()) -> None:
+        if not (emit := self._terms.emit):
+            return
         number, action = (step.step_number, step.action) if step else (None, None)
         at = timestamp(self._clock())
-        return Event(
-            type=type, intent_id=self._run.id, at=at, step_number=number, action=action, step=step, steps=steps
-        )
-
-    def _emit(self, event: Event) -> None:
-        if self._terms.emit:
-            self._terms.emit(event)
+        emit(Event(type=type, intent_id=self._run.id, at=at, step_number=number, action=action, step=step, steps=steps))
 
     async def _save(self, *also: Statement) -> None:
         self._run.metrics.total_duration_ms = round((time.monotonic() - self._began) * 1000)
         await self._journal.save(self._run, *also)
         for event in self._unsent:
-            self._emit(event)
+            self._emit(*event)
         self._unsent.clear()
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
@@ -98,7 +99,7 @@ class TurnRequest(Lenient):
     trace: Trace
     interaction: Literal["single_task", "multi_turn"]
 
-    @property
+    @cached_property
     def text(self) -> str:
         """What was typed, or else the button that was pressed, or else a caption."""
         parts = [dict(part) for part in self.input.parts]

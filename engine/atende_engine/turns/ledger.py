@@ -5,6 +5,7 @@ from pydantic import BaseModel
 from atende_engine.routing.decision import Outcome
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.turns.contract import TurnReply
+from atende_engine.turns.sessions import Session
 
 
 class Turn(BaseModel):
@@ -27,10 +28,16 @@ class Ledger:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def find(self, conversation_id: str, input_id: str) -> Turn | None:
-        query = "SELECT body FROM turns WHERE conversation_id = ? AND input_id = ?"
-        rows = await self._db.fetch(query, conversation_id, input_id)
-        return Turn.model_validate_json(rows[0]["body"]) if rows else None
+    async def find(self, conversation_id: str, input_id: str) -> tuple[Turn | None, Session | None]:
+        """With its conversation's session, since every turn needs both and a second query would cost as much again."""
+        [row] = await self._db.fetch(
+            "SELECT (SELECT body FROM turns WHERE conversation_id = ? AND input_id = ?) AS turn,"
+            " (SELECT body FROM sessions WHERE id = ?) AS session",
+            *(conversation_id, input_id, conversation_id),
+        )
+        return row["turn"] and Turn.model_validate_json(row["turn"]), row["session"] and Session.model_validate_json(
+            row["session"]
+        )
 
     async def last(self, conversation_id: str, count: int) -> list[Turn]:
         """The newest turns, oldest first."""

@@ -68,12 +68,13 @@ class Turns:
                     conversation = await self.conversations.open(audience, key)
                 except NotFound:  # The key is another person's.
                     return BLOCKED.reply
-                turn, session = await asyncio.gather(
-                    self.ledger.find(conversation.id, request.input_id), self.sessions.of(conversation)
-                )
+                turn, stored = await self.ledger.find(conversation.id, request.input_id)
                 if turn and turn.reply:
                     return turn.reply
-                inbound = Inbound(request, audience, conversation, cutoff)
+                inbound, session = (
+                    Inbound(request, audience, conversation, cutoff),
+                    stored or self.sessions.new(conversation),
+                )
                 return await _TurnInHand(self, inbound, conversation, session, turn).reply()
         except TimeoutError:
             return TIMED_OUT

@@ -75,10 +75,11 @@ class Sessions:
         self._table = Table(db, clock, "sessions", Session)
 
     async def of(self, conversation: Conversation) -> Session:
+        return await self._table.find(conversation.customer_id, id=conversation.id) or self.new(conversation)
+
+    def new(self, conversation: Conversation) -> Session:
         """One that was never stored has the revision 0."""
-        stored = await self._table.find(conversation.customer_id, id=conversation.id)
-        fresh = {"id": conversation.id}
-        return stored or self._table.new(conversation.customer_id, fresh).model_copy(update={"revision": "0"})
+        return self._table.new(conversation.customer_id, {"id": conversation.id}).model_copy(update={"revision": "0"})
 
     async def change(self, conversation: Conversation, change: Change[T], known: Session | None = None) -> T:
         """Commit a change. An operator does not wait for a turn, so it is worked out anew if one got in between."""
