@@ -1,6 +1,7 @@
 """The run that both sides do (plan, three empty steps, answer), and how its rate is taken."""
 
 import asyncio
+import gc
 import json
 import time
 from collections.abc import Awaitable, Callable
@@ -43,4 +44,7 @@ async def rate(call: Callable[[int], Awaitable[str]], callers: int, seconds: flo
         return sum(counts) / (time.perf_counter() - began)
 
     await measure(WARM_UP_SECONDS)
+    # As `atende serve` sets its garbage collector, and the same for every side.
+    gc.freeze()
+    gc.set_threshold(20_000)
     return await measure(seconds)

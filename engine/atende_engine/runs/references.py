@@ -28,6 +28,8 @@ def resolve(params: Json, results: Mapping[int, Json], *, nulls: bool = False) -
 
     A null is "nothing found" and fails, unless `nulls` lets a reference that stands alone keep it.
     """
+    if not referred_steps(params):
+        return params
     room = MAX_INSERTED_CHARACTERS
 
     def insert(reference: re.Match[str], *, may_be_null: bool = False) -> tuple[Any, str]:
