@@ -1,14 +1,43 @@
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import settings
 
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
-from atende_engine.storage.sqlite import open_sqlite
+from atende_engine.settings import Settings
+from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import Customers, NewCustomer
+from tests.e2e.harness import ADMIN_TOKEN
+from tests.standins.postgres import Cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=("sqlite", "postgres"), default="sqlite", help="the database to test on")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that asks for `postgres` runs on it alone, one that uses `new_store` on both, and the rest on SQLite."""
+
+    def belongs(item):
+        if "postgres" in item.fixturenames:
+            return config.option.store == "postgres"
+        on_both = "new_store" in item.fixturenames and not item.get_closest_marker("sqlite")
+        return on_both or config.option.store == "sqlite"
+
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"nothing may be skipped in CI: {report.longrepr}"
+    return report
 
 
 class ManualClock:
@@ -28,9 +57,33 @@ def clock():
     return ManualClock()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def new_store(request):
+    """`new_store()` gives the settings that choose an empty store of the kind that `--store` names."""
+    if request.config.option.store == "sqlite":
+        return dict
+    cluster = request.getfixturevalue("postgres")
+    return lambda: {"database_url": cluster.new_database(), "secret_key": "the-key", "admin_token": ADMIN_TOKEN}
+
+
 @pytest.fixture
-async def db(tmp_path):
-    async with open_sqlite(tmp_path / "data") as database:
+def store(new_store, request):
+    chosen = new_store()
+    cluster = chosen and request.getfixturevalue("postgres")
+    yield chosen
+    if cluster:
+        cluster.drop(chosen["database_url"])
+
+
+@pytest.fixture
+async def db(tmp_path, store):
+    async with open_store(Settings(data_dir=tmp_path / "data", **store)) as database:
         yield database
 
 

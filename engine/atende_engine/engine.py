@@ -40,7 +40,7 @@ from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Worker
 from atende_engine.settings import Settings
 from atende_engine.storage.jobs import Jobs
-from atende_engine.storage.sqlite import open_sqlite
+from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.credentials import Credentials
 from atende_engine.tenancy.customers import Customers
 from atende_engine.tenancy.keys import Keys
@@ -99,7 +99,7 @@ async def open_engine(
     """Open the data folder and run the background work. `environ` holds the providers' keys."""
     guard = UrlGuard(settings.allowed_private_hosts.split(","))
     clients = HostedClients(guard, settings.model_timeout_seconds)
-    async with open_models(settings, environ) as models, aclosing(clients), open_sqlite(settings.data_dir) as db:
+    async with open_models(settings, environ) as models, aclosing(clients), open_store(settings) as db:
         embedder = embedder or models.embedder
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
         vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))

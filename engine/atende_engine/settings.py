@@ -10,6 +10,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ATENDE_", env_ignore_empty=True, hide_input_in_errors=True)
 
     data_dir: Path = Path(".atende")
+    database_url: SecretStr | None = None
     admin_token: SecretStr | None = None
     secret_key: SecretStr | None = None
     public_url: HttpUrl | None = None

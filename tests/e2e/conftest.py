@@ -15,6 +15,10 @@ def using(provider):
     }
 
 
+def on(store):
+    return {f"ATENDE_{name.upper()}": value for name, value in store.items()}
+
+
 @pytest.fixture(scope="session")
 def shared_provider():
     with ProviderStandIn() as provider:
@@ -29,24 +33,25 @@ def provider(shared_provider):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, shared_provider):
-    with closing(Server(tmp_path_factory.mktemp("server"), **using(shared_provider))) as server:
+def server(tmp_path_factory, shared_provider, new_store):
+    with closing(Server(tmp_path_factory.mktemp("server"), **using(shared_provider), **on(new_store()))) as server:
         yield server.start()
 
 
 @pytest.fixture(scope="session")
-def local_server(tmp_path_factory, shared_provider):
-    with closing(Server(tmp_path_factory.mktemp("local"), "--local", **using(shared_provider))) as server:
+def local_server(tmp_path_factory, shared_provider, new_store):
+    variables = using(shared_provider) | on(new_store())
+    with closing(Server(tmp_path_factory.mktemp("local"), "--local", **variables)) as server:
         yield server.start()
 
 
 @pytest.fixture
-def start_server(tmp_path_factory, provider):
+def start_server(tmp_path_factory, provider, new_store):
     """`start_server(*flags, **variables)` gives a server of the test's own, to configure, kill and restart."""
     with ExitStack() as servers:
 
         def start(*flags, **variables):
-            server = Server(tmp_path_factory.mktemp("private"), *flags, **using(provider) | variables)
+            server = Server(tmp_path_factory.mktemp("private"), *flags, **using(provider) | on(new_store()) | variables)
             return servers.enter_context(closing(server)).start()
 
         yield start

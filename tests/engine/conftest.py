@@ -29,10 +29,11 @@ class Echoed(Result):
 class Business:
     """One customer of an engine that can be restarted."""
 
-    def __init__(self, folder, clock, embedder=None):
+    def __init__(self, folder, clock, embedder=None, store=None):
         self.embedder = embedder
         self.folder = folder
         self.clock = clock
+        self.store = store or {}
         self.settings = {}
         self.model = ScriptedModel()
         self.echoes = []
@@ -58,7 +59,7 @@ class Business:
             action("operatorEcho", effect=Effect.READ, end_user=False)(echo),
             *self.extra_actions,
         ]
-        settings = Settings(data_dir=self.folder, **self.settings)
+        settings = Settings(data_dir=self.folder, **self.store | self.settings)
         opening = open_engine(
             settings, {}, model=self.model, embedder=self.embedder, extra_actions=actions, clock=self.clock
         )
@@ -90,8 +91,8 @@ class Business:
 
 
 @pytest.fixture
-async def business(tmp_path, clock, embedder):
-    business = Business(tmp_path / "engine", clock, embedder)
+async def business(tmp_path, clock, embedder, store):
+    business = Business(tmp_path / "engine", clock, embedder, store)
     await business.start()
     business.customer = await business.engine.customers.create(NewCustomer(name="Loja"))
     yield business

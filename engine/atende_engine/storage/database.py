@@ -6,10 +6,11 @@ statements from different packages can share one commit. SQL uses `?`, and only 
 """
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
 Value = str | int | float | bytes | None
+Dialect = Literal["sqlite", "postgres"]
 
 
 class Row(Protocol):
@@ -34,6 +35,7 @@ def sql(text: str, *args: Value) -> Statement:
 
 
 class Database(Protocol):
+    dialect: Dialect
     exclusive: bool
     """Whether no other server can be using it, so that work found in progress at start-up is a dead server's."""
 
@@ -41,7 +43,13 @@ class Database(Protocol):
         """Read what has been committed."""
 
     async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-        """What `read` gives, kept (unless it is None) until a statement `unsettles`. Never stale; do not change it."""
+        """What `read` gives, kept (unless it is None) until a statement `unsettles`. Do not change it.
+
+        It is never behind this server's commits, nor behind another's that came before the last `refresh`.
+        """
+
+    async def refresh(self) -> None:
+        """Make `recall` forget what other servers have changed. Every call and job starts with this."""
 
     async def commit(self, *statements: Statement) -> None:
         """Apply all the statements or none, and return once they are on disk."""

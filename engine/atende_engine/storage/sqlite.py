@@ -11,7 +11,8 @@ import aiosqlite
 from filelock import FileLock, Timeout
 
 from atende_engine.errors import Unavailable
-from atende_engine.storage.database import Row, Statement, Value
+from atende_engine.storage.batches import Batches
+from atende_engine.storage.database import Dialect, Row, Statement, Value
 from atende_engine.storage.versions import migrations_after
 
 FILE_NAME = "atende.db"
@@ -32,6 +33,7 @@ class _Connection(aiosqlite.Connection):
 
 
 class SqliteDatabase:
+    dialect: Dialect = "sqlite"
     exclusive = True
 
     def __init__(self, writer: _Connection, readers: Sequence[_Connection]) -> None:
@@ -39,9 +41,8 @@ class SqliteDatabase:
         self._readers: asyncio.LifoQueue[_Connection] = asyncio.LifoQueue()
         for reader in readers:
             self._readers.put_nowait(reader)
-        self._waiting: list[tuple[Transaction, asyncio.Future[None]]] = []
+        self._commits = Batches(self._write)
         self._kept: dict[Hashable, object] = {}
-        self._writing: asyncio.Task[None] | None = None
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
         reader = await self._readers.get()
@@ -58,36 +59,21 @@ class SqliteDatabase:
             kept[key] = value
         return value
 
+    async def refresh(self) -> None:
+        """No other server changes it."""
+
     async def commit(self, *statements: Statement) -> None:
-        committed = asyncio.get_running_loop().create_future()
-        self._waiting.append((statements, committed))
-        self._writing = self._writing or asyncio.create_task(self._write_waiting())
-        await committed
+        await self._commits.join(statements)
 
     async def flush(self) -> None:
-        if self._writing:
-            await self._writing
-
-    async def _write_waiting(self) -> None:
-        while self._waiting:
-            group, self._waiting = self._waiting, []
-            failures = await self._write([transaction for transaction, _ in group])
-            for (transaction, committed), failure in zip(group, failures, strict=True):
-                if any(statement.unsettles for statement in transaction):
-                    self._kept = {}
-                if committed.cancelled():
-                    continue
-                if failure:
-                    committed.set_exception(failure)
-                else:
-                    committed.set_result(None)
-        self._writing = None
+        await self._commits.flush()
 
     async def _write(self, group: Sequence[Transaction]) -> Sequence[Exception | None]:
         try:
             return await self._writer.call(lambda connection: _commit_together(connection, group))
-        except Exception as error:
-            return [error] * len(group)
+        finally:
+            if any(statement.unsettles for transaction in group for statement in transaction):
+                self._kept = {}
 
 
 def _commit_together(connection: sqlite3.Connection, group: Sequence[Transaction]) -> list[Exception | None]:

@@ -8,6 +8,8 @@ from atende_engine.storage import sqlite
 from atende_engine.storage.database import sql
 from atende_engine.storage.sqlite import open_sqlite
 
+pytestmark = pytest.mark.sqlite
+
 
 def add(id):
     return sql("INSERT INTO customers VALUES (?, ?, 1, '', '{}')", id, id)

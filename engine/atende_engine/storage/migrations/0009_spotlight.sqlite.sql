@@ -1,4 +1,4 @@
--- SQLite only (FTS5 and JSON), like records/spotlight.py, which alone reads it.
+-- Read by records/spotlight_sqlite.py alone.
 -- A write only notes an entry, which keeps runs and imports quick; a search first indexes the entries that wait.
 CREATE TABLE spotlight_entries (
     number INTEGER PRIMARY KEY,

@@ -1,0 +1,240 @@
+"""The PostgreSQL database, which several servers can share.
+
+Commits take turns under one lock, so a guard sees what it would see on SQLite. Waiting transactions go together, as a
+single call of the function in `postgres.sql`: that is one round trip, and a server that freezes holds no lock.
+"""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from functools import lru_cache
+from importlib.resources import files
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from urllib.parse import urlsplit
+
+import asyncpg
+from pydantic_core import to_json
+
+from atende_engine.errors import Invalid, TooLarge, Unavailable
+from atende_engine.storage.batches import Batches
+from atende_engine.storage.database import Dialect, Row, Statement, Value
+from atende_engine.storage.versions import migrations_after
+
+if TYPE_CHECKING:
+    Pool = asyncpg.Pool[asyncpg.Record]
+
+READERS = 8
+CONNECT_SECONDS = 5
+READ_SECONDS = 30
+WRITE_SECONDS = 120
+DEADLOCK_RETRIES = 3
+WRITERS_LOCK = int.from_bytes(b"atende")
+
+_SESSION = {
+    "application_name": "atende",
+    # A statement must see what was committed while its transaction waited for the lock.
+    "default_transaction_isolation": "read committed",
+    "idle_in_transaction_session_timeout": "5s",
+    "jit": "off",
+}
+# Migrations name SQLite's types: numbers of 64 bits, and text that sorts by code point.
+_TYPES = {"INTEGER": "BIGINT", "REAL": "DOUBLE PRECISION", "TEXT": 'TEXT COLLATE "C"'}
+_PLACEHOLDER = re.compile(r"('[^']*')|\?")
+_BAD_URL = "ATENDE_DATABASE_URL: must be postgresql://user:password@host:port/database, with symbols percent-encoded"
+
+T = TypeVar("T")
+
+
+class _Transaction(NamedTuple):
+    statements: Sequence[Statement]
+    json: str
+
+
+class PostgresDatabase:
+    dialect: Dialect = "postgres"
+    exclusive = False
+
+    def __init__(self, writer: "Pool", readers: "Pool") -> None:
+        self._writer = writer
+        self._readers = readers
+        self._commits = Batches(self._write)
+        self._refreshes = Batches(self._check_settled)
+        self._kept: dict[Hashable, object] = {}
+        self._settled = ""
+
+    async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
+        with _reported():
+            async with self._readers.acquire(timeout=READ_SECONDS) as reader:
+                return await reader.fetch(_numbered(query), *args, timeout=READ_SECONDS)
+
+    async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
+        kept = self._kept  # A change swaps it, so a read that the change overtook is not kept.
+        if key in kept:
+            return cast(T, kept[key])
+        if (value := await read()) is not None:
+            kept[key] = value
+        return value
+
+    async def refresh(self) -> None:
+        await self._refreshes.join(None)
+
+    async def commit(self, *statements: Statement) -> None:
+        steps = [
+            (_template(text), [[_argument(value) for value in row] for row in rows], bool(refusal), unsettles)
+            for text, rows, refusal, unsettles in statements
+        ]
+        await self._commits.join(_Transaction(statements, to_json(steps).decode()))
+
+    async def flush(self) -> None:
+        await self._commits.flush()
+        await self._refreshes.flush()
+
+    async def _check_settled(self, callers: Sequence[None]) -> Sequence[None]:
+        [row] = await self.fetch("SELECT settled FROM versions")
+        if row["settled"] != self._settled:
+            self._settled, self._kept = row["settled"], {}
+        return callers
+
+    async def _write(self, group: Sequence[_Transaction]) -> Sequence[Exception | None]:
+        try:
+            with _reported():
+                failed = {row["place"]: row for row in await self._commit_together([each.json for each in group])}
+        finally:
+            if any(statement.unsettles for each in group for statement in each.statements):
+                self._kept = {}
+        return [_failure(each, failed[place]) if place in failed else None for place, each in enumerate(group)]
+
+    async def _commit_together(self, transactions: list[str], retries: int = DEADLOCK_RETRIES) -> Sequence[Row]:
+        """Never sent again after a lost connection: it may have been committed."""
+        query = "SELECT * FROM commit_together($1, $2)"
+        try:
+            return await self._writer.fetch(query, WRITERS_LOCK, transactions, timeout=WRITE_SECONDS)
+        except (asyncpg.DeadlockDetectedError, asyncpg.SerializationError):
+            if not retries:
+                raise
+        return await self._commit_together(transactions, retries - 1)
+
+
+def _failure(transaction: _Transaction, row: Row) -> Exception | None:
+    if row["refused"]:
+        return transaction.statements[row["statement"]].refusal
+    if row["code"] == asyncpg.ProgramLimitExceededError.sqlstate:
+        return TooLarge("an id, key or contact is too long to store")
+    cause = _cause(row["code"], row["message"])
+    return RuntimeError(cause) if row["code"].startswith("23") else Unavailable(cause)
+
+
+def _cause(code: str, message: str) -> str:
+    may_quote_a_value = code.startswith(("22", "42601"))
+    return f"the database failed: {'a statement was rejected' if may_quote_a_value else message} (SQLSTATE {code})"
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except asyncpg.PostgresError as error:
+        raise Unavailable(_cause(error.sqlstate, error.args[0])) from None
+    except TimeoutError:
+        raise Unavailable("the database did not answer in time") from None
+    except (OSError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
+        raise Unavailable(f"the database cannot be reached ({type(error).__name__})") from None
+
+
+@lru_cache(maxsize=1024)
+def _numbered(query: str) -> str:
+    numbers = count(1)
+    return _PLACEHOLDER.sub(lambda found: found[1] or f"${next(numbers)}", query)
+
+
+@lru_cache(maxsize=1024)
+def _template(statement: str) -> str:
+    """PostgreSQL itself quotes each `%L`, and gives it the type of the place where it stands."""
+    return _PLACEHOLDER.sub(lambda found: found[1] or "%L", statement.replace("%", "%%"))
+
+
+def _argument(value: Value) -> Value:
+    if isinstance(value, str):
+        return _escaped(value)
+    if isinstance(value, bytes):
+        return f"\\x{value.hex()}"
+    return int(value) if isinstance(value, bool) else value
+
+
+def _escaped(text: str) -> str:
+    """PostgreSQL's text cannot hold NUL. This loses nothing, and keeps the order."""
+    return text.replace("\1", "\1\2").replace("\0", "\1\1")
+
+
+def _unescaped(text: str) -> str:
+    return text.replace("\1\1", "\0").replace("\1\2", "\1") if "\1" in text else text
+
+
+def _number(text: str) -> int | float:
+    return float(text) if "." in text else int(text)
+
+
+async def _read_as_sqlite_does(connection: "asyncpg.Connection[Any]") -> None:
+    await connection.set_type_codec("text", schema="pg_catalog", encoder=_escaped, decoder=_unescaped)
+    await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_number)
+
+
+async def _leave_as_it_is(connection: "asyncpg.Connection[Any]") -> None:
+    """Nothing changes a session, so the round trip that resets one is saved."""
+
+
+@asynccontextmanager
+async def _pool(url: str, size: int) -> AsyncIterator["Pool"]:
+    try:
+        with _reported():
+            pool = await asyncpg.create_pool(
+                url,
+                min_size=1,
+                max_size=size,
+                timeout=CONNECT_SECONDS,
+                server_settings=_SESSION,
+                init=_read_as_sqlite_does,
+                reset=_leave_as_it_is,
+            )
+    except ValueError:
+        raise Invalid(_BAD_URL) from None
+    try:
+        yield pool
+    finally:
+        pool.terminate()
+
+
+async def _migrate(writer: "Pool") -> None:
+    script = (files(__package__) / "postgres.sql").read_text(encoding="utf-8")
+    async with writer.acquire() as connection, connection.transaction():
+        if (encoding := await connection.fetchval("SHOW server_encoding")) != "UTF8":
+            raise Unavailable(f"the database's encoding is {encoding}; create it with ENCODING 'UTF8'")
+        await connection.execute("SELECT pg_advisory_xact_lock($1)", WRITERS_LOCK)
+        await connection.execute(script)
+        for version, script in migrations_after(await connection.fetchval("SELECT format FROM versions"), "postgres"):
+            await connection.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda name: _TYPES[name[0]], script))
+            await connection.execute("UPDATE versions SET format = $1", version)
+
+
+def _check(url: str) -> None:
+    """Part of a password that is read as a host or a database would be repeated in an error."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise Invalid(_BAD_URL) from None
+    if parts.scheme not in ("postgresql", "postgres") or url.count("@") != int("@" in parts.netloc):
+        raise Invalid(_BAD_URL)
+
+
+@asynccontextmanager
+async def open_postgres(url: str) -> AsyncIterator[PostgresDatabase]:
+    """Open the database, migrating it if need be."""
+    _check(url)
+    async with AsyncExitStack() as stack:
+        writer = await stack.enter_async_context(_pool(url, 1))
+        with _reported():
+            await _migrate(writer)
+        database = PostgresDatabase(writer, await stack.enter_async_context(_pool(url, READERS)))
+        stack.push_async_callback(database.flush)
+        yield database
