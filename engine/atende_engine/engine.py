@@ -1,9 +1,10 @@
 """The object graph, built in one place."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
 from atende_engine.actions.action import Action
 from atende_engine.actions.catalogue import BUILT_IN, Catalogue
@@ -36,16 +37,22 @@ from atende_engine.routing.routers import Routers
 from atende_engine.routing.trials import Trials
 from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.journal import Journal
+from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Worker
 from atende_engine.settings import Settings
 from atende_engine.storage.jobs import Jobs
+from atende_engine.storage.leases import Leases
 from atende_engine.storage.stores import open_store
+from atende_engine.telemetry.work import Telemetry
+from atende_engine.tenancy.capacity import Capacity
 from atende_engine.tenancy.credentials import Credentials
 from atende_engine.tenancy.customers import Customers
 from atende_engine.tenancy.keys import Keys
 from atende_engine.tenancy.model_pool import ModelPool
 from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, given_or_kept
+from atende_engine.tenancy.spending import Spending
+from atende_engine.tenancy.tally import Tally
 from atende_engine.tenancy.vault import Vault
 from atende_engine.turns.answering import Answering
 from atende_engine.turns.approvals import Approvals
@@ -84,6 +91,10 @@ class Engine:
     approvals: Approvals
     desk: Desk
     rehearsals: Rehearsals
+    drain: Callable[[], Awaitable[object]]
+    """Takes on no more background work, and waits for the runs, turns and jobs in hand."""
+    spending: Spending
+    telemetry: Telemetry
 
 
 @asynccontextmanager
@@ -95,6 +106,7 @@ async def open_engine(
     embedder: Embedder | None = None,
     extra_actions: Sequence[Action] = (),
     clock: Clock = system_clock,
+    telemetry: Telemetry | None = None,
 ) -> AsyncIterator[Engine]:
     """Open the data folder and run the background work. `environ` holds the providers' keys."""
     guard = UrlGuard(settings.allowed_private_hosts.split(","))
@@ -103,19 +115,23 @@ async def open_engine(
         embedder = embedder or models.embedder
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
         vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
-        jobs = Jobs(db, clock)
+        lease = timedelta(seconds=settings.lease_seconds)
+        leases = Leases(db, clock, lease)
+        jobs = Jobs(db, clock, leases)
         webhooks = Webhooks(db, clock, jobs, vault, guard)
         followups = Followups(db, clock, jobs, webhooks)
         actions = [*BUILT_IN, *extra_actions]
         action_names = [action.name for action in actions]
         credentials = Credentials(db, clock, vault, guard, clients)
-        pool = ModelPool(credentials, model or models.default, models.local)
+        telemetry, tally = telemetry or Telemetry(), Tally(db)
+        spending = Spending(tally, clock, telemetry)
+        pool = ModelPool(credentials, model or models.default, models.local, spending)
         customers = Customers(db, clock, action_names, credentials.check)
         channels = Channels(db, clock)
         agents = Agents(db, clock, channels, credentials, vault, guard, action_names)
         classifiers = LocalClassifiers(embedder)
         routers = Routers(db, clock, channels, agents, credentials, classifiers)
-        decider = Decider(agents, credentials, classifiers)
+        decider = Decider(agents, customers, pool, classifiers)
         index = SearchIndex(db, embedder)
         conversations = Conversations(db, clock)
         files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
@@ -129,6 +145,7 @@ async def open_engine(
             followups=followups,
             mailer=Mailer(settings, clock),
             web=web_search(settings, environ),
+            spending=spending,
             spotlight=Spotlight(db),
             manual=Manual(embedder),
             listing=lambda audience: catalogue.listing(audience),
@@ -136,12 +153,12 @@ async def open_engine(
             conversations=conversations,
         )
         catalogue: Catalogue = Catalogue(actions, services)
-        journal = Journal(db, clock)
+        journal = Journal(db, clock, lease)
         worker = Worker(
-            journal, catalogue, services, pool, ExampleFinder(embedder), settings.customer_calls_in_progress
+            journal, catalogue, services, pool, ExampleFinder(embedder), Capacity(settings, "runs"), telemetry
         )
         answering = Answering(worker, pool, ExternalAgents(guard, vault))
-        sessions, ledger, queue = Sessions(db, clock, conversations, channels, webhooks), Ledger(db), Queue()
+        sessions, ledger, queue = Sessions(db, clock, conversations, channels, webhooks), Ledger(db), Queue(leases)
         approvals = Approvals(db, clock, jobs, customers, conversations, sessions, queue, worker)
         engine = Engine(
             customers=customers,
@@ -162,7 +179,7 @@ async def open_engine(
             smart_tags=queries.tags,
             vault=vault,
             catalogue=catalogue,
-            runs=Runs(worker, clock, catalogue, conversations),
+            runs=Runs(worker, clock, catalogue, conversations, spending),
             turns=Turns(
                 clock,
                 worker,
@@ -178,17 +195,22 @@ async def open_engine(
                 queue,
             ),
             approvals=approvals,
-            desk=Desk(clock, conversations, sessions, approvals, ledger),
+            spending=spending,
+            telemetry=telemetry,
+            desk=Desk(clock, conversations, sessions, approvals, ledger, worker),
             rehearsals=Rehearsals(agents, answering, worker),
+            drain=lambda: asyncio.gather(worker.drain(), jobs.drain()),
         )
         if db.exclusive:
             await journal.release_all()
             await engine.trials.release_all()
-        background = [asyncio.create_task(work) for work in (jobs.work(), worker.work())]
+        recovering = Recovery(worker, customers, leases).work(after_restart=db.exclusive)
+        background = [asyncio.create_task(work) for work in (jobs.work(), tally.work(), worker.work(), recovering)]
         try:
             yield engine
         finally:
             for task in background:
                 task.cancel()
             await asyncio.wait(background)
+            await tally.flush()
             await classifiers.close()

@@ -9,9 +9,11 @@ from pydantic import ValidationError
 class AtendeError(Exception):
     code = "internal"
 
-    def __init__(self, message: str, *, code: str | None = None) -> None:
+    def __init__(self, message: str, *, code: str | None = None, retry_after: int | None = None) -> None:
         super().__init__(message)
         self.message = message
+        self.retry_after = retry_after
+        """The seconds after which the call may succeed, where that is known."""
         if code:
             self.code = code
 

@@ -1,6 +1,7 @@
 """What an operator sets through `ATENDE_*` variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, HttpUrl, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -21,5 +22,11 @@ class Settings(BaseSettings):
     model: str | None = None
     model_base_url: str | None = None
     model_timeout_seconds: float | None = Field(default=None, gt=0)
+    lease_seconds: float = Field(default=25, ge=1)
+    drain_seconds: float = Field(default=20, ge=0)
     end_user_calls_per_minute: int = Field(default=120, gt=0)
+    customer_calls_per_minute: int | None = Field(default=None, gt=0)
     customer_calls_in_progress: int = Field(default=1000, gt=0)
+    server_calls_in_progress: int | None = Field(default=None, gt=0)
+    log_level: Literal["debug", "info"] = "info"
+    metrics_port: int | None = Field(default=None, gt=0, lt=2**16)

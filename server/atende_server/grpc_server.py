@@ -1,7 +1,8 @@
 """The gRPC server: every servicer behind the interceptors, with health and reflection."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import grpc
 from google.protobuf.descriptor_pool import DescriptorPool
@@ -14,12 +15,14 @@ from atende_engine.settings import Settings
 from atende_server.edge import contracts
 from atende_server.edge.auth import Auth
 from atende_server.edge.call import MAX_BODY, MAX_UPLOAD
+from atende_server.edge.draining import Draining
 from atende_server.edge.errors import report_errors
 from atende_server.edge.handlers import Interceptor, method_handlers
 from atende_server.edge.limits import Limits
+from atende_server.edge.watching import Watching
 from atende_server.services import servicers
 
-_GRACE_SECONDS = 5
+_LAST_REPLIES_SECONDS = 1
 _OPTIONS = (
     # Or a second server would take half of this one's calls.
     ("grpc.so_reuseport", 0),
@@ -35,7 +38,13 @@ _OPTIONS = (
 
 @asynccontextmanager
 async def running_grpc(engine: Engine, settings: Settings, address: str, *, local: bool) -> AsyncIterator[None]:
-    interceptors: list[Interceptor] = [report_errors, Auth(engine.keys, engine.customers, local), Limits(settings)]
+    draining = Draining()
+    interceptors: list[Interceptor] = [
+        report_errors,
+        Watching(engine.telemetry),
+        Auth(engine.keys, engine.customers, local),
+        Limits(settings),
+    ]
 
     server = grpc.aio.server(options=_OPTIONS)
     services = contracts.services()
@@ -64,4 +73,9 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
         yield
     finally:
         await statuses.enter_graceful_shutdown()
-        await server.stop(_GRACE_SECONDS)
+        draining.has_begun = True
+        now = asyncio.get_running_loop().time
+        deadline = now() + settings.drain_seconds
+        with suppress(TimeoutError):
+            await asyncio.wait_for(engine.drain(), settings.drain_seconds)
+        await server.stop(max(deadline - now(), _LAST_REPLIES_SECONDS))

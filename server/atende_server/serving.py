@@ -4,7 +4,6 @@ import asyncio
 import gc
 import os
 import signal
-import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -16,10 +15,13 @@ import uvloop
 from atende_engine.engine import Engine, open_engine
 from atende_engine.errors import Invalid
 from atende_engine.settings import Settings
+from atende_engine.telemetry.work import open_telemetry
 from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE
 from atende_server.address import Address
 from atende_server.envoy import running_envoy, wait_until_healthy, write_config
 from atende_server.grpc_server import running_grpc
+from atende_server.logs import log_to_stderr
+from atende_server.metrics_port import serving_metrics
 
 
 def serve(settings: Settings, *, host: str, port: int, local: bool, grpc_only: bool) -> None:
@@ -30,7 +32,8 @@ def serve(settings: Settings, *, host: str, port: int, local: bool, grpc_only: b
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         async with (
-            open_engine(settings, os.environ) as engine,
+            open_telemetry(os.environ) as telemetry,
+            open_engine(settings, os.environ, telemetry=telemetry) as engine,
             serving(engine, settings, host=host, port=port, local=local, grpc_only=grpc_only) as address,
         ):
             token = "ATENDE_ADMIN_TOKEN" if settings.admin_token else str(settings.data_dir / ADMIN_TOKEN_FILE)
@@ -38,7 +41,7 @@ def serve(settings: Settings, *, host: str, port: int, local: bool, grpc_only: b
             structlog.get_logger().info(f"serving on {where}", admin_token_is_in=token, local=local)
             await stop.wait()
 
-    log_to_stderr()
+    log_to_stderr(settings.log_level)
     uvloop.run(until_signalled())
 
 
@@ -59,6 +62,8 @@ async def serving(
     address = address.checked_free()
     engine.files.listening_url = f"http://{address}"
     async with AsyncExitStack() as stack:
+        if settings.metrics_port:
+            await stack.enter_async_context(serving_metrics(engine.telemetry.metrics, host, settings.metrics_port))
         if grpc_only:
             await stack.enter_async_context(running_grpc(engine, settings, str(address), local=local))
         else:
@@ -73,17 +78,3 @@ async def serving(
         gc.freeze()
         gc.set_threshold(20_000)
         yield address
-
-
-def log_to_stderr() -> None:
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            structlog.dev.ConsoleRenderer(
-                colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
-            ),
-        ],
-        wrapper_class=structlog.make_filtering_bound_logger("info"),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
-    )

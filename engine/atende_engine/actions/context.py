@@ -16,7 +16,7 @@ from atende_engine.delivery.web_pages import WebPage, WebSearch
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import Chunk, SearchIndex
 from atende_engine.language import Language, language_of, say
-from atende_engine.models.chat import ChatModel, Spend
+from atende_engine.models.chat import ChatModel, Spend, Usage
 from atende_engine.queries.queries import Queries, QueriesView
 from atende_engine.records.editing import RunRecords
 from atende_engine.records.spotlight import Hit, Spotlight
@@ -24,6 +24,7 @@ from atende_engine.records.store import RecordStore
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
+from atende_engine.tenancy.spending import Spending
 
 if TYPE_CHECKING:
     from atende_engine.actions.catalogue import ActionListing
@@ -45,6 +46,7 @@ class Services:
     followups: Followups
     mailer: Mailer
     web: WebSearch | None
+    spending: Spending
 
 
 Gate = Callable[[str, bool], Awaitable[None]]
@@ -105,7 +107,16 @@ class RunContext:
         return await self._services.index.search(self.audience, query, limit)
 
     async def search_web(self, query: str) -> list[WebPage]:
-        return await self._services.web.search(query, self.language, self.spend) if self._services.web else []
+        web = self._services.web
+        if not (web and web.model):
+            return await web.search(query, self.language, self.spend) if web else []
+        async with self._services.spending.call(self.audience.customer, web.model) as charge_customer:
+
+            def spend(usage: Usage) -> None:
+                self.spend(usage)
+                charge_customer(usage)
+
+            return await web.search(query, self.language, spend)
 
     async def send_mail(self, mail: Mail) -> str:
         return await self._services.mailer.send(self.audience.customer, mail)

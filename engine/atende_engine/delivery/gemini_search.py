@@ -25,6 +25,7 @@ _PROMPT = (files(__package__) / "gemini_search.txt").read_text(encoding="utf-8")
 
 class GeminiSearch:
     def __init__(self, endpoint: Endpoint) -> None:
+        self.model: str | None = f"google:{endpoint.model}"
         self._endpoint = endpoint
 
     async def search(self, query: str, language: Language, spend: Spend) -> list[WebPage]:

@@ -26,6 +26,8 @@ class _Hits(BaseModel):
 
 
 class Searxng:
+    model: str | None = None
+
     def __init__(self, base_url: str) -> None:
         try:
             url = httpx2.URL(str(AnyHttpUrl(base_url)))

@@ -14,5 +14,8 @@ class WebPage(CamelModel):
 
 
 class WebSearch(Protocol):
+    model: str | None
+    """The `provider:model` that a search calls, if any."""
+
     async def search(self, query: str, language: Language, spend: Spend) -> list[WebPage]:
         """The best pages first, or `Unavailable`. A search that calls a model tells `spend`."""

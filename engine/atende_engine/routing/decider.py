@@ -12,7 +12,8 @@ from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.model_classifier import ask_model
 from atende_engine.routing.router_config import RouterConfig
 from atende_engine.routing.routers import Router, is_published_for
-from atende_engine.tenancy.credentials import Credentials
+from atende_engine.tenancy.customers import Customers
+from atende_engine.tenancy.model_pool import ModelPool
 
 _FREE = Usage(0, 0, 0.0)
 _TIMED_OUT = Verdict(error_code="model_timeout")
@@ -34,9 +35,10 @@ class Decision(NamedTuple):
 
 
 class Decider:
-    def __init__(self, agents: Agents, credentials: Credentials, local: LocalClassifiers) -> None:
+    def __init__(self, agents: Agents, customers: Customers, models: ModelPool, local: LocalClassifiers) -> None:
         self._agents = agents
-        self._credentials = credentials
+        self._customers = customers
+        self._models = models
         self._local = local
 
     async def decide(
@@ -84,7 +86,8 @@ class Decider:
                     local = await self.ask_local(config, text, seconds / 2)
                     if (local.confidence or 0) >= config.sure_confidence:
                         return local, "local", _FREE
-                verdict, usage = await ask_model(self._credentials, router, text, earlier)
+                model = self._models.get(await self._customers.get(router.customer_id), config.classifier)
+                verdict, usage = await ask_model(model, router, text, earlier)
         except TimeoutError:
             return _TIMED_OUT, "model", None
         return verdict, "model", usage

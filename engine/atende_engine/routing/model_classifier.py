@@ -7,12 +7,11 @@ from pydantic import BaseModel, Field
 from atende_engine.conversations.conversations import Message
 from atende_engine.errors import Invalid
 from atende_engine.models.asking import clipped, prompt_text, quoted, read_reply
-from atende_engine.models.chat import ModelError, Prompt, Usage
+from atende_engine.models.chat import ChatModel, ModelError, Prompt, Usage
 from atende_engine.routing.decision import Verdict
 from atende_engine.routing.local.intents import Intent
 from atende_engine.routing.router_config import NO_INTENT, folded
 from atende_engine.routing.routers import Router
-from atende_engine.tenancy.credentials import Credentials, CredentialUnavailable
 
 EARLIER_MESSAGES = 6
 
@@ -26,13 +25,11 @@ class _Answer(BaseModel):
 
 
 async def ask_model(
-    credentials: Credentials, router: Router, text: str, earlier: Sequence[Message]
+    model: ChatModel, router: Router, text: str, earlier: Sequence[Message]
 ) -> tuple[Verdict, Usage | None]:
-    intents, choice = router.config.intents, router.config.classifier
+    intents = router.config.intents
     try:
-        completion = await credentials.complete(router.customer_id, choice, _prompt(intents, text, earlier))
-    except CredentialUnavailable as error:
-        return Verdict(error_code=error.code), None
+        completion = await model.complete(_prompt(intents, text, earlier))
     except ModelError as error:
         # With tokens spent, the model did answer, though with nothing or with half a reply.
         is_unreadable = error.code == "model_bad_reply" and error.usage

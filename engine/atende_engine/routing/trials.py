@@ -17,6 +17,7 @@ from atende_engine.routing.router_config import MAX_TEXT
 from atende_engine.routing.routers import Router, Routers
 from atende_engine.shapes import Id, NotBlank
 from atende_engine.storage.database import Database, sql
+from atende_engine.tenancy.spending import BudgetExceeded
 
 _SECONDS = 90
 _LEASE = timedelta(seconds=_SECONDS + 10)
@@ -111,6 +112,8 @@ class Trials:
             self._decider.decide(router, new.text, standing=standing, active_only=False, seconds=_SECONDS),
             self._local(router, new),
         )
+        if decision.error_code == BudgetExceeded.code:
+            raise BudgetExceeded
         usage = decision.usage
         return Trial(
             id=id,

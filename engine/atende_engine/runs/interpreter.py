@@ -20,6 +20,8 @@ from atende_engine.runs.results import Event, EventType
 from atende_engine.runs.run import FINAL_FAILURES, Failure, Run
 from atende_engine.runs.steps import Outcome, Performer
 from atende_engine.storage.database import Statement
+from atende_engine.storage.leases import Fence
+from atende_engine.telemetry.work import Telemetry
 
 MAX_REPLANS = 2
 MAX_RUN_STEPS = 100
@@ -33,8 +35,10 @@ class Terms(NamedTuple):
     offer: Offer
     cutoff: float
     emit: Emit | None
+    telemetry: Telemetry
     on_stopping: Callable[[], Sequence[Statement]]
     """What commits with the run's completion, pause or failure."""
+    fence: Fence
 
 
 class Interpreter:
@@ -53,9 +57,16 @@ class Interpreter:
         self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
         self._replans_left = 0 if run.has_fixed_plan else MAX_REPLANS
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
-        self._performer = Performer(run, context, terms.cutoff, self._mark_started)
+        self._performer = Performer(run, context, terms.cutoff, self._mark_started, terms.telemetry)
 
     async def go(self) -> None:
+        run, provider = self._run, self._context.model.name.partition(":")[0]
+        ids = {"customer": run.customer_id, "run": run.id, "conversation": run.conversation_id}
+        with self._terms.telemetry.watch("run", provider, **ids) as work:
+            await self._go()
+            work.outcome, work.error = run.status, run.failure.code if run.failure else None
+
+    async def _go(self) -> None:
         run = self._run
         if run.has_fixed_plan and not any(entry.type == "plan_created" for entry in run.audit):
             self._note("plan_created", f"The caller gave the plan: {_names(run.pending)}.", steps=run.pending)
@@ -171,6 +182,7 @@ class Interpreter:
         self._run.replace(step)
         self._audit("effect_started", f"{step.action} is being sent.", step.step_number)
         await self._save()
+        self._journal.check_held(self._run)
 
     def _record(self, step: Step) -> None:
         if step.status == "completed":
@@ -234,7 +246,8 @@ class Interpreter:
 
     async def _save(self, *also: Statement) -> None:
         self._run.metrics.total_duration_ms = round((time.monotonic() - self._began) * 1000)
-        await self._journal.save(self._run, *also)
+        self._journal.check_held(self._run)
+        await self._journal.save(self._run, *also, *self._terms.fence())
         for event in self._unsent:
             self._emit(*event)
         self._unsent.clear()

@@ -2,6 +2,7 @@
 
 from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt, Usage
 from atende_engine.runs.results import Metrics
+from atende_engine.tenancy.spending import UNREPORTED, BudgetExceeded
 
 MAX_CALLS = 60
 
@@ -21,11 +22,14 @@ class MeteredModel:
         self._metrics.total_llm_calls += 1
         try:
             completion = await self._model.complete(prompt)
+        except BudgetExceeded:
+            self._metrics.total_llm_calls -= 1
+            raise
         except ModelError as error:
             if error.usage:
                 self._add(error.usage)
             raise
-        self._add(completion.usage or Usage(0, 0, None))
+        self._add(completion.usage or UNREPORTED)
         return completion
 
     def spend(self, usage: Usage) -> None:

@@ -14,12 +14,13 @@ from atende_engine.runs.journal import NoSuchRun, RunInProgress
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.results import Event, EventType, RunReply, RunStatus, RunSummary
-from atende_engine.runs.run import Failure, Run
+from atende_engine.runs.run import CRASHED, Run
 from atende_engine.runs.worker import Stretch, Worker
 from atende_engine.storage.database import Statement
 from atende_engine.storage.tables import Page, Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.spending import BudgetExceeded, Spending
 
 ENDINGS: dict[RunStatus, EventType] = {
     "completed": "execution_completed",
@@ -29,7 +30,10 @@ ENDINGS: dict[RunStatus, EventType] = {
 
 
 class Runs:
-    def __init__(self, worker: Worker, clock: Clock, catalogue: Catalogue, conversations: Conversations) -> None:
+    def __init__(
+        self, worker: Worker, clock: Clock, catalogue: Catalogue, conversations: Conversations, spending: Spending
+    ) -> None:
+        self._spending = spending
         self._worker = worker
         self._journal = worker.journal
         self._clock = clock
@@ -39,14 +43,15 @@ class Runs:
     async def run(self, customer: Customer, request: RunRequest) -> RunReply:
         events: list[Event] = []
         serving = self._serve(request, Stretch(customer, emit=events.append))
-        run = await asyncio.shield(self._worker.detach(customer, serving))
+        run = await asyncio.shield(self._worker.detach(customer, serving, _end_user(request)))
         for event in events:  # The result has the steps, and they can be large.
             event.step, event.steps = None, ()
         return RunReply(result=run.result(), events=[*events, self._ending(run)])
 
     async def stream(self, customer: Customer, request: RunRequest) -> AsyncIterator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
-        call = self._worker.detach(customer, self._serve(request, Stretch(customer, emit=events.put_nowait)))
+        serving = self._serve(request, Stretch(customer, emit=events.put_nowait))
+        call = self._worker.detach(customer, serving, _end_user(request))
         call.add_done_callback(lambda _: events.put_nowait(None))
         while event := await events.get():
             yield event
@@ -55,6 +60,12 @@ class Runs:
 
     async def get(self, customer_id: str, id: str) -> RunSummary:
         run = await self._journal.load(customer_id, id)
+        return self._summary(run).model_copy(update={"result": run.result()})
+
+    async def cancel(self, customer_id: str, id: str) -> RunSummary:
+        run = await self._worker.cancel(customer_id, id)
+        if run.status == "completed":
+            raise Conflict("the run has already completed", code="already_completed")
         return self._summary(run).model_copy(update={"result": run.result()})
 
     async def page(self, customer_id: str, paging: Paging) -> Page[RunSummary]:
@@ -66,7 +77,7 @@ class Runs:
             if request.intent_id:
                 return await self._resume(request, request.intent_id, stretch)
             return await self._start(request, stretch)
-        except Conflict:
+        except (Conflict, BudgetExceeded):
             # A repeated key always ends here, since it is stored in the commit that starts or answers the run.
             if run_id := await self._journal.recall(stretch.customer.id, request):
                 return await self._worker.rejoin(run_id, stretch)
@@ -76,6 +87,8 @@ class Runs:
         audience, key, steps = Audience(stretch.customer, request.on_behalf_of), request.conversation_key, []
         if request.plan:
             steps = checked(request.plan.steps, (await self._catalogue.offer(audience)).actions, within="plan.steps")
+        else:
+            await self._spending.check(stretch.customer)
         if key:
             stretch = replace(stretch, conversation=await self._conversations.open(audience, key))
         fields = {
@@ -110,6 +123,8 @@ class Runs:
         elif not run.can_go_on:
             await self._journal.recall(run.customer_id, request)  # Refuses a key that named another request.
             return run
+        if run.needs_plan:
+            await self._spending.check(stretch.customer)
         return await self._worker.take_up(run, stretch, *await self._accompanying(request, run, stretch))
 
     async def _accompanying(self, request: RunRequest, run: Run, stretch: Stretch) -> list[Statement]:
@@ -121,7 +136,7 @@ class Runs:
 
     def _summary(self, run: Run) -> RunSummary:
         if run.status == "running" and not self._worker.is_taken(run):
-            run.status, run.failure = "failed", Failure(code="crashed", message="its server stopped; it can be resumed")
+            run.status, run.failure = "failed", CRASHED
         return RunSummary(
             **run.model_dump(include={"id", "customer_id", "revision", "created_at", "updated_at", "status"}),
             instructions=run.task.instructions,
@@ -129,3 +144,7 @@ class Runs:
             error_code=run.failure and run.failure.code,
             metrics=run.metrics,
         )
+
+
+def _end_user(request: RunRequest) -> str | None:
+    return request.on_behalf_of.ref if request.on_behalf_of else None

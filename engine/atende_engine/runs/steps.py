@@ -18,6 +18,7 @@ from atende_engine.runs.effects import already_done, check_confirmed
 from atende_engine.runs.references import resolve
 from atende_engine.runs.run import Run
 from atende_engine.storage.database import Statement
+from atende_engine.telemetry.work import Telemetry
 
 T = TypeVar("T")
 
@@ -46,8 +47,16 @@ class Performer:
     deadline: float
     before_sending: Callable[[Step], Awaitable[None]]
     """Commits that an outside effect has started."""
+    telemetry: Telemetry
 
     async def perform(self, planned: Step, action: Action) -> Outcome:
+        with self.telemetry.watch("step", action.name, run=self.run.id, step=planned.step_number) as work:
+            outcome = await self._perform(planned, action)
+            work.outcome = outcome.step.status
+            work.error = outcome.problem.code if isinstance(outcome.problem, AtendeError) else None
+        return outcome
+
+    async def _perform(self, planned: Step, action: Action) -> Outcome:
         began = time.monotonic()
         step = planned.model_copy()
         try:

@@ -1,31 +1,35 @@
 """Taking runs in hand on this server: their tasks, their leases, and each stretch of work on one."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import structlog
 
 from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.conversations.conversations import Conversation
-from atende_engine.errors import AtendeError, RateLimited, Unavailable
+from atende_engine.errors import AtendeError, Unavailable
 from atende_engine.runs.examples import ExampleFinder
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
-from atende_engine.runs.journal import LEASE, Journal, RunInProgress
+from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.metering import MeteredModel
-from atende_engine.runs.run import Failure, Run
+from atende_engine.runs.run import CANCELLED, CRASHED, Failure, Run
 from atende_engine.runs.transcript import Transcript
 from atende_engine.storage.database import Statement
+from atende_engine.storage.leases import Fence, unfenced
+from atende_engine.telemetry.work import Telemetry
 from atende_engine.tenancy.audience import Audience
+from atende_engine.tenancy.capacity import Capacity
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.model_pool import ModelPool
 
 MAX_SECONDS = 20 * 60
 WAIT_POLL_SECONDS = 0.1
+WATCH_SECONDS = 1
+RELEASE_SECONDS = 3
 
 T = TypeVar("T")
 
@@ -42,6 +46,17 @@ class Stretch:
     emit: Emit | None = None
     cutoff: float | None = None
     """When work must stop, by the event loop's clock."""
+    fence: Fence = unfenced
+    """Its turn's, for each of its commits."""
+
+
+class _InHand(NamedTuple):
+    run: Run
+    block: asyncio.Timeout
+
+    def stop(self) -> None:
+        if not self.block.expired():
+            self.block.reschedule(0)
 
 
 class Worker:
@@ -52,48 +67,76 @@ class Worker:
         services: Services,
         models: ModelPool,
         finder: ExampleFinder,
-        most_in_progress: int,
+        capacity: Capacity,
+        telemetry: Telemetry,
     ) -> None:
         self.journal = journal
         self._catalogue = catalogue
         self._services = services
         self._models = models
         self._finder = finder
-        self._most_in_progress = most_in_progress
-        self._in_progress: Counter[str] = Counter()
+        self._capacity = capacity
+        self.telemetry = telemetry
         self._calls: set[asyncio.Task[Any]] = set()
-        self._working_on: set[str] = set()
+        self._working_on: dict[str, _InHand] = {}
+        self.is_draining = False
 
     async def work(self) -> None:
-        """Renew the leases of the runs in hand until cancelled, and then stop them, to be taken up later."""
+        """Look after the runs in hand until cancelled, and then stop them and let them go, to be taken up later."""
+        chores = [self._every(self.journal.lease.total_seconds() / 3, self._renew)]
+        if self.journal.is_shared:
+            chores.append(self._every(WATCH_SECONDS, self._stop_those_ended_elsewhere))
         try:
-            while True:
-                await asyncio.sleep(LEASE.total_seconds() / 3)
-                try:
-                    if self._working_on:
-                        await self.journal.renew(self._working_on)
-                except AtendeError as error:
-                    log.error("leases.unrenewed", cause=error.message)
+            await asyncio.gather(*chores)
         finally:
+            unfinished = [in_hand.run for in_hand in self._working_on.values()]
             for call in self._calls:
                 call.cancel()
             await asyncio.gather(*self._calls, return_exceptions=True)
+            if unfinished:
+                with suppress(Unavailable, TimeoutError):  # Then their leases lapse.
+                    await asyncio.wait_for(self.journal.release(unfinished), RELEASE_SECONDS)
 
-    def detach(self, customer: Customer, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    async def drain(self) -> None:
+        """Wait for the work in hand, whether or not its callers still do."""
+        self.is_draining = True
+        while self._calls:
+            await asyncio.wait(self._calls)
+
+    async def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            await asyncio.sleep(seconds)
+            try:
+                if self._working_on:
+                    await chore()
+            except AtendeError as error:
+                log.error("leases.unrenewed", cause=error.message)
+
+    async def _renew(self) -> None:
+        await self.journal.renew([in_hand.run for in_hand in self._working_on.values()])
+
+    async def _stop_those_ended_elsewhere(self) -> None:
+        before = dict(self._working_on)
+        for id in before.keys() - await self.journal.running():
+            if self._working_on.get(id) is before[id] and before[id].run.status == "running":
+                before[id].stop()
+
+    def detach(self, customer: Customer, work: Coroutine[Any, Any, T], end_user: Hashable = None) -> asyncio.Task[T]:
         """Give work a task of its own, so that a caller who disconnects does not cancel it."""
-        if self._in_progress[customer.id] >= self._most_in_progress:
+        try:
+            self._capacity.take(customer.id, end_user)
+        except AtendeError:
             work.close()
-            raise RateLimited(f"a customer may have {self._most_in_progress} runs in progress")
+            raise
 
         def forget(call: asyncio.Task[T]) -> None:
             self._calls.discard(call)
-            self._in_progress[customer.id] -= 1
+            self._capacity.give_back(customer.id, end_user)
             if not call.cancelled():
                 call.exception()  # Counts as seen, in case the caller has left.
 
         call = asyncio.create_task(work)
         self._calls.add(call)
-        self._in_progress[customer.id] += 1
         call.add_done_callback(forget)
         return call
 
@@ -102,28 +145,45 @@ class Worker:
 
     async def start(self, run: Run, stretch: Stretch, *along: Statement) -> Run:
         """`along` commits with the run's creation, so that a repeated request adds none of it again."""
-        await self.journal.create(run, *along)
+        await self.journal.create(run, *along, *stretch.fence())
         return await self._interpret(run, stretch)
 
     async def take_up(self, run: Run, stretch: Stretch, *along: Statement) -> Run:
         reason = {"interrupted": "its question was answered", "failed": "a failure", "running": "a crash"}[run.status]
         run.log(self._services.clock(), "resumed", f"Resumed after {reason}.")
         run.reopen()
-        await self.journal.save(run, *along)
+        await self.journal.save(run, *along, *stretch.fence())
         return await self._interpret(run, stretch)
 
-    async def rejoin(self, run_id: str, stretch: Stretch) -> Run:
+    async def rejoin(self, run_id: str, stretch: Stretch, *, waited: bool = False) -> Run:
         """Wait for the run and share its ending; if it had already stopped, go on with it."""
-        waited = False
         while True:
             run = await self.journal.load(stretch.customer.id, run_id)
             if not self.is_taken(run):
-                if not run.can_go_on or (waited and run.status == "failed"):
+                if not run.can_go_on or (waited and run.failure not in (None, CRASHED)):
                     return run
                 with suppress(RunInProgress):
                     return await self.take_up(run, stretch)
             waited = True
             await asyncio.sleep(WAIT_POLL_SECONDS)
+
+    async def fail(self, run: Run, failure: Failure) -> None:
+        """End a run as it was loaded. Whoever is working on it can commit nothing after this."""
+        run.status, run.failure, run.question, run.confirmation = "failed", failure, None, None
+        run.log(self._services.clock(), "execution_failed", f"The run failed ({failure.code}): {failure.message}")
+        await self.journal.save(run, *(await self.transcript(run)).of_ending())
+
+    async def cancel(self, customer_id: str, run_id: str) -> Run:
+        """A run that has ended for good stays as it is."""
+        while True:
+            run = await self.journal.load(customer_id, run_id)
+            if not (run.can_go_on or run.question):
+                return run
+            with suppress(RunInProgress):  # It moved on meanwhile.
+                await self.fail(run, CANCELLED)
+                if in_hand := self._working_on.get(run_id):
+                    in_hand.stop()
+                return run
 
     async def transcript(self, run: Run, conversation: Conversation | None = None) -> Transcript:
         conversations = self._services.conversations
@@ -132,20 +192,37 @@ class Worker:
         return Transcript(conversations, conversation, run)
 
     async def _interpret(self, run: Run, stretch: Stretch) -> Run:
-        self._working_on.add(run.id)
+        """If the run is cancelled or taken from this worker, what is stored of it is the truth."""
         try:
-            await (await self._interpreter(run, stretch)).go()
-        except Unavailable as error:  # It could not be saved, so tell only of what had been.
-            run = await self.journal.load(run.customer_id, run.id)
-            run.status, run.failure = "failed", Failure(code=error.code, message=error.message)
-        finally:
-            self._working_on.discard(run.id)
-        return run
+            await self._go(run, stretch)
+        except (RunInProgress, TimeoutError):
+            pass
+        except Unavailable as error:
+            # The commit may have landed, so nothing is tried again from memory. If this fails too, the caller gets
+            # the error and not a failed run, since the run will be taken over.
+            stored = await self.journal.load(run.customer_id, run.id)
+            if stored.status == "running" and (not self.journal.is_shared or self.journal.is_leased(run)):
+                with suppress(RunInProgress):
+                    await self.fail(stored, Failure(code=error.code, message=error.message))
+        else:
+            return run
+        return await self.rejoin(run.id, stretch, waited=True)
+
+    async def _go(self, run: Run, stretch: Stretch) -> None:
+        async with asyncio.timeout(None) as block:
+            self._working_on[run.id] = in_hand = _InHand(run, block)
+            try:
+                await (await self._interpreter(run, stretch)).go()
+            finally:
+                if self._working_on.get(run.id) is in_hand:
+                    del self._working_on[run.id]
 
     async def _interpreter(self, run: Run, stretch: Stretch) -> Interpreter:
         audience = Audience(stretch.customer, run.end_user, run.channel_id)
         transcript = await self.transcript(run, stretch.conversation)
-        model = MeteredModel(self._models.get(run.customer_id, run.model_choice or stretch.customer.model), run.metrics)
+        model = MeteredModel(
+            self._models.get(stretch.customer, run.model_choice or stretch.customer.model), run.metrics
+        )
         context = RunContext(
             self._services,
             run_id=run.id,
@@ -161,6 +238,8 @@ class Worker:
             offer=await self._catalogue.offer(audience, run.allowed_actions),
             cutoff=stretch.cutoff or asyncio.get_running_loop().time() + MAX_SECONDS,
             emit=stretch.emit,
+            telemetry=self.telemetry,
             on_stopping=transcript.of_ending,
+            fence=stretch.fence,
         )
         return Interpreter(run, context, terms, self._finder, self.journal, self._services.clock)

@@ -43,6 +43,7 @@ class CustomerFields(BaseModel):
     disabled_actions: list[Name] = Field(default_factory=list, max_length=500)
     mail_from: Mailbox | None = None
     model: ModelChoice | None = None
+    monthly_budget_usd: float | None = Field(default=None, ge=0, le=1e9)
 
 
 class NewCustomer(CustomerFields):

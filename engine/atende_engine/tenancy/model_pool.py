@@ -5,19 +5,38 @@ from dataclasses import dataclass
 from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt
 from atende_engine.models.choice import ModelChoice
 from atende_engine.tenancy.credentials import Credentials, CredentialUnavailable
+from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.spending import UNREPORTED, Spending
 
 
 class ModelPool:
-    def __init__(self, credentials: Credentials, default: ChatModel, local: ChatModel) -> None:
+    def __init__(self, credentials: Credentials, default: ChatModel, local: ChatModel, spending: Spending) -> None:
+        self._spending = spending
         self._credentials = credentials
         self._default = default
         self._local = default if default.embedded else local
 
-    def get(self, customer_id: str, choice: ModelChoice | None) -> ChatModel:
+    def get(self, customer: Customer, choice: ModelChoice | None) -> ChatModel:
         """The server's own for no choice. A credential that cannot be used fails a call, and nothing stands in."""
-        if choice is None:
-            return self._default
-        return self._local if choice.provider == "local" else _OwnModel(self._credentials, customer_id, choice)
+        model = self._default
+        if choice:
+            model = self._local if choice.provider == "local" else _OwnModel(self._credentials, customer.id, choice)
+        return _Budgeted(model, customer, self._spending)
+
+
+class _Budgeted:
+    def __init__(self, model: ChatModel, customer: Customer, spending: Spending) -> None:
+        self.name = model.name
+        self.embedded = model.embedded
+        self._model = model
+        self._customer = customer
+        self._spending = spending
+
+    async def complete(self, prompt: Prompt) -> Completion:
+        async with self._spending.call(self._customer, self.name) as spend:
+            completion = await self._model.complete(prompt)
+            spend(completion.usage or UNREPORTED)
+        return completion
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from atende_engine.runs.run import Run
 from atende_engine.runs.worker import Stretch, Worker
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
+from atende_engine.storage.leases import Fence, unfenced
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.model_pool import ModelPool
 from atende_engine.turns.answers import Answer, Asked, answer_of, saying
@@ -38,6 +39,7 @@ class Inbound:
     audience: Audience
     conversation: Conversation | None
     cutoff: float
+    fence: Fence = unfenced
 
     @property
     def text(self) -> str:
@@ -53,7 +55,7 @@ class Inbound:
 
     @property
     def stretch(self) -> Stretch:
-        return Stretch(self.audience.customer, self.conversation, cutoff=self.cutoff)
+        return Stretch(self.audience.customer, self.conversation, cutoff=self.cutoff, fence=self.fence)
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Answering:
             return None
         if not inbound.text:
             return Reply(asked.agent_id)
-        model = MeteredModel(self._models.get(customer.id, run.model_choice or customer.model), run.metrics)
+        model = MeteredModel(self._models.get(customer, run.model_choice or customer.model), run.metrics)
         text = await reply_to(run, inbound.text, model, until=inbound.cutoff - inbound.seconds_left * 2 / 3)
         return Reply(asked.agent_id, run, text) if text else None
 

@@ -14,6 +14,7 @@ from atende_engine.routing.decision import Standing
 from atende_engine.routing.routers import Routers
 from atende_engine.runs.worker import Worker
 from atende_engine.storage.database import Statement
+from atende_engine.telemetry.work import Work
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.answering import Answering, Inbound
@@ -47,6 +48,13 @@ class Turns:
     queue: Queue
 
     async def take(self, customer: Customer, channel_id: str, request: TurnRequest) -> TurnReply:
+        with self.worker.telemetry.watch("turn", "turn", customer=customer.id) as watched:
+            reply = await self._take(customer, channel_id, request, watched)
+            # An external agent chooses its own error codes, and might put anything in them.
+            watched.outcome, watched.error = reply.status, reply.status if reply.error else None
+        return reply
+
+    async def _take(self, customer: Customer, channel_id: str, request: TurnRequest, watched: Work) -> TurnReply:
         """Work stops at a cut-off, which leaves time to store the reply and send it before the deadline."""
         seconds = request.deadline_ms / 1000
         margin = min(max(seconds * 0.1, 0.35), 2.0)
@@ -54,7 +62,9 @@ class Turns:
         channel = await self.channels.get(customer.id, channel_id)
         if not channel.owner:
             raise NotFound("no agent or router answers this channel")
-        work = self.worker.detach(customer, self._in_its_turn(customer, channel, request, deadline - margin))
+        watched.facts["channel"] = channel.id
+        taking = self._in_its_turn(customer, channel, request, deadline - margin)
+        work = self.worker.detach(customer, taking, (channel.id, request.user.ref))
         await asyncio.wait([work], timeout=seconds - margin / 3)
         return work.result() if work.done() else TIMED_OUT
 
@@ -63,7 +73,7 @@ class Turns:
     ) -> TurnReply:
         audience, key = Audience(customer, _vouched(request, channel), channel.id), request.conversation.key
         try:
-            async with self.queue.place(customer.id, channel.id, key, until=cutoff):
+            async with self.queue.place(customer.id, channel.id, key, until=cutoff) as fence:
                 try:
                     conversation = await self.conversations.open(audience, key)
                 except NotFound:  # The key is another person's.
@@ -72,7 +82,7 @@ class Turns:
                 if turn and turn.reply:
                     return turn.reply
                 inbound, session = (
-                    Inbound(request, audience, conversation, cutoff),
+                    Inbound(request, audience, conversation, cutoff, fence),
                     stored or self.sessions.new(conversation),
                 )
                 return await _TurnInHand(self, inbound, conversation, session, turn).reply()
@@ -105,7 +115,7 @@ class _TurnInHand:
             along += [] if answer is BLOCKED else self._hearing()
             reply = session.opening(await self._outgoing(answer, session, along))
             self._turn.reply = None if reply.error and reply.error.retryable else reply
-            along.append(self._turns.ledger.save(self._turn))
+            along += [self._turns.ledger.save(self._turn), *self._inbound.fence()]
             return reply
 
         return await self._turns.sessions.change(self._conversation, settle, self._session)

@@ -28,7 +28,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61tende/v1/customers.proto\x12\tatende.v1\x1a\x1b\x61tende/v1/credentials.proto\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\"\xe8\x01\n\x08\x43ustomer\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12\x12\n\ncreated_at\x18\x03 \x01(\t\x12\x12\n\nupdated_at\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x0e\n\x06locale\x18\x06 \x01(\t\x12\x11\n\ttime_zone\x18\x07 \x01(\t\x12\x18\n\x10\x64isabled_actions\x18\x08 \x03(\t\x12\x16\n\tmail_from\x18\t \x01(\tH\x00\x88\x01\x01\x12%\n\x05model\x18\n \x01(\x0b\x32\x16.atende.v1.ModelChoiceB\x0c\n\n_mail_from\"\xea\x01\n\x15\x43reateCustomerRequest\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x06locale\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x16\n\ttime_zone\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x10\x64isabled_actions\x18\x05 \x03(\t\x12\x16\n\tmail_from\x18\x06 \x01(\tH\x03\x88\x01\x01\x12%\n\x05model\x18\x07 \x01(\x0b\x32\x16.atende.v1.ModelChoiceB\x05\n\x03_idB\t\n\x07_localeB\x0c\n\n_time_zoneB\x0c\n\n_mail_from\"=\n\x14ListCustomersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"S\n\x15ListCustomersResponse\x12!\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x13.atende.v1.Customer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12GetCustomerRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\xfa\x01\n\x16ReplaceCustomerRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x06locale\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x16\n\ttime_zone\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x18\n\x10\x64isabled_actions\x18\x06 \x03(\t\x12\x16\n\tmail_from\x18\x07 \x01(\tH\x02\x88\x01\x01\x12%\n\x05model\x18\x08 \x01(\x0b\x32\x16.atende.v1.ModelChoiceB\t\n\x07_localeB\x0c\n\n_time_zoneB\x0c\n\n_mail_from\"#\n\x15\x44\x65leteCustomerRequest\x12\n\n\x02id\x18\x01 \x01(\t2\xb0\x04\n\x0f\x43ustomerService\x12i\n\x0e\x43reateCustomer\x12 .atende.v1.CreateCustomerRequest\x1a\x13.atende.v1.Customer\" \xc2\xf3\x18\x04\x10\x01 \x01\x82\xd3\xe4\x93\x02\x12\"\r/ai/customers:\x01*\x12o\n\rListCustomers\x12\x1f.atende.v1.ListCustomersRequest\x1a .atende.v1.ListCustomersResponse\"\x1b\xc2\xf3\x18\x02\x10\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/ai/customers\x12\x63\n\x0bGetCustomer\x12\x1d.atende.v1.GetCustomerRequest\x1a\x13.atende.v1.Customer\" \xc2\xf3\x18\x02\x10\x01\x82\xd3\xe4\x93\x02\x14\x12\x12/ai/customers/{id}\x12n\n\x0fReplaceCustomer\x12!.atende.v1.ReplaceCustomerRequest\x1a\x13.atende.v1.Customer\"#\xc2\xf3\x18\x02\x10\x01\x82\xd3\xe4\x93\x02\x17\x1a\x12/ai/customers/{id}:\x01*\x12l\n\x0e\x44\x65leteCustomer\x12 .atende.v1.DeleteCustomerRequest\x1a\x16.google.protobuf.Empty\" \xc2\xf3\x18\x02\x10\x01\x82\xd3\xe4\x93\x02\x14*\x12/ai/customers/{id}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61tende/v1/customers.proto\x12\tatende.v1\x1a\x1b\x61tende/v1/credentials.proto\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\"\xa0\x02\n\x08\x43ustomer\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12\x12\n\ncreated_at\x18\x03 \x01(\t\x12\x12\n\nupdated_at\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12\x0e\n\x06locale\x18\x06 \x01(\t\x12\x11\n\ttime_zone\x18\x07 \x01(\t\x12\x18\n\x10\x64isabled_actions\x18\x08 \x03(\t\x12\x16\n\tmail_from\x18\t \x01(\tH\x00\x88\x01\x01\x12%\n\x05model\x18\n \x01(\x0b\x32\x16.atende.v1.ModelChoice\x12\x1f\n\x12monthly_budget_usd\x18\x0b \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_mail_fromB\x15\n\x13_monthly_budget_usd\"\xa2\x02\n\x15\x43reateCustomerRequest\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x06locale\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x16\n\ttime_zone\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x10\x64isabled_actions\x18\x05 \x03(\t\x12\x16\n\tmail_from\x18\x06 \x01(\tH\x03\x88\x01\x01\x12%\n\x05model\x18\x07 \x01(\x0b\x32\x16.atende.v1.ModelChoice\x12\x1f\n\x12monthly_budget_usd\x18\x08 \x01(\x01H\x04\x88\x01\x01\x42\x05\n\x03_idB\t\n\x07_localeB\x0c\n\n_time_zoneB\x0c\n\n_mail_fromB\x15\n\x13_monthly_budget_usd\"=\n\x14ListCustomersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"S\n\x15ListCustomersResponse\x12!\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x13.atende.v1.Customer\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12GetCustomerRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\xb2\x02\n\x16ReplaceCustomerRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x06locale\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x16\n\ttime_zone\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x18\n\x10\x64isabled_actions\x18\x06 \x03(\t\x12\x16\n\tmail_from\x18\x07 \x01(\tH\x02\x88\x01\x01\x12%\n\x05model\x18\x08 \x01(\x0b\x32\x16.atende.v1.ModelChoice\x12\x1f\n\x12monthly_budget_usd\x18\t \x01(\x01H\x03\x88\x01\x01\x42\t\n\x07_localeB\x0c\n\n_time_zoneB\x0c\n\n_mail_fromB\x15\n\x13_monthly_budget_usd\"#\n\x15\x44\x65leteCustomerRequest\x12\n\n\x02id\x18\x01 \x01(\t2\xb0\x04\n\x0f\x43ustomerService\x12i\n\x0e\x43reateCustomer\x12 .atende.v1.CreateCustomerRequest\x1a\x13.atende.v1.Customer\" \xc2\xf3\x18\x04\x10\x01 \x01\x82\xd3\xe4\x93\x02\x12\"\r/ai/customers:\x01*\x12o\n\rListCustomers\x12\x1f.atende.v1.ListCustomersRequest\x1a .atende.v1.ListCustomersResponse\"\x1b\xc2\xf3\x18\x02\x10\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/ai/customers\x12\x63\n\x0bGetCustomer\x12\x1d.atende.v1.GetCustomerRequest\x1a\x13.atende.v1.Customer\" \xc2\xf3\x18\x02\x10\x01\x82\xd3\xe4\x93\x02\x14\x12\x12/ai/customers/{id}\x12n\n\x0fReplaceCustomer\x12!.atende.v1.ReplaceCustomerRequest\x1a\x13.atende.v1.Customer\"#\xc2\xf3\x18\x02\x10\x01\x82\xd3\xe4\x93\x02\x17\x1a\x12/ai/customers/{id}:\x01*\x12l\n\x0e\x44\x65leteCustomer\x12 .atende.v1.DeleteCustomerRequest\x1a\x16.google.protobuf.Empty\" \xc2\xf3\x18\x02\x10\x01\x82\xd3\xe4\x93\x02\x14*\x12/ai/customers/{id}b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,19 +46,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CUSTOMERSERVICE'].methods_by_name['DeleteCustomer']._loaded_options = None
   _globals['_CUSTOMERSERVICE'].methods_by_name['DeleteCustomer']._serialized_options = b'\302\363\030\002\020\001\202\323\344\223\002\024*\022/ai/customers/{id}'
   _globals['_CUSTOMER']._serialized_start=154
-  _globals['_CUSTOMER']._serialized_end=386
-  _globals['_CREATECUSTOMERREQUEST']._serialized_start=389
-  _globals['_CREATECUSTOMERREQUEST']._serialized_end=623
-  _globals['_LISTCUSTOMERSREQUEST']._serialized_start=625
-  _globals['_LISTCUSTOMERSREQUEST']._serialized_end=686
-  _globals['_LISTCUSTOMERSRESPONSE']._serialized_start=688
-  _globals['_LISTCUSTOMERSRESPONSE']._serialized_end=771
-  _globals['_GETCUSTOMERREQUEST']._serialized_start=773
-  _globals['_GETCUSTOMERREQUEST']._serialized_end=805
-  _globals['_REPLACECUSTOMERREQUEST']._serialized_start=808
-  _globals['_REPLACECUSTOMERREQUEST']._serialized_end=1058
-  _globals['_DELETECUSTOMERREQUEST']._serialized_start=1060
-  _globals['_DELETECUSTOMERREQUEST']._serialized_end=1095
-  _globals['_CUSTOMERSERVICE']._serialized_start=1098
-  _globals['_CUSTOMERSERVICE']._serialized_end=1658
+  _globals['_CUSTOMER']._serialized_end=442
+  _globals['_CREATECUSTOMERREQUEST']._serialized_start=445
+  _globals['_CREATECUSTOMERREQUEST']._serialized_end=735
+  _globals['_LISTCUSTOMERSREQUEST']._serialized_start=737
+  _globals['_LISTCUSTOMERSREQUEST']._serialized_end=798
+  _globals['_LISTCUSTOMERSRESPONSE']._serialized_start=800
+  _globals['_LISTCUSTOMERSRESPONSE']._serialized_end=883
+  _globals['_GETCUSTOMERREQUEST']._serialized_start=885
+  _globals['_GETCUSTOMERREQUEST']._serialized_end=917
+  _globals['_REPLACECUSTOMERREQUEST']._serialized_start=920
+  _globals['_REPLACECUSTOMERREQUEST']._serialized_end=1226
+  _globals['_DELETECUSTOMERREQUEST']._serialized_start=1228
+  _globals['_DELETECUSTOMERREQUEST']._serialized_end=1263
+  _globals['_CUSTOMERSERVICE']._serialized_start=1266
+  _globals['_CUSTOMERSERVICE']._serialized_end=1826
 # @@protoc_insertion_point(module_scope)

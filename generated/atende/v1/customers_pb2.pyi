@@ -35,6 +35,7 @@ class Customer(_message.Message):
     DISABLED_ACTIONS_FIELD_NUMBER: _builtins.int
     MAIL_FROM_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     revision: _builtins.str
@@ -51,6 +52,8 @@ class Customer(_message.Message):
     """Its IANA time zone."""
     mail_from: _builtins.str
     """The sender of their mail, as `a@example.com` or `Name <a@example.com>`; ATENDE_MAIL_FROM if unset."""
+    monthly_budget_usd: _builtins.float
+    """What their model calls may cost in a month of their time zone; no limit if unset."""
     @_builtins.property
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
@@ -72,14 +75,20 @@ class Customer(_message.Message):
         disabled_actions: _abc.Iterable[_builtins.str] | None = ...,
         mail_from: _builtins.str | None = ...,
         model: _credentials_pb2.ModelChoice | None = ...,
+        monthly_budget_usd: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "mail_from", b"mail_from", "model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "name", b"name", "revision", b"revision", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "revision", b"revision", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mail_from: _TypeAlias = _typing.Literal["mail_from"]  # noqa: Y015
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
+    _WhichOneofReturnType__monthly_budget_usd: _TypeAlias = _typing.Literal["monthly_budget_usd"]  # noqa: Y015
+    _WhichOneofArgType__monthly_budget_usd: _TypeAlias = _typing.Literal["_monthly_budget_usd", b"_monthly_budget_usd"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mail_from) -> _WhichOneofReturnType__mail_from | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__monthly_budget_usd) -> _WhichOneofReturnType__monthly_budget_usd | None: ...
 
 Global___Customer: _TypeAlias = Customer  # noqa: Y015
 
@@ -96,6 +105,7 @@ class CreateCustomerRequest(_message.Message):
     DISABLED_ACTIONS_FIELD_NUMBER: _builtins.int
     MAIL_FROM_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Up to 64 letters, digits, `_`, `.` and `-`; a UUID is made if unset."""
     name: _builtins.str
@@ -106,6 +116,8 @@ class CreateCustomerRequest(_message.Message):
     """An IANA time zone; America/Sao_Paulo if unset."""
     mail_from: _builtins.str
     """The sender of their mail, as `a@example.com` or `Name <a@example.com>`; ATENDE_MAIL_FROM if unset."""
+    monthly_budget_usd: _builtins.float
+    """What their model calls may cost in a month of their time zone; no limit if unset."""
     @_builtins.property
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
@@ -124,10 +136,11 @@ class CreateCustomerRequest(_message.Message):
         disabled_actions: _abc.Iterable[_builtins.str] | None = ...,
         mail_from: _builtins.str | None = ...,
         model: _credentials_pb2.ModelChoice | None = ...,
+        monthly_budget_usd: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
     _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
@@ -135,6 +148,8 @@ class CreateCustomerRequest(_message.Message):
     _WhichOneofArgType__locale: _TypeAlias = _typing.Literal["_locale", b"_locale"]  # noqa: Y015
     _WhichOneofReturnType__mail_from: _TypeAlias = _typing.Literal["mail_from"]  # noqa: Y015
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
+    _WhichOneofReturnType__monthly_budget_usd: _TypeAlias = _typing.Literal["monthly_budget_usd"]  # noqa: Y015
+    _WhichOneofArgType__monthly_budget_usd: _TypeAlias = _typing.Literal["_monthly_budget_usd", b"_monthly_budget_usd"]  # noqa: Y015
     _WhichOneofReturnType__time_zone: _TypeAlias = _typing.Literal["time_zone"]  # noqa: Y015
     _WhichOneofArgType__time_zone: _TypeAlias = _typing.Literal["_time_zone", b"_time_zone"]  # noqa: Y015
     @_typing.overload
@@ -143,6 +158,8 @@ class CreateCustomerRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__locale) -> _WhichOneofReturnType__locale | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mail_from) -> _WhichOneofReturnType__mail_from | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__monthly_budget_usd) -> _WhichOneofReturnType__monthly_budget_usd | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__time_zone) -> _WhichOneofReturnType__time_zone | None: ...
 
@@ -238,6 +255,7 @@ class ReplaceCustomerRequest(_message.Message):
     DISABLED_ACTIONS_FIELD_NUMBER: _builtins.int
     MAIL_FROM_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     expected_revision: _builtins.str
@@ -250,6 +268,8 @@ class ReplaceCustomerRequest(_message.Message):
     """An IANA time zone; America/Sao_Paulo if unset."""
     mail_from: _builtins.str
     """The sender of their mail, as `a@example.com` or `Name <a@example.com>`; ATENDE_MAIL_FROM if unset."""
+    monthly_budget_usd: _builtins.float
+    """What their model calls may cost in a month of their time zone; no limit if unset."""
     @_builtins.property
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
@@ -269,21 +289,26 @@ class ReplaceCustomerRequest(_message.Message):
         disabled_actions: _abc.Iterable[_builtins.str] | None = ...,
         mail_from: _builtins.str | None = ...,
         model: _credentials_pb2.ModelChoice | None = ...,
+        monthly_budget_usd: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__locale: _TypeAlias = _typing.Literal["locale"]  # noqa: Y015
     _WhichOneofArgType__locale: _TypeAlias = _typing.Literal["_locale", b"_locale"]  # noqa: Y015
     _WhichOneofReturnType__mail_from: _TypeAlias = _typing.Literal["mail_from"]  # noqa: Y015
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
+    _WhichOneofReturnType__monthly_budget_usd: _TypeAlias = _typing.Literal["monthly_budget_usd"]  # noqa: Y015
+    _WhichOneofArgType__monthly_budget_usd: _TypeAlias = _typing.Literal["_monthly_budget_usd", b"_monthly_budget_usd"]  # noqa: Y015
     _WhichOneofReturnType__time_zone: _TypeAlias = _typing.Literal["time_zone"]  # noqa: Y015
     _WhichOneofArgType__time_zone: _TypeAlias = _typing.Literal["_time_zone", b"_time_zone"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__locale) -> _WhichOneofReturnType__locale | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mail_from) -> _WhichOneofReturnType__mail_from | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__monthly_budget_usd) -> _WhichOneofReturnType__monthly_budget_usd | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__time_zone) -> _WhichOneofReturnType__time_zone | None: ...
 

@@ -24,7 +24,8 @@ from atende_server.cli.ask import Asking
 from atende_server.cli.client import Api
 from atende_server.cli.models import pull_models
 from atende_server.cli.terminal import Terminal
-from atende_server.serving import log_to_stderr, serving
+from atende_server.logs import log_to_stderr
+from atende_server.serving import serving
 
 EXAMPLE = Path(atende_server.__file__).with_name("example")
 REQUEST = "Busque informações sobre planos de saúde na base de conhecimento e responda de forma clara."

@@ -38,7 +38,7 @@ async def report_errors(call: Call) -> AsyncIterator[None]:
     except Exception as error:
         # Its text may hold a secret or somebody's message, so only its type and place are logged.
         places = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
-        structlog.get_logger().error("call failed", method=call.method.name, error=type(error).__name__, at=places[-5:])
+        structlog.get_logger().error("call.bug", method=call.method.name, error=type(error).__name__, at=places[-5:])
         await _abort(call, AtendeError("something went wrong in the server; its log has the place"))
 
 
@@ -49,9 +49,13 @@ async def _abort(call: Call, error: AtendeError) -> None:
     message = _shortened(error.message)
     if call.null_marker:
         body = json.dumps({"error": {"code": error.code, "message": message}})
-        await call.context.abort(code, error.code, (("x-atende-status", str(http_status)), ("x-atende-error", body)))
+        headers = [("x-atende-status", str(http_status)), ("x-atende-error", body)]
+        headers += [("retry-after", str(error.retry_after))] if error.retry_after else []
+        await call.context.abort(code, error.code, tuple(headers))
     status = status_pb2.Status(code=code.value[0], message=message)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.code, domain="atende"))
+    if error.retry_after:
+        status.details.add().Pack(error_details_pb2.RetryInfo(retry_delay={"seconds": error.retry_after}))
     await call.context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()),))
 
 

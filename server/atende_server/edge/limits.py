@@ -3,12 +3,13 @@
 import math
 import time
 from bisect import bisect_right
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 
 from atende_engine.errors import RateLimited
 from atende_engine.settings import Settings
+from atende_engine.tenancy.capacity import Capacity
 from atende_server.edge.call import Call
 
 _MINUTE = 60
@@ -17,7 +18,10 @@ _MINUTE = 60
 class SlidingWindow:
     """Admits `limit` calls of each caller in any minute. Past `capacity` callers, it forgets the longest idle."""
 
-    def __init__(self, limit: int, now: Callable[[], float] = time.monotonic, capacity: int = 100_000) -> None:
+    def __init__(
+        self, limit: int, now: Callable[[], float] = time.monotonic, capacity: int = 100_000, who: str = "an end user"
+    ) -> None:
+        self._who = who
         self._limit = limit
         self._now = now
         self._capacity = capacity
@@ -34,7 +38,9 @@ class SlidingWindow:
         del times[: bisect_right(times, now - _MINUTE)]
         if len(times) >= self._limit:
             wait = math.ceil(times[0] + _MINUTE - now)
-            raise RateLimited(f"an end user may make {self._limit} calls a minute; try again in {wait} s")
+            raise RateLimited(
+                f"{self._who} may make {self._limit} calls a minute; try again in {wait} s", retry_after=wait
+            )
         times.append(now)
         self._admitted.move_to_end(key)
         while len(self) > self._capacity or next(iter(self._admitted.values()))[-1] <= now - _MINUTE:
@@ -43,24 +49,24 @@ class SlidingWindow:
 
 class Limits:
     def __init__(self, settings: Settings) -> None:
-        self._end_users = SlidingWindow(settings.end_user_calls_per_minute)
-        self._most_in_progress = settings.customer_calls_in_progress
-        self._in_progress: Counter[str] = Counter()
+        each, rate = settings.end_user_calls_per_minute, settings.customer_calls_per_minute
+        self._end_users = SlidingWindow(min(each, math.ceil(rate / 2)) if rate else each)
+        self._customers = SlidingWindow(rate, who="a customer") if rate else None
+        self._capacity = Capacity(settings, "calls")
 
     @asynccontextmanager
     async def __call__(self, call: Call) -> AsyncIterator[None]:
         if not call.policy.scopes:
             yield
             return
-        customer_id = call.customer.id
-        if self._in_progress[customer_id] >= self._most_in_progress:
-            raise RateLimited(f"a customer may have {self._most_in_progress} calls in progress")
-        if sender := call.sender:
-            self._end_users.admit((customer_id, sender))
-        self._in_progress[customer_id] += 1
+        customer_id, sender = call.customer.id, call.sender
+        self._capacity.take(customer_id, sender)
         try:
+            # The end user first, so that their refused calls take nothing of their customer's rate.
+            if sender:
+                self._end_users.admit((customer_id, sender))
+            if self._customers is not None:
+                self._customers.admit(customer_id)
             yield
         finally:
-            self._in_progress[customer_id] -= 1
-            if not self._in_progress[customer_id]:
-                del self._in_progress[customer_id]
+            self._capacity.give_back(customer_id, sender)

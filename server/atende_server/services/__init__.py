@@ -13,12 +13,14 @@ from atende_server.services.engine import EngineService
 from atende_server.services.followups import FollowupService
 from atende_server.services.health import HealthService
 from atende_server.services.keys import KeyService
+from atende_server.services.metrics import MetricsService
 from atende_server.services.records import RecordService
 from atende_server.services.routers import RouterService
 from atende_server.services.runs import RunService
 from atende_server.services.smart_tags import SmartTagService
 from atende_server.services.spreadsheets import SpreadsheetService
 from atende_server.services.turns import TurnService
+from atende_server.services.usage import UsageService
 from atende_server.services.webhooks import WebhookService
 
 
@@ -36,11 +38,13 @@ def servicers(engine: Engine) -> list[object]:
         FollowupService(engine.followups),
         HealthService(),
         KeyService(engine.keys),
+        MetricsService(engine.telemetry.metrics),
         RecordService(engine.records),
         RouterService(engine.routers, engine.trials),
         RunService(engine.runs),
         SmartTagService(engine.smart_tags),
         SpreadsheetService(engine.imports, engine.files),
         TurnService(engine.turns),
+        UsageService(engine.spending),
         WebhookService(engine.webhooks),
     ]

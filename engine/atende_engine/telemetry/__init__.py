@@ -1,0 +1,1 @@
+"""What an operator sees of the work: metrics, spans and log lines, none with what anybody said."""
