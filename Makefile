@@ -8,8 +8,14 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
 
 .PHONY: test check demo generate constraints bench eval
 
+# The two stores are tested side by side. PostgreSQL's report follows SQLite's.
 test: check
-	$(BIN)/pytest
+	@if $(BIN)/python -m tests.standins.postgres; then \
+		report=$$(mktemp); $(BIN)/pytest --store postgres -p no:cacheprovider >$$report 2>&1 & postgres=$$!; \
+		trap 'kill $$postgres' INT TERM; \
+		$(BIN)/pytest; on_sqlite=$$?; wait $$postgres; on_postgres=$$?; \
+		echo "On PostgreSQL:"; cat $$report; rm $$report; [ $$on_sqlite$$on_postgres = 00 ]; \
+	else [ -z "$$CI" ] && $(BIN)/pytest; fi
 
 check: .venv/.development
 	$(BIN)/ruff check
@@ -34,6 +40,7 @@ constraints: | $(BIN)/uv
 
 bench: .venv/.development
 	$(BIN)/python -m benchmarks.engine $(ARGS)
+	$(BIN)/python -m benchmarks.postgres
 	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.records
 

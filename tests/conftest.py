@@ -13,6 +13,7 @@ from tests.standins.postgres import Cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+os.environ.pop("ATENDE_DATABASE_URL", None)  # No test may write to a developer's own database.
 
 
 def pytest_addoption(parser):
@@ -79,6 +80,15 @@ def store(new_store, request):
     yield chosen
     if cluster:
         cluster.drop(chosen["database_url"])
+
+
+@pytest.fixture
+def stored_bytes(new_store, request):
+    """`stored_bytes(folder, url)` gives all that is stored in that database, or else in that data folder."""
+    if request.config.option.store == "sqlite":
+        return lambda folder, _: b"".join(file.read_bytes() for file in folder.glob("atende.db*"))
+    cluster = request.getfixturevalue("postgres")
+    return lambda _, url: cluster.dump(url).encode()
 
 
 @pytest.fixture

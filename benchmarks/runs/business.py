@@ -49,6 +49,7 @@ class Business:
         settings = Settings.model_validate(
             {
                 "data_dir": folder,
+                "database_url": None,
                 "admin_token": token,
                 "public_url": None,
                 "smtp_url": self.outside.smtp_url,

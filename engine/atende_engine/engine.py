@@ -91,6 +91,8 @@ class Engine:
     approvals: Approvals
     desk: Desk
     rehearsals: Rehearsals
+    refresh: Callable[[], Awaitable[None]]
+    """Catches up with the configuration that other replicas have changed."""
     drain: Callable[[], Awaitable[object]]
     """Takes on no more background work, and waits for the runs, turns and jobs in hand."""
     spending: Spending
@@ -198,6 +200,7 @@ async def open_engine(
             spending=spending,
             telemetry=telemetry,
             desk=Desk(clock, conversations, sessions, approvals, ledger, worker),
+            refresh=db.refresh,
             rehearsals=Rehearsals(agents, answering, worker),
             drain=lambda: asyncio.gather(worker.drain(), jobs.drain()),
         )

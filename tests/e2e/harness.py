@@ -64,13 +64,14 @@ class Server:
 
     def __init__(self, folder, *flags, **variables):
         self.data_dir = folder / "data"
+        self.database_url = variables.get("ATENDE_DATABASE_URL")
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.address}"
         self.process = None
         self._log = folder / "log"
         self._flags = flags
-        self._environment = environment(**{"ATENDE_ADMIN_TOKEN": ADMIN_TOKEN} | variables)
+        self._environment = environment(**{"ATENDE_ADMIN_TOKEN": ADMIN_TOKEN, "ATENDE_DRAIN_SECONDS": 5} | variables)
         self._clients = ExitStack()
         self.admin = self.client(ADMIN_TOKEN)
 

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.e2e.command import atende
-from tests.e2e.conftest import using
+from tests.e2e.conftest import on, using
 from tests.e2e.harness import Server, error_of
 from tests.standins.providers import Raw
 
@@ -31,9 +31,9 @@ agents:
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, shared_provider):
+def server(tmp_path_factory, shared_provider, new_store):
     variables = using(shared_provider) | {"ATENDE_ALLOWED_PRIVATE_HOSTS": "127.0.0.1"}
-    with closing(Server(tmp_path_factory.mktemp("agents"), **variables)) as server:
+    with closing(Server(tmp_path_factory.mktemp("agents"), **variables, **on(new_store()))) as server:
         yield server.start()
 
 
@@ -138,7 +138,7 @@ def test_an_object_for_a_list_grants_nothing(http):
     assert http.post("/ai/channels", json={"name": "Site", "kind": "web", "allowlist": {"a": 1}}).json()["restricted"]
 
 
-def test_secrets_are_write_only_and_stay_with_their_url(server, http, provider):
+def test_secrets_are_write_only_and_stay_with_their_url(server, http, provider, stored_bytes):
     provider.check_key = lambda _: Raw(401, {"error": f"Incorrect API key: {SECRET}"})
     credential = {"id": "k", "provider": "openai", "api_key": SECRET, "base_url": provider.url}
     secrets = {"headers": {"X-Key": SECRET}, "signing_secret": SECRET}
@@ -157,7 +157,7 @@ def test_secrets_are_write_only_and_stay_with_their_url(server, http, provider):
     assert error_of(replies[-1]) == (409, "credential_unavailable")
     assert http.post("/ai/agents/a/compare", json=secrets).json() == {"same": True}
     assert SECRET not in server.log + "".join(reply.text for reply in replies)
-    assert SECRET.encode() not in b"".join(file.read_bytes() for file in server.data_dir.glob("atende.db*"))
+    assert SECRET.encode() not in stored_bytes(server.data_dir, server.database_url)
 
 
 def test_apply_changes_nothing_twice_and_notices_a_rotated_key(server, provider, tmp_path):

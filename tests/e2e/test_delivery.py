@@ -8,6 +8,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from tests.e2e.command import atende
+from tests.e2e.conftest import on
 from tests.e2e.harness import Server, error_of, eventually
 from tests.standins.providers import Raw
 from tests.standins.smtp import MailServer
@@ -19,7 +20,7 @@ SEARCH = ("webSearchV4", {"query": "selic"})
 
 
 @pytest.fixture(scope="module")
-def connected(tmp_path_factory):
+def connected(tmp_path_factory, new_store):
     """A server with mail and web search, which may call loopback."""
     with MailServer() as smtp, Site() as searxng:
         variables = {
@@ -28,7 +29,7 @@ def connected(tmp_path_factory):
             "ATENDE_MAIL_FROM": "atende@example.com",
             "ATENDE_SEARXNG_URL": searxng.url,
         }
-        with closing(Server(tmp_path_factory.mktemp("connected"), **variables)) as server:
+        with closing(Server(tmp_path_factory.mktemp("connected"), **variables, **on(new_store()))) as server:
             server.smtp, server.searxng = smtp, searxng
             yield server.start()
 

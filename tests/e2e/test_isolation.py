@@ -9,7 +9,7 @@ from itertools import product
 import pytest
 
 from tests.e2e.canaries import PLACES, SNOOP, VICTIM, WORD, Planted
-from tests.e2e.conftest import using
+from tests.e2e.conftest import on, using
 from tests.e2e.harness import Server
 from tests.standins.providers import ProviderStandIn
 from tests.standins.replies import plan
@@ -170,7 +170,7 @@ def sweep(world, business, pools, **asker):
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory):
+def world(tmp_path_factory, new_store):
     with ExitStack() as stack:
         provider, smtp, site = map(stack.enter_context, (ProviderStandIn(), MailServer(), Site()))
         site.otherwise = searxng_reply()
@@ -182,6 +182,7 @@ def world(tmp_path_factory):
             ATENDE_SEARXNG_URL=site.url,
             ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1",
             ATENDE_END_USER_CALLS_PER_MINUTE=100_000,
+            **on(new_store()),
         )
         yield World(stack.enter_context(closing(server)).start(), provider, smtp, site.url)
 

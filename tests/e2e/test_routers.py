@@ -14,6 +14,7 @@ from google.protobuf.json_format import ParseDict
 import atende_server
 from atende.v1 import routers_pb2, routers_pb2_grpc
 from tests.e2e.command import atende
+from tests.e2e.conftest import on
 from tests.e2e.harness import Server, error_of, eventually
 from tests.standins.providers import INPUT_TOKENS, OUTPUT_TOKENS, Raw, openai_reply
 
@@ -91,8 +92,10 @@ class Shop:
 
 
 @pytest.fixture(scope="module")
-def routing_server(tmp_path_factory):
-    with closing(Server(tmp_path_factory.mktemp("routers"), ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1")) as server:
+def routing_server(tmp_path_factory, new_store):
+    with closing(
+        Server(tmp_path_factory.mktemp("routers"), ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1", **on(new_store()))
+    ) as server:
         yield server.start()
 
 
@@ -318,7 +321,9 @@ def test_a_test_that_is_cut_short_leaves_its_key_free(shop, provider, routing_se
 
 
 @pytest.mark.parametrize("name", ["anthropic", "openai", "google", "openrouter", "deepseek", "xai"])
-def test_each_provider_classifies_with_the_routers_own_key_and_never_shows_it(shop, provider, routing_server, name):
+def test_each_provider_classifies_with_the_routers_own_key_and_never_shows_it(
+    shop, provider, routing_server, name, stored_bytes
+):
     credential = shop.post("credentials", provider=name, api_key=f"{KEY}-{name}", base_url=provider.url)
     id = shop.router(classifier={"provider": name, "model": "m", "credential_id": credential["id"]})
     provider.script(SUPPORT_IT_IS, Raw(401, {"error": {"message": f"wrong key {KEY}"}}))
@@ -330,7 +335,7 @@ def test_each_provider_classifies_with_the_routers_own_key_and_never_shows_it(sh
     assert good["usage"] == {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     assert (refused["outcome"], refused["error_code"]) == ("classifier_failed", "model_auth")
     assert (refused["agent_id"], refused["intent_name"], refused["measurement_status"]) == (SALES, None, "unmeasured")
-    stored = b"".join(file.read_bytes() for file in routing_server.data_dir.glob("atende.db*"))
+    stored = stored_bytes(routing_server.data_dir, routing_server.database_url)
     assert id.encode() in stored
     assert KEY not in f"{credential} {good} {refused} {shop.get('routers')} {routing_server.log} {stored}"
 

@@ -8,7 +8,7 @@ from google.protobuf.json_format import ParseDict
 
 from atende.v1 import turns_pb2, turns_pb2_grpc
 from tests.e2e.command import atende
-from tests.e2e.conftest import using
+from tests.e2e.conftest import on, using
 from tests.e2e.harness import Server, error_of
 from tests.standins.providers import Raw
 from tests.standins.replies import plan, question_plan, small_talk
@@ -20,9 +20,11 @@ SILENCE = {"status": "completed", "outputs": []}
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, shared_provider):
+def server(tmp_path_factory, shared_provider, new_store):
     variables = {"ATENDE_ALLOWED_PRIVATE_HOSTS": "127.0.0.1", "ATENDE_END_USER_CALLS_PER_MINUTE": TURNS_A_MINUTE}
-    with closing(Server(tmp_path_factory.mktemp("turns"), **using(shared_provider), **variables)) as server:
+    with closing(
+        Server(tmp_path_factory.mktemp("turns"), **using(shared_provider), **variables, **on(new_store()))
+    ) as server:
         yield server.start()
 
 

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.e2e.conftest import using
+from tests.e2e.conftest import on, using
 from tests.e2e.harness import Server, eventually
 from tests.standins.providers import Raw
 from tests.standins.replies import answer, plan, question_plan, search_plan, small_talk
@@ -91,9 +91,9 @@ class Shop:
 
 
 @pytest.fixture(scope="module")
-def turns_server(tmp_path_factory, shared_provider):
+def turns_server(tmp_path_factory, shared_provider, new_store):
     variables = using(shared_provider) | {"ATENDE_ALLOWED_PRIVATE_HOSTS": "127.0.0.1"}
-    with closing(Server(tmp_path_factory.mktemp("turns"), **variables)) as server:
+    with closing(Server(tmp_path_factory.mktemp("turns"), **variables, **on(new_store()))) as server:
         yield server.start()
 
 

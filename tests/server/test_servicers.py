@@ -43,7 +43,7 @@ def customers(db, clock):
 
 @pytest.fixture
 def auth(db, clock, customers):
-    return Auth(Keys(db, clock, customers, "admin"), customers, local=False)
+    return Auth(Keys(db, clock, customers, "admin"), customers, db.refresh, local=False)
 
 
 @pytest.fixture

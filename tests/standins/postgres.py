@@ -57,7 +57,7 @@ class Cluster:
         )
         settings = f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n"
         if not self._durable:
-            settings += "fsync = off\nfull_page_writes = off\n"
+            settings += "fsync = off\nfull_page_writes = off\nmax_wal_size = 128MB\n"
         with (self.folder / "data/postgresql.conf").open("a") as file:
             file.write(settings)
         self.start()

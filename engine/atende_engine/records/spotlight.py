@@ -1,4 +1,4 @@
-"""Full-text search over a customer's leads, conversations and messages. SQLite only: see 0009_spotlight.sql."""
+"""Full-text search over a customer's leads, conversations and messages."""
 
 import asyncio
 import re
@@ -10,23 +10,19 @@ from typing import Literal, get_args
 from atende_engine.errors import Forbidden
 from atende_engine.knowledge.words import FUNCTION_WORDS, language_of, words
 from atende_engine.records.contacts import contact
+from atende_engine.records.spotlight_index import SpotlightIndex, Term
+from atende_engine.records.spotlight_postgres import PostgresIndex
+from atende_engine.records.spotlight_sqlite import SqliteIndex
 from atende_engine.shapes import CamelModel
-from atende_engine.storage.database import Database, Row, sql
+from atende_engine.storage.database import Database, Row
 from atende_engine.tenancy.audience import Audience
 
 Kind = Literal["lead", "conversation", "message"]
 
-BATCH = 2000
-"""How many entries are indexed in one commit, so that other writes get their turn."""
 NUMBER_CANDIDATES = 1000
 EXCERPT_CHARACTERS = 300
 
 _NUMBER = re.compile(r"[+(]{0,2}\d(?:[ ()./-]{0,3}\d){7,19}")
-_WAITING = "SELECT number FROM spotlight_entries WHERE customer_id = ? AND is_indexed = 0 ORDER BY number LIMIT ?"
-# The newest come first. FTS5's own ranking counts words over every customer, so one would affect another's results.
-_FIND = """SELECT kind, id, conversation_id, texts.text FROM spotlight
-    CROSS JOIN spotlight_texts AS texts ON number = spotlight.rowid
-    WHERE spotlight MATCH ? AND customer_id = ? AND run_id IS NOT ? ORDER BY spotlight.rowid DESC LIMIT ?"""
 
 
 class Hit(CamelModel):
@@ -38,7 +34,7 @@ class Hit(CamelModel):
 
 class Spotlight:
     def __init__(self, db: Database) -> None:
-        self._db = db
+        self._index: SpotlightIndex = SqliteIndex(db) if db.dialect == "sqlite" else PostgresIndex(db)
 
     async def search(self, audience: Audience, query: str, limit: int, *, run_id: str) -> list[Hit]:
         """What has all the query's words, each kind taking its turn. The asking run's own messages are left out."""
@@ -47,42 +43,30 @@ class Spotlight:
         customer = audience.customer
         number = _NUMBER.search(query)
         wanted = _prefixes(query.replace(number[0], " ") if number else query)
-        clauses = [f'"{word}"*' if len(word) > 2 and word.isalpha() else f'"{word}"' for word in wanted]
+        clauses = [[Term(word, is_prefix=len(word) > 2 and word.isalpha())] for word in wanted]
         if number:
             clauses.append(_last_groups(number[0]))
         if not clauses:
             return []
-        await self._catch_up(customer.id)
+        await self._index.catch_up(customer.id)
         by_kind = []
         for kind in get_args(Kind):
-            match = f"scope:{kind}{customer.id.encode().hex()} AND {{text digits}}:({' AND '.join(clauses)})"
-            rows = await self._db.fetch(_FIND, match, customer.id, run_id, NUMBER_CANDIDATES if number else limit)
+            rows = await self._index.find(customer.id, kind, clauses, run_id, NUMBER_CANDIDATES if number else limit)
             by_kind.append(await asyncio.to_thread(_having, rows, number[0], customer.locale) if number else rows)
         found = [row for peers in zip_longest(*by_kind) for row in peers if row][:limit]
         sought = wanted[0] if wanted else query.strip()[-4:]
         return await asyncio.to_thread(lambda: [_hit(row, sought) for row in found])
 
-    async def _catch_up(self, customer_id: str) -> None:
-        index = (
-            "INSERT INTO spotlight (rowid, scope, text, digits)"
-            f" SELECT number, scope, text, digits FROM spotlight_texts WHERE number IN ({_WAITING})"
-        )
-        mark = f"UPDATE spotlight_entries SET is_indexed = 1 WHERE number IN ({_WAITING})"
-        while waiting := await self._db.fetch(_WAITING, customer_id, BATCH):
-            await self._db.commit(sql(index, customer_id, BATCH), sql(mark, customer_id, BATCH))
-            if len(waiting) < BATCH:
-                return
-
 
 def _prefixes(query: str) -> list[str]:
-    """Letters and digits alone, so nothing in them is FTS5 syntax. A plural finds its singular too."""
+    """A plural finds its singular too."""
     written = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", query))
     common = FUNCTION_WORDS[language_of(words(query))]
     telling = [word for word in written if "".join(words(word)) not in common] or written
     return [re.sub(r"(?i)(?<=[^\W\d]{4})s$", "", word) for word in telling]
 
 
-def _last_groups(number: str) -> str:
+def _last_groups(number: str) -> list[Term]:
     """However a number is grouped, its last group is an ending of its digits. That finds the candidates."""
     digits = _digits(number)
     endings = {digits[-size:] for size in range(3, len(digits) + 1)}
@@ -90,7 +74,7 @@ def _last_groups(number: str) -> str:
     heads = {digits[:-8], digits[:-9] if digits[-9:-8] == "9" else f"{digits[:-8]}9"}
     starts = {f"{before}{head[at:]}" for head in heads for at in range(len(head) + 1) for before in ("", "0", "55")}
     endings |= {f"{start}{digits[-8:]}" for start in starts} | {f"{digits[-5:-2]} {digits[-2:]}"}
-    return "(" + " OR ".join(f'"{ending}"' for ending in sorted(endings)) + ")"
+    return [Term(ending) for ending in sorted(endings)]
 
 
 def _having(rows: Sequence[Row], number: str, locale: str) -> list[Row]:

@@ -11,9 +11,8 @@ from atende_engine.storage.sqlite import open_sqlite
 def open_store(settings: Settings) -> AbstractAsyncContextManager[Database]:
     if not settings.database_url:
         return open_sqlite(settings.data_dir)
-    for name, secret in (("ATENDE_SECRET_KEY", settings.secret_key), ("ATENDE_ADMIN_TOKEN", settings.admin_token)):
-        if not secret:
-            raise Invalid(f"{name}: is required with ATENDE_DATABASE_URL, and must be the same on every replica")
+    if not settings.secret_key:
+        raise Invalid("ATENDE_SECRET_KEY: is required with ATENDE_DATABASE_URL, and must be the same on every replica")
     from atende_engine.storage.postgres import open_postgres
 
     return open_postgres(settings.database_url.get_secret_value())

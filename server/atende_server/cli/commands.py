@@ -128,7 +128,7 @@ def demo(
     from atende_server.cli.demo import run_demo
     from atende_server.cli.terminal import Terminal
 
-    run_demo(Settings(data_dir=data_dir), Terminal(), port=port, once=once)
+    run_demo(Settings(data_dir=data_dir, database_url=None), Terminal(), port=port, once=once)
 
 
 def pull() -> None:

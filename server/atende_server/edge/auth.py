@@ -1,7 +1,7 @@
 """The interceptor that decides who is calling, for which customer, and whether they may."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -17,6 +17,7 @@ _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.
 class Auth:
     keys: Keys
     customers: Customers
+    refresh: Callable[[], Awaitable[None]]
     local: bool
 
     @asynccontextmanager
@@ -24,6 +25,7 @@ class Auth:
         if self.local:
             _refuse_web_pages(call)
         if not call.policy.public:
+            await self.refresh()  # Another replica may have just revoked the key.
             caller = await self._caller(call)
             if call.policy.admin_only:
                 _admit_admin(call, caller)

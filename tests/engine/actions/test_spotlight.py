@@ -60,4 +60,5 @@ async def test_the_index_follows_changes_and_forgets_a_deleted_customer(business
     await business.engine.customers.delete(customer.id)
     db = business.engine.conversations._db
     assert not await db.fetch("SELECT * FROM spotlight_entries")
-    assert not await db.fetch("SELECT rowid FROM spotlight WHERE spotlight MATCH 'marta OR rita OR antes OR zap'")
+    if db.dialect == "sqlite":  # PostgreSQL keeps the words in the entries.
+        assert not await db.fetch("SELECT rowid FROM spotlight WHERE spotlight MATCH 'marta OR rita OR antes OR zap'")

@@ -10,7 +10,7 @@ from atende_engine.records.collections import CollectionChange, NewCollection
 from atende_engine.records.records import NewRecord, RecordChange, RecordFilter, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.records.view import RecordsView
-from atende_engine.storage.sqlite import FILE_NAME, open_sqlite
+from atende_engine.storage.sqlite import FILE_NAME
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customers, NewCustomer
@@ -53,13 +53,10 @@ class Shop:
 
 
 @pytest.fixture
-async def shop(tmp_path, clock):
-    async with open_sqlite(tmp_path) as db:
-        shop = Shop(db, clock, await Customers(db, clock).create(NewCustomer(name="Loja")))
-        await shop.store.collections.create(
-            shop.customer, NewCollection(name="orders", schema=ORDERS, end_user_access="own")
-        )
-        yield shop
+async def shop(db, clock, customer):
+    shop = Shop(db, clock, customer)
+    await shop.store.collections.create(customer, NewCollection(name="orders", schema=ORDERS, end_user_access="own"))
+    return shop
 
 
 async def test_a_crowd_of_upserts_makes_one_record_with_one_protocol(shop):
@@ -172,6 +169,7 @@ async def test_one_stale_row_undoes_a_whole_load(shop):
     assert [each.data["item"] for each in await shop.all("orders")] == ["1", "3"]
 
 
+@pytest.mark.sqlite
 async def test_finding_a_lead_or_a_ticket_is_an_index_lookup(shop, tmp_path, monkeypatch):
     await shop.add("leads", {"phone": "11987654321"})
     view, queries, fetch = shop.view(ref="a", phone="11987654321"), [], shop.db.fetch
@@ -183,7 +181,7 @@ async def test_finding_a_lead_or_a_ticket_is_an_index_lookup(shop, tmp_path, mon
     assert [page async for page in view.scan("tickets")] == []
 
     assert queries
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+    with closing(sqlite3.connect(tmp_path / "data" / FILE_NAME)) as db:
         for query, args in queries:
             [(*_, plan)] = db.execute(f"EXPLAIN QUERY PLAN {query}", args)
             assert any(f"{key}=?" in plan for key in ("(id", "value", "ref", "protocol", "lead_id")), plan

@@ -60,11 +60,13 @@ async def test_a_key_is_checked_by_a_call_that_needs_it(business, provider, name
         (Raw(None), "unreachable"),
     ],
 )
-async def test_only_a_refused_key_is_invalid_and_its_echo_is_never_stored(business, provider, answer, status):
+async def test_only_a_refused_key_is_invalid_and_its_echo_is_never_stored(
+    business, provider, answer, status, stored_bytes
+):
     provider.check_key = lambda _: answer
 
     assert (await add(business, provider.url)).validation_status == status
-    assert KEY.encode() not in b"".join(file.read_bytes() for file in business.folder.glob("atende.db*"))
+    assert KEY.encode() not in stored_bytes(business.folder, business.store.get("database_url"))
 
 
 async def test_an_unreachable_credential_is_checked_again(business, provider):
