@@ -23,6 +23,11 @@ from atende_engine.models.chat import ChatModel
 from atende_engine.models.embedder import Embedder
 from atende_engine.models.hosted.clients import HostedClients
 from atende_engine.models.registry import open_models
+from atende_engine.privacy.erasure import Erasure
+from atende_engine.privacy.export import Export
+from atende_engine.privacy.people import People
+from atende_engine.privacy.removal import Removal
+from atende_engine.privacy.retention import Retention
 from atende_engine.queries.queries import Queries
 from atende_engine.queries.tags import SmartTags
 from atende_engine.records.importing.imports import Imports
@@ -52,6 +57,7 @@ from atende_engine.tenancy.keys import Keys
 from atende_engine.tenancy.model_pool import ModelPool
 from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, given_or_kept
 from atende_engine.tenancy.spending import Spending
+from atende_engine.tenancy.spent import Spent
 from atende_engine.tenancy.tally import Tally
 from atende_engine.tenancy.vault import Vault
 from atende_engine.turns.answering import Answering
@@ -91,6 +97,9 @@ class Engine:
     approvals: Approvals
     desk: Desk
     rehearsals: Rehearsals
+    export: Export
+    erasure: Erasure
+    retention: Retention
     refresh: Callable[[], Awaitable[None]]
     """Catches up with the configuration that other replicas have changed."""
     drain: Callable[[], Awaitable[object]]
@@ -155,13 +164,20 @@ async def open_engine(
             conversations=conversations,
         )
         catalogue: Catalogue = Catalogue(actions, services)
-        journal = Journal(db, clock, lease)
+        spent = Spent(vault)
+        journal = Journal(db, clock, spent, lease)
         worker = Worker(
             journal, catalogue, services, pool, ExampleFinder(embedder), Capacity(settings, "runs"), telemetry
         )
         answering = Answering(worker, pool, ExternalAgents(guard, vault))
-        sessions, ledger, queue = Sessions(db, clock, conversations, channels, webhooks), Ledger(db), Queue(leases)
+        sessions, ledger, queue = (
+            Sessions(db, clock, conversations, channels, webhooks),
+            Ledger(db, spent),
+            Queue(leases),
+        )
         approvals = Approvals(db, clock, jobs, customers, conversations, sessions, queue, worker)
+        runs = Runs(worker, clock, catalogue, conversations, spending)
+        people, removal = People(db), Removal(db, spent)
         engine = Engine(
             customers=customers,
             credentials=credentials,
@@ -181,7 +197,7 @@ async def open_engine(
             smart_tags=queries.tags,
             vault=vault,
             catalogue=catalogue,
-            runs=Runs(worker, clock, catalogue, conversations, spending),
+            runs=runs,
             turns=Turns(
                 clock,
                 worker,
@@ -202,13 +218,19 @@ async def open_engine(
             desk=Desk(clock, conversations, sessions, approvals, ledger, worker),
             refresh=db.refresh,
             rehearsals=Rehearsals(agents, answering, worker),
+            export=Export(people, conversations, runs),
+            erasure=Erasure(db, clock, people, removal, record_store, queries),
+            retention=Retention(db, clock, customers, removal),
             drain=lambda: asyncio.gather(worker.drain(), jobs.drain()),
         )
         if db.exclusive:
             await journal.release_all()
             await engine.trials.release_all()
         recovering = Recovery(worker, customers, leases).work(after_restart=db.exclusive)
-        background = [asyncio.create_task(work) for work in (jobs.work(), tally.work(), worker.work(), recovering)]
+        background = [
+            asyncio.create_task(work)
+            for work in (jobs.work(), engine.retention.work(), tally.work(), worker.work(), recovering)
+        ]
         try:
             yield engine
         finally:

@@ -1,7 +1,7 @@
 """Conversations: who owns one, and its messages in order."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -63,10 +63,14 @@ class Conversations:
         self._clock = clock
         self._table = Table(db, clock, "conversations", Conversation, columns=["channel_id", "key", "ref"])
 
-    async def open(self, audience: Audience, key: str) -> Conversation:
-        """The conversation with this key in the audience's channel. A new key starts one."""
+    async def open(
+        self, audience: Audience, key: str, before_starting: Callable[[], Awaitable[None]] | None = None
+    ) -> Conversation:
+        """The conversation with this key in the audience's channel. A new key starts one, unless the hook raises."""
         customer_id, place = audience.customer.id, {"channel_id": audience.channel_id, "key": key}
         if not (conversation := await self._table.find(customer_id, **place)):
+            if before_starting:
+                await before_starting()
             with suppress(Conflict):  # Somebody else began it just now.
                 await self._db.commit(
                     self._table.insert(

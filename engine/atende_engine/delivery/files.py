@@ -6,7 +6,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import NotFound, TooLarge
+from atende_engine.errors import NotFound, TooLarge, Unavailable
 from atende_engine.storage.database import Database, Value, sql
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.tenancy.audience import Audience
@@ -50,9 +50,10 @@ class Files:
         await self._db.commit(
             sql(
                 "INSERT INTO files (id, customer_id, run_id, name, content_type, expires_at, content)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                " SELECT ?, ?, ?, ?, ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = ? AND lease_until = '')",
                 *(id, customer_id, run_id, _safe(file.name), file.content_type, timestamp(expiry), file.content),
-            ),
+                run_id,
+            ).or_raise(Unavailable("the run has been stopped, so its file is not kept")),
             self._jobs.enqueue(_EXPIRY, customer_id, id, at=expiry),
         )
         site = (self._public_url or self.listening_url).rstrip("/")

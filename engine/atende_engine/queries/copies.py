@@ -70,6 +70,10 @@ class Copies:
             self._kept.popitem(last=False)
         return copy
 
+    def forget(self, customer_id: str) -> None:
+        for key in [key for key in self._kept if key[0] == customer_id]:
+            del self._kept[key]
+
 
 def cell(value: object) -> Cell:
     """A JSON value as SQLite holds it. A list or an object is JSON text."""

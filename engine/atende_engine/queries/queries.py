@@ -31,6 +31,10 @@ class Queries:
         self._sandbox = Sandbox()
         self.tags = SmartTags(db, clock, self._compile)
 
+    def forget(self, customer_id: str) -> None:
+        """Drop what this server has in memory of the customer's tables."""
+        self._copies.forget(customer_id)
+
     async def tables(self, audience: Audience) -> list[Source]:
         return await sources(self._db, RecordsView(self._store, audience), audience)
 

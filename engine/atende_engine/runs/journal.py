@@ -16,9 +16,12 @@ from atende_engine.errors import Conflict, NotFound
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.run import Run
 from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.storage.leases import LEASE
 from atende_engine.storage.tables import Page, Paging, Table
+from atende_engine.tenancy.spent import Spent
 
-LEASE = timedelta(seconds=25)
+_RELEASED = "0"
+"""A lease that lapsed before any time. A run that is not running has none: the empty text."""
 
 
 class RunInProgress(Conflict):
@@ -34,7 +37,10 @@ class NoSuchRun(NotFound):
 
 
 class Journal:
-    def __init__(self, db: Database, clock: Clock) -> None:
+    def __init__(self, db: Database, clock: Clock, spent: Spent, lease: timedelta = LEASE) -> None:
+        self._spent = spent
+        self.lease = lease
+        self.is_shared = not db.exclusive
         self._db = db
         self._clock = clock
         self._table = Table(db, clock, "runs", Run, columns=["lease_until"])
@@ -55,7 +61,7 @@ class Journal:
             *([Statement("INSERT INTO steps (run_id, position, body) VALUES (?, ?, ?)", steps)] if steps else []),
             *also,
         )
-        run.revision, run.stored_steps = saved.revision, saved.stored_steps
+        run.revision, run.stored_steps, run.lease_until = saved.revision, saved.stored_steps, lease
 
     async def load(self, customer_id: str, id: str) -> Run:
         rows = await self._db.fetch("SELECT * FROM runs WHERE customer_id = ? AND id = ?", customer_id, id)
@@ -78,20 +84,46 @@ class Journal:
     def is_leased(self, run: Run) -> bool:
         return run.lease_until > timestamp(self._clock())
 
-    async def renew(self, run_ids: Collection[str]) -> None:
-        leases = [(self._lease(), id) for id in run_ids]
-        await self._db.commit(Statement("UPDATE runs SET lease_until = ? WHERE id = ? AND lease_until <> ''", leases))
+    def check_held(self, run: Run) -> None:
+        """Stop a worker that was frozen past its lease, whether or not another has taken its run yet."""
+        if self.is_shared and not self.is_leased(run):
+            raise RunInProgress
+
+    async def renew(self, runs: Collection[Run]) -> None:
+        """A lease that has lapsed stays so."""
+        now, lease = timestamp(self._clock()), self._lease()
+        held = sorted((run for run in runs if run.lease_until > now), key=lambda run: run.id)
+        if held:
+            renewal = "UPDATE runs SET lease_until = ? WHERE id = ? AND lease_until > ?"
+            await self._db.commit(Statement(renewal, [(lease, run.id, now) for run in held]))
+        for run in held:
+            if run.lease_until > timestamp(self._clock()):
+                run.lease_until = max(run.lease_until, lease)
+
+    async def release(self, runs: Collection[Run]) -> None:
+        release = "UPDATE runs SET lease_until = ? WHERE id = ? AND revision = ? AND lease_until <> ''"
+        await self._db.commit(Statement(release, [(_RELEASED, run.id, int(run.revision)) for run in runs]))
 
     async def release_all(self) -> None:
-        await self._db.commit(sql("UPDATE runs SET lease_until = '' WHERE lease_until <> ''"))
+        await self._db.commit(sql("UPDATE runs SET lease_until = ? WHERE lease_until <> ''", _RELEASED))
+
+    async def running(self) -> set[str]:
+        return {row["id"] for row in await self._db.fetch("SELECT id FROM runs WHERE lease_until <> ''")}
+
+    async def abandoned(self) -> list[tuple[str, str]]:
+        """The customer and the id of each run whose lease has lapsed."""
+        query = "SELECT customer_id, id FROM runs WHERE lease_until <> '' AND lease_until <= ?"
+        return [(row["customer_id"], row["id"]) for row in await self._db.fetch(query, timestamp(self._clock()))]
 
     def remember(self, request: RunRequest, run: Run) -> list[Statement]:
         """Tie the request's key, if it has one, to the run."""
         if not request.request_key:
             return []
         insert = sql(
-            "INSERT INTO request_keys (customer_id, request_key, fingerprint, run_id) VALUES (?, ?, ?, ?)",
+            "INSERT INTO request_keys (customer_id, request_key, fingerprint, run_id) SELECT ?, ?, ?, ?"
+            " WHERE NOT EXISTS (SELECT 1 FROM request_keys WHERE customer_id = ? AND request_key = ?)",
             *(run.customer_id, request.request_key, _fingerprint(request), run.id),
+            *(run.customer_id, self._spent.key(run.customer_id, request.request_key)),
         )
         return [insert.or_raise(_key_reused())]
 
@@ -100,14 +132,15 @@ class Journal:
         if not request.request_key:
             return None
         rows = await self._db.fetch(
-            "SELECT * FROM request_keys WHERE customer_id = ? AND request_key = ?", customer_id, request.request_key
+            "SELECT * FROM request_keys WHERE customer_id = ? AND request_key IN (?, ?)",
+            *(customer_id, request.request_key, self._spent.key(customer_id, request.request_key)),
         )
-        if rows and rows[0]["fingerprint"] != _fingerprint(request):
+        if rows and rows[0]["fingerprint"] not in ("", _fingerprint(request)):  # A spent key has none.
             raise _key_reused()
         return rows[0]["run_id"] if rows else None
 
     def _lease(self) -> str:
-        return timestamp(self._clock() + LEASE)
+        return timestamp(self._clock() + self.lease)
 
 
 def _fingerprint(request: RunRequest) -> str:

@@ -20,13 +20,17 @@ from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
 REFUSALS = {"forbidden", "infeasible"}
-FINAL_FAILURES = REFUSALS | {"max_continuations", "max_steps", "effect_unknown"}
+FINAL_FAILURES = REFUSALS | {"max_continuations", "max_steps", "effect_unknown", "cancelled", "erased"}
 """Going on could not change these, so they are returned again."""
 
 
 class Failure(BaseModel):
     code: str
     message: str
+
+
+CRASHED = Failure(code="crashed", message="its server stopped; it can be resumed")
+CANCELLED = Failure(code="cancelled", message="the run was cancelled")
 
 
 class Run(Resource):
@@ -64,6 +68,8 @@ class Run(Resource):
     metrics: Metrics = Field(default_factory=Metrics)
     audit: list[AuditEntry] = Field(default_factory=list)
     stored_steps: int = 0
+    recoveries: int = 0
+    """How often it was taken over from a dead server with no caller asking."""
 
     @property
     def language(self) -> Language:

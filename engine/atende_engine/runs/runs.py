@@ -89,8 +89,14 @@ class Runs:
             steps = checked(request.plan.steps, (await self._catalogue.offer(audience)).actions, within="plan.steps")
         else:
             await self._spending.check(stretch.customer)
+
+        async def refuse_repeat() -> None:
+            """Its conversation may have been erased, and must not come back."""
+            if await self._journal.recall(stretch.customer.id, request):
+                raise Conflict("requestKey: already used")
+
         if key:
-            stretch = replace(stretch, conversation=await self._conversations.open(audience, key))
+            stretch = replace(stretch, conversation=await self._conversations.open(audience, key, refuse_repeat))
         fields = {
             "end_user": request.on_behalf_of,
             "conversation_id": stretch.conversation.id if stretch.conversation else None,

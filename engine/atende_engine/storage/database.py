@@ -53,3 +53,6 @@ class Database(Protocol):
 
     async def commit(self, *statements: Statement) -> None:
         """Apply all the statements or none, and return once they are on disk."""
+
+    async def scrub(self) -> None:
+        """Rid the files of what has been deleted, as far as this store lets a client. Slow."""

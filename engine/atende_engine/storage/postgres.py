@@ -86,6 +86,9 @@ class PostgresDatabase:
         ]
         await self._commits.join(_Transaction(statements, to_json(steps).decode()))
 
+    async def scrub(self) -> None:
+        """Dead rows and the write-ahead log are the PostgreSQL server's to reclaim."""
+
     async def flush(self) -> None:
         await self._commits.flush()
         await self._refreshes.flush()

@@ -43,6 +43,7 @@ class SqliteDatabase:
             self._readers.put_nowait(reader)
         self._commits = Batches(self._write)
         self._kept: dict[Hashable, object] = {}
+        self._scrubbing = asyncio.Lock()
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
         reader = await self._readers.get()
@@ -64,6 +65,17 @@ class SqliteDatabase:
 
     async def commit(self, *statements: Statement) -> None:
         await self._commits.join(statements)
+
+    async def scrub(self) -> None:
+        async with self._scrubbing, AsyncExitStack() as held:
+            # `secure_delete` misses the copies that a row leaves when it moves between pages.
+            rewrite = "INSERT INTO spotlight (spotlight) VALUES ('optimize'); VACUUM"
+            await self._writer.call(lambda connection: connection.executescript(rewrite).close())
+            for _ in range(READERS):  # A read in progress would keep the log from being emptied.
+                held.callback(self._readers.put_nowait, await self._readers.get())
+            empty = "PRAGMA wal_checkpoint(TRUNCATE)"
+            if await self._writer.call(lambda connection: connection.execute(empty).fetchall()[0]["busy"]):
+                raise Unavailable("another program, such as a backup, is reading the database; repeat this after it")
 
     async def flush(self) -> None:
         await self._commits.flush()
@@ -124,6 +136,7 @@ def _prepare(connection: sqlite3.Connection) -> None:
     # Read the version first: a newer database is refused before anything is written to it.
     pending = migrations_after(connection.execute("PRAGMA user_version").fetchone()[0])
     connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON").close()
     for version, script in pending:
         with connection:
             connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}")

@@ -44,6 +44,7 @@ class CustomerFields(BaseModel):
     mail_from: Mailbox | None = None
     model: ModelChoice | None = None
     monthly_budget_usd: float | None = Field(default=None, ge=0, le=1e9)
+    retention_days: int | None = Field(default=None, ge=1, le=36_500)
 
 
 class NewCustomer(CustomerFields):

@@ -2,8 +2,11 @@
 
 from pydantic import BaseModel
 
+from atende_engine.conversations.conversations import Conversation
+from atende_engine.errors import NotFound
 from atende_engine.routing.decision import Outcome
 from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.tenancy.spent import Spent
 from atende_engine.turns.contract import TurnReply
 from atende_engine.turns.sessions import Session
 
@@ -24,17 +27,31 @@ class Turn(BaseModel):
     """None until there is one that a retry could not better."""
 
 
+class SpentInput(Exception):
+    """The message had its turn, which has since been erased or has expired."""
+
+
 class Ledger:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, spent: Spent) -> None:
+        self._spent = spent
         self._db = db
 
-    async def find(self, conversation_id: str, input_id: str) -> tuple[Turn | None, Session | None]:
+    async def refuse_spent(self, customer_id: str, channel_id: str, key: str, input_id: str) -> None:
+        digest = self._spent.input(customer_id, channel_id, key, input_id)
+        if await self._db.fetch("SELECT digest FROM spent_inputs WHERE digest = ?", digest):
+            raise SpentInput
+
+    async def find(self, conversation: Conversation, input_id: str) -> tuple[Turn | None, Session | None]:
         """With its conversation's session, since every turn needs both and a second query would cost as much again."""
+        digest = self._spent.input(conversation.customer_id, conversation.channel_id, conversation.key, input_id)
         [row] = await self._db.fetch(
             "SELECT (SELECT body FROM turns WHERE conversation_id = ? AND input_id = ?) AS turn,"
-            " (SELECT body FROM sessions WHERE id = ?) AS session",
-            *(conversation_id, input_id, conversation_id),
+            " (SELECT body FROM sessions WHERE id = ?) AS session,"
+            " (SELECT digest FROM spent_inputs WHERE digest = ?) AS spent",
+            *(conversation.id, input_id, conversation.id, digest),
         )
+        if row["spent"]:
+            raise SpentInput
         return row["turn"] and Turn.model_validate_json(row["turn"]), row["session"] and Session.model_validate_json(
             row["session"]
         )
@@ -52,4 +69,4 @@ class Ledger:
             "INSERT INTO turns (conversation_id, input_id, created_at, body) VALUES (?, ?, ?, ?)"
             " ON CONFLICT (conversation_id, input_id) DO UPDATE SET body = excluded.body",
             *(turn.conversation_id, turn.input_id, turn.created_at, turn.model_dump_json(exclude_none=True)),
-        )
+        ).or_raise(NotFound("no such conversation"))

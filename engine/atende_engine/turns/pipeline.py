@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.conversations.conversations import Conversation, Conversations, Said
@@ -21,7 +22,7 @@ from atende_engine.turns.answering import Answering, Inbound
 from atende_engine.turns.answers import Answer, handing_off, saying
 from atende_engine.turns.approvals import Approvals
 from atende_engine.turns.contract import TurnReply, TurnRequest, failure
-from atende_engine.turns.ledger import Ledger, Turn
+from atende_engine.turns.ledger import Ledger, SpentInput, Turn
 from atende_engine.turns.queue import Queue
 from atende_engine.turns.sessions import Session, Sessions
 
@@ -72,13 +73,14 @@ class Turns:
         self, customer: Customer, channel: Channel, request: TurnRequest, cutoff: float
     ) -> TurnReply:
         audience, key = Audience(customer, _vouched(request, channel), channel.id), request.conversation.key
+        refuse_spent = partial(self.ledger.refuse_spent, customer.id, channel.id, key, request.input_id)
         try:
             async with self.queue.place(customer.id, channel.id, key, until=cutoff) as fence:
                 try:
-                    conversation = await self.conversations.open(audience, key)
+                    conversation = await self.conversations.open(audience, key, refuse_spent)
                 except NotFound:  # The key is another person's.
                     return BLOCKED.reply
-                turn, stored = await self.ledger.find(conversation.id, request.input_id)
+                turn, stored = await self.ledger.find(conversation, request.input_id)
                 if turn and turn.reply:
                     return turn.reply
                 inbound, session = (
@@ -86,6 +88,8 @@ class Turns:
                     stored or self.sessions.new(conversation),
                 )
                 return await _TurnInHand(self, inbound, conversation, session, turn).reply()
+        except SpentInput:
+            return SILENCE.reply
         except TimeoutError:
             return TIMED_OUT
         except AtendeError as error:

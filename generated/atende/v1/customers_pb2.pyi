@@ -36,6 +36,7 @@ class Customer(_message.Message):
     MAIL_FROM_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
+    RETENTION_DAYS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     revision: _builtins.str
@@ -54,6 +55,8 @@ class Customer(_message.Message):
     """The sender of their mail, as `a@example.com` or `Name <a@example.com>`; ATENDE_MAIL_FROM if unset."""
     monthly_budget_usd: _builtins.float
     """What their model calls may cost in a month of their time zone; no limit if unset."""
+    retention_days: _builtins.int
+    """For how many days their messages and runs are kept; for ever if unset."""
     @_builtins.property
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
@@ -76,19 +79,24 @@ class Customer(_message.Message):
         mail_from: _builtins.str | None = ...,
         model: _credentials_pb2.ModelChoice | None = ...,
         monthly_budget_usd: _builtins.float | None = ...,
+        retention_days: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "revision", b"revision", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "revision", b"revision", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mail_from: _TypeAlias = _typing.Literal["mail_from"]  # noqa: Y015
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
     _WhichOneofReturnType__monthly_budget_usd: _TypeAlias = _typing.Literal["monthly_budget_usd"]  # noqa: Y015
     _WhichOneofArgType__monthly_budget_usd: _TypeAlias = _typing.Literal["_monthly_budget_usd", b"_monthly_budget_usd"]  # noqa: Y015
+    _WhichOneofReturnType__retention_days: _TypeAlias = _typing.Literal["retention_days"]  # noqa: Y015
+    _WhichOneofArgType__retention_days: _TypeAlias = _typing.Literal["_retention_days", b"_retention_days"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mail_from) -> _WhichOneofReturnType__mail_from | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__monthly_budget_usd) -> _WhichOneofReturnType__monthly_budget_usd | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__retention_days) -> _WhichOneofReturnType__retention_days | None: ...
 
 Global___Customer: _TypeAlias = Customer  # noqa: Y015
 
@@ -106,6 +114,7 @@ class CreateCustomerRequest(_message.Message):
     MAIL_FROM_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
+    RETENTION_DAYS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Up to 64 letters, digits, `_`, `.` and `-`; a UUID is made if unset."""
     name: _builtins.str
@@ -118,6 +127,8 @@ class CreateCustomerRequest(_message.Message):
     """The sender of their mail, as `a@example.com` or `Name <a@example.com>`; ATENDE_MAIL_FROM if unset."""
     monthly_budget_usd: _builtins.float
     """What their model calls may cost in a month of their time zone; no limit if unset."""
+    retention_days: _builtins.int
+    """For how many days their messages and runs are kept; for ever if unset."""
     @_builtins.property
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
@@ -137,10 +148,11 @@ class CreateCustomerRequest(_message.Message):
         mail_from: _builtins.str | None = ...,
         model: _credentials_pb2.ModelChoice | None = ...,
         monthly_budget_usd: _builtins.float | None = ...,
+        retention_days: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
     _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
@@ -150,6 +162,8 @@ class CreateCustomerRequest(_message.Message):
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
     _WhichOneofReturnType__monthly_budget_usd: _TypeAlias = _typing.Literal["monthly_budget_usd"]  # noqa: Y015
     _WhichOneofArgType__monthly_budget_usd: _TypeAlias = _typing.Literal["_monthly_budget_usd", b"_monthly_budget_usd"]  # noqa: Y015
+    _WhichOneofReturnType__retention_days: _TypeAlias = _typing.Literal["retention_days"]  # noqa: Y015
+    _WhichOneofArgType__retention_days: _TypeAlias = _typing.Literal["_retention_days", b"_retention_days"]  # noqa: Y015
     _WhichOneofReturnType__time_zone: _TypeAlias = _typing.Literal["time_zone"]  # noqa: Y015
     _WhichOneofArgType__time_zone: _TypeAlias = _typing.Literal["_time_zone", b"_time_zone"]  # noqa: Y015
     @_typing.overload
@@ -160,6 +174,8 @@ class CreateCustomerRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mail_from) -> _WhichOneofReturnType__mail_from | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__monthly_budget_usd) -> _WhichOneofReturnType__monthly_budget_usd | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__retention_days) -> _WhichOneofReturnType__retention_days | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__time_zone) -> _WhichOneofReturnType__time_zone | None: ...
 
@@ -256,6 +272,7 @@ class ReplaceCustomerRequest(_message.Message):
     MAIL_FROM_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
+    RETENTION_DAYS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     expected_revision: _builtins.str
@@ -270,6 +287,8 @@ class ReplaceCustomerRequest(_message.Message):
     """The sender of their mail, as `a@example.com` or `Name <a@example.com>`; ATENDE_MAIL_FROM if unset."""
     monthly_budget_usd: _builtins.float
     """What their model calls may cost in a month of their time zone; no limit if unset."""
+    retention_days: _builtins.int
+    """For how many days their messages and runs are kept; for ever if unset."""
     @_builtins.property
     def disabled_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Actions that their runs may not use."""
@@ -290,10 +309,11 @@ class ReplaceCustomerRequest(_message.Message):
         mail_from: _builtins.str | None = ...,
         model: _credentials_pb2.ModelChoice | None = ...,
         monthly_budget_usd: _builtins.float | None = ...,
+        retention_days: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__locale: _TypeAlias = _typing.Literal["locale"]  # noqa: Y015
     _WhichOneofArgType__locale: _TypeAlias = _typing.Literal["_locale", b"_locale"]  # noqa: Y015
@@ -301,6 +321,8 @@ class ReplaceCustomerRequest(_message.Message):
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
     _WhichOneofReturnType__monthly_budget_usd: _TypeAlias = _typing.Literal["monthly_budget_usd"]  # noqa: Y015
     _WhichOneofArgType__monthly_budget_usd: _TypeAlias = _typing.Literal["_monthly_budget_usd", b"_monthly_budget_usd"]  # noqa: Y015
+    _WhichOneofReturnType__retention_days: _TypeAlias = _typing.Literal["retention_days"]  # noqa: Y015
+    _WhichOneofArgType__retention_days: _TypeAlias = _typing.Literal["_retention_days", b"_retention_days"]  # noqa: Y015
     _WhichOneofReturnType__time_zone: _TypeAlias = _typing.Literal["time_zone"]  # noqa: Y015
     _WhichOneofArgType__time_zone: _TypeAlias = _typing.Literal["_time_zone", b"_time_zone"]  # noqa: Y015
     @_typing.overload
@@ -309,6 +331,8 @@ class ReplaceCustomerRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mail_from) -> _WhichOneofReturnType__mail_from | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__monthly_budget_usd) -> _WhichOneofReturnType__monthly_budget_usd | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__retention_days) -> _WhichOneofReturnType__retention_days | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__time_zone) -> _WhichOneofReturnType__time_zone | None: ...
 

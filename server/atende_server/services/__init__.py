@@ -14,6 +14,7 @@ from atende_server.services.followups import FollowupService
 from atende_server.services.health import HealthService
 from atende_server.services.keys import KeyService
 from atende_server.services.metrics import MetricsService
+from atende_server.services.privacy import PrivacyService
 from atende_server.services.records import RecordService
 from atende_server.services.routers import RouterService
 from atende_server.services.runs import RunService
@@ -39,6 +40,7 @@ def servicers(engine: Engine) -> list[object]:
         HealthService(),
         KeyService(engine.keys),
         MetricsService(engine.telemetry.metrics),
+        PrivacyService(engine.export, engine.erasure),
         RecordService(engine.records),
         RouterService(engine.routers, engine.trials),
         RunService(engine.runs),

@@ -61,12 +61,12 @@ async def test_a_slow_step_is_not_taken_for_dead(business, clock):
 
 
 async def test_a_lease_lapses_unless_renewed_and_its_old_worker_is_fenced_out(db, clock, customer):
-    journal = Journal(db, clock)
+    journal = Journal(db, clock, Spent(Vault("key")))
     fields = {"end_user": None, "task": {"instructions": "oi"}, "default_language": "pt", "max_continuations": 4}
     old = journal.new(customer.id, {**fields, "has_fixed_plan": False, "needs_plan": True})
     await journal.create(old)
     clock.advance(seconds=20)
-    await journal.renew([old.id])
+    await journal.renew([old])
     clock.advance(seconds=20)
     assert journal.is_leased(await journal.load(customer.id, old.id))
 
@@ -96,7 +96,7 @@ async def test_runs_whose_callers_left_still_count_as_in_progress(business):
         await business.run_plan(("echo", {}))
 
 
-async def test_a_run_that_cannot_be_saved_tells_only_of_what_was(business, monkeypatch):
+async def test_a_run_that_cannot_be_saved_is_an_error_and_not_a_failed_run(business, monkeypatch):
     async def full_disk(*_):
         raise Unavailable("the disk is full")
 
@@ -104,8 +104,8 @@ async def test_a_run_that_cannot_be_saved_tells_only_of_what_was(business, monke
     monkeypatch.setattr(Journal, "save", full_disk)
     business.gates["slow"].set()
 
-    result = await call
-    assert (result.error, [step.status for step in result.steps]) == ("the disk is full", ["completed", "skipped"])
+    with pytest.raises(Unavailable, match="the disk is full"):
+        await call
 
 
 async def test_one_request_key_sent_ten_times_at_once_runs_once(business):

@@ -1,0 +1,47 @@
+"""All that is kept of one person, to hand to them."""
+
+from dataclasses import dataclass
+
+from atende_engine.conversations.conversations import Conversation, Conversations, History
+from atende_engine.delivery.followups import Followup
+from atende_engine.privacy.people import People, Subject
+from atende_engine.records.collections import LEADS
+from atende_engine.records.record import Record
+from atende_engine.runs.results import RunSummary
+from atende_engine.runs.runs import Runs
+from atende_engine.storage.tables import Paging
+from atende_engine.tenancy.customers import Customer
+
+
+@dataclass(frozen=True)
+class PersonalData:
+    leads: list[Record]
+    records: list[Record]
+    conversations: list[History]
+    runs: list[RunSummary]
+    followups: list[Followup]
+
+
+@dataclass(frozen=True)
+class Export:
+    people: People
+    conversations: Conversations
+    runs: Runs
+
+    async def of(self, customer: Customer, subject: Subject) -> PersonalData:
+        person = await self.people.find(customer, subject)
+        return PersonalData(
+            leads=[record for record in person.records if record.collection == LEADS],
+            records=[record for record in person.records if record.collection != LEADS],
+            conversations=[await self._whole(each) for each in person.conversations],
+            runs=[await self.runs.get(customer.id, id) for id in person.run_ids],
+            followups=person.followups,
+        )
+
+    async def _whole(self, conversation: Conversation) -> History:
+        place = conversation.customer_id, conversation.id
+        history = await self.conversations.history(*place, Paging())
+        while history.next_page_token:
+            older = await self.conversations.history(*place, Paging(page_token=history.next_page_token))
+            history.messages[:0], history.next_page_token = older.messages, older.next_page_token
+        return history

@@ -1,0 +1,98 @@
+"""Removing what is older than a customer's `retention_days`. Every step may be repeated, so replicas need no turns."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import structlog
+
+from atende_engine.clock import Clock, timestamp
+from atende_engine.errors import AtendeError
+from atende_engine.privacy.removal import TURNS, Removal
+from atende_engine.privacy.scanning import PAGE, pages, picked
+from atende_engine.runs.run import Run
+from atende_engine.storage.database import Database, Row, Statement
+from atende_engine.storage.tables import Paging
+from atende_engine.tenancy.customers import Customers
+from atende_engine.turns.approvals import Approval
+from atende_engine.turns.sessions import PAUSE_LASTS, Session
+
+FIRST_AFTER_SECONDS = 60
+EVERY_SECONDS = 3600
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Retention:
+    db: Database
+    clock: Clock
+    customers: Customers
+    removal: Removal
+
+    async def work(self) -> None:
+        await asyncio.sleep(FIRST_AFTER_SECONDS)
+        while True:
+            try:
+                await self.sweep()
+            except AtendeError as error:
+                log.error("retention.failed", cause=error.message)
+            await asyncio.sleep(EVERY_SECONDS)
+
+    async def sweep(self) -> None:
+        paging = Paging()
+        while True:
+            page = await self.customers.page(paging)
+            for customer in page.data:
+                if customer.retention_days:
+                    await self._sweep(customer.id, self.clock() - timedelta(days=customer.retention_days))
+            if not page.next_page_token:
+                return
+            paging = Paging(page_token=page.next_page_token)
+
+    async def _sweep(self, customer_id: str, moment: datetime) -> None:
+        cutoff, now = timestamp(moment), timestamp(self.clock())
+
+        def is_old_run(row: Row) -> bool:
+            run = Run.model_validate_json(row["body"])
+            # A question that an operator approved late is open for that much longer.
+            limit = timestamp(moment - PAUSE_LASTS) if run.question and run.channel_id else cutoff
+            return bool(row["lease_until"] <= now and run.updated_at < limit)
+
+        def is_old_approval(row: Row) -> bool:
+            approval = Approval.model_validate_json(row["body"])
+            return approval.is_carried_out or approval.status in ("pending", "voided")
+
+        def is_old_session(row: Row) -> bool:
+            session = Session.model_validate_json(row["body"])
+            return session.updated_at < cutoff and not session.is_with_a_person(now)
+
+        await self._delete_resources("approvals", is_old_approval, customer_id, cutoff)
+        await self._delete_resources("sessions", is_old_session, customer_id, cutoff)
+        await self._delete_resources("followups", lambda row: row["status"] != "scheduled", customer_id, cutoff)
+        await self._delete_resources("runs", is_old_run, customer_id, cutoff)
+        async for rows in pages(self.db, "conversations", "customer_id = ? AND created_at < ?", customer_id, cutoff):
+            for row in rows:
+                await self._delete_turns(row["id"], cutoff)
+                await self._delete("messages", "conversation_id = ? AND created_at < ?", row["id"], cutoff)
+        tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND claimed_until < ?"
+        await self._delete("router_tests", tests, customer_id, cutoff)
+
+    async def _delete_resources(self, table: str, is_old: Callable[[Row], bool], customer_id: str, cutoff: str) -> None:
+        """One that changes meanwhile stays."""
+        async for rows in pages(self.db, table, "customer_id = ? AND created_at < ?", customer_id, cutoff):
+            if old := await picked(rows, lambda row: (row["id"], row["revision"]) if is_old(row) else None):
+                keys = [await self.removal.spending_keys(customer_id, [id for id, _ in old])] if table == "runs" else []
+                await self.db.commit(Statement(f"DELETE FROM {table} WHERE id = ? AND revision = ?", old), *keys)
+
+    async def _delete_turns(self, conversation_id: str, cutoff: str) -> None:
+        query = f"{TURNS} WHERE conversation_id = ? AND turns.created_at < ? LIMIT {PAGE}"
+        while turns := await self.db.fetch(query, conversation_id, cutoff):
+            keys = [(conversation_id, turn["input_id"]) for turn in turns]
+            delete = Statement("DELETE FROM turns WHERE conversation_id = ? AND input_id = ?", keys)
+            await self.db.commit(self.removal.spending_inputs(turns), delete)
+
+    async def _delete(self, table: str, where: str, *args: str) -> None:
+        while rows := await self.db.fetch(f"SELECT id FROM {table} WHERE {where} LIMIT {PAGE}", *args):
+            await self.db.commit(Statement(f"DELETE FROM {table} WHERE id = ?", [(row["id"],) for row in rows]))

@@ -1,0 +1,20 @@
+"""`/ai/privacy`."""
+
+from dataclasses import dataclass
+
+from atende_engine.privacy.erasure import Erased, Erasure
+from atende_engine.privacy.export import Export, PersonalData
+from atende_engine.privacy.people import Subject
+from atende_server.edge.call import Call
+
+
+@dataclass(frozen=True)
+class PrivacyService:
+    export: Export
+    erasure: Erasure
+
+    async def ExportPerson(self, call: Call) -> PersonalData:
+        return await self.export.of(call.customer, call.read(Subject))
+
+    async def ErasePerson(self, call: Call) -> Erased:
+        return await self.erasure.erase(call.customer, call.read(Subject))
