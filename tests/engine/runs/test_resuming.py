@@ -6,6 +6,8 @@ from atende_engine.errors import Conflict, NotFound, RateLimited, Unavailable
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import NewCustomer
+from atende_engine.tenancy.spent import Spent
+from atende_engine.tenancy.vault import Vault
 
 TWO_QUESTIONS = [("interruptForInput", {"question": "Um?"}), ("interruptForInput", {"question": "Dois?"})]
 SLOW = [("echo", {"value": "a"}), ("echo", {"value": "{{1.value}}b", "gate": "slow"})]
