@@ -1,5 +1,5 @@
 # The edge: one port that speaks JSON and native gRPC, in front of the gRPC server.
-# `atende serve` and `atende envoy-config` fill in the listener's address, the server's, and the list of services.
+# `atende serve` and `atende envoy-config` fill in the listener's address, the servers', and the list of services.
 # Run Envoy from the folder that holds this file and atende.pb.
 static_resources:
   listeners:
@@ -28,6 +28,7 @@ static_resources:
                   virtual_hosts:
                     - name: atende
                       domains: ["*"]
+                      retry_policy: $retry_policy
                       routes:
                         - name: native gRPC
                           match: {prefix: /, grpc: {}}
@@ -174,11 +175,15 @@ static_resources:
   clusters:
     - name: atende
       connect_timeout: 5s
+      type: $discovery
+      dns_lookup_family: V4_PREFERRED
+      lb_policy: LEAST_REQUEST
+      health_checks: $health_checks
+      common_lb_config: {healthy_panic_threshold: {value: 0}}  # or with most replicas down, the dead get calls again
       load_assignment:
         cluster_name: atende
         endpoints:
-          - lb_endpoints:
-              - endpoint: {address: $upstream}
+          - lb_endpoints: $endpoints
       # The server limits each customer's calls. Envoy's default would let one customer use up everybody's.
       circuit_breakers:
         thresholds: [{max_requests: 100000, max_pending_requests: 100000}]

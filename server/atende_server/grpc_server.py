@@ -42,6 +42,7 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
     interceptors: list[Interceptor] = [
         report_errors,
         Watching(engine.telemetry),
+        draining,
         Auth(engine.keys, engine.customers, engine.refresh, local),
         Limits(settings),
     ]

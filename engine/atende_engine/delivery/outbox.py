@@ -80,7 +80,8 @@ class Outbox:
         try:
             while webhook_id in self._woken:
                 self._woken.remove(webhook_id)
-                await self._send_all_due(job.customer_id, webhook_id)
+                async with self._jobs.leases.hold(f"{_JOB}:{webhook_id}"):
+                    await self._send_all_due(job.customer_id, webhook_id)
         finally:
             self._sending.remove(webhook_id)
 

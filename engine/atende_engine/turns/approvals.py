@@ -134,16 +134,16 @@ class Approvals:
 
     async def _carry_out(self, customer: Customer, id: str, *, is_last_try: bool) -> None:
         conversation = await self._conversations.get(customer.id, (await self.get(customer.id, id)).conversation_id)
-        async with self._queue.place(customer.id, conversation.channel_id, conversation.key):
+        async with self._queue.place(customer.id, conversation.channel_id, conversation.key) as fence:
             approval = await self.get(customer.id, id)
             if approval.is_carried_out:
                 return
-            answer = await self._outcome(approval, Stretch(customer, conversation))
+            answer = await self._outcome(approval, Stretch(customer, conversation, fence=fence))
             if answer.reply.error and not is_last_try:
                 raise Unavailable(answer.reply.error.message or answer.reply.error.code)
 
             async def send(session: Session, along: list[Statement]) -> None:
-                along.append(self._table.update(self._table.revised(approval, is_carried_out=True)))
+                along += [self._table.update(self._table.revised(approval, is_carried_out=True)), *fence()]
                 if session.approval_id == id:
                     session.approval_id = None
                 if session.is_with_a_person(timestamp(self._clock())) and not approval.text:

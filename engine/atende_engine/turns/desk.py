@@ -1,5 +1,6 @@
 """What a person on the business's side does in a channel's conversation."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,8 +8,9 @@ from pydantic import BaseModel
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.conversations.conversations import Conversation, Conversations, History
-from atende_engine.errors import Invalid
+from atende_engine.errors import Invalid, NotFound
 from atende_engine.language import language_of
+from atende_engine.runs.worker import Worker
 from atende_engine.storage.database import Statement
 from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging
 from atende_engine.tenancy.customers import Customer
@@ -40,6 +42,7 @@ class Desk:
     sessions: Sessions
     approvals: Approvals
     ledger: Ledger
+    worker: Worker
 
     async def page(self, customer_id: str, paging: Paging, key: str | None) -> Page[Standing]:
         page = await self.conversations.page(customer_id, paging, key)
@@ -56,7 +59,12 @@ class Desk:
             session.leave_agent()
             session.is_taken_over = True
 
-        return await self._change(await self._in_a_channel(customer, id), take)
+        standing = await self._change(await self._in_a_channel(customer, id), take)
+        for turn in await self.ledger.last(id, MAX_PAGE_SIZE):
+            if turn.run_id and not turn.reply:  # It is still being answered, or may be tried again.
+                with suppress(NotFound):
+                    await self.worker.cancel(customer.id, turn.run_id)
+        return standing
 
     async def release(self, customer: Customer, id: str) -> Standing:
         async def release(session: Session, along: list[Statement]) -> None:

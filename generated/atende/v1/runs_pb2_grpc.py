@@ -45,6 +45,11 @@ class RunServiceStub:
                 request_serializer=atende_dot_v1_dot_runs__pb2.GetRunRequest.SerializeToString,
                 response_deserializer=atende_dot_v1_dot_runs__pb2.Run.FromString,
                 _registered_method=True)
+        self.CancelRun = channel.unary_unary(
+                '/atende.v1.RunService/CancelRun',
+                request_serializer=atende_dot_v1_dot_runs__pb2.CancelRunRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_runs__pb2.Run.FromString,
+                _registered_method=True)
 
 
 class RunServiceServicer:
@@ -65,6 +70,13 @@ class RunServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CancelRun(self, request, context):
+        """Ends a running, paused or resumable run for good. What it has done stays done.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_RunServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -76,6 +88,11 @@ def add_RunServiceServicer_to_server(servicer, server):
             'GetRun': grpc.unary_unary_rpc_method_handler(
                     servicer.GetRun,
                     request_deserializer=atende_dot_v1_dot_runs__pb2.GetRunRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_runs__pb2.Run.SerializeToString,
+            ),
+            'CancelRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.CancelRun,
+                    request_deserializer=atende_dot_v1_dot_runs__pb2.CancelRunRequest.FromString,
                     response_serializer=atende_dot_v1_dot_runs__pb2.Run.SerializeToString,
             ),
     }
@@ -133,6 +150,33 @@ class RunService:
             target,
             '/atende.v1.RunService/GetRun',
             atende_dot_v1_dot_runs__pb2.GetRunRequest.SerializeToString,
+            atende_dot_v1_dot_runs__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CancelRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.RunService/CancelRun',
+            atende_dot_v1_dot_runs__pb2.CancelRunRequest.SerializeToString,
             atende_dot_v1_dot_runs__pb2.Run.FromString,
             options,
             channel_credentials,

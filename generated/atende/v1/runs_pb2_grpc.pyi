@@ -37,6 +37,8 @@ class RunServiceStub:
     """Lists the runs, without their results."""
     GetRun: _grpc.UnaryUnaryMultiCallable[_runs_pb2.GetRunRequest, _runs_pb2.Run]
     """Reads a run, with its result."""
+    CancelRun: _grpc.UnaryUnaryMultiCallable[_runs_pb2.CancelRunRequest, _runs_pb2.Run]
+    """Ends a running, paused or resumable run for good. What it has done stays done."""
 
 @_typing.type_check_only
 class RunServiceAsyncStub(RunServiceStub):
@@ -47,6 +49,8 @@ class RunServiceAsyncStub(RunServiceStub):
     """Lists the runs, without their results."""
     GetRun: _aio.UnaryUnaryMultiCallable[_runs_pb2.GetRunRequest, _runs_pb2.Run]  # type: ignore[assignment]
     """Reads a run, with its result."""
+    CancelRun: _aio.UnaryUnaryMultiCallable[_runs_pb2.CancelRunRequest, _runs_pb2.Run]  # type: ignore[assignment]
+    """Ends a running, paused or resumable run for good. What it has done stays done."""
 
 class RunServiceServicer(metaclass=_abc_1.ABCMeta):
     """The record of a customer's runs."""
@@ -66,5 +70,13 @@ class RunServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_runs_pb2.Run, _abc.Awaitable[_runs_pb2.Run]]:
         """Reads a run, with its result."""
+
+    @_abc_1.abstractmethod
+    def CancelRun(
+        self,
+        request: _runs_pb2.CancelRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_runs_pb2.Run, _abc.Awaitable[_runs_pb2.Run]]:
+        """Ends a running, paused or resumable run for good. What it has done stays done."""
 
 def add_RunServiceServicer_to_server(servicer: RunServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -8,6 +8,8 @@ import typer
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The one port, for JSON and gRPC.")]
 
+_LONE_REPLICA = "127.0.0.1:50051"
+
 
 def serve(
     data_dir: Annotated[
@@ -32,13 +34,19 @@ def envoy_config(
     folder: Annotated[Path, typer.Argument(help="Where to write envoy.yaml and atende.pb.")],
     host: Host = "127.0.0.1",
     port: Port = 8080,
-    grpc_host: Annotated[str, typer.Option(help="The address of `atende serve --grpc-only`.")] = "127.0.0.1",
-    grpc_port: Annotated[int, typer.Option(min=1, max=65535, help="Its port.")] = 50051,
+    replica: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="HOST:PORT of an `atende serve --grpc-only`. Repeat it, or give a name with several addresses.",
+            show_default=_LONE_REPLICA,
+        ),
+    ] = None,
 ) -> None:
     """Write the configuration for your own Envoy."""
     from atende_server.address import Address
     from atende_server.envoy import write_config
 
-    config = write_config(folder, listener=Address.resolve(host, port), upstream=Address.resolve(grpc_host, grpc_port))
+    replicas = replica or [_LONE_REPLICA]
+    config = write_config(folder, listener=Address.resolve(host, port), upstream=replicas)
     typer.echo(f"Wrote {config}. In that folder, run `envoy -c {config.name}`,")
-    typer.echo(f"beside `atende serve --grpc-only --host {grpc_host} --port {grpc_port}`.")
+    typer.echo(f"with `atende serve --grpc-only` at {', '.join(replicas)}.")

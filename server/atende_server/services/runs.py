@@ -15,5 +15,8 @@ class RunService:
     async def ListRuns(self, call: Call) -> Page[RunSummary]:
         return await self.runs.page(call.customer.id, call.paging)
 
+    async def CancelRun(self, call: Call) -> RunSummary:
+        return await self.runs.cancel(call.customer.id, call.request.id)
+
     async def GetRun(self, call: Call) -> RunSummary:
         return await self.runs.get(call.customer.id, call.request.id)
