@@ -6,7 +6,7 @@ DECLARED := pyproject.toml constraints.txt
 
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
 
-.PHONY: test check demo generate constraints bench eval
+.PHONY: test check demo generate constraints bench chaos eval
 
 # The two stores are tested side by side. PostgreSQL's report follows SQLite's.
 test: check
@@ -43,6 +43,9 @@ bench: .venv/.development
 	$(BIN)/python -m benchmarks.postgres
 	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.records
+
+chaos: .venv/.development
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 # DATA=folder adds the evaluations that need outside data.
 eval: .venv/.development

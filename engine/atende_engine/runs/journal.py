@@ -61,7 +61,8 @@ class Journal:
             *([Statement("INSERT INTO steps (run_id, position, body) VALUES (?, ?, ?)", steps)] if steps else []),
             *also,
         )
-        run.revision, run.stored_steps, run.lease_until = saved.revision, saved.stored_steps, lease
+        run.revision, run.updated_at = saved.revision, saved.updated_at
+        run.stored_steps, run.lease_until = saved.stored_steps, lease
 
     async def load(self, customer_id: str, id: str) -> Run:
         rows = await self._db.fetch("SELECT * FROM runs WHERE customer_id = ? AND id = ?", customer_id, id)

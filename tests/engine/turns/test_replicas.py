@@ -1,0 +1,70 @@
+import asyncio
+from contextlib import AsyncExitStack
+from copy import copy
+
+import pytest
+
+from tests.engine.turns.conftest import Front
+from tests.engine.turns.test_pipeline import HELLO, NOTE, STUCK, fault
+from tests.standins.replies import answer, plan
+
+
+@pytest.fixture
+async def replica(postgres, front):
+    other = copy(front.business)
+    other._stack = AsyncExitStack()
+    await front.open()
+    await other.start()
+    yield Front(other)
+    await other.stop()
+
+
+async def stuck(front, *steps):
+    call = asyncio.create_task(front.say("anote", plan(STUCK, *steps), id="1"))
+    await front.business.until(lambda: front.business.echoes)
+    return call
+
+
+async def test_one_message_at_two_replicas_runs_once(front, replica):
+    front.model.script(HELLO)
+
+    replies = await asyncio.gather(*(each.say("oi", id="1") for each in [front, replica] * 3))
+
+    assert (replies, len(await front.runs()), await front.history()) == ([replies[0]] * 6, 1, ["oi", "Olá!"])
+
+
+async def test_a_turn_waits_for_the_one_on_another_replica(front, replica):
+    first = await stuck(front)
+
+    assert fault(await replica.say("dois", id="2", deadlineMs=1000)) == ("timed_out", "timeout", True)
+    front.model.script(answer("Pronto."))
+    front.business.gates["stuck"].set()
+    await first
+    await replica.say("dois", HELLO, id="2")
+    assert await front.history() == ["anote", "Pronto.", "dois", "Olá!"]
+
+
+async def test_a_dead_turns_run_writes_nothing_until_the_turn_is_retried(front):
+    front.business.settings = {"lease_seconds": 1}
+    await front.open()
+    await stuck(front, NOTE)
+    [before] = await front.runs()
+    await front.business.restart()
+    front.business.gates["stuck"].set()
+    async with asyncio.timeout(10):
+        while (run := (await front.runs())[0]).revision == before.revision:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+
+    assert (run.error_code, front.effects) == ("crashed", [])
+    await front.hear("anote", answer("Pronto."), id="1")
+    assert front.effects == ["a"]
+
+
+async def test_a_person_who_takes_over_stops_the_turns_writes(front):
+    await front.open()
+    call = await stuck(front, NOTE)
+
+    await front.take_over()
+    front.business.gates["stuck"].set()
+
+    assert ((await call)["outputs"], front.effects, (await front.runs())[0].error_code) == ([], [], "cancelled")
