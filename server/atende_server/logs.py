@@ -34,10 +34,10 @@ class _Wordless(logging.Handler):
         write("library", logger=record.name, at=f"{record.pathname}:{record.lineno}", error=error and error.__name__)
 
 
-def _log_retry(retry: RetryDetails) -> None:
-    cause = retry.caused_by
+def _log_retry(details: RetryDetails) -> None:
+    cause = details.caused_by
     error = cause.code if isinstance(cause, AtendeError) else type(cause).__name__
-    structlog.get_logger().warning("retry", attempt=retry.retry_num, wait=round(retry.wait_for, 2), error=error)
+    structlog.get_logger().warning("retry", attempt=details.retry_num, wait=round(details.wait_for, 2), error=error)
 
 
 def _log_stray(error: type[BaseException]) -> None:

@@ -9,7 +9,7 @@ import structlog
 
 from atende_engine.errors import AtendeError
 from atende_engine.models.chat import Usage
-from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.database import Database, Statement, Value
 
 FLUSH_SECONDS = 1
 NANO = 10**9
@@ -85,8 +85,8 @@ class Tally:
 
     def _next_batch(self) -> Statement:
         self._batches += 1
-        rows = [
-            (day, model, self._writer, self._batches, *(counts[name] for name in _COUNTS), customer_id)
+        rows: list[list[Value]] = [
+            [day, model, self._writer, self._batches, *(counts[name] for name in _COUNTS), customer_id]
             for (customer_id, day, model), counts in self._fresh.items()
         ]
         self._fresh.clear()
