@@ -1,4 +1,5 @@
 import os
+import signal
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -18,6 +19,10 @@ os.environ.pop("ATENDE_DATABASE_URL", None)  # No test may write to a developer'
 
 def pytest_addoption(parser):
     parser.addoption("--store", choices=("sqlite", "postgres"), default="sqlite", help="the database to test on")
+
+
+def pytest_configure():
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Or servers and clusters would outlive the tests.
 
 
 def pytest_collection_modifyitems(config, items):
