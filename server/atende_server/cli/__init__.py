@@ -4,7 +4,7 @@ from typing import Any
 
 import typer
 
-from atende_server.cli import commands, server_commands
+from atende_server.cli import backup_commands, commands, server_commands
 
 
 class _Program(typer.Typer):
@@ -34,4 +34,6 @@ app.command()(commands.ask)
 app.command()(commands.chat)
 app.command()(commands.eval_router)
 app.command()(server_commands.envoy_config)
+app.command()(backup_commands.backup)
+app.command()(backup_commands.restore)
 app.add_typer(_models, name="models")

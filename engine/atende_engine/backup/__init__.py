@@ -1,0 +1,1 @@
+"""Copying a whole installation to a file, and from it into either store."""

@@ -1,0 +1,106 @@
+"""Stores a small installation, with a row in every table, as tests/stored/VERSION.backup.
+
+Run `python -m scripts.stored_sample` after adding a migration. A released version's sample is never made again.
+"""
+
+import asyncio
+from tempfile import TemporaryDirectory
+
+from atende_engine.backup.archive import reading
+from atende_engine.backup.backups import back_up
+from atende_engine.delivery.webhooks import NewWebhook
+from atende_engine.engine import open_engine
+from atende_engine.knowledge.documents import NewDocument
+from atende_engine.privacy.people import Subject
+from atende_engine.queries.tags import NewSmartTag
+from atende_engine.records.importing.imports import NewImport
+from atende_engine.records.records import NewRecord
+from atende_engine.routing.agents import AgentOperation, NewAgent
+from atende_engine.routing.channels import NewChannel
+from atende_engine.routing.routers import NewRouter
+from atende_engine.settings import Settings
+from atende_engine.storage.tables import Paging, Revision
+from atende_engine.tenancy.credentials import NewCredential
+from atende_engine.tenancy.customers import NewCustomer
+from atende_engine.tenancy.keys import NewKey, Scope
+from tests.standins.model import ScriptedModel
+from tests.standins.providers import Raw
+from tests.standins.replies import small_talk
+from tests.standins.web import Site
+from tests.stored import sample
+
+
+async def add_knowledge_and_records(engine, customer):
+    document = NewDocument(title="Reembolso", text="O reembolso sai em trinta dias.", visibility="public")
+    await engine.documents.create(customer.id, document)
+    lead = await engine.records.create(customer, "leads", NewRecord(data={"name": "Bia", "phone": "+5511912345678"}))
+    await engine.records.create(customer, "tickets", NewRecord(data={"subject": "Boleto"}, lead_id=lead.id))
+    await engine.imports.run(customer, NewImport(name="planos", filename="planos.csv", content=b"nome,preco\nOuro,10"))
+    await engine.smart_tags.create(customer, NewSmartTag(name="planos", description="Os planos", sql=sample.QUERY))
+    while (await engine.documents.page(customer.id, Paging())).data[0].indexing:  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+
+
+async def add_agents(engine, customer, site):
+    credential = NewCredential(id="openai", provider="openai", base_url=site.url, api_key=sample.PROVIDER_KEY)
+    await engine.credentials.create(customer.id, credential)
+    for id in ("automatic", "assisted"):
+        await engine.channels.create(customer.id, NewChannel(id=id, name=id, kind="web"))
+        await engine.agents.create(customer.id, NewAgent(id=id, config={"name": id, "channel_account_id": id}))
+        await engine.agents.publish(customer.id, id, Revision(expected_revision="1"))
+        await engine.agents.operate(customer.id, id, AgentOperation(expected_revision="1", active=True, mode=id))
+    member = {
+        "agent_id": "automatic",
+        "intent_name": "vendas",
+        "intent_description": "Compras",
+        "examples": ["comprar"],
+    }
+    config = {"name": "R", "channel_account_id": "automatic", "classifier": {"provider": "local"}, "members": [member]}
+    router = await engine.routers.create(customer.id, NewRouter(config=config))
+    await engine.trials.run(customer.id, router.id, sample.TRIAL)
+
+
+async def add_work(engine, customer, model, site):
+    site.otherwise = Raw(503)  # So that a delivery stays queued.
+    await engine.webhooks.create(customer.id, NewWebhook(url=site.url, events=["followup.due", "approval.requested"]))
+    model.script(small_talk(sample.GREETING), small_talk("Um rascunho."))
+    await engine.turns.take(customer, "automatic", sample.TURN)
+    await engine.turns.take(customer, "assisted", sample.TURN)
+    await engine.runs.run(customer, sample.PAUSING)
+    await engine.runs.run(customer, sample.EXPORTING)
+    ticket = {"operation": "create", "collection": "tickets", "data": {"subject": "Segunda via"}}
+    for request in (
+        sample.doing(("followupNotify", {"message": "Ligar", "at": "amanhã às 15h"})),
+        sample.doing(("formFlowCrud", ticket), on_behalf_of={"ref": "usr_caio"}),
+    ):
+        result = (await engine.runs.run(customer, request)).result
+        assert result.success, result.error
+
+
+async def add_erased_person(engine, customer, model):
+    model.script(small_talk(sample.GREETING))
+    await engine.turns.take(customer, "automatic", sample.ERASED_TURN)
+    await engine.erasure.erase(customer, Subject(contact="usr_davi", channel_id="automatic"))
+
+
+async def main():
+    with TemporaryDirectory() as folder, Site() as site:
+        settings = Settings(
+            data_dir=folder, database_url=None, secret_key=sample.SECRET_KEY, allowed_private_hosts="127.0.0.1"
+        )
+        model = ScriptedModel()
+        async with open_engine(settings, {}, model=model, clock=sample.clock) as engine:
+            customer = await engine.customers.create(NewCustomer(id="loja", name="Loja"))
+            await engine.keys.create(NewKey(customer_id=customer.id, scopes=list(Scope)))
+            await add_knowledge_and_records(engine, customer)
+            await add_agents(engine, customer, site)
+            await add_erased_person(engine, customer, model)
+            await add_work(engine, customer, model, site)
+        back_up(settings, sample.NEWEST, sample.clock)
+    with reading(sample.NEWEST) as reader:
+        empty = [heading.table for heading, rows in reader.tables() if not list(rows)]
+    print(f"Wrote {sample.NEWEST}.", f"Still empty: {', '.join(empty)}." if empty else "")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

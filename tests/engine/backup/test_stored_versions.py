@@ -1,0 +1,82 @@
+"""Every version of the stored format, as it was written then, opens whole today."""
+
+import asyncio
+
+import pytest
+
+from atende_engine.backup.archive import reading
+from atende_engine.backup.backups import restore
+from atende_engine.delivery.followups import FollowupFilter
+from atende_engine.engine import open_engine
+from atende_engine.records.records import RecordFilter
+from atende_engine.runs.requests import RunRequest
+from atende_engine.storage.tables import Paging
+from atende_engine.tenancy.audience import Audience
+from atende_engine.tenancy.credentials import GivenKey
+from atende_engine.turns.approvals import ApprovalFilter
+from atende_engine.turns.rendering import plain_text
+from tests.standins.model import ScriptedModel
+from tests.stored import sample
+
+
+def test_the_newest_format_has_a_sample_with_a_row_in_every_table():
+    assert sample.NEWEST.exists(), "run python -m scripts.stored_sample"
+    with reading(sample.NEWEST) as reader:
+        assert [heading.table for heading, rows in reader.tables() if not list(rows)] == []
+
+
+@pytest.mark.parametrize("file", sorted(sample.FOLDER.glob("*.backup")), ids=lambda file: file.stem)
+async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, embedder):
+    settings, model, every = unused(), ScriptedModel(), Paging()
+    await asyncio.to_thread(restore, settings, file)
+
+    async with open_engine(settings, {}, model=model, embedder=embedder, clock=sample.clock) as engine:
+        [shop] = (await engine.customers.page(every)).data
+        counts = {"keys": 1, "credentials": 1, "channels": 2, "agents": 2, "routers": 1, "documents": 1}
+        counts |= {"imports": 1, "smart_tags": 1, "webhooks": 1, "runs": 7}
+        assert {name: len((await getattr(engine, name).page(shop.id, every)).data) for name in counts} == counts
+        for collection, count in {"leads": 2, "tickets": 2, "planos": 1}.items():
+            assert len((await engine.records.page(shop, collection, every, RecordFilter())).data) == count
+        for run in (await engine.runs.page(shop.id, every)).data:
+            assert (await engine.runs.get(shop.id, run.id)).status == run.status
+        [followup] = (await engine.followups.page(shop.id, every, FollowupFilter())).data
+        [approval] = (await engine.approvals.page(shop.id, every, ApprovalFilter())).data
+        assert (followup.message, approval.draft) == ("Ligar", "Um rascunho.")
+        conversations = (await engine.desk.page(shop.id, every, "ana")).data
+        assert len(conversations) == 2
+        for conversation in conversations:
+            record = await engine.desk.read(shop.id, conversation.id, every)
+            assert len(record.turns) == 1
+            assert "Oi, sou de Itaquaquecetuba" in [message.text for message in record.messages]
+        assert await engine.credentials.holds(shop.id, "openai", GivenKey(api_key=sample.PROVIDER_KEY))
+        [router] = (await engine.routers.page(shop.id, every)).data
+        assert (await engine.trials.run(shop.id, router.id, sample.TRIAL)).created_at == router.created_at
+
+        async def results(request):
+            result = (await engine.runs.run(shop, request)).result
+            assert result.success, result.error
+            return [step.result for step in result.steps]
+
+        [export] = await results(sample.EXPORTING)
+        assert b"Ouro" in (await engine.files.get(Audience(shop), export["fileId"])).content
+
+        paused = (await engine.runs.run(shop, sample.PAUSING)).result
+        answering = RunRequest(intent_id=paused.intent_id, continuation_input={"user_response": "sim"})
+        assert (await engine.runs.run(shop, answering)).result.final_answer.message == "Feito."
+
+        assert plain_text((await engine.turns.take(shop, "automatic", sample.TURN)).outputs) == sample.GREETING
+        await engine.turns.take(shop, "automatic", sample.ERASED_TURN)
+        assert model.prompts == []
+
+        knowledge, said, named, lead, tag = await results(
+            sample.doing(
+                ("ragSearch", {"query": "prazo do reembolso"}),
+                ("spotLightSearch", {"query": "itaquaquecetuba"}),
+                ("spotLightSearch", {"query": "Bia"}),
+                ("findLeadByContact", {"contact": "11 91234-5678"}),
+                ("querySmartTags", {"tag": "planos"}),
+            )
+        )
+        assert knowledge["chunks"][0]["title"] == "Reembolso"
+        assert [hit["kind"] for hit in said["hits"] + named["hits"]] == ["message", "message", "lead"]
+        assert (lead["lead"]["name"], tag["rows"]) == ("Bia", [["Ouro"]])

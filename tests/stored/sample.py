@@ -1,0 +1,56 @@
+"""What scripts/stored_sample.py puts in a stored installation and the tests look for in it."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from atende_engine.routing.trials import NewTrial
+from atende_engine.runs.requests import RunRequest
+from atende_engine.storage.versions import migrations_after
+from atende_engine.turns.contract import TurnRequest
+
+FOLDER = Path(__file__).parent
+NEWEST = FOLDER / f"{migrations_after(0)[-1][0]:04}.backup"
+
+SECRET_KEY = "the-secret-key-of-the-stored-samples"
+PROVIDER_KEY = "the-provider-key-of-the-stored-samples"
+QUERY = "SELECT nome FROM planos"
+GREETING = "Olá! Como posso ajudar?"
+
+
+def clock():
+    return datetime(2026, 3, 10, 15, tzinfo=UTC)
+
+
+def doing(*steps, **request):
+    return RunRequest(plan={"steps": [{"action": name, "params": params} for name, params in steps]}, **request)
+
+
+PAUSING = doing(
+    ("ragSearch", {"query": "reembolso"}),
+    ("interruptForInput", {"question": "Posso seguir?"}),
+    ("respondToUser", {"message": "Feito."}),
+    request_key="pausing",
+)
+EXPORTING = doing(
+    ("exportToSpreadsheet", {"columns": ["nome"], "rows": [["Ouro"]], "format": "csv"}), request_key="exporting"
+)
+TRIAL = NewTrial(text="quero comprar", request_key="00000000-0000-4000-8000-000000000000")
+
+
+def _first_message(name, text):
+    return TurnRequest.model_validate(
+        {
+            "turnId": "trn_1",
+            "inputId": "the-first-message",
+            "conversation": {"key": name, "channel": "whatsapp"},
+            "user": {"ref": f"usr_{name}"},
+            "input": {"parts": [{"type": "text", "text": text}]},
+            "deadlineMs": 30_000,
+            "trace": {"executionId": "exec_1"},
+            "interaction": "multi_turn",
+        }
+    )
+
+
+TURN = _first_message("ana", "Oi, sou de Itaquaquecetuba")
+ERASED_TURN = _first_message("davi", "Bom dia")
