@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 import uvloop
-from aiohttp import ClientSession, web
+from aiohttp import ClientSession, TCPConnector, web
 from aiohttp.test_utils import RawTestServer, unused_port
 
 from benchmarks.workload import INSTRUCTIONS, rate, scripted_reply
@@ -30,45 +30,55 @@ async def python(*args: object, **environment: str) -> Process:
     )
 
 
-async def in_process(module: str, callers: int) -> float:
-    output, _ = await (await python(module, callers, SECONDS)).communicate()
+async def in_process(module: str, callers: int, **environment: str) -> float:
+    output, _ = await (await python(module, callers, SECONDS, **environment)).communicate()
     return float(output)
 
 
 @asynccontextmanager
-async def served(**environment: str) -> AsyncIterator[ClientSession]:
+async def served(**environment: str) -> AsyncIterator[tuple[ClientSession, psutil.Process]]:
+    """A client with a key, and the server's process."""
     server = await python("benchmarks.atende_side", **environment)
     try:
         assert server.stdout
         url, token = (await server.stdout.readline()).decode().split()
-        async with ClientSession(url, headers={"authorization": f"Bearer {token}"}, raise_for_status=True) as client:
-            yield client
+        headers = {"authorization": f"Bearer {token}"}
+        async with ClientSession(
+            url, connector=TCPConnector(limit=0), headers=headers, raise_for_status=True
+        ) as client:
+            yield client, psutil.Process(server.pid)
     finally:
         await server.communicate(b"")
 
 
+async def run(client: ClientSession) -> str:
+    async with client.post("/runWithAgents", json={"instructions": INSTRUCTIONS}) as response:
+        return str((await response.json())["data"]["result"]["finalAnswer"]["message"])
+
+
 async def through_envoy(callers: int, **environment: str) -> float:
-    async with served(**environment) as client:
-
-        async def call(_: int) -> str:
-            async with client.post("/runWithAgents", json={"instructions": INSTRUCTIONS}) as response:
-                return str((await response.json())["data"]["result"]["finalAnswer"]["message"])
-
-        await call(0)  # An SDK is imported at its first use.
-        return await rate(call, callers, SECONDS)
+    async with served(**environment) as (client, _):
+        await run(client)  # An SDK is imported at its first use.
+        return await rate(lambda _: run(client), callers, SECONDS)
 
 
-async def through_sdk(callers: int) -> float:
-    """The same, with each model call made by the OpenAI SDK to a local stand-in that answers at once."""
+@asynccontextmanager
+async def provider(seconds: float = 0) -> AsyncIterator[dict[str, str]]:
+    """A local stand-in for OpenAI that takes this long over a call. Gives the variables that point atende at it."""
 
     async def complete(request: web.BaseRequest) -> web.Response:
         message = {"role": "assistant", "content": scripted_reply((await request.json())["messages"][-1]["content"])}
         usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+        await asyncio.sleep(seconds)
         return web.json_response({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage})
 
-    async with RawTestServer(complete) as provider:
-        url = str(provider.make_url("/v1"))
-        return await through_envoy(callers, ATENDE_MODEL="openai:gpt-4o-mini", ATENDE_MODEL_BASE_URL=url)
+    async with RawTestServer(complete) as server:
+        yield {"ATENDE_MODEL": "openai:gpt-4o-mini", "ATENDE_MODEL_BASE_URL": str(server.make_url("/v1"))}
+
+
+async def through_sdk(callers: int) -> float:
+    async with provider() as environment:
+        return await through_envoy(callers, **environment)
 
 
 async def idle() -> str:
@@ -98,10 +108,10 @@ async def healthy(client: ClientSession, port: int) -> bool:
         return False
 
 
-async def compare(sides: dict[str, Callable[[int], Awaitable[float]]], callers: int) -> None:
+async def compare(sides: dict[str, Callable[[int], Awaitable[float]]], callers: int, rounds: int = ROUNDS) -> None:
     """The sides take turns, round after round, so that a busy moment does not fall on one alone."""
-    rounds = [{name: await side(callers) for name, side in sides.items()} for _ in range(ROUNDS)]
-    rates = {name: median(one[name] for one in rounds) for name in sides}
+    taken = [{name: await side(callers) for name, side in sides.items()} for _ in range(rounds)]
+    rates = {name: median(one[name] for one in taken) for name in sides}
     for name, runs in rates.items():
         print(f"{callers:>7}  {name:<40} {runs:>8.0f} {runs / rates[PEER]:>7.1f}x", flush=True)
 

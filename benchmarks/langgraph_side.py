@@ -1,17 +1,26 @@
-"""The workload as a LangGraph graph with synchronous SQLite checkpoints. Prints its runs a second."""
+"""The workload as a LangGraph graph with synchronous checkpoints. Prints its runs a second."""
 
 import json
 import operator
+import os
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, TypedDict
 from uuid import uuid4
 
 import uvloop
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import END, START, StateGraph
+from psycopg import AsyncConnection
+from psycopg.rows import DictRow, dict_row
+from psycopg_pool import AsyncConnectionPool
 
 from benchmarks.workload import INSTRUCTIONS, STEPS, rate, scripted_reply
+
+CONNECTIONS = 10
 
 
 class State(TypedDict, total=False):
@@ -42,19 +51,33 @@ def build() -> StateGraph[State]:
     return graph.add_edge(START, "planner").add_edge(steps, "answer").add_edge("answer", END)
 
 
+@asynccontextmanager
+async def checkpointer() -> AsyncIterator[AsyncSqliteSaver | AsyncPostgresSaver]:
+    """On the PostgreSQL database that BENCHMARK_DATABASE_URL names, or else on SQLite."""
+    if url := os.environ.get("BENCHMARK_DATABASE_URL"):
+        options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+        async with AsyncConnectionPool[AsyncConnection[DictRow]](
+            url, min_size=CONNECTIONS, kwargs=options, open=False
+        ) as pool:
+            yield AsyncPostgresSaver(pool)
+    else:
+        with TemporaryDirectory() as folder:
+            async with AsyncSqliteSaver.from_conn_string(f"{folder}/checkpoints.db") as saver:
+                yield saver
+
+
 async def measure(callers: int, seconds: float) -> float:
-    with TemporaryDirectory() as folder:
-        async with AsyncSqliteSaver.from_conn_string(f"{folder}/checkpoints.db") as checkpoints:
-            await checkpoints.setup()
-            graph = build().compile(checkpointer=checkpoints)
+    async with checkpointer() as checkpoints:
+        await checkpoints.setup()
+        graph = build().compile(checkpointer=checkpoints)
 
-            async def call(_: int) -> str:
-                state = await graph.ainvoke(
-                    State(instructions=INSTRUCTIONS), {"configurable": {"thread_id": str(uuid4())}}, durability="sync"
-                )
-                return str(state["message"])
+        async def call(_: int) -> str:
+            state = await graph.ainvoke(
+                State(instructions=INSTRUCTIONS), {"configurable": {"thread_id": str(uuid4())}}, durability="sync"
+            )
+            return str(state["message"])
 
-            return await rate(call, callers, seconds)
+        return await rate(call, callers, seconds)
 
 
 if __name__ == "__main__":

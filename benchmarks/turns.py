@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from statistics import median
-from uuid import uuid4
 
 import uvloop
 
@@ -16,7 +15,7 @@ from atende_engine.turns.contract import TurnRequest
 from atende_engine.turns.rendering import plain_text
 from benchmarks import atende_side
 from benchmarks.engine import ROUNDS, SECONDS
-from benchmarks.workload import INSTRUCTIONS, MESSAGE, rate
+from benchmarks.workload import MESSAGE, rate, turn
 
 CONVERSATIONS = 50
 LENGTHS = (100, 1000)
@@ -36,17 +35,8 @@ async def channel() -> AsyncIterator[Talk]:
         await engine.agents.operate(customer.id, agent.id, AgentOperation(expected_revision="1", active=True))
 
         async def talk(conversation: int) -> str:
-            request = {
-                "turnId": "trn_1",
-                "inputId": uuid4().hex,
-                "conversation": {"key": str(conversation), "channel": "web"},
-                "user": {"ref": f"usr_{conversation}"},
-                "input": {"parts": [{"type": "text", "text": INSTRUCTIONS}]},
-                "deadlineMs": 120_000,
-                "trace": {"executionId": "exec_1"},
-                "interaction": "multi_turn",
-            }
-            return plain_text((await engine.turns.take(customer, id, TurnRequest.model_validate(request))).outputs)
+            request = TurnRequest.model_validate(turn(conversation))
+            return plain_text((await engine.turns.take(customer, id, request)).outputs)
 
         yield talk
 

@@ -5,6 +5,7 @@ import gc
 import json
 import time
 from collections.abc import Awaitable, Callable
+from uuid import uuid4
 
 INSTRUCTIONS = "Consulte as três fontes e responda."
 MESSAGE = "As três fontes foram consultadas."
@@ -25,6 +26,20 @@ WARM_UP_SECONDS = 1.0
 def scripted_reply(prompt: str) -> str:
     """An instant model: it answers when it is shown results, and plans otherwise."""
     return ANSWER if prompt.startswith("Sources:") else PLAN
+
+
+def turn(conversation: int) -> dict[str, object]:
+    """The same request as a new message in the conversation with this number."""
+    return {
+        "turnId": "trn_1",
+        "inputId": uuid4().hex,
+        "conversation": {"key": str(conversation), "channel": "web"},
+        "user": {"ref": f"usr_{conversation}"},
+        "input": {"parts": [{"type": "text", "text": INSTRUCTIONS}]},
+        "deadlineMs": 120_000,
+        "trace": {"executionId": "exec_1"},
+        "interaction": "multi_turn",
+    }
 
 
 async def rate(call: Callable[[int], Awaitable[str]], callers: int, seconds: float) -> float:
