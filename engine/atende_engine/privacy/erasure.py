@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from atende_engine.clock import Clock, timestamp
@@ -31,6 +31,7 @@ class Erased:
     runs: int = 0
     followups: int = 0
     operator_runs: int = 0
+    records_left: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Erasure:
         self.queries.forget(customer.id)
         await self._await_runs(customer)
         erased.operator_runs += await first.remove()
+        erased.records_left = await first.in_records(await self.store.collections.all(customer))
         await self.db.scrub()
         return erased
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -36,6 +36,19 @@ class Mentions:
         hooked = "webhook_id IN (SELECT id FROM webhooks WHERE customer_id = ?)"
         await self._delete("deliveries", await scan(self.db, self._event, "deliveries", hooked, self.customer_id))
         return blanked
+
+    async def in_records(self, collections: Iterable[str]) -> list[str]:
+        """As `collection/id`. They may be about somebody else as well, so they are the operator's to judge."""
+
+        def holding(row: Row) -> str | None:
+            return f"{row['collection']}/{row['id']}" if self.traces.are_in_json(row["body"]) else None
+
+        where = "customer_id = ? AND collection = ?"
+        return [
+            each
+            for name in collections
+            for each in await scan(self.db, holding, "records", where, self.customer_id, name)
+        ]
 
     async def _runs_among(self, runs: Sequence[Row]) -> list[str]:
         if not runs:

@@ -145,6 +145,7 @@ class ErasePersonResponse(_message.Message):
     RUNS_FIELD_NUMBER: _builtins.int
     FOLLOWUPS_FIELD_NUMBER: _builtins.int
     OPERATOR_RUNS_FIELD_NUMBER: _builtins.int
+    RECORDS_LEFT_FIELD_NUMBER: _builtins.int
     records: _builtins.int
     """Their leads and records."""
     conversations: _builtins.int
@@ -155,6 +156,10 @@ class ErasePersonResponse(_message.Message):
     """Their follow-ups."""
     operator_runs: _builtins.int
     """The operator's runs that held something of them, which are now blank."""
+    @_builtins.property
+    def records_left(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Records that are not theirs but hold something of them, as `collection/id`. They stay, for the operator to judge."""
+
     def __init__(
         self,
         *,
@@ -163,10 +168,11 @@ class ErasePersonResponse(_message.Message):
         runs: _builtins.int = ...,
         followups: _builtins.int = ...,
         operator_runs: _builtins.int = ...,
+        records_left: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "followups", b"followups", "operator_runs", b"operator_runs", "records", b"records", "runs", b"runs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "followups", b"followups", "operator_runs", b"operator_runs", "records", b"records", "records_left", b"records_left", "runs", b"runs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
