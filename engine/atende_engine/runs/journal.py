@@ -114,7 +114,9 @@ class Journal:
     async def abandoned(self) -> list[tuple[str, str]]:
         """The customer and the id of each run whose lease has lapsed."""
         query = "SELECT customer_id, id FROM runs WHERE lease_until <> '' AND lease_until <= ?"
-        return [(row["customer_id"], row["id"]) for row in await self._db.fetch(query, timestamp(self._clock()))]
+        rows = await self._db.fetch(query, timestamp(self._clock()))
+        await self._db.refresh()  # No call starts their recovery, and it must obey the configuration as it is now.
+        return [(row["customer_id"], row["id"]) for row in rows]
 
     def remember(self, request: RunRequest, run: Run) -> list[Statement]:
         """Tie the request's key, if it has one, to the run."""

@@ -121,7 +121,7 @@ class PostgresDatabase:
 
 def _failure(transaction: _Transaction, row: Row) -> Exception | None:
     if row["refused"]:
-        return transaction.statements[row["statement"]].refusal
+        return transaction.statements[int(row["statement"])].refusal
     if row["code"] == asyncpg.ProgramLimitExceededError.sqlstate:
         return TooLarge("an id, key or contact is too long to store")
     cause = _cause(row["code"], row["message"])
