@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated
 
@@ -32,7 +33,7 @@ def fitting(messages: Sequence[Message], run: RunContext) -> list[Message]:
         text = clipped(message.text, longest)
         if (room := room - len(text) - len("[00] agent: ")) < 0:
             break
-        kept.append(message.model_copy(update={"text": text}))
+        kept.append(replace(message, text=text))
     return kept
 
 
