@@ -77,7 +77,7 @@ class EmbeddedChat:
             raise ModelError(
                 f"the prompt has {len(tokens)} tokens, and {self.name} takes {_CONTEXT_TOKENS}", code="model_refused"
             )
-        # Reading a new prefix can outlast a turn's deadline. It goes on without its caller, or no turn would get past it.
+        # Reading a new prefix can outlast a turn, so it goes on without its caller, or no turn would get past it.
         if self._loading:
             await asyncio.wait([self._loading])
         if prefix != self._prefix_in_slot:
