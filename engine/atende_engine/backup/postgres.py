@@ -1,23 +1,21 @@
 """Backing up and restoring a PostgreSQL database."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from importlib.resources import files
 from typing import TYPE_CHECKING
-
-import asyncpg
 
 from atende_engine.backup.archive import Begin, Heading, Reader
 from atende_engine.backup.contents import DROP_LEASES, in_order
-from atende_engine.errors import Conflict, Unavailable
+from atende_engine.errors import Conflict
 from atende_engine.storage.database import Value
-from atende_engine.storage.postgres import _TYPES, WRITERS_LOCK, _check, _escaped, _pool, _reported
+from atende_engine.storage.postgres import escaped, migrate, open_pool, prepare, reported
 from atende_engine.storage.versions import migrations_after
 
 if TYPE_CHECKING:
-    Connection = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+    import asyncpg
+
+    from atende_engine.storage.postgres import Connection
 
 _IS_USED = "SELECT to_regclass('versions') IS NOT NULL"
 _PARENTS = """
@@ -39,7 +37,7 @@ def load(url: str, reader: Reader) -> None:
 async def _dump(url: str, begin: Begin) -> int:
     async with _transaction(url, isolation="repeatable_read") as connection:
         version = await connection.fetchval("SELECT format FROM versions") if await connection.fetchval(_IS_USED) else 0
-        with begin(version) as writer, _reported():
+        with begin(version) as writer, reported():
             for table in in_order({row[0]: row[1] for row in await connection.fetch(_PARENTS)}):
                 query = await connection.prepare(f'SELECT * FROM "{table}"')
                 columns = query.get_attributes()
@@ -51,15 +49,10 @@ async def _dump(url: str, begin: Begin) -> int:
 
 async def _load(url: str, reader: Reader) -> None:
     async with _transaction(url, isolation="read_committed") as connection:
-        if (encoding := await connection.fetchval("SHOW server_encoding")) != "UTF8":
-            raise Unavailable(f"the database's encoding is {encoding}; create it with ENCODING 'UTF8'")
-        await connection.execute("SELECT pg_advisory_xact_lock($1)", WRITERS_LOCK)
-        if await connection.fetchval(_IS_USED):
+        if await prepare(connection):
             raise Conflict("atende has already used this database; restore into a new one, before any server starts")
-        await connection.execute((files("atende_engine.storage") / "postgres.sql").read_text(encoding="utf-8"))
         for version, script in migrations_after(0, "postgres"):
-            await connection.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda name: _TYPES[name[0]], script))
-            await connection.execute("UPDATE versions SET format = $1", version)
+            await migrate(connection, version, script)
             if version == reader.header.version:
                 await _copy(connection, reader)
         await connection.execute(DROP_LEASES)
@@ -78,16 +71,15 @@ async def _copy(connection: "Connection", reader: Reader) -> None:
 
 def _stored(row: Sequence[Value], types: Sequence[str]) -> list[Value]:
     return [
-        _escaped(value) if isinstance(value, str) else bool(value) if kind == "bool" and value is not None else value
+        escaped(value) if isinstance(value, str) else bool(value) if kind == "bool" and value is not None else value
         for value, kind in zip(row, types, strict=True)
     ]
 
 
 @asynccontextmanager
 async def _transaction(url: str, isolation: "asyncpg.transaction._IsolationLevels") -> AsyncIterator["Connection"]:
-    _check(url)
-    async with _pool(url, 1) as pool:
-        with _reported():
+    async with open_pool(url, 1) as pool:
+        with reported():
             async with pool.acquire() as connection, connection.transaction(isolation=isolation):
                 await connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")  # The file may be slow.
                 yield connection

@@ -23,6 +23,7 @@ from atende_engine.storage.versions import migrations_after
 
 if TYPE_CHECKING:
     Pool = asyncpg.Pool[asyncpg.Record]
+    Connection = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
 
 READERS = 8
 CONNECT_SECONDS = 5
@@ -64,7 +65,7 @@ class PostgresDatabase:
         self._settled = ""
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
-        with _reported():
+        with reported():
             async with self._readers.acquire(timeout=READ_SECONDS) as reader:
                 return await reader.fetch(_numbered(query), *args, timeout=READ_SECONDS)
 
@@ -101,7 +102,7 @@ class PostgresDatabase:
 
     async def _write(self, group: Sequence[_Transaction]) -> Sequence[Exception | None]:
         try:
-            with _reported():
+            with reported():
                 failed = {row["place"]: row for row in await self._commit_together([each.json for each in group])}
         finally:
             if any(statement.unsettles for each in group for statement in each.statements):
@@ -134,7 +135,7 @@ def _cause(code: str, message: str) -> str:
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
+def reported() -> Iterator[None]:
     try:
         yield
     except asyncpg.PostgresError as error:
@@ -159,13 +160,13 @@ def _template(statement: str) -> str:
 
 def _argument(value: Value) -> Value:
     if isinstance(value, str):
-        return _escaped(value)
+        return escaped(value)
     if isinstance(value, bytes):
         return f"\\x{value.hex()}"
     return int(value) if isinstance(value, bool) else value
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """PostgreSQL's text cannot hold NUL. This loses nothing, and keeps the order."""
     return text.replace("\1", "\1\2").replace("\0", "\1\1")
 
@@ -179,7 +180,7 @@ def _number(text: str) -> int | float:
 
 
 async def _read_as_sqlite_does(connection: "asyncpg.Connection[Any]") -> None:
-    await connection.set_type_codec("text", schema="pg_catalog", encoder=_escaped, decoder=_unescaped)
+    await connection.set_type_codec("text", schema="pg_catalog", encoder=escaped, decoder=_unescaped)
     await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_number)
 
 
@@ -188,9 +189,10 @@ async def _leave_as_it_is(connection: "asyncpg.Connection[Any]") -> None:
 
 
 @asynccontextmanager
-async def _pool(url: str, size: int) -> AsyncIterator["Pool"]:
+async def open_pool(url: str, size: int) -> AsyncIterator["Pool"]:
+    _check(url)
     try:
-        with _reported():
+        with reported():
             pool = await asyncpg.create_pool(
                 url,
                 min_size=1,
@@ -208,16 +210,18 @@ async def _pool(url: str, size: int) -> AsyncIterator["Pool"]:
         pool.terminate()
 
 
-async def _migrate(writer: "Pool") -> None:
-    script = (files(__package__) / "postgres.sql").read_text(encoding="utf-8")
-    async with writer.acquire() as connection, connection.transaction():
-        if (encoding := await connection.fetchval("SHOW server_encoding")) != "UTF8":
-            raise Unavailable(f"the database's encoding is {encoding}; create it with ENCODING 'UTF8'")
-        await connection.execute("SELECT pg_advisory_xact_lock($1)", WRITERS_LOCK)
-        await connection.execute(script)
-        for version, script in migrations_after(await connection.fetchval("SELECT format FROM versions"), "postgres"):
-            await connection.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda name: _TYPES[name[0]], script))
-            await connection.execute("UPDATE versions SET format = $1", version)
+async def prepare(connection: "Connection") -> int:
+    """Hold off other writers until the transaction ends, and give the stored format: 0 if it was never used."""
+    if (encoding := await connection.fetchval("SHOW server_encoding")) != "UTF8":
+        raise Unavailable(f"the database's encoding is {encoding}; create it with ENCODING 'UTF8'")
+    await connection.execute("SELECT pg_advisory_xact_lock($1)", WRITERS_LOCK)
+    await connection.execute((files(__package__) / "postgres.sql").read_text(encoding="utf-8"))
+    return int(await connection.fetchval("SELECT format FROM versions"))
+
+
+async def migrate(connection: "Connection", version: int, script: str) -> None:
+    await connection.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda name: _TYPES[name[0]], script))
+    await connection.execute("UPDATE versions SET format = $1", version)
 
 
 def _check(url: str) -> None:
@@ -233,11 +237,12 @@ def _check(url: str) -> None:
 @asynccontextmanager
 async def open_postgres(url: str) -> AsyncIterator[PostgresDatabase]:
     """Open the database, migrating it if need be."""
-    _check(url)
     async with AsyncExitStack() as stack:
-        writer = await stack.enter_async_context(_pool(url, 1))
-        with _reported():
-            await _migrate(writer)
-        database = PostgresDatabase(writer, await stack.enter_async_context(_pool(url, READERS)))
+        writer = await stack.enter_async_context(open_pool(url, 1))
+        with reported():
+            async with writer.acquire() as connection, connection.transaction():
+                for version, script in migrations_after(await prepare(connection), "postgres"):
+                    await migrate(connection, version, script)
+        database = PostgresDatabase(writer, await stack.enter_async_context(open_pool(url, READERS)))
         stack.push_async_callback(database.flush)
         yield database

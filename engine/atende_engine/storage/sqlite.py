@@ -38,19 +38,20 @@ class SqliteDatabase:
 
     def __init__(self, writer: _Connection, readers: Sequence[_Connection]) -> None:
         self._writer = writer
-        self._readers: asyncio.LifoQueue[_Connection] = asyncio.LifoQueue()
-        for reader in readers:
-            self._readers.put_nowait(reader)
+        self._readers = list(readers)
+        # A queue would let a caller who has just given a reader back take it again, ahead of those who wait.
+        self._reading = asyncio.Semaphore(len(readers))
         self._commits = Batches(self._write)
         self._kept: dict[Hashable, object] = {}
         self._scrubbing = asyncio.Lock()
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
-        reader = await self._readers.get()
-        try:
-            return await reader.call(lambda connection: connection.execute(query, args).fetchall())
-        finally:
-            self._readers.put_nowait(reader)
+        async with self._reading:
+            reader = self._readers.pop()
+            try:
+                return await reader.call(lambda connection: connection.execute(query, args).fetchall())
+            finally:
+                self._readers.append(reader)
 
     async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
         kept = self._kept  # A commit swaps it, so a read that the commit overtook is not kept.
@@ -72,7 +73,7 @@ class SqliteDatabase:
             rewrite = "INSERT INTO spotlight (spotlight) VALUES ('optimize'); VACUUM"
             await self._writer.call(lambda connection: connection.executescript(rewrite).close())
             for _ in range(READERS):  # A read in progress would keep the log from being emptied.
-                held.callback(self._readers.put_nowait, await self._readers.get())
+                await held.enter_async_context(self._reading)
             empty = "PRAGMA wal_checkpoint(TRUNCATE)"
             if await self._writer.call(lambda connection: connection.execute(empty).fetchall()[0]["busy"]):
                 raise Unavailable("another program, such as a backup, is reading the database; repeat this after it")

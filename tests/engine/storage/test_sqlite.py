@@ -72,3 +72,16 @@ async def test_a_migration_that_fails_leaves_the_version_before_it(tmp_path, mon
             pass
     stored = sqlite3.connect(tmp_path / sqlite.FILE_NAME)
     assert stored.execute("SELECT name, user_version FROM sqlite_master, pragma_user_version").fetchall() == [("a", 1)]
+
+
+async def test_a_waiting_read_is_not_starved_by_loops_of_reads(db):
+    done = []
+
+    async def read(name, times):
+        for _ in range(times):
+            await db.fetch("SELECT 1")
+        done.append(name)
+
+    await asyncio.gather(*(read("loop", 200) for _ in range(sqlite.READERS)), read("once", 1))
+
+    assert done[0] == "once"
