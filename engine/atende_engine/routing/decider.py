@@ -58,7 +58,7 @@ class Decider:
         eligible = {agent.id for agent in (active if active_only else agents)}
         verdict, source, usage = (
             (Verdict(), None, _FREE)
-            if standing.asking_agent_id in eligible
+            if not text or standing.asking_agent_id in eligible
             else await self._classify(router, text, earlier, seconds)
         )
         found = route(config, eligible, standing, verdict)

@@ -12,6 +12,7 @@ from atende_engine.shapes import CamelModel, Json, Key, NotBlank
 from atende_engine.turns.lengths import shortened, units, well_formed
 
 MIN_DEADLINE_MS = 1000
+MAX_SIGNALS = 5
 MAX_OUTPUTS = 20
 MAX_TEXT = 4096
 MAX_BODY = 1024
@@ -282,7 +283,7 @@ class TurnError(Strict):
 class TurnReply(Strict):
     status: Literal["completed", "action_required", "failed", "timed_out", "blocked"]
     outputs: list[Part] = Field(max_length=MAX_OUTPUTS)
-    signals: list[Signal] = Field(default_factory=list, max_length=5)
+    signals: list[Signal] = Field(default_factory=list, max_length=MAX_SIGNALS)
     turn_id: str | None = None
     provider: Provider | None = None
     timing: Timing | None = None

@@ -16,6 +16,7 @@ from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.answers import saying
 from atende_engine.turns.approvals import Approvals, PersonsText
+from atende_engine.turns.contract import ConversationEnded
 from atende_engine.turns.ledger import Ledger, Turn
 from atende_engine.turns.sessions import Change, Session, Sessions
 
@@ -58,6 +59,8 @@ class Desk:
             await self.approvals.void(session, along)
             session.leave_agent()
             session.is_taken_over = True
+            if isinstance(session.parting, ConversationEnded):
+                session.parting = None
 
         standing = await self._change(await self._in_a_channel(customer, id), take)
         for turn in await self.ledger.last(id, MAX_PAGE_SIZE):
@@ -68,7 +71,7 @@ class Desk:
 
     async def release(self, customer: Customer, id: str) -> Standing:
         async def release(session: Session, along: list[Statement]) -> None:
-            session.is_taken_over, session.handoff_until = False, ""
+            session.is_taken_over, session.handoff_until, session.parting = False, "", None
 
         return await self._change(await self._in_a_channel(customer, id), release)
 

@@ -31,6 +31,10 @@ class SpentInput(Exception):
     """The message had its turn, which has since been erased or has expired."""
 
 
+class SessionChanged(Exception):
+    """An operator acted on the conversation after the turn had read it."""
+
+
 class Ledger:
     def __init__(self, db: Database, spent: Spent) -> None:
         self._spent = spent
@@ -70,3 +74,11 @@ class Ledger:
             " ON CONFLICT (conversation_id, input_id) DO UPDATE SET body = excluded.body",
             *(turn.conversation_id, turn.input_id, turn.created_at, turn.model_dump_json(exclude_none=True)),
         ).or_raise(NotFound("no such conversation"))
+
+    def guard(self, turn: Turn, session: Session) -> Statement:
+        """After `save`: refuses the commit if the session has changed since it was read."""
+        return sql(
+            "UPDATE turns SET body = body WHERE conversation_id = ? AND input_id = ?"
+            " AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = ? AND revision > ?)",
+            *(turn.conversation_id, turn.input_id, session.id, int(session.revision)),
+        ).or_raise(SessionChanged())

@@ -22,7 +22,7 @@ from atende_engine.turns.answering import Answering, Inbound
 from atende_engine.turns.answers import Answer, handing_off, saying
 from atende_engine.turns.approvals import Approvals
 from atende_engine.turns.contract import TurnReply, TurnRequest, failure
-from atende_engine.turns.ledger import Ledger, SpentInput, Turn
+from atende_engine.turns.ledger import Ledger, SessionChanged, SpentInput, Turn
 from atende_engine.turns.queue import Queue
 from atende_engine.turns.sessions import Session, Sessions
 
@@ -113,7 +113,7 @@ class _TurnInHand:
         self._agent: Agent | None = None
 
     async def reply(self) -> TurnReply:
-        answer = await self._answer()
+        answer = await self._current_answer()
 
         async def settle(session: Session, along: list[Statement]) -> TurnReply:
             along += [] if answer is BLOCKED else self._hearing()
@@ -123,6 +123,16 @@ class _TurnInHand:
             return reply
 
         return await self._turns.sessions.change(self._conversation, settle, self._session)
+
+    async def _current_answer(self) -> Answer:
+        """A takeover cancels the runs that it finds. One that has yet to start is refused, and the turn looks again."""
+        before = self._turn.run_id, self._is_heard
+        while True:
+            try:
+                return await self._answer()
+            except SessionChanged:
+                self._turn.run_id, self._is_heard = before
+                self._session = await self._turns.sessions.of(self._conversation)
 
     async def _answer(self) -> Answer:
         turns, inbound, turn, audience = self._turns, self._inbound, self._turn, self._inbound.audience
@@ -169,20 +179,17 @@ class _TurnInHand:
             turn.agent_id = channel.owner.id if channel.owner else None
             return
         router = await turns.routers.get(channel.customer_id, channel.owner.id)
-        held = self._session.agent_id
-        if not inbound.text:  # There is nothing to classify.
-            asking_agent_id = asking_agent_id or held or router.config.fallback_agent_id
-            if not asking_agent_id:
-                return
-        reads_history = not asking_agent_id and router.config.classifier.provider != "local"
+        reads_history = inbound.text and not asking_agent_id and router.config.classifier.provider != "local"
         decision = await turns.decider.decide(
             router,
             inbound.text,
             await turns.conversations.last(self._conversation, MESSAGES_FOR_THE_CLASSIFIER) if reads_history else (),
-            standing=Standing(held, asking_agent_id=asking_agent_id),
+            standing=Standing(self._session.agent_id, asking_agent_id=asking_agent_id),
             active_only=True,
             seconds=inbound.seconds_left / 3,
         )
+        if not inbound.text and not decision.agent_id:  # Nothing was classified, so it is no miss.
+            return
         for field in ("outcome", "agent_id", "intent_name", "confidence", "error_code", "sticks"):
             setattr(turn, field, getattr(decision, field))
 
@@ -217,7 +224,8 @@ class _TurnInHand:
     def _starting(self, run_id: str) -> list[Statement]:
         """With the run, store that it is this turn's: a retry then goes on with it, and begins no other."""
         self._turn.run_id = run_id
-        statements = [*self._hearing(), self._turns.ledger.save(self._turn)]
+        ledger = self._turns.ledger
+        statements = [*self._hearing(), ledger.save(self._turn), ledger.guard(self._turn, self._session)]
         self._is_heard = True
         return statements
 

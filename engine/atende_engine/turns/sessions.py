@@ -15,7 +15,15 @@ from atende_engine.shapes import Json
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Resource, Table
 from atende_engine.turns.answers import Answer, Asked
-from atende_engine.turns.contract import MAX_OUTPUTS, ConversationEnded, HandoffRequested, Part, TurnReply, VariablesSet
+from atende_engine.turns.contract import (
+    MAX_OUTPUTS,
+    MAX_SIGNALS,
+    ConversationEnded,
+    HandoffRequested,
+    Part,
+    TurnReply,
+    VariablesSet,
+)
 from atende_engine.turns.rendering import plain_text
 
 PAUSE_LASTS = timedelta(hours=24)
@@ -23,6 +31,7 @@ MAX_VARIABLES = 100
 CHANGE_ATTEMPTS = 20
 
 T = TypeVar("T")
+Parting = HandoffRequested | ConversationEnded
 
 
 class Session(Resource):
@@ -40,6 +49,8 @@ class Session(Resource):
     variables: Json = Field(default_factory=dict)
     outbox: list[Part] = Field(default_factory=list)
     """What was said with no webhook to send it by. It opens the next reply."""
+    parting: Parting | None = None
+    """The signal that came with it, which goes out with its last part."""
 
     def is_with_a_person(self, now: str) -> bool:
         return self.is_taken_over or self.handoff_until > now
@@ -52,11 +63,16 @@ class Session(Resource):
 
     def opening(self, reply: TurnReply) -> TurnReply:
         """The reply, after what waits in the outbox. What does not fit goes on waiting, in order."""
-        if not self.outbox or reply.status not in ("completed", "action_required"):
+        if not (self.outbox or self.parting) or reply.status not in ("completed", "action_required"):
             return reply
         parts = self.outbox + reply.outputs
         self.outbox = parts[MAX_OUTPUTS:]
-        return reply.model_copy(update={"outputs": parts[:MAX_OUTPUTS]})
+        signals = reply.signals
+        if any(isinstance(signal, Parting) for signal in signals):
+            self.parting = None
+        elif self.parting and not self.outbox and len(signals) < MAX_SIGNALS:
+            signals, self.parting = [*signals, self.parting], None
+        return reply.model_copy(update={"outputs": parts[:MAX_OUTPUTS], "signals": signals})
 
 
 Change = Callable[[Session, list[Statement]], Awaitable[T]]
@@ -124,7 +140,8 @@ class Sessions:
     async def send(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
         """Say something outside a turn: by webhook, or else with the next reply."""
         statements = await self.hear(conversation, session, answer)
-        if not answer.reply.outputs:
+        parting = next((signal for signal in answer.reply.signals if isinstance(signal, Parting)), None)
+        if not (answer.reply.outputs or parting):
             return statements
         wire = answer.reply.wire()
         data = {
@@ -135,6 +152,7 @@ class Sessions:
         if event := await self.announce(conversation, "message.outbound", data):
             return [*statements, *event]
         session.outbox = session.outbox + answer.reply.outputs
+        session.parting = parting or session.parting
         return statements
 
     async def announce(self, conversation: Conversation, type: EventType, data: Json) -> Sequence[Statement]:

@@ -147,3 +147,22 @@ async def test_trying_an_agent_uses_its_draft_and_changes_nothing(front):
     assert (await engine.approvals.page(customer.id, Paging(), ApprovalFilter())).data == []
     await front.say("oi", HELLO)
     assert ["Rascunho novo." in prompt.system + prompt.user for prompt in front.model.prompts] == [True, False]
+
+
+@pytest.mark.parametrize(("wish", "signal"), [("handoff", "handoff_requested"), ("end", "conversation_ended")])
+async def test_with_no_webhook_an_approved_signal_goes_out_once_with_the_next_reply(front, wish, signal):
+    await front.open("assisted")
+    await decide(front, await held(front, "tchau", plan(("respondToUser", {wish: True}))))
+
+    replies = [await front.say("alô?", HELLO), await front.say("oi", HELLO)]
+
+    assert [signal in [each["type"] for each in reply.get("signals", [])] for reply in replies] == [True, False]
+
+
+async def test_a_release_withdraws_a_handoff_that_has_not_gone_out(front):
+    await front.open("assisted")
+    await decide(front, await held(front, "uma pessoa", plan(("respondToUser", {"handoff": True}))))
+
+    await front.release()
+
+    assert [each["type"] for each in (await front.say("oi", HELLO))["signals"]] == ["action_required"]

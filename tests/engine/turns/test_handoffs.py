@@ -1,7 +1,10 @@
 import asyncio
 
+import pytest
+
 from atende_engine.language import say
 from atende_engine.models.chat import ModelError
+from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.turns.desk import PersonsMessage
 from tests.standins.providers import Raw
 from tests.standins.replies import answer, plan, small_talk
@@ -133,3 +136,30 @@ async def test_an_external_agents_lasting_failure_is_not_tried_anew(front, site)
     replies = [await front.say("oi", id="1") for _ in range(2)]
 
     assert ([reply["error"]["code"] for reply in replies], len(site.requests)) == (["auth", "auth"], 1)
+
+
+async def test_a_picture_is_recorded_as_going_to_the_fallback_or_the_agent_it_sticks_to(front):
+    await front.route(fallback_agent_id="a")
+    front.verdicts.append(("b", 0.9))
+
+    for text, *script in ([None], ["oi", HELLO], [None]):
+        await front.say(text, *script)
+
+    assert await front.outcomes() == [("fallback", "a"), ("classified", "b"), ("sticky", "b")]
+
+
+@pytest.mark.parametrize(("act", "effects", "said"), [("take_over", [], []), ("release", ["a"], ["Feito."])])
+async def test_only_a_takeover_during_routing_keeps_the_run_from_starting(front, monkeypatch, act, effects, said):
+    await front.route()
+    acts = [getattr(front, act)]
+
+    async def classify(*_):
+        if acts:
+            await acts.pop()()
+        return "a", 0.9
+
+    monkeypatch.setattr(LocalClassifiers, "classify", classify)
+
+    await front.hear("anote", plan(("note", {"text": "a"})), answer("Feito."))
+
+    assert (front.effects, len(await front.runs()), await front.history()) == (effects, len(effects), ["anote", *said])
