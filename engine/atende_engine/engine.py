@@ -40,7 +40,7 @@ from atende_engine.routing.decider import Decider
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import Routers
 from atende_engine.routing.trials import Trials
-from atende_engine.runs.examples import ExampleFinder
+from atende_engine.runs.example_finder import ExampleFinder
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs

@@ -1,27 +1,48 @@
-"""Examples of plans, and finding those most like a request. A small model imitates far better than it follows rules."""
+"""Examples of plans, and their shapes. A small model imitates far better than it follows rules."""
 
-import asyncio
 import json
+import re
 import tomllib
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from importlib.resources import files
+from itertools import cycle
+from typing import NamedTuple
 
-import numpy as np
 from pydantic import BaseModel, Field
 
 from atende_engine.actions.action import Action
 from atende_engine.actions.capture import capture_to_form
+from atende_engine.actions.knowledge import rag_search
 from atende_engine.actions.queries import query_smart_tags
+from atende_engine.actions.records import form_flow_crud, search_form_catalogs
 from atende_engine.actions.replies import respond_in_turn
 from atende_engine.actions.task import Exchange, Task
-from atende_engine.models.embedder import Embedder, Vectors
 from atende_engine.queries.tags import TagListing
 from atende_engine.records.visible import VisibleCollection
+from atende_engine.runs.references import REFERENCE
 from atende_engine.shapes import Json
+
+CHOICES = ("operation", "collection", "tag", "handoff", "end")
+"""The params that say what a step does, rather than to what."""
+
+
+class Move(NamedTuple):
+    """A step, less the values that come from the request."""
+
+    action: str
+    fixed: str
+    """The choices and the references to earlier steps, as JSON."""
+    open: tuple[str, ...]
+
+
+Shape = tuple[Move, ...]
+"""Empty for a request that no action can meet."""
 
 
 class Example(BaseModel):
     request: str
+    also: list[str] = Field(default_factory=list)
     then: tuple[str, str] | None = None
     language: str = "pt"
     steps: list[dict[str, Json]] = Field(default_factory=list)
@@ -31,6 +52,19 @@ class Example(BaseModel):
     @property
     def actions(self) -> set[str]:
         return {action for step in self.steps for action in step}
+
+    @property
+    def wordings(self) -> list[str]:
+        return [f"{self.request} {self.then[1]}"] if self.then else [self.request, *self.also]
+
+    @cached_property
+    def shape(self) -> Shape:
+        return tuple(_move(action, params) for step in self.steps for action, params in step.items())
+
+    def after(self, finished: int) -> "Example":
+        """With its references as they must be once that many steps have finished."""
+        steps = re.sub(r"(?<=\{\{)\d+", lambda number: str(int(number[0]) + finished), _compact(self.steps))
+        return Example(**self.model_dump() | {"steps": json.loads(steps)})
 
     def shown(self, *, params_as_text: bool = False) -> str:
         steps = [
@@ -43,10 +77,19 @@ class Example(BaseModel):
         return f"{Task(instructions=self.request, exchanges=asked).for_prompt()}\n{reply}"
 
 
-_WRITTEN = {
-    audience: [Example(**example) for example in examples]
-    for audience, examples in tomllib.loads((files(__package__) / "examples.toml").read_text(encoding="utf-8")).items()
-}
+def _move(action: str, params: Json) -> Move:
+    fixed = {
+        name: value
+        for name, value in params.items()
+        if name in CHOICES
+        or (REFERENCE.fullmatch(value) if isinstance(value, str) else REFERENCE.search(_compact(value)))
+    }
+    return Move(action, _compact(fixed), tuple(name for name in params if name not in fixed))
+
+
+_BANK = tomllib.loads((files(__package__) / "examples.toml").read_text(encoding="utf-8"))
+_PHRASINGS: dict[str, list[str]] = _BANK.pop("phrasings")
+_WRITTEN = {audience: [Example(**example) for example in examples] for audience, examples in _BANK.items()}
 
 EXEMPLIFIED = {action for group in _WRITTEN.values() for example in group for action in example.actions}
 EXEMPLIFIED.add(query_smart_tags.name)
@@ -59,36 +102,57 @@ def written_examples(actions: Collection[Action], *, for_end_user: bool) -> list
     return [example for example in group if example.actions <= names]
 
 
-def of_tag(tag: TagListing) -> Example:
+def own_examples(
+    collections: Sequence[VisibleCollection], tags: Sequence[TagListing], *, for_end_user: bool
+) -> list[Example]:
+    """Those made from the business's own forms, catalogues and smart tags."""
+    examples = [_of_tag(tag) for tag in tags]
+    for each in collections:
+        if each.collection.is_built_in:
+            continue
+        if each.collection.end_user_access == "public":
+            examples.append(_of_catalogue(each))
+        elif each.writable:
+            examples.append(_of_form(each))
+        if for_end_user and each.collection.end_user_access == "own":
+            listing = {form_flow_crud.name: {"operation": "list", "collection": each.name}}
+            examples.append(_phrased("own_records", each.name, each.description, [listing]))
+    return examples
+
+
+def _of_tag(tag: TagListing) -> Example:
     arguments = {"arguments": dict.fromkeys(tag.arguments, "…")} if tag.arguments else {}
-    return Example(request=tag.description, steps=[{query_smart_tags.name: {"tag": tag.name, **arguments}}])
+    return _phrased("tag", tag.name, tag.description, [{query_smart_tags.name: {"tag": tag.name, **arguments}}])
 
 
-def of_form(form: VisibleCollection) -> list[Example]:
-    requests = (f"Quero fazer um: {form.description} ({', '.join(form.writable)})", f"queria pedir: {form.description}")
-    return [Example(request=each, steps=[{capture_to_form.name: {"collection": form.name}}]) for each in requests]
+def _of_catalogue(catalogue: VisibleCollection) -> Example:
+    steps = [{action.name: {"query": catalogue.name}} for action in (search_form_catalogs, rag_search)]
+    return _phrased("catalogue", catalogue.name, catalogue.description, steps)
 
 
-class ExampleFinder:
-    def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
-        self._written: dict[str, Vectors] = {}
-        self._embedding = asyncio.Lock()
-
-    async def closest(self, task: Task, examples: Sequence[Example], count: int) -> list[Example]:
-        """The likest first. One that follows an answered question is of use only after one, and then the most."""
-        async with self._embedding:
-            if not self._written:
-                requests = list({example.request for group in _WRITTEN.values() for example in group})
-                self._written = dict(zip(requests, await self._embedder.embed(requests), strict=True))
-        examples = [example for example in examples if task.exchanges or not example.then]
-        texts = [task.instructions or "", *{example.request for example in examples} - self._written.keys()]
-        vectors = self._written | dict(zip(texts, await self._embedder.embed(texts), strict=True))
-        examples.sort(
-            key=lambda each: (np.dot(vectors[each.request], vectors[texts[0]]), bool(each.then)), reverse=True
-        )
-        return examples[:count]
+def _of_form(form: VisibleCollection) -> Example:
+    steps = [{capture_to_form.name: {"collection": form.name}}]
+    fields = list(form.writable.items())[:6]
+    fillings = [", ".join(_sample(name, field, turn) for name, field in fields) for turn in range(3)]
+    return _phrased("form", form.name, form.description, steps, fillings)
 
 
-def _compact(value: Json) -> str:
+def _sample(name: str, field: Json, turn: int) -> str:
+    if choices := field.get("enum"):
+        return str(choices[turn % len(choices)])
+    return f"{turn + 2} {name}" if field.get("type") in ("integer", "number") else name
+
+
+def _phrased(
+    kind: str, name: str, description: str, steps: list[dict[str, Json]], fillings: Sequence[str] = ("",)
+) -> Example:
+    name = name.replace("_", " ")
+    first, *others = (
+        phrasing.format(name=name, description=description[:200] or name, values=values)
+        for phrasing, values in zip(_PHRASINGS[kind], cycle(fillings))
+    )
+    return Example(request=first, also=others, steps=steps)
+
+
+def _compact(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

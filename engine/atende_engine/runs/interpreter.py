@@ -12,7 +12,7 @@ from atende_engine.actions.task import Step
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import AtendeError, Conflict, Unavailable
 from atende_engine.runs.confirmation import NeedsConfirmation, steps_from_the_world
-from atende_engine.runs.examples import ExampleFinder
+from atende_engine.runs.example_finder import ExampleFinder
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.planner import propose
 from atende_engine.runs.plans import ready_reads

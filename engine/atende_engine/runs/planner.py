@@ -16,7 +16,7 @@ from atende_engine.errors import Invalid
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ModelError, Prompt
-from atende_engine.runs.examples import ExampleFinder
+from atende_engine.runs.example_finder import ExampleFinder
 from atende_engine.runs.planner_prompt import embedded_prompt, hosted_prompt
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import MAX_STEPS, PlannedStep

@@ -1,26 +1,25 @@
 """The planner's prompt: a fixed part derived from the actions, and then what belongs to this run."""
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 from string import Template
 
-from atende_engine.actions.action import Action, Effect
+from atende_engine.actions.action import Action
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.knowledge import rag_search
 from atende_engine.actions.mail import send_email
+from atende_engine.actions.replies import interrupt_for_input
+from atende_engine.actions.task import Step
 from atende_engine.models.asking import prompt_text, quoted
 from atende_engine.models.chat import Prompt
-from atende_engine.records.collections import LEADS, TICKETS
-from atende_engine.runs.examples import EXEMPLIFIED, ExampleFinder, of_form, of_tag, written_examples
-from atende_engine.runs.planner_schema import binding_schema, small_schema
-from atende_engine.runs.situation import data_outline
+from atende_engine.runs.example_finder import ExampleFinder
+from atende_engine.runs.examples import EXEMPLIFIED, own_examples, written_examples
+from atende_engine.runs.planner_schema import binding_schema, shaped_schema, small_schema
+from atende_engine.runs.shortlist import has_just_asked, shortlist
+from atende_engine.runs.situation import EMBEDDED, data_outline
 
 SYSTEM = Template(prompt_text(__package__, "planner"))
 
-EXAMPLES_SHOWN = 3
-EXAMPLES_OFFERED = 8
-"""The embedded model may use only the actions of this many examples, those most like the request."""
 MAX_OUTLINES = 12
 
 
@@ -36,32 +35,39 @@ async def embedded_prompt(
 ) -> Prompt:
     for_end_user, names = run.audience.end_user is not None, {action.name for action in actions}
     collections, tags = await run.records.collections(), await run.queries.tags()
-    forms = [each for each in collections if for_end_user and each.writable and each.name not in (LEADS, TICKETS)]
-    own = [example for example in (*map(of_tag, tags), *chain(*map(of_form, forms))) if example.actions <= names]
-    closest = await finder.closest(
-        run.task, written_examples(actions, for_end_user=for_end_user) + own, EXAMPLES_OFFERED
-    )
+    own = [each for each in own_examples(collections, tags, for_end_user=for_end_user) if each.actions <= names]
+    examples = written_examples(actions, for_end_user=for_end_user) + own
+    earlier = [said.text for said in await run.messages(EMBEDDED.messages + 1) if said.run_id != run.run_id]
+    known = "\n".join([*earlier, *map(str, run.task.variables.values())])
+    best = await shortlist(finder, examples, run.task, run.finished, known, for_end_user=for_end_user)
+    best = [example.after(len(run.finished)) for example in best]
 
-    likely = {rag_search.name}.union(*(example.actions for example in closest))
-    offered = [a for a in actions if a.name in likely or a.name not in EXEMPLIFIED or a.effect is Effect.REPLY]
-    tags = [tag for tag in tags if of_tag(tag) in closest]
-    choices: dict[str, list[object]] = {
-        "collection": [each.name for each in collections],
-        "tag": [tag.name for tag in tags],
-    }
-    for wish in ("handoff", "end"):
-        is_likely = any(wish in params for each in closest for step in each.steps for params in step.values())
-        choices[wish] = [True] if is_likely else []
-    if for_end_user and not run.finished:
-        choices["recordId"] = []  # Their own lead needs none, and they can know no other yet.
+    if has_just_asked(run.finished):
+        names.remove(interrupt_for_input.name)
+    offered = [action for action in actions if action.name in names]
+    used = [json.loads(move.fixed) for each in best for move in each.shape]
+    if best and not any(_has_run(step) for step in run.finished):
+        schema = shaped_schema([each.shape for each in best], offered, names - EXEMPLIFIED)
+        tags = [tag for tag in tags if any(fixed.get("tag") == tag.name for fixed in used)]
+    else:
+        choices: dict[str, list[object]] = {
+            "collection": [each.name for each in collections],
+            "tag": [tag.name for tag in tags],
+            **{wish: [True] if any(wish in fixed for fixed in used) else [] for wish in ("handoff", "end")},
+        }
+        schema = binding_schema(offered, choices)
     lines = [
-        data_outline([each for each in collections if each.writable][:MAX_OUTLINES], tags),
-        *(example.shown() for example in reversed(closest[:EXAMPLES_SHOWN])),
-        *await _own_address(run, offered if closest and send_email.name in closest[0].actions else ()),
+        data_outline([each for each in collections if each.writable][:MAX_OUTLINES], tags[:MAX_OUTLINES]),
+        *(example.shown() for example in reversed(best)),
+        *await _own_address(run, actions if any(send_email.name in each.actions for each in best) else ()),
         situation,
     ]
-    system = _system(actions, for_end_user=for_end_user, embedded=True)
-    return Prompt(system, "\n".join(lines), binding_schema(offered, choices), 400)
+    return Prompt(_system(actions, for_end_user=for_end_user, embedded=True), "\n".join(lines), schema, 400)
+
+
+def _has_run(step: Step) -> bool:
+    """Once one has, what is missing is no longer an example's whole plan."""
+    return step.status != "skipped" and step.action != interrupt_for_input.name
 
 
 async def _own_address(run: RunContext, actions: Sequence[Action]) -> list[str]:

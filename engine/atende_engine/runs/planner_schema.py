@@ -1,9 +1,11 @@
 """The schema of the planner's reply."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from atende_engine.actions.action import Action
+from atende_engine.runs.examples import Move, Shape
 from atende_engine.shapes import Json
 
 MAX_EMBEDDED_STEPS = 4
@@ -25,6 +27,30 @@ def binding_schema(actions: Sequence[Action], choices: Mapping[str, Sequence[obj
         if all(choices.get(name, True) for name in action.parameters.get("required", ()))
     ]
     return _plan({"type": "array", "items": {"anyOf": steps}, "maxItems": MAX_EMBEDDED_STEPS})
+
+
+def shaped_schema(shapes: Sequence[Shape], actions: Sequence[Action], extras: Collection[str]) -> Json:
+    """For the embedded model, which can then only pick one of these whole plans and fill it in, or use the `extras`."""
+    named = {action.name: action for action in actions}
+    plans = [_exactly([_step(move, named[move.action]) for move in shape]) for shape in shapes]
+    if others := [_object(action={"const": name}, params=_params(named[name], {})) for name in named if name in extras]:
+        plans.append({"type": "array", "items": {"anyOf": others}, "minItems": 1, "maxItems": MAX_EMBEDDED_STEPS})
+    return _plan({"anyOf": plans})
+
+
+def _exactly(steps: Sequence[Json]) -> Json:
+    items = {"prefixItems": steps} if steps else {}
+    return {"type": "array", **items, "minItems": len(steps), "maxItems": len(steps)}
+
+
+def _step(move: Move, action: Action) -> Json:
+    fixed = json.loads(move.fixed)
+    params = {
+        name: {"const": fixed[name]} if name in fixed else _loose(schema)
+        for name, schema in action.planned_parameters.items()
+        if name in fixed or name in move.open
+    }
+    return _object(action={"const": action.name}, params=_object(**params))
 
 
 def _plan(steps: Json) -> Json:

@@ -12,7 +12,7 @@ from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.conversations.conversations import Conversation
 from atende_engine.errors import AtendeError, Unavailable
-from atende_engine.runs.examples import ExampleFinder
+from atende_engine.runs.example_finder import ExampleFinder
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.metering import MeteredModel
