@@ -218,7 +218,7 @@ async def open_engine(
             desk=Desk(clock, conversations, sessions, approvals, ledger, worker),
             refresh=db.refresh,
             rehearsals=Rehearsals(agents, answering, worker),
-            export=Export(people, conversations, runs),
+            export=Export(people, conversations, runs, sessions),
             erasure=Erasure(db, clock, people, removal, record_store, queries),
             retention=Retention(db, clock, customers, removal),
             drain=lambda: asyncio.gather(worker.drain(), jobs.drain()),

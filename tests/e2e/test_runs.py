@@ -16,7 +16,7 @@ def test_a_knowledge_question_is_answered_in_two_model_calls(tenant, provider):
 
     result = tenant.run(instructions="Quanto tempo espero para o parto?")
 
-    assert result["finalAnswer"] == {"message": "São 300 dias.", "executionStatus": "completed"}
+    assert result["finalAnswer"] == {"message": "São 300 dias.", "executionStatus": "completed", "blocks": []}
     assert WAITING in provider.requests[1].user
     assert result["metrics"]["totalLlmCalls"] == len(provider.requests) == 2
     assert result["metrics"]["totalTokensUsed"] == {"prompt": 200, "completion": 40}

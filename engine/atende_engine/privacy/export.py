@@ -1,4 +1,4 @@
-"""All that is kept of one person, to hand to them."""
+"""What is kept of one person, to hand to them."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,10 @@ from atende_engine.records.collections import LEADS
 from atende_engine.records.record import Record
 from atende_engine.runs.results import RunSummary
 from atende_engine.runs.runs import Runs
+from atende_engine.shapes import Json
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.sessions import Sessions
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class PersonalData:
     conversations: list[History]
     runs: list[RunSummary]
     followups: list[Followup]
+    variables: Json
+    """What external agents saved, by conversation id."""
 
 
 @dataclass(frozen=True)
@@ -27,15 +31,18 @@ class Export:
     people: People
     conversations: Conversations
     runs: Runs
+    sessions: Sessions
 
     async def of(self, customer: Customer, subject: Subject) -> PersonalData:
         person = await self.people.find(customer, subject)
+        sessions = [await self.sessions.of(each) for each in person.conversations]
         return PersonalData(
             leads=[record for record in person.records if record.collection == LEADS],
             records=[record for record in person.records if record.collection != LEADS],
             conversations=[await self._whole(each) for each in person.conversations],
             runs=[await self.runs.get(customer.id, id) for id in person.run_ids],
             followups=person.followups,
+            variables={session.id: session.variables for session in sessions if session.variables},
         )
 
     async def _whole(self, conversation: Conversation) -> History:

@@ -10,6 +10,7 @@ from atende.v1 import runs_pb2 as _runs_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -65,6 +66,7 @@ class ExportPersonResponse(_message.Message):
     CONVERSATIONS_FIELD_NUMBER: _builtins.int
     RUNS_FIELD_NUMBER: _builtins.int
     FOLLOWUPS_FIELD_NUMBER: _builtins.int
+    VARIABLES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def leads(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Record]:
         """Their lead; several if several have the contact."""
@@ -85,6 +87,10 @@ class ExportPersonResponse(_message.Message):
     def followups(self) -> _containers.RepeatedCompositeFieldContainer[_followups_pb2.Followup]:
         """The follow-ups that concern them."""
 
+    @_builtins.property
+    def variables(self) -> _struct_pb2.Struct:
+        """What external agents saved about them, by conversation id."""
+
     def __init__(
         self,
         *,
@@ -93,10 +99,11 @@ class ExportPersonResponse(_message.Message):
         conversations: _abc.Iterable[_conversations_pb2.Conversation] | None = ...,
         runs: _abc.Iterable[_runs_pb2.Run] | None = ...,
         followups: _abc.Iterable[_followups_pb2.Followup] | None = ...,
+        variables: _struct_pb2.Struct | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["variables", b"variables"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "followups", b"followups", "leads", b"leads", "records", b"records", "runs", b"runs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "followups", b"followups", "leads", b"leads", "records", b"records", "runs", b"runs", "variables", b"variables"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
