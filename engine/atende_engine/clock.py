@@ -12,4 +12,4 @@ def system_clock() -> datetime:
 
 def timestamp(moment: datetime) -> str:
     """`2026-09-25T13:00:00.000Z`: the form that the API shows and the database sorts."""
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return moment.astimezone(UTC).isoformat("T", "milliseconds")[:23] + "Z"

@@ -185,7 +185,7 @@ async def open_engine(
             agents=agents,
             routers=routers,
             decider=decider,
-            trials=Trials(db, clock, routers, agents, decider),
+            trials=Trials(db, clock, leases, routers, agents, decider),
             records=Records(db, record_store),
             imports=Imports(db, clock, record_store),
             files=files,
@@ -225,7 +225,6 @@ async def open_engine(
         )
         if db.exclusive:
             await journal.release_all()
-            await engine.trials.release_all()
         recovering = Recovery(worker, customers, leases).work(after_restart=db.exclusive)
         background = [
             asyncio.create_task(work)

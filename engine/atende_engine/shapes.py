@@ -31,6 +31,12 @@ class CamelModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
 
+class Changing(BaseModel):
+    """State that a run changes at every step. It is validated when read, so setting a field needs no bookkeeping."""
+
+    __setattr__ = object.__setattr__
+
+
 def depth(value: object) -> int:
     """How many objects and arrays deep a JSON value goes."""
     levels, level = 0, [value]

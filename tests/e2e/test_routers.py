@@ -93,9 +93,8 @@ class Shop:
 
 @pytest.fixture(scope="module")
 def routing_server(tmp_path_factory, new_store):
-    with closing(
-        Server(tmp_path_factory.mktemp("routers"), ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1", **on(new_store()))
-    ) as server:
+    variables = {"ATENDE_ALLOWED_PRIVATE_HOSTS": "127.0.0.1", "ATENDE_LEASE_SECONDS": 10, **on(new_store())}
+    with closing(Server(tmp_path_factory.mktemp("routers"), **variables)) as server:
         yield server.start()
 
 

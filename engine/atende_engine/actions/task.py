@@ -6,12 +6,12 @@ from pydantic import BaseModel, Field
 
 from atende_engine.language import Language
 from atende_engine.models.asking import clipped, quoted
-from atende_engine.shapes import CamelModel, Json
+from atende_engine.shapes import CamelModel, Changing, Json
 
 StepStatus = Literal["pending", "completed", "failed", "skipped", "interrupted", "unknown"]
 
 
-class Step(CamelModel):
+class Step(Changing, CamelModel):
     step_number: int
     action: str
     status: StepStatus = "pending"

@@ -1,15 +1,16 @@
 """Conversations: who owns one, and its messages in order."""
 
+import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
-from uuid import uuid4
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Conflict, Invalid, NotFound
 from atende_engine.storage.database import Database, Row, Statement, sql
+from atende_engine.storage.ids import new_id
 from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging, Resource, Table
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
@@ -119,20 +120,24 @@ class Conversations:
             for said in messages
             for statement in (
                 sql("UPDATE conversations SET message_count = message_count + 1 WHERE id = ?", conversation.id),
-                sql(
-                    insert, str(uuid4()), said.role, said.text, int(said.is_foreign), said.run_id, now, conversation.id
-                ),
+                sql(insert, new_id(), said.role, said.text, int(said.is_foreign), said.run_id, now, conversation.id),
             )
         ]
 
     async def last(self, conversation: Conversation, count: int) -> list[Message]:
         """The newest messages, oldest first."""
-        rows = await self._db.fetch(
-            "SELECT id, role, text, is_foreign, run_id, created_at FROM messages"
-            " WHERE conversation_id = ? ORDER BY position DESC LIMIT ?",
-            *(conversation.id, count),
+        newest = "SELECT * FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT ?"
+        if self._db.dialect != "sqlite":
+            return [_message(row) for row in reversed(await self._db.fetch(newest, conversation.id, count))]
+        # As one value: every turn reads these, and SQLite's thread contends with the event loop for each row.
+        each = "json_array(position, id, role, text, is_foreign, run_id, created_at)"
+        [row] = await self._db.fetch(
+            f"SELECT json_group_array({each}) AS packed FROM ({newest})", conversation.id, count
         )
-        return [_message(row) for row in reversed(rows)]
+        return [
+            Message(id, role, text, bool(is_foreign), run_id, created_at)
+            for _, id, role, text, is_foreign, run_id, created_at in sorted(json.loads(row["packed"]))
+        ]
 
 
 def _message(row: Row) -> Message:

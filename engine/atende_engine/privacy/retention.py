@@ -76,7 +76,7 @@ class Retention:
             for row in rows:
                 await self._delete_turns(row["id"], cutoff)
                 await self._delete("messages", "conversation_id = ? AND created_at < ?", row["id"], cutoff)
-        tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND claimed_until < ?"
+        tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND created_at < ?"
         await self._delete("router_tests", tests, customer_id, cutoff)
 
     async def _delete_resources(self, table: str, is_old: Callable[[Row], bool], customer_id: str, cutoff: str) -> None:

@@ -1,10 +1,10 @@
-"""A router's tests. The database says who makes each one, so a request key costs one model call on any replica."""
+"""A router's tests. A request key costs one model call, on any replica."""
 
 import asyncio
-from datetime import timedelta
 from hashlib import sha256
 from typing import Annotated, Literal
 from uuid import UUID, uuid4
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, Field
 
@@ -17,11 +17,10 @@ from atende_engine.routing.router_config import MAX_TEXT
 from atende_engine.routing.routers import Router, Routers
 from atende_engine.shapes import Id, NotBlank
 from atende_engine.storage.database import Database, sql
+from atende_engine.storage.leases import Leases
 from atende_engine.tenancy.spending import BudgetExceeded
 
 _SECONDS = 90
-_LEASE = timedelta(seconds=_SECONDS + 10)
-_POLL_SECONDS = 0.05
 
 
 class NewTrial(BaseModel):
@@ -55,9 +54,13 @@ class Trial(BaseModel):
 
 
 class Trials:
-    def __init__(self, db: Database, clock: Clock, routers: Routers, agents: Agents, decider: Decider) -> None:
+    def __init__(
+        self, db: Database, clock: Clock, leases: Leases, routers: Routers, agents: Agents, decider: Decider
+    ) -> None:
         self._db = db
         self._clock = clock
+        self._leases = leases
+        self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._routers = routers
         self._agents = agents
         self._decider = decider
@@ -66,45 +69,21 @@ class Trials:
         router = await self._routers.get(customer_id, router_id)
         if new.sticky_agent_id:
             await self._agents.get(customer_id, new.sticky_agent_id)
-        id, key = str(uuid4()), (router.id, str(new.request_key))
-        request_hash = sha256(new.model_dump_json().encode()).hexdigest()
-        try:
-            while True:
-                rows = await self._db.fetch("SELECT * FROM router_tests WHERE router_id = ? AND request_key = ?", *key)
-                row = next(iter(rows), None)
-                if row and row["request_hash"] != request_hash:
+        key, request_hash = (router.id, str(new.request_key)), sha256(new.model_dump_json().encode()).hexdigest()
+        lock = self._locks.setdefault(key, asyncio.Lock())
+        async with lock, self._leases.hold(f"test {' '.join(key)}") as fence:
+            for row in await self._db.fetch("SELECT * FROM router_tests WHERE router_id = ? AND request_key = ?", *key):
+                if row["request_hash"] != request_hash:
                     raise Conflict("request_key: was used for another test", code="request_key_reused")
-                if row and row["body"]:
-                    return Trial.model_validate_json(row["body"])
-                if row and row["id"] == id:
-                    body = (await self._make(id, router, new)).model_dump_json()
-                    await self._db.commit(sql("UPDATE router_tests SET body = ? WHERE id = ?", body, id))
-                elif row and row["claimed_until"] > timestamp(self._clock()):
-                    await asyncio.sleep(_POLL_SECONDS)
-                else:
-                    await self._claim(id, key, request_hash)
-        except BaseException:
-            await self._db.commit(sql("DELETE FROM router_tests WHERE id = ? AND body IS NULL", id))
-            raise
-
-    async def release_all(self) -> None:
-        """Free the claims of a server that died."""
-        await self._db.commit(sql("DELETE FROM router_tests WHERE body IS NULL"))
-
-    async def _claim(self, id: str, key: tuple[str, str], request_hash: str) -> None:
-        now = self._clock()
-        await self._db.commit(
-            sql(
-                "DELETE FROM router_tests"
-                " WHERE router_id = ? AND request_key = ? AND body IS NULL AND claimed_until <= ?",
-                *(*key, timestamp(now)),
-            ),
-            sql(
-                "INSERT INTO router_tests (id, router_id, request_key, request_hash, claimed_until)"
-                " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                *(id, *key, request_hash, timestamp(now + _LEASE)),
-            ),
-        )
+                return Trial.model_validate_json(row["body"])
+            trial = await self._make(str(uuid4()), router, new)
+            insert = sql(
+                "INSERT INTO router_tests (id, router_id, request_key, request_hash, created_at, body)"
+                " VALUES (?, ?, ?, ?, ?, ?)",
+                *(trial.id, *key, request_hash, trial.created_at, trial.model_dump_json()),
+            )
+            await self._db.commit(*fence(), insert)
+            return trial
 
     async def _make(self, id: str, router: Router, new: NewTrial) -> Trial:
         standing = Standing(new.sticky_agent_id, new.sticky_intent)

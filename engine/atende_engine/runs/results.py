@@ -7,7 +7,7 @@ from pydantic import Field
 
 from atende_engine.actions.action import Question
 from atende_engine.actions.task import Step
-from atende_engine.shapes import CamelModel, Json
+from atende_engine.shapes import CamelModel, Changing, Json
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
@@ -37,12 +37,12 @@ class Feasibility(CamelModel):
     recommendations: list[str] = Field(default_factory=list)
 
 
-class Tokens(CamelModel):
+class Tokens(Changing, CamelModel):
     prompt: int = 0
     completion: int = 0
 
 
-class Metrics(CamelModel):
+class Metrics(Changing, CamelModel):
     total_duration_ms: int = 0
     total_llm_calls: int = 0
     total_tokens_used: Tokens = Field(default_factory=Tokens)
@@ -75,7 +75,7 @@ class RunResult(CamelModel):
     error_code: str | None
 
 
-class Event(CamelModel):
+class Event(Changing, CamelModel):
     type: EventType
     intent_id: str
     at: str

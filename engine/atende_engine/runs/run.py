@@ -15,7 +15,7 @@ from atende_engine.models.choice import ModelChoice
 from atende_engine.runs.confirmation import Confirmation, verdict
 from atende_engine.runs.requests import ContinuationInput
 from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, Metrics, RunResult, RunStatus
-from atende_engine.shapes import Json
+from atende_engine.shapes import Changing, Json
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
@@ -33,7 +33,7 @@ CRASHED = Failure(code="crashed", message="its server stopped; it can be resumed
 CANCELLED = Failure(code="cancelled", message="the run was cancelled")
 
 
-class Run(Resource):
+class Run(Changing, Resource):
     end_user: EndUser | None
     model_choice: ModelChoice | None = None
     """In place of the customer's, as an agent may have. Kept, so that resuming uses it too."""

@@ -90,7 +90,22 @@ class SqliteDatabase:
 
 
 def _commit_together(connection: sqlite3.Connection, group: Sequence[Transaction]) -> list[Exception | None]:
-    """One write to disk for the group; a transaction that fails is undone alone."""
+    """One write to disk for the group. Refusals are rare, so it is first tried without the cost of savepoints."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        try:
+            for transaction in group:
+                for statement in transaction:
+                    _apply(connection, statement)
+        except Exception:
+            connection.rollback()
+        else:
+            return [None] * len(group)
+    return _commit_each_alone(connection, group)
+
+
+def _commit_each_alone(connection: sqlite3.Connection, group: Sequence[Transaction]) -> list[Exception | None]:
+    """Still one write to disk, but a transaction that fails is undone alone."""
     failures: list[Exception | None] = []
     with connection:
         connection.execute("BEGIN IMMEDIATE")

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import partial
 from typing import Any, Generic, TypeVar
-from uuid import uuid4
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Conflict, Invalid, NotFound
 from atende_engine.storage.database import Database, Statement, Value
+from atende_engine.storage.ids import new_id
 
 MAX_PAGE_SIZE = 200
 
@@ -88,7 +88,7 @@ class Table(Generic[R]):
     def new(self, customer_id: str, fields: Mapping[str, Any]) -> R:
         """A resource at its first revision, under a fresh id unless `fields` has one."""
         now = timestamp(self._clock())
-        stamp = {"id": fields.get("id") or str(uuid4()), "revision": "1", "created_at": now, "updated_at": now}
+        stamp = {"id": fields.get("id") or new_id(), "revision": "1", "created_at": now, "updated_at": now}
         return self._model.model_validate({**fields, **stamp, "customer_id": customer_id})
 
     def revised(self, current: R, change: Revision | None = None, **fields: Any) -> R:

@@ -14,8 +14,7 @@ CREATE TABLE router_tests (
     router_id TEXT NOT NULL REFERENCES routers (id) ON DELETE CASCADE,
     request_key TEXT NOT NULL,
     request_hash TEXT NOT NULL,
-    claimed_until TEXT NOT NULL,
-    body TEXT,
+    created_at TEXT NOT NULL,
+    body TEXT NOT NULL,
     UNIQUE (router_id, request_key)
 );
-CREATE INDEX router_tests_claimed ON router_tests (id) WHERE body IS NULL;
