@@ -24,6 +24,7 @@ from atende_server.cli.client import Api
 from atende_server.cli.demo import EXAMPLE
 from atende_server.cli.terminal import Terminal
 from atende_server.serving import serving
+from benchmarks.runs.embedder import RememberingEmbedder
 from benchmarks.runs.outside import HOST, Outside, listening
 
 T = TypeVar("T")
@@ -75,6 +76,6 @@ async def example_business(embedder: Embedder) -> AsyncIterator[Business]:
 
     async with listening() as outside:
         with TemporaryDirectory() as folder:
-            business = Business(Path(folder), embedder, outside)
+            business = Business(Path(folder), RememberingEmbedder(embedder), outside)
             await business.serve(business.folder, None, set_up)
             yield business

@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import lru_cache
 from importlib.resources import files
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import asyncpg
@@ -19,6 +19,7 @@ from pydantic_core import to_json
 from atende_engine.errors import Invalid, TooLarge, Unavailable
 from atende_engine.storage.batches import Batches
 from atende_engine.storage.database import Dialect, Row, Statement, Value
+from atende_engine.storage.kept import Kept
 from atende_engine.storage.versions import migrations_after
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class PostgresDatabase:
         self._readers = readers
         self._commits = Batches(self._write)
         self._refreshes = Batches(self._check_settled)
-        self._kept: dict[Hashable, object] = {}
+        self._kept = Kept()
         self._settled = ""
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
@@ -70,12 +71,7 @@ class PostgresDatabase:
                 return await reader.fetch(_numbered(query), *args, timeout=READ_SECONDS)
 
     async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-        kept = self._kept  # A change swaps it, so a read that the change overtook is not kept.
-        if key in kept:
-            return cast(T, kept[key])
-        if (value := await read()) is not None:
-            kept[key] = value
-        return value
+        return await self._kept.recall(key, read)
 
     async def refresh(self) -> None:
         await self._refreshes.join(None)
@@ -97,7 +93,8 @@ class PostgresDatabase:
     async def _check_settled(self, callers: Sequence[None]) -> Sequence[None]:
         [row] = await self.fetch("SELECT settled FROM versions")
         if row["settled"] != self._settled:
-            self._settled, self._kept = row["settled"], {}
+            self._settled = row["settled"]
+            self._kept.forget()
         return callers
 
     async def _write(self, group: Sequence[_Transaction]) -> Sequence[Exception | None]:
@@ -106,7 +103,7 @@ class PostgresDatabase:
                 failed = {row["place"]: row for row in await self._commit_together([each.json for each in group])}
         finally:
             if any(statement.unsettles for each in group for statement in each.statements):
-                self._kept = {}
+                self._kept.forget()
         return [_failure(each, failed[place]) if place in failed else None for place, each in enumerate(group)]
 
     async def _commit_together(self, transactions: list[str], retries: int = DEADLOCK_RETRIES) -> Sequence[Row]:

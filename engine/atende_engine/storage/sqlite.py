@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from atende_engine.errors import Unavailable
 from atende_engine.storage.batches import Batches
 from atende_engine.storage.database import Dialect, Row, Statement, Value
+from atende_engine.storage.kept import Kept
 from atende_engine.storage.versions import migrations_after
 
 FILE_NAME = "atende.db"
@@ -42,7 +43,7 @@ class SqliteDatabase:
         # A queue would let a caller who has just given a reader back take it again, ahead of those who wait.
         self._reading = asyncio.Semaphore(len(readers))
         self._commits = Batches(self._write)
-        self._kept: dict[Hashable, object] = {}
+        self._kept = Kept()
         self._scrubbing = asyncio.Lock()
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
@@ -54,12 +55,7 @@ class SqliteDatabase:
                 self._readers.append(reader)
 
     async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-        kept = self._kept  # A commit swaps it, so a read that the commit overtook is not kept.
-        if key in kept:
-            return cast(T, kept[key])
-        if (value := await read()) is not None:
-            kept[key] = value
-        return value
+        return await self._kept.recall(key, read)
 
     async def refresh(self) -> None:
         """No other server changes it."""
@@ -86,7 +82,7 @@ class SqliteDatabase:
             return await self._writer.call(lambda connection: _commit_together(connection, group))
         finally:
             if any(statement.unsettles for transaction in group for statement in transaction):
-                self._kept = {}
+                self._kept.forget()
 
 
 def _commit_together(connection: sqlite3.Connection, group: Sequence[Transaction]) -> list[Exception | None]:
