@@ -1,6 +1,7 @@
 """Regenerate generated/ from proto/, or check the contracts. Either way, `buf` then works offline."""
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from filelock import FileLock
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = Path(sysconfig.get_path("scripts"))
@@ -32,17 +34,33 @@ def write(file: Path, text: str) -> None:
 
 
 def modules(folder: Path) -> dict[str, str]:
-    return {file.name: file.read_text(encoding="utf-8") for file in (folder / PACKAGE).glob("*.py*")}
+    return {file.name: file.read_text(encoding="utf-8") for file in (folder / PACKAGE).glob("*.*")}
+
+
+def comments(file: FileDescriptorProto) -> str:
+    """As JSON, by the full name of what each is on, since a module lacks them and /openapi.json needs them."""
+    found = {}
+    for location in file.source_code_info.location:
+        if location.leading_comments and len(location.path) > 1:
+            part, names = file, [file.package]
+            for number, index in zip(location.path[::2], location.path[1::2], strict=True):
+                part = getattr(part, part.DESCRIPTOR.fields_by_number[number].name)[index]
+                names.append(part.name)
+            found[".".join(names)] = " ".join(location.leading_comments.split())
+    return json.dumps(found, indent=2, ensure_ascii=False) + "\n"
 
 
 def compile_protos() -> dict[str, str]:
     protos = sorted(file.relative_to(ROOT) for file in (ROOT / "proto" / PACKAGE).glob("*.proto"))
     with TemporaryDirectory() as out:
         plugins = [f"--plugin={TOOLS / f'protoc-gen-{name}'}" for name in ("mypy", "mypy_grpc")]
-        outputs = [f"--python_out={out}", f"--grpc_python_out={out}"]
+        described = Path(out, "described.pb")
+        outputs = [f"--python_out={out}", f"--grpc_python_out={out}", f"-o{described}", "--include_source_info"]
         stubs = [f"--mypy_out=quiet:{out}", f"--mypy_grpc_out=quiet:{out}"]
         run(sys.executable, "-m", "grpc_tools.protoc", "-Iproto", f"-I{IMPORTS}", *plugins, *outputs, *stubs, *protos)
-        return {"__init__.py": "", **modules(Path(out))}
+        files = FileDescriptorSet.FromString(described.read_bytes()).file
+        commented = {f"{Path(file.name).stem}_comments.json": comments(file) for file in files}
+        return {"__init__.py": "", **modules(Path(out)), **commented}
 
 
 def generate(*, check: bool) -> None:

@@ -1,7 +1,9 @@
 """The services of `atende.v1`, as their generated descriptors tell them."""
 
 import importlib
+import json
 import pkgutil
+from importlib.resources import files
 from types import ModuleType
 
 from google.protobuf.descriptor import FileDescriptor, ServiceDescriptor
@@ -12,6 +14,12 @@ import atende.v1
 
 def services() -> dict[str, ServiceDescriptor]:
     return {name: service for file in _files() for name, service in file.services_by_name.items()}
+
+
+def comments() -> dict[str, str]:
+    """The comment on each service, method, message and field, by its full name."""
+    written = (file for file in files(atende.v1).iterdir() if file.name.endswith("_comments.json"))
+    return {name: comment for file in written for name, comment in json.loads(file.read_bytes()).items()}
 
 
 def descriptor_set(*others: ModuleType) -> FileDescriptorSet:
