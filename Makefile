@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PEER := .tools/semantic-router
+TYPESCRIPT := clients/typescript
 DECLARED := pyproject.toml constraints.txt
 
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
 
-.PHONY: test check demo generate constraints bench chaos eval
+.PHONY: test check typescript demo generate constraints bench chaos eval
 
 # The two stores are tested side by side. PostgreSQL's report follows SQLite's.
 test: check
@@ -17,7 +18,8 @@ test: check
 		echo "On PostgreSQL:"; cat $$report; rm $$report; [ $$on_sqlite$$on_postgres = 00 ]; \
 	else [ -z "$$CI" ] && $(BIN)/pytest; fi
 
-check: .venv/.development
+# Without npm the TypeScript client is left out, except in CI.
+check: .venv/.development $(if $(CI)$(shell command -v npm),typescript)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -25,6 +27,11 @@ check: .venv/.development
 	$(BIN)/python scripts/generate.py --check
 	$(BIN)/buf lint
 	base=$$(scripts/previous-main) && { [ -z "$$base" ] || $(BIN)/python scripts/generate.py --breaking $$base; }
+
+typescript: .venv/.development $(TYPESCRIPT)/node_modules/.package-lock.json
+	$(BIN)/python scripts/generate.py --typescript
+	rm -rf $(TYPESCRIPT)/dist
+	cd $(TYPESCRIPT) && npm run --silent build
 
 demo: .venv/.runtime
 	$(BIN)/atende demo $(ARGS)
@@ -62,6 +69,9 @@ $(PEER)/.installed: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(PEER)
 	$(BIN)/uv pip install --quiet --python $(PEER)/bin/python semantic-router==1.1.1
 	@touch $@
+
+$(TYPESCRIPT)/node_modules/.package-lock.json: $(TYPESCRIPT)/package.json $(TYPESCRIPT)/package-lock.json
+	cd $(TYPESCRIPT) && npm ci --no-audit --no-fund --ignore-scripts
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

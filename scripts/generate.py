@@ -17,10 +17,12 @@ ROOT = Path(__file__).resolve().parent.parent
 TOOLS = Path(sysconfig.get_path("scripts"))
 PACKAGE = Path("atende/v1")
 IMPORTS = Path(".tools/protos")
+# The contracts import the first three. The TypeScript client reads errors with the last.
+IMPORTED = ("api/annotations", "api/http", "api/httpbody", "rpc/error_details")
 
 
 def provide_imports(root: Path) -> None:
-    for name in ("google/api/annotations.proto", "google/api/http.proto", "google/api/httpbody.proto"):
+    for name in (f"google/{stem}.proto" for stem in IMPORTED):
         source = Path(str(distribution("googleapis-common-protos").locate_file(name)))
         write(root / IMPORTS / name, source.read_text(encoding="utf-8"))
 
@@ -60,7 +62,7 @@ def compile_protos() -> dict[str, str]:
         run(sys.executable, "-m", "grpc_tools.protoc", "-Iproto", f"-I{IMPORTS}", *plugins, *outputs, *stubs, *protos)
         files = FileDescriptorSet.FromString(described.read_bytes()).file
         commented = {f"{Path(file.name).stem}_comments.json": comments(file) for file in files}
-        return {"__init__.py": "", **modules(Path(out)), **commented}
+        return {"__init__.py": "", "py.typed": "", **modules(Path(out)), **commented}
 
 
 def generate(*, check: bool) -> None:
@@ -100,12 +102,15 @@ def main() -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--check", action="store_true", help="fail if generated/ is stale, and leave it as it is")
     mode.add_argument("--breaking", metavar="COMMIT", help="fail if proto/ breaks the clients of that commit")
+    mode.add_argument("--typescript", action="store_true", help="generate the TypeScript client's contracts instead")
     args = parser.parse_args()
     (ROOT / IMPORTS).mkdir(parents=True, exist_ok=True)
     with FileLock(ROOT / IMPORTS.with_suffix(".lock")):
         provide_imports(ROOT)
         if args.breaking:
             check_breaking(args.breaking)
+        elif args.typescript:
+            run(TOOLS / "buf", "generate", "--template", "clients/typescript/buf.gen.yaml")
         else:
             generate(check=args.check)
 

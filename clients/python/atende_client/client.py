@@ -11,7 +11,7 @@ from atende.v1.engine_pb2_grpc import EngineServiceStub
 from atende.v1.turns_pb2 import TakeTurnRequest, TurnReply
 from atende.v1.turns_pb2_grpc import TurnServiceStub
 from atende_client.channels import StubCalls, identity, open_channel
-from atende_client.errors import typed_errors
+from atende_client.errors import Unavailable, typed_errors
 from atende_client.retries import attempts
 
 
@@ -57,18 +57,19 @@ class Client:
     def stream(self, request: RunWithAgentsRequest) -> Generator[Event, None, None]:
         """The run's events, each at most once; the last has the `result`. Leaving early does not stop the run."""
         request = _keyed(request)
-        delivered: set[tuple[str | int, ...]] = set()
+        delivered: set[tuple[str, int, tuple[int, ...]]] = set()
         for attempt, seconds in attempts(self._retries, self._timeout):
             with attempt, typed_errors(request.request_key):
                 # After a crash, the server starts the unfinished step again and says so again.
                 repeats = frozenset(delivered)
                 for event in self._engine.StreamRunWithAgents(request, timeout=seconds, metadata=self._identity):
-                    name = (event.type, event.step_number, *(step.step_number for step in event.steps))
+                    name = (event.type, event.step_number, tuple(step.step_number for step in event.steps))
                     if name not in repeats:
                         delivered.add(name)
                         yield event
                     if event.HasField("result"):
                         return
+                raise Unavailable("the stream ended before the run's result")
 
     def take_turn(self, request: TakeTurnRequest) -> TurnReply:
         """The reply to a message. A turn that fails is a reply with that `status`, and no exception."""

@@ -93,6 +93,9 @@ def typed_errors(request_key: str | None = None) -> Iterator[None]:
         error = _error_of(cast(grpc.Call, failure))
         error.request_key = request_key
         raise error from failure
+    except AtendeError as error:
+        error.request_key = request_key
+        raise
 
 
 def _error_of(call: grpc.Call) -> AtendeError:
