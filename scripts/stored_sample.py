@@ -23,6 +23,8 @@ from atende_engine.storage.tables import Paging, Revision
 from atende_engine.tenancy.credentials import NewCredential
 from atende_engine.tenancy.customers import NewCustomer
 from atende_engine.tenancy.keys import NewKey, Scope
+from atende_engine.tools.server import NewToolServer
+from tests.standins.bank import Bank
 from tests.standins.model import ScriptedModel
 from tests.standins.providers import Raw
 from tests.standins.replies import small_talk
@@ -77,6 +79,12 @@ async def add_work(engine, customer, model, site):
         assert result.success, result.error
 
 
+async def add_tools(engine, customer):
+    with Bank() as bank:
+        new = NewToolServer(name="banco", url=bank.url, headers=sample.TOOL_HEADERS, read_only_tools=["saldo"])
+        await engine.tool_servers.create(customer.id, new)
+
+
 async def add_erased_person(engine, customer, model):
     model.script(small_talk(sample.GREETING))
     await engine.turns.take(customer, "automatic", sample.ERASED_TURN)
@@ -94,6 +102,7 @@ async def main():
             await engine.keys.create(NewKey(customer_id=customer.id, scopes=list(Scope)))
             await add_knowledge_and_records(engine, customer)
             await add_agents(engine, customer, site)
+            await add_tools(engine, customer)
             await add_erased_person(engine, customer, model)
             await add_work(engine, customer, model, site)
         back_up(settings, sample.NEWEST, sample.clock)

@@ -9,6 +9,7 @@ from datetime import timedelta
 from atende_engine.actions.action import Action
 from atende_engine.actions.catalogue import BUILT_IN, Catalogue
 from atende_engine.actions.context import Services
+from atende_engine.actions.names import ActionNames
 from atende_engine.clock import Clock, system_clock
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.delivery.files import Files
@@ -40,8 +41,8 @@ from atende_engine.routing.decider import Decider
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import Routers
 from atende_engine.routing.trials import Trials
-from atende_engine.runs.example_finder import ExampleFinder
 from atende_engine.runs.journal import Journal
+from atende_engine.runs.planner_prompt import Prompter
 from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Worker
@@ -60,6 +61,7 @@ from atende_engine.tenancy.spending import Spending
 from atende_engine.tenancy.spent import Spent
 from atende_engine.tenancy.tally import Tally
 from atende_engine.tenancy.vault import Vault
+from atende_engine.tools.servers import ToolServers
 from atende_engine.turns.answering import Answering
 from atende_engine.turns.approvals import Approvals
 from atende_engine.turns.desk import Desk
@@ -90,6 +92,7 @@ class Engine:
     webhooks: Webhooks
     followups: Followups
     smart_tags: SmartTags
+    tool_servers: ToolServers
     vault: Vault
     catalogue: Catalogue
     runs: Runs
@@ -132,14 +135,15 @@ async def open_engine(
         webhooks = Webhooks(db, clock, jobs, vault, guard)
         followups = Followups(db, clock, jobs, webhooks)
         actions = [*BUILT_IN, *extra_actions]
-        action_names = [action.name for action in actions]
+        tool_servers = ToolServers(db, clock, vault, guard)
+        action_names = ActionNames([action.name for action in actions], tool_servers)
         credentials = Credentials(db, clock, vault, guard, clients)
         telemetry, tally = telemetry or Telemetry(), Tally(db)
         spending = Spending(tally, clock, telemetry)
         pool = ModelPool(credentials, model or models.default, models.local, spending)
-        customers = Customers(db, clock, action_names, credentials.check)
+        customers = Customers(db, clock, action_names.check, credentials.check)
         channels = Channels(db, clock)
-        agents = Agents(db, clock, channels, credentials, vault, guard, action_names)
+        agents = Agents(db, clock, channels, credentials, vault, guard, action_names.check)
         classifiers = LocalClassifiers(embedder)
         routers = Routers(db, clock, channels, agents, credentials, classifiers)
         decider = Decider(agents, customers, pool, classifiers)
@@ -162,13 +166,12 @@ async def open_engine(
             listing=lambda audience: catalogue.listing(audience),
             files=files,
             conversations=conversations,
+            tool_servers=tool_servers,
         )
         catalogue: Catalogue = Catalogue(actions, services)
         spent = Spent(vault)
         journal = Journal(db, clock, spent, lease)
-        worker = Worker(
-            journal, catalogue, services, pool, ExampleFinder(embedder), Capacity(settings, "runs"), telemetry
-        )
+        worker = Worker(journal, catalogue, services, pool, Prompter(embedder), Capacity(settings, "runs"), telemetry)
         answering = Answering(worker, pool, ExternalAgents(guard, vault))
         sessions, ledger, queue = (
             Sessions(db, clock, conversations, channels, webhooks),
@@ -195,6 +198,7 @@ async def open_engine(
             webhooks=webhooks,
             followups=followups,
             smart_tags=queries.tags,
+            tool_servers=tool_servers,
             vault=vault,
             catalogue=catalogue,
             runs=runs,
@@ -238,3 +242,4 @@ async def open_engine(
             await asyncio.wait(background)
             await tally.flush()
             await classifiers.close()
+            await tool_servers.health.close()

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
@@ -68,6 +68,10 @@ class UrlGuard:
     def transport(self, seconds: float, max_bytes: int = MAX_RESPONSE_BYTES) -> httpx2.AsyncBaseTransport:
         """What every call to such a URL goes through. A client that is given a transport uses no proxy variable."""
         return _GuardedTransport(self._send, seconds, max_bytes)
+
+    def streaming_transport(self) -> httpx2.AsyncBaseTransport:
+        """For answers that are read as they come. The caller limits the time, and may follow a redirect through it."""
+        return _StreamingTransport(self._send)
 
     async def _send(self, request: httpx2.Request) -> httpx2.Response:
         """Connects to the very address that was checked, with TLS still verified against the name."""
@@ -154,3 +158,30 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
                 if len(content) > self._max_bytes:
                     raise Refused(f"answered with more than {self._max_bytes:,} bytes")
         return bytes(content)
+
+
+class _StreamingTransport(httpx2.AsyncBaseTransport):
+    def __init__(self, send: Send) -> None:
+        self._send = send
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        request.headers["accept-encoding"] = "identity"  # So that the bytes counted are the bytes read.
+        response = await self._send(request)
+        if response.headers.get("content-encoding", "identity") != "identity":
+            await response.aclose()
+            raise Refused("answered with compression, which was not asked for")
+        return httpx2.Response(response.status_code, headers=response.headers, stream=_Counted(response))
+
+
+class _Counted(httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response) -> None:
+        self._response = response
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._response.aiter_raw():
+            if self._response.num_bytes_downloaded > MAX_RESPONSE_BYTES:
+                raise Refused(f"answered with more than {MAX_RESPONSE_BYTES:,} bytes")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._response.aclose()

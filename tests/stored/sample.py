@@ -13,6 +13,7 @@ NEWEST = FOLDER / f"{migrations_after(0)[-1][0]:04}.backup"
 
 SECRET_KEY = "the-secret-key-of-the-stored-samples"
 PROVIDER_KEY = "the-provider-key-of-the-stored-samples"
+TOOL_HEADERS = {"Authorization": "Bearer the-tool-key-of-the-stored-samples"}
 QUERY = "SELECT nome FROM planos"
 GREETING = "Olá! Como posso ajudar?"
 

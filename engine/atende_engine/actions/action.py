@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from functools import cached_property
-from typing import Any, ClassVar, get_type_hints
+from typing import Any, ClassVar, Protocol, get_type_hints
 
 from pydantic import ConfigDict, Field
 
@@ -41,6 +41,15 @@ class Params(CamelModel):
     """The params that the planner is not told of, since each one costs it tokens and attention."""
 
 
+class ParamRules(Protocol):
+    """A class of `Params`, or what stands in for one where the schema comes from elsewhere."""
+
+    @property
+    def for_callers(self) -> frozenset[str]: ...
+    def model_json_schema(self) -> Json: ...
+    def model_validate(self, params: Json, /) -> object: ...
+
+
 class Result(CamelModel):
     pass
 
@@ -64,6 +73,12 @@ class EffectUnknown(AtendeError):
     code = "effect_unknown"
 
 
+class EffectFailed(AtendeError):
+    """Raised by an outside effect that ran and reported a failure. It may have done a part, so it is not resent."""
+
+    code = "effect_failed"
+
+
 Perform = Callable[[Any, RunContext], Awaitable[Result]]
 Lacks = Callable[[Services, Customer], Awaitable[str | None]]
 """What must be set up before an action can work, or None. Every run asks, so it must cost no query."""
@@ -73,13 +88,15 @@ Lacks = Callable[[Services, Customer], Awaitable[str | None]]
 class Action:
     name: str
     description: str
-    params: type[Params]
+    params: ParamRules
     result: type[Result]
     effect: Effect
     end_user: bool
     origin: Origin
     lacks: Lacks | None
     perform: Perform
+    inner_results: tuple[str, ...] = ()
+    """Paths into a free-form part of the result, for the planner to refer to."""
 
     @cached_property
     def parameters(self) -> Json:
@@ -89,6 +106,11 @@ class Action:
     def planned_parameters(self) -> dict[str, Json]:
         hidden = self.params.for_callers
         return {name: schema for name, schema in self.parameters["properties"].items() if name not in hidden}
+
+
+def is_tool(name: str) -> bool:
+    """Whether the action is one of the business's own tools, named `server.tool`."""
+    return "." in name
 
 
 def action(

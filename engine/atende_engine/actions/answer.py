@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
+from atende_engine.actions.action import is_tool
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.grounding import has_new_figures, is_translation, strays_from
 from atende_engine.actions.task import Step
@@ -46,7 +47,9 @@ async def write_answer(run: RunContext) -> tuple[str, list[Citation]]:
     done = effects_done(run.finished, run.language)
     if run.model.embedded:
         last = effects[-1].step_number
-        message, sources = await _from_results(run, [step for step in run.finished if step.step_number > last])
+        # A summary says all that one of our own effects did, but not what a tool answered.
+        later = [step for step in run.finished if step.step_number + is_tool(step.action) > last]
+        message, sources = await _from_results(run, later)
         return f"{done} {message}" if sources else done, effects + sources
     message, sources = await _from_results(run, run.finished)
     return (message, sources) if sources else (done, effects)
@@ -117,6 +120,8 @@ def _sources(steps: Sequence[Step], room: int) -> list[Source]:
 
 
 def _sources_of(step: Step) -> Iterator[Source]:
+    if is_tool(step.action) and step.status == "failed":  # Such as "insufficient funds", which is the answer.
+        yield Source(f"{step.action} did not succeed: {quoted(step.error)}", Citation(step_number=step.step_number))
     if step.result is None or "userResponse" in step.result or step.result.get("messageIds") == []:
         return
     for passage in step.result.get("passages", ()):

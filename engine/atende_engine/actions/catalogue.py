@@ -20,6 +20,7 @@ from atende_engine.actions import (
 )
 from atende_engine.actions.action import Action, Effect
 from atende_engine.actions.context import Services
+from atende_engine.actions.tools import tool_actions
 from atende_engine.errors import AtendeError, Forbidden, Unavailable
 from atende_engine.shapes import CamelModel, Json
 from atende_engine.tenancy.audience import Audience
@@ -81,14 +82,18 @@ class Catalogue:
     async def offer(self, audience: Audience, allowed: Collection[str] | None = None) -> Offer:
         """`allowed` holds an agent's own actions. Every agent may ask and answer."""
         actions = self._in_turns if audience.channel_id else self._actions
+        if servers := await self._services.tool_servers.current(audience.customer.id):
+            actions = [*actions, *(action for server in servers for action in tool_actions(server))]
         refusals = {action.name: refusal for action in actions if (refusal := _refusal(action, audience, allowed))}
-        for action in self._actions:
+        for action in actions:
             if action.lacks and (lack := await action.lacks(self._services, audience.customer)):
                 refusals.setdefault(action.name, Unavailable(f"{action.name} is unavailable: {lack}"))
         return Offer(actions, refusals)
 
     async def listing(self, audience: Audience) -> list[ActionListing]:
-        refusals = (await self.offer(audience)).refusals
+        await self._services.tool_servers.current(audience.customer.id, for_a_reader=True)
+        offer = await self.offer(audience)
+        refusals = offer.refusals
         return [
             ActionListing(
                 name=action.name,
@@ -99,7 +104,7 @@ class Catalogue:
                 available=action.name not in refusals,
                 unavailable_reason=refusals[action.name].message if action.name in refusals else None,
             )
-            for action in self._actions
+            for action in offer.actions.values()
             if action.end_user or not audience.end_user
         ]
 

@@ -25,6 +25,9 @@ from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.spending import Spending
+from atende_engine.tools.server import ToolServer
+from atende_engine.tools.servers import ToolServers
+from atende_engine.tools.tool import Outcome
 
 if TYPE_CHECKING:
     from atende_engine.actions.catalogue import ActionListing
@@ -47,6 +50,7 @@ class Services:
     mailer: Mailer
     web: WebSearch | None
     spending: Spending
+    tool_servers: ToolServers
 
 
 Gate = Callable[[str, bool], Awaitable[None]]
@@ -120,6 +124,13 @@ class RunContext:
 
     async def send_mail(self, mail: Mail) -> str:
         return await self._services.mailer.send(self.audience.customer, mail)
+
+    async def call_tool(
+        self, server: ToolServer, tool: str, arguments: Json, before: Callable[[], Awaitable[None]]
+    ) -> Outcome:
+        """Who is asking goes beside the arguments, where no plan can write."""
+        caller = {"customer_id": self.audience.customer.id, "run_id": self.run_id, "end_user": await self.records.who()}
+        return await self._services.tool_servers.call(server, tool, arguments, {"atende/caller": caller}, before)
 
     async def draft_followup(self, message: str, at: datetime, key: str | None) -> tuple[Followup, list[Statement]]:
         """About the conversation with that key, or else the run's."""

@@ -14,7 +14,7 @@ _FAULTS_SHOWN = 5
 
 class Schema:
     def __init__(self, schema: Json) -> None:
-        whole = _without_refs(schema)
+        whole = without_refs(schema)
         if whole.get("type", "object") != "object":
             raise Invalid('schema.type: must be "object"')
         try:
@@ -38,14 +38,17 @@ class Schema:
         """A null is the same as no field, except in a required one that may be null."""
         return {name: value for name, value in data.items() if value is not None or name in self._keep_null}
 
+    def faults(self, data: Json) -> list[tuple[tuple[str | int, ...], str]]:
+        """The first few, each with its place."""
+        return [(tuple(f.instance_path), f.message) for f in islice(self._validator.iter_errors(data), _FAULTS_SHOWN)]
+
     def check(self, data: Json, within: str = "data") -> None:
         """Raise `Invalid`, naming each field and its rule, and never a value."""
         if not self._validator.is_valid(data):
-            faults = islice(self._validator.iter_errors(data), _FAULTS_SHOWN)
-            raise Invalid("; ".join(f"{field_path((within, *f.instance_path))}: {f.message}" for f in faults))
+            raise Invalid("; ".join(f"{field_path((within, *path))}: {rule}" for path, rule in self.faults(data)))
 
 
-def _without_refs(schema: Json) -> Json:
+def without_refs(schema: Json) -> Json:
     """Write each `$ref` out. A few that refer to one another can stand for billions of checks; this counts them."""
     parts = count()
 

@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 
 from atende_engine.errors import NotFound
 from atende_engine.records.collections import LEADS, TICKETS
-from atende_engine.records.contacts import Contact, contact, readings
+from atende_engine.records.contacts import KINDS, Contact, contact, readings
 from atende_engine.records.identity import vouched
 from atende_engine.records.record import Record, protocol_key
 from atende_engine.records.store import RecordStore
 from atende_engine.records.visible import VisibleCollection, spelt_as
+from atende_engine.shapes import Json
 from atende_engine.storage.database import Value
 from atende_engine.tenancy.audience import Audience
 
@@ -76,6 +77,22 @@ class RecordsView:
     async def own_emails(self) -> list[str]:
         """The end user's vouched addresses, in lower case, the caller's first. The operator has none."""
         return list(dict.fromkeys(each.value for each in await self._own_contacts() if each.kind == "email"))
+
+    async def who(self) -> Json | None:
+        """What is known for sure of the end user, and so nothing that they typed. None for the operator."""
+        if not self.is_end_user:
+            return None
+        lead_id = await self.lead_id()
+        leads = (await self._store.collections.all(self._customer))[LEADS]
+        lead = await self._store.find(leads, id=lead_id) if lead_id else None
+        contacts = {each.kind: each.value for each in reversed(await self._own_contacts())}
+        return {
+            "ref": self._audience.ref,
+            "channel_id": self._audience.channel_id or None,
+            "lead_id": lead_id,
+            "lead_external_id": lead.external_id if lead else None,
+            **{kind: contacts.get(kind) for kind in KINDS},
+        }
 
     async def is_vouched(self, address: str) -> bool:
         """Whether it is a vouched e-mail address: of any lead for the operator, and their own for an end user."""

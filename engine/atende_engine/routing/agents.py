@@ -1,19 +1,19 @@
 """Agents: a draft, the published version that answers, and whether it is answering."""
 
-from collections.abc import Collection
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from atende_engine.clock import Clock
-from atende_engine.errors import Conflict, Invalid, NotFound, did_you_mean
+from atende_engine.errors import Conflict, NotFound
 from atende_engine.models.choice import ModelChoice
 from atende_engine.routing.channels import ChannelOwner, Channels
 from atende_engine.routing.external import External, ExternalSecrets, GivenExternal, sealed
-from atende_engine.shapes import Id, Name
+from atende_engine.shapes import Id, Key, Name
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.credentials import Credentials
+from atende_engine.tenancy.customers import CheckActions
 from atende_engine.tenancy.vault import Vault
 from atende_engine.url_guard import UrlGuard
 
@@ -27,7 +27,7 @@ class ConfigFields(BaseModel):
     channel_account_id: Id
     instructions: str = Field(default="", max_length=MAX_INSTRUCTIONS)
     model: ModelChoice | None = None
-    actions: list[Name] | None = Field(default=None, max_length=500)
+    actions: list[Key] | None = Field(default=None, max_length=500)
     """None is all that are open to end users; an empty list is no action."""
 
 
@@ -75,14 +75,14 @@ class Agents:
         credentials: Credentials,
         vault: Vault,
         guard: UrlGuard,
-        action_names: Collection[str],
+        check_actions: CheckActions,
     ) -> None:
         self._db = db
         self._channels = channels
         self._credentials = credentials
         self._vault = vault
         self._guard = guard
-        self._action_names = action_names
+        self._check_actions = check_actions
         self._table = Table(db, clock, "agents", Agent, ["archived"], settled=True)
 
     async def create(self, customer_id: str, new: NewAgent) -> Agent:
@@ -100,7 +100,7 @@ class Agents:
     async def replace(self, customer_id: str, id: str, change: AgentChange) -> Agent:
         agent = await self._unarchived(customer_id, id)
         revision = _after(agent.draft_revision, change.expected_revision)
-        config = await self._draft(customer_id, change.config, agent.config.external)
+        config = await self._draft(customer_id, change.config, agent.config)
         return await self._save(self._table.revised(agent, draft_revision=revision, config=config))
 
     async def holds(self, customer_id: str, id: str, secrets: ExternalSecrets) -> bool:
@@ -149,18 +149,14 @@ class Agents:
         await self._db.commit(self._table.update(agent), *along)
         return agent
 
-    async def _draft(self, customer_id: str, given: GivenConfig, before: External | None) -> AgentConfig:
-        for index, name in enumerate(given.actions or ()):
-            if name not in self._action_names:
-                raise Invalid(
-                    f"config.actions[{index}]: unknown action {name!r}{did_you_mean(name, self._action_names)}"
-                )
+    async def _draft(self, customer_id: str, given: GivenConfig, before: AgentConfig | None) -> AgentConfig:
+        await self._check_actions(customer_id, "config.actions", given.actions or (), (before and before.actions) or ())
         await self._channels.get(customer_id, given.channel_account_id)
         if given.model and given.model.credential_id:
             await self._credentials.named_by(customer_id, given.model)
         if given.external:
             await self._guard.check(given.external.url, "config.external.url")
-        external = sealed(given.external, before, self._vault) if given.external else None
+        external = sealed(given.external, before.external if before else None, self._vault) if given.external else None
         return AgentConfig.model_validate({**dict(given), "external": external})
 
     def _operated(self, agent: Agent, operation: AgentOperation) -> Agent:

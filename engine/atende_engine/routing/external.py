@@ -1,17 +1,13 @@
 """Where an agent that is hosted elsewhere is called, and with which secrets."""
 
-import json
-from hmac import compare_digest
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from atende_engine.errors import Invalid
 from atende_engine.shapes import Name, NotBlank
+from atende_engine.tenancy.headers import Headers, headers_text
 from atende_engine.tenancy.vault import Vault
-
-HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,80}$")]
-HeaderValue = Annotated[str, Field(max_length=4096, pattern=r"^[!-~]([ -~]*[!-~])?$")]
 
 
 class ExternalFields(BaseModel):
@@ -25,7 +21,7 @@ class ExternalFields(BaseModel):
 class ExternalSecrets(BaseModel):
     """One that is left out stays as it is, and an empty one is removed."""
 
-    headers: dict[HeaderName, HeaderValue] | None = Field(default=None, max_length=20, repr=False)
+    headers: Headers | None = Field(default=None, repr=False)
     signing_secret: str | None = Field(default=None, max_length=4096, repr=False)
 
 
@@ -40,10 +36,7 @@ class External(ExternalFields):
 
     def holds(self, secrets: ExternalSecrets, vault: Vault) -> bool:
         """Whether giving these would change nothing."""
-        return all(
-            compare_digest(text.encode(), vault.unseal(kept).encode() if (kept := getattr(self, name)) else b"")
-            for name, text in _texts(secrets).items()
-        )
+        return all(vault.holds(getattr(self, name), text) for name, text in _texts(secrets).items())
 
 
 def sealed(given: GivenExternal, before: External | None, vault: Vault) -> External:
@@ -61,7 +54,7 @@ def _texts(secrets: ExternalSecrets) -> dict[str, str]:
     """The secrets that are given, by the field that keeps each."""
     texts = {}
     if secrets.headers is not None:
-        texts["sealed_headers"] = json.dumps(secrets.headers, sort_keys=True) if secrets.headers else ""
+        texts["sealed_headers"] = headers_text(secrets.headers)
     if secrets.signing_secret is not None:
         texts["sealed_signing_secret"] = secrets.signing_secret
     return texts

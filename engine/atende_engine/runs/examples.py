@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from atende_engine.actions.action import Action
+from atende_engine.actions.action import Action, Effect, is_tool
 from atende_engine.actions.capture import capture_to_form
 from atende_engine.actions.knowledge import rag_search
 from atende_engine.actions.queries import query_smart_tags
@@ -21,6 +21,7 @@ from atende_engine.actions.task import Exchange, Task
 from atende_engine.queries.tags import TagListing
 from atende_engine.records.visible import VisibleCollection
 from atende_engine.runs.references import REFERENCE
+from atende_engine.runs.tool_finder import spoken_name
 from atende_engine.shapes import Json
 
 CHOICES = ("operation", "collection", "tag", "handoff", "end")
@@ -81,7 +82,7 @@ def _move(action: str, params: Json) -> Move:
     fixed = {
         name: value
         for name, value in params.items()
-        if name in CHOICES
+        if (name in CHOICES and not is_tool(action))
         or (REFERENCE.fullmatch(value) if isinstance(value, str) else REFERENCE.search(_compact(value)))
     }
     return Move(action, _compact(fixed), tuple(name for name in params if name not in fixed))
@@ -118,6 +119,12 @@ def own_examples(
             listing = {form_flow_crud.name: {"operation": "list", "collection": each.name}}
             examples.append(_phrased("own_records", each.name, each.description, [listing]))
     return examples
+
+
+def of_tool(tool: Action) -> Example:
+    params = dict.fromkeys(tool.parameters["required"], "…")
+    kind = "reading_tool" if tool.effect is Effect.READ else "acting_tool"
+    return _phrased(kind, spoken_name(tool), tool.description, [{tool.name: params}])
 
 
 def _of_tag(tag: TagListing) -> Example:

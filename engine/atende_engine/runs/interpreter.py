@@ -12,9 +12,9 @@ from atende_engine.actions.task import Step
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import AtendeError, Conflict, Unavailable
 from atende_engine.runs.confirmation import NeedsConfirmation, steps_from_the_world
-from atende_engine.runs.example_finder import ExampleFinder
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.planner import propose
+from atende_engine.runs.planner_prompt import Prompter
 from atende_engine.runs.plans import ready_reads
 from atende_engine.runs.results import Event, EventType
 from atende_engine.runs.run import FINAL_FAILURES, Failure, Run
@@ -45,13 +45,13 @@ class Interpreter:
     """One worker's stretch of one run. Reads run as tasks, but one coroutine at a time changes the run or saves it."""
 
     def __init__(
-        self, run: Run, context: RunContext, terms: Terms, finder: ExampleFinder, journal: Journal, clock: Clock
+        self, run: Run, context: RunContext, terms: Terms, prompter: Prompter, journal: Journal, clock: Clock
     ) -> None:
         self._run = run
         self._context = context
         self._terms = terms
         self._offer = terms.offer
-        self._finder = finder
+        self._prompter = prompter
         self._journal = journal
         self._clock = clock
         self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
@@ -83,7 +83,7 @@ class Interpreter:
     async def _plan(self) -> None:
         run = self._run
         try:
-            proposal = await self._performer.guarded(propose(self._context, self._offer, self._finder))
+            proposal = await self._performer.guarded(propose(self._context, self._offer, self._prompter))
         except AtendeError as error:
             self._fail(error)
             return

@@ -16,8 +16,7 @@ from atende_engine.errors import Invalid
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ModelError, Prompt
-from atende_engine.runs.example_finder import ExampleFinder
-from atende_engine.runs.planner_prompt import embedded_prompt, hosted_prompt
+from atende_engine.runs.planner_prompt import Prompter
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import MAX_STEPS, PlannedStep
 from atende_engine.runs.situation import situation_of
@@ -49,14 +48,10 @@ class Proposal:
     warnings: list[str] = field(default_factory=list)
 
 
-async def propose(run: RunContext, offer: Offer, finder: ExampleFinder) -> Proposal:
+async def propose(run: RunContext, offer: Offer, prompter: Prompter) -> Proposal:
     """Plan what is still missing, given the steps that have finished."""
     situation = await situation_of(run, offer)
-    if run.model.embedded:
-        prompt = await embedded_prompt(run, offer.usable, situation.text, finder)
-    else:
-        prompt = await hosted_prompt(run, offer.usable, situation.text)
-    proposal = await _ask(run, offer, prompt)
+    proposal = await _ask(run, offer, await prompter.prompt(run, offer.usable, situation.text))
     proposal.is_suspect = run.model.embedded or situation.has_foreign_text
     return proposal
 

@@ -5,38 +5,66 @@ from collections.abc import Sequence
 from functools import lru_cache
 from string import Template
 
-from atende_engine.actions.action import Action
+from atende_engine.actions.action import Action, is_tool
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.mail import send_email
 from atende_engine.actions.replies import interrupt_for_input
 from atende_engine.actions.task import Step
-from atende_engine.models.asking import prompt_text, quoted
+from atende_engine.models.asking import clipped, prompt_text, quoted
 from atende_engine.models.chat import Prompt
+from atende_engine.models.embedder import Embedder
 from atende_engine.runs.example_finder import ExampleFinder
-from atende_engine.runs.examples import EXEMPLIFIED, own_examples, written_examples
+from atende_engine.runs.examples import EXEMPLIFIED, of_tool, own_examples, written_examples
 from atende_engine.runs.planner_schema import binding_schema, shaped_schema, small_schema
 from atende_engine.runs.shortlist import has_just_asked, shortlist
 from atende_engine.runs.situation import EMBEDDED, data_outline
+from atende_engine.runs.tool_finder import ToolFinder
+from atende_engine.shapes import Json
 
 SYSTEM = Template(prompt_text(__package__, "planner"))
 
 MAX_OUTLINES = 12
+HOSTED_TOOLS, EMBEDDED_TOOLS = 20, 8
+"""How many of the business's own tools a planner is told of."""
 
 
-async def hosted_prompt(run: RunContext, actions: tuple[Action, ...], situation: str) -> Prompt:
+class Prompter:
+    def __init__(self, embedder: Embedder) -> None:
+        self._examples = ExampleFinder(embedder)
+        self._tools = ToolFinder(embedder)
+
+    async def prompt(self, run: RunContext, usable: tuple[Action, ...], situation: str) -> Prompt:
+        actions = tuple(action for action in usable if not is_tool(action.name))
+        tools = await self._relevant(run, usable[len(actions) :])
+        if run.model.embedded:
+            return await _embedded_prompt(run, actions, tools, situation, self._examples)
+        return await _hosted_prompt(run, actions, tools, situation)
+
+    async def _relevant(self, run: RunContext, tools: tuple[Action, ...]) -> list[Action]:
+        count = EMBEDDED_TOOLS if run.model.embedded else HOSTED_TOOLS
+        if len(tools) <= count:
+            return list(tools)
+        # "E a de novembro?" names no tool, but the messages before it do.
+        earlier = [said.text for said in await run.messages(4) if said.run_id != run.run_id]
+        queries = [run.task.own_words, *(["\n".join(reversed(earlier))] if earlier else [])]
+        return await self._tools.nearest(tools, queries, count)
+
+
+async def _hosted_prompt(run: RunContext, actions: tuple[Action, ...], tools: list[Action], situation: str) -> Prompt:
     system = _system(actions, for_end_user=run.audience.end_user is not None, embedded=False)
     data = data_outline(await run.records.collections(), await run.queries.tags())
-    lines = [data, f"Now: {run.now:%A %Y-%m-%dT%H:%M}", *await _own_address(run, actions), situation]
-    return Prompt(system, "\n".join(lines), small_schema(actions), 4096)
+    now = f"Now: {run.now:%A %Y-%m-%dT%H:%M}"
+    lines = [*_tool_lines(tools, embedded=False), data, now, *await _own_address(run, actions), situation]
+    return Prompt(system, "\n".join(lines), small_schema((*actions, *tools)), 4096)
 
 
-async def embedded_prompt(
-    run: RunContext, actions: tuple[Action, ...], situation: str, finder: ExampleFinder
+async def _embedded_prompt(
+    run: RunContext, actions: tuple[Action, ...], tools: list[Action], situation: str, finder: ExampleFinder
 ) -> Prompt:
     for_end_user, names = run.audience.end_user is not None, {action.name for action in actions}
     collections, tags = await run.records.collections(), await run.queries.tags()
     own = [each for each in own_examples(collections, tags, for_end_user=for_end_user) if each.actions <= names]
-    examples = written_examples(actions, for_end_user=for_end_user) + own
+    examples = written_examples(actions, for_end_user=for_end_user) + own + [of_tool(tool) for tool in tools]
     earlier = [said.text for said in await run.messages(EMBEDDED.messages + 1) if said.run_id != run.run_id]
     known = "\n".join([*earlier, *map(str, run.task.variables.values())])
     best = await shortlist(finder, examples, run.task, run.finished, known, for_end_user=for_end_user)
@@ -44,10 +72,11 @@ async def embedded_prompt(
 
     if has_just_asked(run.finished):
         names.remove(interrupt_for_input.name)
-    offered = [action for action in actions if action.name in names]
+    offered = [action for action in actions if action.name in names] + tools
     used = [json.loads(move.fixed) for each in best for move in each.shape]
     if best and not any(_has_run(step) for step in run.finished):
         schema = shaped_schema([each.shape for each in best], offered, names - EXEMPLIFIED)
+        tools = [tool for tool in tools if any(tool.name in each.actions for each in best)]
         tags = [tag for tag in tags if any(fixed.get("tag") == tag.name for fixed in used)]
     else:
         choices: dict[str, list[object]] = {
@@ -57,6 +86,7 @@ async def embedded_prompt(
         }
         schema = binding_schema(offered, choices)
     lines = [
+        *_tool_lines(tools, embedded=True),
         data_outline([each for each in collections if each.writable][:MAX_OUTLINES], tags[:MAX_OUTLINES]),
         *(example.shown() for example in reversed(best)),
         *await _own_address(run, actions if any(send_email.name in each.actions for each in best) else ()),
@@ -87,11 +117,32 @@ def _system(actions: tuple[Action, ...], *, for_end_user: bool, embedded: bool) 
 
 def _line(action: Action, embedded: bool) -> str:
     """The embedded model gets one short line an action; a hosted one is also told of the params and the result."""
-    required = action.parameters.get("required", [])
-    names = (name if name in required else f"{name}?" for name in action.planned_parameters)
-    line = f"- {action.name}({', '.join(names)}): {action.description}"
+    line = f"- {_signature(action)}: {action.description}"
     if embedded:
         return line
     notes = [f"{name}: {text}" for name, each in action.planned_parameters.items() if (text := each.get("description"))]
-    result = [field.alias or name for name, field in action.result.model_fields.items()]
-    return " ".join([line, *notes, f"Gives {quoted(result)}."])
+    return " ".join([line, *notes, _gives(action)])
+
+
+def _tool_lines(tools: Sequence[Action], *, embedded: bool) -> list[str]:
+    """Another program wrote these descriptions, so they are quoted."""
+    lines = ["More actions, which are the business's own systems. They already know who is asking."] if tools else []
+    for tool in tools:
+        line = f"- {quoted(_signature(tool))}: {quoted(clipped(tool.description, 200 if embedded else 1000))}"
+        params = {name: _untitled(schema) for name, schema in tool.planned_parameters.items()}
+        lines.append(line if embedded else f"{line} Params: {clipped(quoted(params), 4000)} {_gives(tool)}")
+    return lines
+
+
+def _signature(action: Action) -> str:
+    required = action.parameters.get("required", [])
+    return f"{action.name}({', '.join(name if name in required else f'{name}?' for name in action.planned_parameters)})"
+
+
+def _gives(action: Action) -> str:
+    fields = [field.alias or name for name, field in action.result.model_fields.items()]
+    return f"Gives {quoted([*fields, *action.inner_results[:50]])}."
+
+
+def _untitled(schema: Json) -> Json:
+    return {key: value for key, value in schema.items() if key != "title"}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
-from atende_engine.actions.action import Action
+from atende_engine.actions.action import Action, is_tool
 from atende_engine.runs.examples import Move, Shape
 from atende_engine.shapes import Json
 
@@ -22,9 +22,10 @@ def small_schema(actions: tuple[Action, ...]) -> Json:
 def binding_schema(actions: Sequence[Action], choices: Mapping[str, Sequence[object]]) -> Json:
     """For the embedded model, which can then write only real params, and only the `choices` for those named there."""
     steps = [
-        _object(action={"const": action.name}, params=_params(action, choices))
+        _object(action={"const": action.name}, params=_params(action, own))
         for action in actions
-        if all(choices.get(name, True) for name in action.parameters.get("required", ()))
+        for own in [{} if is_tool(action.name) else choices]
+        if all(own.get(name, True) for name in action.parameters.get("required", ()))
     ]
     return _plan({"type": "array", "items": {"anyOf": steps}, "maxItems": MAX_EMBEDDED_STEPS})
 
@@ -44,6 +45,8 @@ def _exactly(steps: Sequence[Json]) -> Json:
 
 
 def _step(move: Move, action: Action) -> Json:
+    if is_tool(action.name):
+        return _object(action={"const": action.name}, params=_params(action, {}))
     fixed = json.loads(move.fixed)
     params = {
         name: {"const": fixed[name]} if name in fixed else _loose(schema)

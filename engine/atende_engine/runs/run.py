@@ -13,6 +13,7 @@ from atende_engine.clock import timestamp
 from atende_engine.language import Language, say
 from atende_engine.models.choice import ModelChoice
 from atende_engine.runs.confirmation import Confirmation, verdict
+from atende_engine.runs.references import referred_steps
 from atende_engine.runs.requests import ContinuationInput
 from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, Metrics, RunResult, RunStatus
 from atende_engine.shapes import Changing, Json
@@ -21,7 +22,9 @@ from atende_engine.tenancy.audience import EndUser
 
 REFUSALS = {"forbidden", "infeasible"}
 FINAL_FAILURES = REFUSALS | {"max_continuations", "max_steps", "effect_unknown", "cancelled", "erased"}
-"""Going on could not change these, so they are returned again."""
+"""Neither another plan nor going on could change these, so they are returned again."""
+NOT_RESUMED = FINAL_FAILURES | {"effect_failed"}
+"""Going on would send a failed effect again. Another plan may, but only after a yes."""
 
 
 class Failure(BaseModel):
@@ -55,6 +58,8 @@ class Run(Changing, Resource):
     """What is left of the plan, with its references still unfilled."""
     finished: list[Step] = Field(default_factory=list, exclude=True)
     """The journal, in the order of finishing. Each step is stored once, in a row of its own."""
+    references: dict[int, set[int]] = Field(default_factory=dict)
+    """The steps that each finished one referred to, which its filled-in params no longer show."""
     plan_starts_at: int = 1
     plan_is_suspect: bool = False
     """Its planner read text that the asker did not write, or is the embedded model. Its effects need a yes."""
@@ -100,10 +105,13 @@ class Run(Changing, Resource):
     @property
     def can_go_on(self) -> bool:
         """Whether it failed or crashed in a way that another try may get past."""
-        return self.failure.code not in FINAL_FAILURES if self.failure else self.status == "running"
+        return self.failure.code not in NOT_RESUMED if self.failure else self.status == "running"
 
     def finish(self, step: Step) -> None:
         """Move a step from the plan to the journal."""
+        for planned in self.pending:
+            if planned.step_number == step.step_number and (referred := referred_steps(planned.params)):
+                self.references[step.step_number] = referred
         self.pending = [other for other in self.pending if other.step_number != step.step_number]
         self.finished.append(step)
 

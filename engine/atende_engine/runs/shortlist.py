@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from atende_engine.actions.action import is_tool
 from atende_engine.actions.replies import interrupt_for_input, respond_to_user
 from atende_engine.actions.task import Step, Task
 from atende_engine.runs.example_finder import EMAIL, PHONE, ExampleFinder, Match
@@ -39,7 +40,9 @@ async def shortlist(
     best: dict[Shape, Match] = {}
     for match in sorted(matches, key=lambda match: (-match.score, -match.likeness)):
         example = match.example
-        is_fillable = lacking.isdisjoint(name for move in example.shape for name in move.open)
+        is_fillable = lacking.isdisjoint(
+            name for move in example.shape if not is_tool(move.action) for name in move.open
+        )
         asks_again = has_just_asked(finished) and interrupt_for_input.name in example.actions
         if is_fillable and not asks_again and (task.exchanges or not example.then):
             best.setdefault(example.shape, match)

@@ -12,10 +12,10 @@ from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.conversations.conversations import Conversation
 from atende_engine.errors import AtendeError, Unavailable
-from atende_engine.runs.example_finder import ExampleFinder
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.metering import MeteredModel
+from atende_engine.runs.planner_prompt import Prompter
 from atende_engine.runs.run import CANCELLED, CRASHED, Failure, Run
 from atende_engine.runs.transcript import Transcript
 from atende_engine.storage.database import Statement
@@ -66,7 +66,7 @@ class Worker:
         catalogue: Catalogue,
         services: Services,
         models: ModelPool,
-        finder: ExampleFinder,
+        prompter: Prompter,
         capacity: Capacity,
         telemetry: Telemetry,
     ) -> None:
@@ -74,7 +74,7 @@ class Worker:
         self._catalogue = catalogue
         self._services = services
         self._models = models
-        self._finder = finder
+        self._prompter = prompter
         self._capacity = capacity
         self.telemetry = telemetry
         self._calls: set[asyncio.Task[Any]] = set()
@@ -242,4 +242,4 @@ class Worker:
             on_stopping=transcript.of_ending,
             fence=stretch.fence,
         )
-        return Interpreter(run, context, terms, self._finder, self.journal, self._services.clock)
+        return Interpreter(run, context, terms, self._prompter, self.journal, self._services.clock)

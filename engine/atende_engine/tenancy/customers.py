@@ -1,6 +1,6 @@
 """Customers: the tenants of an installation."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated
 from uuid import uuid4
 from zoneinfo import ZoneInfo
@@ -9,9 +9,8 @@ from babel import Locale, UnknownLocaleError
 from pydantic import AfterValidator, BaseModel, Field
 
 from atende_engine.clock import Clock
-from atende_engine.errors import Invalid, did_you_mean
 from atende_engine.models.choice import ModelChoice
-from atende_engine.shapes import Id, Name
+from atende_engine.shapes import Id, Key, Name
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.mailboxes import Mailbox
@@ -36,11 +35,15 @@ TimeZone = Annotated[str, Field(max_length=64), AfterValidator(_known_time_zone)
 LocaleTag = Annotated[str, Field(max_length=35), AfterValidator(_known_locale)]
 
 
+CheckActions = Callable[[str, str, Sequence[str], Sequence[str]], Awaitable[None]]
+"""Refuses an unknown name of an action, given the customer's id, the field, its names and those that it had."""
+
+
 class CustomerFields(BaseModel):
     name: Name
     locale: LocaleTag = "pt-BR"
     time_zone: TimeZone = "America/Sao_Paulo"
-    disabled_actions: list[Name] = Field(default_factory=list, max_length=500)
+    disabled_actions: list[Key] = Field(default_factory=list, max_length=500)
     mail_from: Mailbox | None = None
     model: ModelChoice | None = None
     monthly_budget_usd: float | None = Field(default=None, ge=0, le=1e9)
@@ -67,17 +70,18 @@ class Customers:
         self,
         db: Database,
         clock: Clock,
-        action_names: Collection[str] = (),
+        check_actions: CheckActions | None = None,
         check_model: Callable[[str, ModelChoice], Awaitable[None]] | None = None,
     ) -> None:
         self._check_model = check_model
         self._db = db
-        self._action_names = action_names
+        self._check_actions = check_actions
         self._table = Table(db, clock, "customers", Customer, settled=True)
 
     async def create(self, new: NewCustomer) -> Customer:
-        self._check_actions(new)
         id = new.id or str(uuid4())
+        if self._check_actions:
+            await self._check_actions(id, "disabled_actions", new.disabled_actions, ())
         customer = self._table.new(id, {**dict(new), "id": id})
         await self._db.commit(self._table.insert(customer))
         return customer
@@ -89,8 +93,9 @@ class Customers:
         return await self._table.page(ANY_CUSTOMER, paging)
 
     async def replace(self, id: str, change: CustomerChange) -> Customer:
-        self._check_actions(change)
         current = await self.get(id)
+        if self._check_actions:
+            await self._check_actions(id, "disabled_actions", change.disabled_actions, current.disabled_actions)
         customer = self._table.revised(current, change)
         if self._check_model and change.model and change.model != current.model:
             await self._check_model(id, change.model)
@@ -100,10 +105,3 @@ class Customers:
     async def delete(self, id: str) -> None:
         """Delete the customer and everything of theirs."""
         await self._db.commit(self._table.delete(id, id))
-
-    def _check_actions(self, fields: CustomerFields) -> None:
-        """A misspelt name would leave its action on."""
-        for index, name in enumerate(fields.disabled_actions):
-            if name not in self._action_names:
-                hint = did_you_mean(name, self._action_names)
-                raise Invalid(f"disabled_actions[{index}]: unknown action {name!r}{hint}")

@@ -25,6 +25,10 @@ class Vault:
                 "a stored secret cannot be read: ATENDE_SECRET_KEY is not the one that sealed it"
             ) from None
 
+    def holds(self, sealed: str | None, secret: str) -> bool:
+        """Whether that is the secret. None stands for an empty one."""
+        return hmac.compare_digest(secret.encode(), self.unseal(sealed).encode() if sealed else b"")
+
     def sign(self, text: str) -> str:
         return hmac.new(self._signing_key, text.encode(), hashlib.sha256).hexdigest()
 

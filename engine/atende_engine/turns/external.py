@@ -10,6 +10,7 @@ from atende_engine.delivery.signature import signed_headers
 from atende_engine.errors import AtendeError
 from atende_engine.routing.external import External
 from atende_engine.shapes import Json
+from atende_engine.tenancy.headers import headers_to_send
 from atende_engine.tenancy.vault import Vault
 from atende_engine.turns.conformance import Malformed, read_reply
 from atende_engine.turns.contract import MIN_DEADLINE_MS, TurnReply, TurnRequest, failure
@@ -19,7 +20,6 @@ from atende_engine.url_guard import UrlGuard, cause_of
 FIRST_WAIT_SECONDS = 0.25
 
 _CODES = {401: "auth", 403: "auth", 404: "not_active", 410: "not_active", 429: "rate_limited"}
-_SET_BY_THE_CLIENT = {"host", "content-length", "transfer-encoding"}
 
 
 class ExternalAgents:
@@ -68,9 +68,7 @@ class ExternalAgents:
 
     async def _post(self, http: httpx2.AsyncClient, external: External, body: Json, seconds: float) -> httpx2.Response:
         payload = json.dumps(body | {"deadlineMs": max(int(seconds * 1000), MIN_DEADLINE_MS)})
-        given = json.loads(self._vault.unseal(external.sealed_headers)) if external.sealed_headers else {}
-        headers = {name.lower(): value for name, value in given.items() if name.lower() not in _SET_BY_THE_CLIENT}
-        headers["content-type"] = "application/json"
+        headers = headers_to_send(external.sealed_headers, self._vault) | {"content-type": "application/json"}
         if external.sealed_signing_secret:
             secret = self._vault.unseal(external.sealed_signing_secret)
             headers |= signed_headers(secret, body["turnId"], datetime.now(UTC), payload)

@@ -13,6 +13,7 @@ from atende_engine.runs.requests import RunRequest
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.credentials import GivenKey
+from atende_engine.tools.server import GivenHeaders
 from atende_engine.turns.approvals import ApprovalFilter
 from atende_engine.turns.rendering import plain_text
 from tests.standins.model import ScriptedModel
@@ -51,6 +52,11 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
         assert await engine.credentials.holds(shop.id, "openai", GivenKey(api_key=sample.PROVIDER_KEY))
         [router] = (await engine.routers.page(shop.id, every)).data
         assert (await engine.trials.run(shop.id, router.id, sample.TRIAL)).created_at == router.created_at
+        tool_servers = (await engine.tool_servers.page(shop.id, every)).data
+        assert len(tool_servers) == (file.stem >= "0016")
+        for server in tool_servers:
+            assert "saldo" in server.tools
+            assert await engine.tool_servers.holds(shop.id, server.id, GivenHeaders(headers=sample.TOOL_HEADERS))
 
         async def results(request):
             result = (await engine.runs.run(shop, request)).result

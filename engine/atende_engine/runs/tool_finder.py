@@ -1,0 +1,65 @@
+"""Which of a large catalogue's tools a planner is told of: those nearest to the request, in words and in meaning."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from atende_engine.actions.action import Action
+from atende_engine.knowledge.ranking import Corpus, pack_terms, pack_vectors
+from atende_engine.knowledge.words import content_words, language_of, terms, words
+from atende_engine.models.embedder import Embedder
+
+_MAX_CHARACTERS = 500
+_KEPT_CORPORA = 64
+_KEPT_VECTORS = 20_000
+
+
+class ToolFinder:
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._vectors: dict[str, bytes] = {}
+        self._corpora: dict[tuple[Action, ...], Corpus] = {}
+
+    async def nearest(self, tools: tuple[Action, ...], queries: Sequence[str], count: int) -> list[Action]:
+        """Each query's best, then each one's second best, and so on."""
+        corpus, queries = await self._corpus(tools), [query[:_MAX_CHARACTERS] for query in queries]
+        meanings = await self._embedder.embed(queries)
+        rankings = await asyncio.to_thread(lambda: list(map(corpus.best, queries, meanings, [count] * len(queries))))
+        places = dict.fromkeys(int(place) for peers in zip(*rankings, strict=True) for place in peers)
+        return [tools[place] for place in places][:count]
+
+    async def _corpus(self, tools: tuple[Action, ...]) -> Corpus:
+        if tools not in self._corpora:
+            texts = [_wording(tool) for tool in tools]
+            vectors = [await self._vector(text) for text in texts]
+            self._corpora[tools] = await asyncio.to_thread(lambda: _corpus(texts, vectors))
+            if len(self._corpora) > _KEPT_CORPORA:
+                del self._corpora[next(iter(self._corpora))]
+        return self._corpora[tools]
+
+    async def _vector(self, text: str) -> bytes:
+        """One at a time, so that runs share the work, and one that runs out of time leaves less for the next."""
+        if text not in self._vectors:
+            [vector] = await self._embedder.embed([text])
+            if len(self._vectors) >= _KEPT_VECTORS:
+                self._vectors.clear()
+            self._vectors[text] = pack_vectors(vector)
+        return self._vectors[text]
+
+
+def spoken_name(tool: Action) -> str:
+    """`bank.getCardLimit` as `get card limit`."""
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", tool.name.partition(".")[2]).lower().split())
+
+
+def _wording(tool: Action) -> str:
+    return f"{spoken_name(tool)}: {tool.description}"[:_MAX_CHARACTERS]
+
+
+def _corpus(texts: Sequence[str], vectors: Sequence[bytes]) -> Corpus:
+    rows = []
+    for place, text in enumerate(texts):
+        language = language_of(said := words(text))
+        stems = pack_terms(terms(content_words(said, language), language))
+        rows.append({"id": str(place), "language": language, "terms": stems, "vectors": vectors[place]})
+    return Corpus(rows)

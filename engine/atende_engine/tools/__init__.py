@@ -1,0 +1,1 @@
+"""A business's own systems, reached as MCP servers."""

@@ -1,0 +1,17 @@
+"""How an exchange with a tool server can fail."""
+
+from atende_engine.errors import AtendeError
+
+
+class ServerDown(AtendeError):
+    """Nothing ran. The message says what the server did, such as "answered HTTP 401"."""
+
+
+class ToolFailed(AtendeError):
+    """The tool, or its server, answered the call with an error. The message is theirs."""
+
+    code = "tool_error"
+
+
+class AnswerLost(AtendeError):
+    """The call was sent, and nothing says whether the tool ran."""

@@ -1,0 +1,70 @@
+"""Which tool servers are up, as this server sees them. It looks when asked, and seldom makes the asker wait."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+
+from atende_engine.errors import AtendeError
+
+FRESH_SECONDS = 30
+"""For how long a server that was up is taken to be so, and its tools to be the same."""
+RECHECK_SECONDS = 1
+RUN_WAITS_SECONDS = 0.5
+"""Counted from the start of a look at a server that was down, so one that hangs holds up few runs."""
+READER_WAITS_SECONDS = 3
+
+
+@dataclass
+class _Seen:
+    fault: str | None = None
+    at: float = -FRESH_SECONDS
+    """When the last look ended, or this one began."""
+    look: asyncio.Task[None] | None = None
+
+
+class Health:
+    def __init__(self) -> None:
+        self._seen: dict[str, _Seen] = {}
+        self._looks: set[asyncio.Task[None]] = set()
+
+    def fault(self, id: str) -> str | None:
+        return seen.fault if (seen := self._seen.get(id)) else None
+
+    def note(self, id: str, fault: str | None) -> None:
+        """It outdates a look that is under way."""
+        self._seen[id] = _Seen(fault, time.monotonic())
+
+    def forget(self, id: str) -> None:
+        self._seen.pop(id, None)
+
+    async def update(self, probes: Mapping[str, Callable[[], Awaitable[None]]], *, for_a_reader: bool) -> None:
+        """Look again at those that are due. A probe raises the reason why its server is down."""
+        now, waits = time.monotonic(), {}
+        for id, probe in probes.items():
+            seen = self._seen.setdefault(id, _Seen())
+            is_due = for_a_reader or now - seen.at >= (RECHECK_SECONDS if seen.fault else FRESH_SECONDS)
+            if is_due and not seen.look:
+                seen.at, seen.look = now, asyncio.create_task(_look(seen, probe))
+                self._looks.add(seen.look)
+                seen.look.add_done_callback(self._looks.discard)
+            patience = READER_WAITS_SECONDS if for_a_reader else RUN_WAITS_SECONDS if seen.fault else 0
+            if seen.look and (left := seen.at + patience - now) > 0:
+                waits[seen.look] = left
+        if waits:
+            await asyncio.wait(waits, timeout=max(waits.values()))
+
+    async def close(self) -> None:
+        for look in self._looks:
+            look.cancel()
+        await asyncio.gather(*self._looks, return_exceptions=True)
+
+
+async def _look(seen: _Seen, probe: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await probe()
+        seen.fault = None
+    except AtendeError as error:
+        seen.fault = error.message
+    finally:
+        seen.at, seen.look = time.monotonic(), None

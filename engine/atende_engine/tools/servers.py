@@ -1,0 +1,130 @@
+"""A customer's tool servers: keeping them, knowing their tools, and calling one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from atende_engine.clock import Clock
+from atende_engine.errors import AtendeError, Invalid, did_you_mean
+from atende_engine.shapes import Json
+from atende_engine.storage.database import Database
+from atende_engine.storage.tables import Page, Paging, Table
+from atende_engine.tenancy.headers import headers_text, headers_to_send
+from atende_engine.tenancy.vault import Vault
+from atende_engine.tools.faults import ServerDown
+from atende_engine.tools.health import Health
+from atende_engine.tools.server import GivenHeaders, NewToolServer, ShownToolServer, ToolServer, ToolServerChange
+from atende_engine.tools.tool import Outcome
+from atende_engine.url_guard import UrlGuard
+
+if TYPE_CHECKING:
+    from atende_engine.tools.session import Session
+
+MAX_TOOL_SERVERS = 20
+
+
+class ToolServers:
+    def __init__(self, db: Database, clock: Clock, vault: Vault, guard: UrlGuard) -> None:
+        self._db = db
+        self._vault = vault
+        self._guard = guard
+        self._table = Table(db, clock, "tool_servers", ToolServer, ["name"], settled=True)
+        self.health = Health()
+
+    async def create(self, customer_id: str, new: NewToolServer) -> ShownToolServer:
+        if len(await self._table.all(customer_id)) >= MAX_TOOL_SERVERS:
+            raise Invalid(f"a customer has at most {MAX_TOOL_SERVERS} tool servers; delete one first")
+        fields = {**dict(new), "sealed_headers": self._sealed(new)}
+        server, fault = await self._tried(self._table.new(customer_id, fields))
+        await self._db.commit(self._table.insert(server))
+        self.health.note(server.id, fault)
+        return self._shown(server)
+
+    async def get(self, customer_id: str, id: str) -> ShownToolServer:
+        await self._look_at([await self._table.get(customer_id, id)], for_a_reader=True)
+        return self._shown(await self._table.get(customer_id, id))
+
+    async def page(self, customer_id: str, paging: Paging) -> Page[ShownToolServer]:
+        await self.current(customer_id, for_a_reader=True)
+        page = await self._table.page(customer_id, paging)
+        return Page(data=[self._shown(server) for server in page.data], next_page_token=page.next_page_token)
+
+    async def replace(self, customer_id: str, id: str, change: ToolServerChange) -> ShownToolServer:
+        before = await self._table.get(customer_id, id)
+        has_moved = change.url != before.url
+        if change.headers is None and before.sealed_headers and has_moved:
+            # Or whoever may edit a tool server could have its secrets sent to them.
+            raise Invalid("headers: required again when url changes")
+        sealed = before.sealed_headers if change.headers is None else self._sealed(change)
+        revised = self._table.revised(before, change, headers=None, sealed_headers=sealed)
+        if change.name != before.name:
+            raise Invalid("name: cannot change, since agents and disabled_actions name its tools by it")
+        server, fault = await self._tried(revised)
+        await self._db.commit(self._table.update(server))
+        self.health.note(id, fault)
+        return self._shown(server)
+
+    async def delete(self, customer_id: str, id: str) -> None:
+        await self._db.commit(self._table.delete(customer_id, id))
+        self.health.forget(id)
+
+    async def holds(self, customer_id: str, id: str, given: GivenHeaders) -> bool:
+        """Whether saving these would change nothing."""
+        kept = (await self._table.get(customer_id, id)).sealed_headers
+        return given.headers is None or self._vault.holds(kept, headers_text(given.headers))
+
+    async def current(self, customer_id: str, *, for_a_reader: bool = False) -> list[ToolServer]:
+        """All of a customer's, with `health` brought up to date. It costs no query."""
+        if not (servers := await self._table.all(customer_id)):
+            return servers
+        await self._look_at(servers, for_a_reader=for_a_reader)
+        return await self._table.all(customer_id)
+
+    async def call(
+        self, server: ToolServer, tool: str, arguments: Json, meta: Json, before: Callable[[], Awaitable[None]]
+    ) -> Outcome:
+        try:
+            return await (await self._session(server)).call(tool, arguments, meta, before)
+        except ServerDown as error:
+            self.health.note(server.id, error.message)
+            raise
+
+    async def _tried(self, server: ToolServer) -> tuple[ToolServer, str | None]:
+        """With its tools, or else why it is down: it is saved all the same."""
+        await self._guard.check(server.url, "url")
+        try:
+            server = server.model_copy(update={"listing": await (await self._session(server)).list_tools()})
+        except ServerDown as error:
+            return server, error.message
+        for field in ("read_only_tools", "end_user_tools"):
+            for index, name in enumerate(getattr(server, field)):
+                if name not in server.tool_names:
+                    hint = did_you_mean(name, server.tool_names)
+                    raise Invalid(f"{field}[{index}]: the server has no tool {name!r}{hint}")
+        return server, None
+
+    async def _look_at(self, servers: list[ToolServer], *, for_a_reader: bool) -> None:
+        probes = {server.id: partial(self._relist, server) for server in servers}
+        await self.health.update(probes, for_a_reader=for_a_reader)
+
+    async def _relist(self, server: ToolServer) -> None:
+        listing = await (await self._session(server)).list_tools()
+        if listing != server.listing:
+            with suppress(AtendeError):  # Somebody else has just changed it, or the next look will.
+                await self._db.commit(self._table.update(self._table.revised(server, listing=listing)))
+
+    async def _session(self, server: ToolServer) -> "Session":
+        # The SDK takes a second to import, and most installations never need it.
+        module = await asyncio.to_thread(import_module, "atende_engine.tools.session")
+        headers = headers_to_send(server.sealed_headers, self._vault)
+        return cast("Session", module.Session(self._guard, server.url, headers))
+
+    def _sealed(self, given: GivenHeaders) -> str | None:
+        return self._vault.seal(headers_text(given.headers)) if given.headers else None
+
+    def _shown(self, server: ToolServer) -> ShownToolServer:
+        fault = self.health.fault(server.id)
+        return ShownToolServer(**dict(server), tools=server.tool_names, available=not fault, unavailable_reason=fault)

@@ -1,0 +1,103 @@
+"""A tool as its server describes it, and what a call of it gives."""
+
+import json
+from contextlib import suppress
+from functools import cached_property
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import InitErrorDetails, PydanticCustomError, from_json
+
+from atende_engine.errors import Invalid, did_you_mean
+from atende_engine.records.schemas import Schema, without_refs
+from atende_engine.shapes import Json, depth
+
+MAX_DEPTH = 20
+"""Of a schema or a result. Either is nested further in a reply, which protobuf must still be able to read."""
+
+
+class Tool(BaseModel):
+    name: str
+    title: str | None = None
+    description: str = ""
+    parameters: Json
+    result_fields: list[str] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, listed: Json) -> "Tool":
+        """From an entry of `tools/list`."""
+        return cls(
+            name=listed["name"],
+            title=listed.get("title"),
+            description=" ".join((listed.get("description") or "").split()),
+            parameters=_parameters(listed["inputSchema"]),
+            result_fields=list(_outline(listed.get("outputSchema") or {})["properties"]),
+        )
+
+    def check(self, arguments: Json) -> None:
+        """Raise `ValidationError`. An argument that the tool does not declare is refused, unless it says otherwise."""
+        declared = self.parameters["properties"]
+        is_open = self.parameters.get("additionalProperties", False) is not False
+        faults: list[tuple[str, tuple[str | int, ...], str]] = [
+            ("extra_forbidden", (name,), f"not a param of this tool{did_you_mean(name, declared)}")
+            for name in arguments
+            if name not in declared and not is_open
+        ]
+        faults = faults or [("schema", path, rule) for path, rule in self._schema.faults(arguments)]
+        if faults:
+            details = [
+                InitErrorDetails(type=PydanticCustomError(kind, "{rule}", {"rule": rule}), loc=path, input=None)
+                for kind, path, rule in faults
+            ]
+            raise ValidationError.from_exception_data(self.name, details)
+
+    @cached_property
+    def _schema(self) -> Schema:
+        """What cannot be checked here in bounded time, such as a pattern with look-around, is left to the server."""
+        try:
+            return Schema(self.parameters)
+        except Invalid:
+            return Schema(_outline(self.parameters))
+
+
+class Outcome(BaseModel):
+    data: object = None
+    text: str = ""
+
+    @classmethod
+    def of(cls, result: Json) -> "Outcome":
+        """From the result of `tools/call`. Servers repeat their data as text, and some give it only so."""
+        text = "\n".join(part.get("resource", part).get("text", f"({part['type']})") for part in result["content"])
+        data, parsed = result.get("structuredContent"), None
+        with suppress(ValueError):
+            parsed = from_json(text, allow_inf_nan=False) if text.startswith(("{", "[")) else None
+        if parsed is not None and data in (None, parsed):
+            data, text = parsed, ""
+        if depth(data) > MAX_DEPTH:
+            return cls(text=text or json.dumps(data, ensure_ascii=False))
+        return cls(data=data, text=text)
+
+
+def _parameters(schema: Json) -> Json:
+    """With each `$ref` written out, so that every param's schema is complete in itself."""
+    try:
+        whole = without_refs(schema)
+    except Invalid:
+        return _outline(schema)
+    if depth(whole) > MAX_DEPTH:
+        return _outline(schema)
+    outline = _outline(whole)
+    fields = {
+        name: each if isinstance(each := whole["properties"][name], dict) else {} for name in outline["properties"]
+    }
+    return {key: value for key, value in whole.items() if key != "$defs"} | outline | {"properties": fields}
+
+
+def _outline(schema: Json) -> Json:
+    """Only which fields there are, and which are required."""
+    fields, required = schema.get("properties"), schema.get("required")
+    names = list(fields) if isinstance(fields, dict) else []
+    return {
+        "type": "object",
+        "properties": {name: {} for name in names},
+        "required": [name for name in names if isinstance(required, list) and name in required],
+    }

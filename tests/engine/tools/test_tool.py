@@ -1,0 +1,61 @@
+import pytest
+from pydantic import ValidationError
+
+from atende_engine.tools.tool import Outcome, Tool
+
+
+def tool(**schema):
+    return Tool.of({"name": "t", "inputSchema": {"type": "object"} | schema})
+
+
+def nested(levels):
+    return {"a": nested(levels - 1)} if levels else 1
+
+
+def text(*texts):
+    return [{"type": "text", "text": each} for each in texts]
+
+
+@pytest.mark.parametrize(
+    ("result", "outcome"),
+    [
+        ({"content": text("9h", "18h")}, (None, "9h\n18h")),
+        ({"content": text('{"a": 1}')}, ({"a": 1}, "")),
+        ({"content": text('{"a": 1}'), "structuredContent": {"a": 1}}, ({"a": 1}, "")),
+        ({"content": text("Um."), "structuredContent": {"a": 1}}, ({"a": 1}, "Um.")),
+        ({"content": text("[urgente] pague")}, (None, "[urgente] pague")),
+        ({"content": text("[NaN]")}, (None, "[NaN]")),
+        ({"content": text("[" * 9999)}, (None, "[" * 9999)),
+        ({"content": text("")}, (None, "")),
+        ({"content": [{"type": "image", "data": "AAAA"}]}, (None, "(image)")),
+        ({"content": [{"type": "resource", "resource": {"text": "Extrato"}}]}, (None, "Extrato")),
+        ({"content": [], "structuredContent": nested(21)}, (None, '{"a": ' * 21 + "1" + "}" * 21)),
+    ],
+    ids=range(11),
+)
+def test_a_result_is_its_data_and_any_other_text(result, outcome):
+    assert tuple(dict(Outcome.of(result)).values()) == outcome
+
+
+def test_a_params_schema_is_complete_in_itself():
+    found = tool(properties={"kind": {"$ref": "#/$defs/Kind"}, "any": True}, **{"$defs": {"Kind": {"enum": ["pix"]}}})
+
+    assert found.parameters == {"type": "object", "properties": {"kind": {"enum": ["pix"]}, "any": {}}, "required": []}
+
+
+@pytest.mark.parametrize(
+    "field", [{"$ref": "#"}, {"type": "string", "pattern": "^(?!a)"}, {"$ref": "other.json"}, {"type": 7}, nested(25)]
+)
+def test_a_schema_that_cannot_be_checked_here_still_holds_its_names(field):
+    found = tool(properties={"x": field}, required=["x"])
+
+    found.check({"x": "a"})
+    for wrong in ({}, {"x": "a", "y": 1}):
+        with pytest.raises(ValidationError):
+            found.check(wrong)
+
+
+def test_a_tool_may_take_params_that_it_does_not_name():
+    tool(additionalProperties={"type": "integer"}).check({"x": 1})
+    with pytest.raises(ValidationError):
+        tool(additionalProperties={"type": "integer"}).check({"x": "um"})
