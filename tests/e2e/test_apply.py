@@ -137,11 +137,11 @@ def test_an_unreadable_file_stops_everything_before_the_first_change(apply, fold
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("    file:", "\tfile:", "line 6 has a tab"),
-        ("id: ", "id:\xa0", "line 2 has a tab or a non-breaking space"),
+        ("    file:", "\tfile:", "line 6: not valid YAML: has a tab"),
+        ("id: ", "id:\xa0", "line 2: not valid YAML: has a tab or a non-breaking space"),
         ("A senha do cofre é", f"{SECRET}: b:", "line 9: not valid YAML"),
-        ("documents:", "documentos:", "line 4: documentos: unknown key; did you mean documents?"),
-        ("  name:", "  timezone: UTC\n  name:", "line 3: customer.timezone: unknown key; did you mean time_zone?"),
+        ("documents:", "documentos:", "line 4: documentos: unknown key (did you mean documents?)"),
+        ("  name:", "  timezone: UTC\n  name:", "line 3: customer.timezone: unknown key (did you mean time_zone?)"),
         ("public", "public\n    visibility: internal", "line 8: documents[0].visibility: is already on line 7"),
         ("internal", "${SAFE_CODE}", "line 10: documents[1].visibility: must be 'public' or 'internal'"),
         ("    visibility: internal\n", "", "line 8: documents[1].visibility: required"),

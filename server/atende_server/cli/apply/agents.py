@@ -8,10 +8,11 @@ from pydantic import ConfigDict, Field
 from atende_engine.routing.agents import MAX_INSTRUCTIONS, Mode
 from atende_engine.routing.channels import NewChannel
 from atende_engine.routing.external import GivenExternal
-from atende_engine.shapes import Id, Json, Name
+from atende_engine.shapes import Id, Json, Key, Name
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.references import References
+from atende_server.cli.apply.source import Place
 from atende_server.cli.client import Api
 
 
@@ -48,7 +49,7 @@ class AgentEntry(Entry):
     channel: Name
     instructions: str = Field(default="", max_length=MAX_INSTRUCTIONS)
     model: ModelEntry | None = None
-    actions: list[Name] | None = None
+    actions: list[Key] | None = None
     external: ExternalEntry | None = None
     active: bool | None = None
     """Whether it answers its channel by itself. Left out, it stays as it is, such as a router's member."""
@@ -77,6 +78,11 @@ class AgentEntry(Entry):
                     if api.call("POST", f"{cls.route}/{agent['id']}/compare", secrets)["same"]:
                         written["external"] = written["external"] | entry.external.model_dump(include=set(secrets))
                 yield agent | {"written": written}
+
+    def references(self) -> Iterator[tuple[Place, type[Entry], str]]:
+        yield ("channel",), ChannelEntry, self.channel
+        if self.model:
+            yield from self.model.references("model")
 
     def differences(self, stored: Json) -> list[str]:
         return self._unpublished(stored) + self._operation_differences(stored)

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from atende_engine.errors import AtendeError, Invalid
 from atende_engine.shapes import Json
-from atende_server.cli.apply.changes import Change, change_to, changes_to_lists
+from atende_server.cli.apply.changes import Change, change_to, changes_to_lists, with_known_names
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.customer import CustomerEntry, CustomerModelEntry
 from atende_server.cli.apply.folder import Folder
@@ -42,7 +42,7 @@ def _changes(folder: Folder, api: Api, terminal: Terminal, customer_id: str | No
         if customer:
             terminal.note("Applying to this key's customer. The settings under `customer` need the admin token.")
         api.act_for(customer_id)
-        return changes_to_lists(folder, api)
+        return with_known_names(changes_to_lists(folder, api), folder, api)
 
     customer_id = customer_id or (customer.id if customer else None)
     if not customer_id:
@@ -52,14 +52,14 @@ def _changes(folder: Folder, api: Api, terminal: Terminal, customer_id: str | No
     if not customer:
         if not stored:
             raise Invalid("--customer: there is no such customer; describe it under `customer` to create it")
-        return changes_to_lists(folder, api)
+        return with_known_names(changes_to_lists(folder, api), folder, api)
     own = change_to(customer.model_copy(update={"id": customer_id}), stored, ("customer",), folder.source)
     changes = [*own, *changes_to_lists(folder, api if stored else None)]
     if "model" in customer.model_fields_set:
         written = {"model": ModelEntry.written((stored or {}).get("model"), api)}
         entry = CustomerModelEntry(id=customer_id, model=customer.model)
         changes += change_to(entry, written, ("customer",), folder.source)
-    return changes
+    return with_known_names(changes, folder, api if stored else None)
 
 
 def _is_admin(api: Api) -> bool:

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from atende_engine.errors import AtendeError
+from atende_engine.errors import AtendeError, Unavailable
 from atende_engine.shapes import Json
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.folder import Folder, Section
+from atende_server.cli.apply.references import References, no_such
 from atende_server.cli.apply.source import Place, Source
 from atende_server.cli.client import Api
 
@@ -55,12 +56,24 @@ def changes_to_lists(folder: Folder, api: Api | None) -> list[Change]:
     for section in folder.sections:
         if not (section.entries or section.kind.is_deleted_when_left_out):
             continue  # The key need not have the scopes for a kind that the file does not use.
-        stored = _stored_by_label(section, api) if api else {}
+        with _blaming(folder.source, (section.key,)):
+            stored = _stored_by_label(section, api) if api else {}
         for index, entry in enumerate(section.entries):
             changes += change_to(entry, stored.pop(entry.label, None), (section.key, index), folder.source)
         kind = section.kind
         deletions[:0] = [Change(kind, label, stored=left) for label, left in stored.items() if kind.is_ours(left)]
     return changes + deletions
+
+
+def with_known_names(changes: list[Change], folder: Folder, api: Api | None) -> list[Change]:
+    """`changes`, unless one refers to a name that neither the file nor the server has."""
+    in_file = {section.kind: {entry.label for entry in section.entries} for section in folder.sections}
+    for change in changes:
+        for place, kind, name in change.entry.references() if change.entry else ():
+            if name not in in_file[kind] and name not in (stored := References(api, kind).names if api else []):
+                at, known = (*change.place, *place), [*in_file[kind], *stored]
+                raise folder.source.mistake(at, no_such(kind.noun, folder.source.written(at), known))
+    return changes
 
 
 def _stored_by_label(section: Section, api: Api) -> dict[str, Json]:
@@ -72,7 +85,9 @@ def _stored_by_label(section: Section, api: Api) -> dict[str, Json]:
 def _blaming(source: Source, place: Place) -> Iterator[None]:
     try:
         yield
+    except Unavailable:
+        raise  # No line of the file is at fault.
     except AtendeError as error:
-        raise source.mistake(place, error.message) from None
+        raise source.refusal(place, error.message) from None
     except OSError as error:
         raise source.mistake(place, f"cannot read the file: {error.strerror}") from None

@@ -10,6 +10,7 @@ from atende_engine.shapes import Json, Name
 from atende_engine.tenancy.credentials import NewCredential
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.references import References
+from atende_server.cli.apply.source import Place
 from atende_server.cli.client import Api
 
 
@@ -52,6 +53,10 @@ class ModelEntry(BaseModel):
         if {self.model is None, self.credential is None} != {self.provider == "local"}:
             raise ValueError("provider local takes neither model nor credential, and any other needs both")
         return self
+
+    def references(self, key: str) -> Iterator[tuple[Place, type[Entry], str]]:
+        if self.credential:
+            yield (key, "credential"), CredentialEntry, self.credential
 
     def choice(self, api: Api) -> Json:
         """As the API takes it."""

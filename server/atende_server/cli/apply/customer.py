@@ -1,11 +1,13 @@
 """The customer, in a business file."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 from atende_engine.shapes import Json
 from atende_engine.tenancy.customers import NewCustomer
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.entry import Entry
+from atende_server.cli.apply.source import Place
 from atende_server.cli.client import Api
 
 
@@ -26,6 +28,10 @@ class CustomerModelEntry(Entry):
 
     id: str
     model: ModelEntry | None
+
+    def references(self) -> Iterator[tuple[Place, type[Entry], str]]:
+        if self.model:
+            yield from self.model.references("model")
 
     def differences(self, stored: Json) -> list[str]:
         return ["model"] if stored["model"] != self.model_dump()["model"] else []

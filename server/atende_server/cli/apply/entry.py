@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
 from atende_engine.shapes import Json
 from atende_engine.uploads.child import MAX_FILE_BYTES
+from atende_server.cli.apply.source import Place
 from atende_server.cli.client import Api
 
 
@@ -62,6 +63,10 @@ class Entry(BaseModel):
     def is_ours(cls, stored: Json) -> bool:
         """Whether `apply` is known to have made it. Only then does leaving the file delete it."""
         return False
+
+    def references(self) -> Iterator[tuple[Place, type["Entry"], str]]:
+        """The other resources that it names: where, of which kind, and by what name."""
+        return iter(())
 
     def body(self) -> Json:
         """What the API takes. A field that the file leaves out keeps its default, or its stored value."""

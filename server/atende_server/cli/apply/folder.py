@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from atende_engine.errors import Invalid
+from atende_engine.errors import Invalid, did_you_mean
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.kinds import Business
 from atende_server.cli.apply.source import Place, Source
@@ -37,6 +36,8 @@ class Folder:
 
 def read_folder(path: Path, environment: Mapping[str, str]) -> Folder:
     file = path if path.is_file() else path / FILE_NAME
+    if not file.exists():
+        raise Invalid(f"there is no {file}; name the folder that has it, or write one with `atende init`")
     source = Source(file, environment, printed={"file", *(kind.named_by for kind in _kinds().values())})
     if not source.value:
         raise source.mistake((), "the file is empty")
@@ -70,14 +71,23 @@ def _rule(fault: ErrorDetails) -> str:
     match fault["type"]:
         case "extra_forbidden":
             known = _keys_at(fault["loc"][:-1])
-            closest = get_close_matches(str(fault["loc"][-1]).lower()[:80], known, n=1)
-            return f"unknown key; did you mean {closest[0]}?" if closest else f"unknown key; use {', '.join(known)}"
+            return "unknown key" + (did_you_mean(str(fault["loc"][-1]).lower(), known) or f"; use {', '.join(known)}")
         case "model_type":
             return f"must hold keys and values ({', '.join(_keys_at(fault['loc']))})"
+        case "dict_type":
+            return "must hold keys and values"
         case "list_type":
             return "must be a list, with a dash before each item, or [] for none"
         case "string_type" | "path_type":
-            return "must be text" + ("; put it in quotes" if isinstance(fault["input"], int | float) else "")
+            return "has no value" if fault["input"] is None else "must be text; put it in quotes"
+        case "bool_type" | "bool_parsing":
+            return "must be true or false"
+        case "int_type" | "int_parsing" | "int_from_float":
+            return "must be a whole number"
+        case "float_type" | "float_parsing":
+            return "must be a number, such as 0.5"
+        case "string_pattern_mismatch":
+            return f"must have no spaces or accents, and match {fault['ctx']['pattern']}"
         case "missing":
             return "required"
     return fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
@@ -88,7 +98,7 @@ def _keys_at(place: Place) -> list[str]:
     for key in place:
         if isinstance(key, str):
             model = next(_models_in(model.model_fields[key].annotation))
-    return list(model.model_fields)
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def _models_in(annotation: object) -> Iterator[type[BaseModel]]:

@@ -1,9 +1,15 @@
 """A business file refers to a resource by its name, and the API by its id."""
 
+from collections.abc import Collection
+
 from atende_engine.errors import Invalid, did_you_mean
 from atende_engine.shapes import Json
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.client import Api
+
+
+def no_such(noun: str, name: str, known: Collection[str]) -> str:
+    return f'there is no {noun} "{name}"{did_you_mean(name, known)}'
 
 
 class References:
@@ -13,12 +19,16 @@ class References:
         self._noun = kind.noun
         self._stored = [(name, stored) for stored in api.listed(kind.route) if (name := kind.label_of(stored))]
 
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self._stored]
+
     def named(self, name: str) -> Json:
         found = [stored for label, stored in self._stored if label == name]
         if len(found) > 1:
             raise Invalid(f'the server has {len(found)} {self._noun}s named "{name}"; rename all but one')
         if not found:
-            raise Invalid(f'there is no {self._noun} "{name}"{did_you_mean(name, dict(self._stored))}')
+            raise Invalid(no_such(self._noun, name, self.names))
         return found[0]
 
     def id_of(self, name: str) -> str:

@@ -11,6 +11,7 @@ from atende_server.cli.apply.agents import AgentEntry, ChannelEntry
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.references import References
+from atende_server.cli.apply.source import Place
 from atende_server.cli.client import Api
 
 
@@ -55,6 +56,12 @@ class RouterEntry(RouterSettings, Entry):
             }
             has_idle_member = any(member["agent_id"] not in active for member in config["members"])
             yield router | {"written": written, "has_idle_member": has_idle_member}
+
+    def references(self) -> Iterator[tuple[Place, type[Entry], str]]:
+        yield ("channel",), ChannelEntry, self.channel
+        yield from self.classifier.references("classifier")
+        for index, member in enumerate(self.members):
+            yield ("members", index, "agent"), AgentEntry, member.agent
 
     def differences(self, stored: Json) -> list[str]:
         is_operated = self.active in (None, stored["active"]) and not (self.active and stored["has_idle_member"])

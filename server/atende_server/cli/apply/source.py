@@ -10,6 +10,7 @@ import yaml
 from atende_engine.errors import Invalid, field_path
 from atende_engine.shapes import MAX_DEPTH
 from atende_engine.uploads.decoding import decoded
+from atende_server.cli.apply.syntax import explained
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
@@ -20,9 +21,9 @@ Place = tuple[str | int, ...]
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}|\$\{")
 # Only JSON's own words and numbers have a type, so that `no`, `007` and `18:30` stay as written.
 _TYPED = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
-_ODD_SPACE = re.compile(r"(?m)(^ *|[:-])[\t\xa0]")
 _NOTHING = ("", "~", "null")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
+_LEADING_FIELD = re.compile(r"(?:config\.|content: )?(?P<path>\w+(?:\.\w+|\[\d+\])*):? (?P<rule>.*)", re.DOTALL)
 
 
 class Source:
@@ -49,6 +50,14 @@ class Source:
     def mistake(self, place: Place, rule: str) -> Invalid:
         return self._mistake_at(self.line(place), f"{field_path(place)}: {rule}" if place else rule)
 
+    def refusal(self, place: Place, message: str) -> Invalid:
+        """What the server said of the entry at `place`, on the line of the field that it names, if the file has it."""
+        if found := _LEADING_FIELD.fullmatch(message):
+            keys = (int(key) if key.isdecimal() else key for key in re.findall(r"\w+", found["path"]))
+            if (field := (*place, *keys)) in self._lines:
+                return self.mistake(field, found["rule"])
+        return self.mistake(place, message)
+
     def _mistake_at(self, line: int, message: str) -> Invalid:
         return Invalid(f"{self._file}, line {line}: {message}")
 
@@ -69,21 +78,13 @@ class Source:
         try:
             root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
-            raise self._syntax_mistake(error, text) from None
+            line, problem = explained(error, text)
+            raise self._mistake_at(line, f"not valid YAML: {problem}") from None
         except yaml.reader.ReaderError as error:
             raise self._mistake_at(text.count("\n", 0, error.position) + 1, "has a control character") from None
         except RecursionError:
             raise Invalid(f"{self._file}: goes more than {MAX_DEPTH} levels deep") from None
         return root
-
-    def _syntax_mistake(self, error: yaml.MarkedYAMLError, text: str) -> Invalid:
-        # The error's own text quotes the line, which may hold a secret.
-        start, end = error.context_mark, error.problem_mark
-        problem = f"{error.problem} ({error.context}, from line {start.line + 1})" if start else error.problem
-        if odd := _ODD_SPACE.search(text, 0, end.index + 1 if end else 0):
-            line = text.count("\n", 0, odd.start()) + 1
-            problem = f"{problem}; line {line} has a tab or a non-breaking space, where YAML takes only plain spaces"
-        return self._mistake_at(end.line + 1 if end else 1, f"not valid YAML: {problem}")
 
     def _value(self, node: yaml.Node, place: Place) -> object:
         self._lines.setdefault(place, node.start_mark.line + 1)
