@@ -1,6 +1,6 @@
 """The `atende` command."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -25,8 +25,27 @@ app = _Program(
     help="Conversational agents, self-hosted. Client commands find their server by ATENDE_URL and ATENDE_TOKEN.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"atende {version('atende')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 app.command()(commands.demo)
+app.command()(commands.init)
 app.command()(server_commands.serve)
 app.command()(commands.apply)
 app.command("import")(commands.import_)

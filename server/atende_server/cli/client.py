@@ -1,8 +1,9 @@
 """The JSON API of a running server, as the client commands use it."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self
 
 import httpx2
@@ -17,7 +18,11 @@ _TIMEOUT = httpx2.Timeout(300, connect=5)
 _EVENT_TIMEOUT = httpx2.Timeout(1800, connect=5)
 _MAX_EVENT_BYTES = 64 << 20
 _PIECE_BYTES = 1 << 18
+_START_SECONDS = 5
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_WHERE_TOKENS_ARE = (
+    "set ATENDE_TOKEN to a customer's key or the admin token, which is in .atende/admin-token unless you chose your own"
+)
 
 
 class ConnectionLost(Unavailable):
@@ -48,6 +53,16 @@ class Api:
         """Name the customer of the calls that follow, as the admin token must."""
         if customer_id:
             self._set_header("X-Host-Id", customer_id, source="--customer")
+
+    def wait_if_starting(self) -> None:
+        """Give a server that was started just now the time to serve. Any fault is for the next call to name."""
+        deadline = time.monotonic() + _START_SECONDS
+        with suppress(httpx2.HTTPError):
+            while time.monotonic() < deadline:
+                with suppress(httpx2.ConnectError):
+                    if self._http.get("/healthz", timeout=_START_SECONDS).status_code != 503:
+                        return
+                time.sleep(0.1)
 
     def call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
         with self._reaching():
@@ -99,7 +114,10 @@ class Api:
         except (ValueError, KeyError, TypeError):
             raise Unavailable(f"{self.url} answered HTTP {response.status_code}; is ATENDE_URL right?") from None
         if code == "unauthenticated":
-            message += "; set ATENDE_TOKEN to a customer's key or the admin token"
+            sent = "Authorization" in self._http.headers
+            message = f"{message if sent else 'the server needs a token'}; {_WHERE_TOKENS_ARE}"
+        elif code == "invalid" and "must name a customer" in message:
+            message = "name the customer with --customer ID; its id is in its atende.yaml"
         raise AtendeError(message, code=code)
 
     @contextmanager

@@ -1,19 +1,31 @@
 """The commands that use a server or prepare one. Each imports its work only when run, so that all start fast."""
 
 import os
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from atende_server.cli.server_commands import Port
+
+if TYPE_CHECKING:
+    from atende_server.cli.client import Api
 
 CustomerId = Annotated[
     str | None, typer.Option("--customer", metavar="ID", help="The customer to act for, with the admin token.")
 ]
 
 _UNANSWERED = 3
+
+
+def init(folder: Annotated[Path, typer.Argument(help="Made if need be. The business takes its name.")]) -> None:
+    """Write a starter business, to edit and apply."""
+    from atende_server.cli.init import init_folder
+    from atende_server.cli.terminal import Terminal
+
+    init_folder(folder, Terminal())
 
 
 def apply(
@@ -24,11 +36,11 @@ def apply(
     """Create or update a business from its files."""
     from atende_server.cli.apply.applying import apply_folder
     from atende_server.cli.apply.folder import read_folder
-    from atende_server.cli.client import Api
     from atende_server.cli.terminal import Terminal
 
-    with closing(Api.from_environment(os.environ)) as api:
-        apply_folder(read_folder(folder, os.environ), api, Terminal(), customer_id=customer, confirmed=yes)
+    business = read_folder(folder, os.environ)
+    with _server() as api:
+        apply_folder(business, api, Terminal(), customer_id=customer, confirmed=yes)
 
 
 def import_(
@@ -47,13 +59,11 @@ def import_(
 ) -> None:
     """Import a spreadsheet into a collection: all its rows, or none."""
     from atende_engine.records.importing.headers import snake_case
-    from atende_server.cli.client import Api
     from atende_server.cli.importing import Upload, import_file
     from atende_server.cli.terminal import Terminal
 
     upload = Upload(file, collection or snake_case(file.stem), key_column, contact_column)
-    with closing(Api.from_environment(os.environ)) as api:
-        api.act_for(customer)
+    with _server(customer) as api:
         import_file(upload, api, Terminal(), confirmed=yes)
 
 
@@ -67,14 +77,12 @@ def ask(
 ) -> None:
     """Ask a running server, and watch the steps."""
     from atende_server.cli.ask import Asking, Unanswered
-    from atende_server.cli.client import Api
     from atende_server.cli.terminal import Terminal
 
     if (instructions is None) == (resume is None):
         raise typer.BadParameter("give either what to ask, or --resume")
     terminal = Terminal()
-    with closing(Api.from_environment(os.environ)) as api:
-        api.act_for(customer)
+    with _server(customer) as api:
         try:
             request = {"intentId": resume} if instructions is None else {"instructions": instructions}
             Asking(api, terminal, end_user).until_answered(request)
@@ -94,11 +102,9 @@ def chat(
 ) -> None:
     """Talk to a channel as an end user, and see where each message is routed."""
     from atende_server.cli.chat import Chat
-    from atende_server.cli.client import Api
     from atende_server.cli.terminal import Terminal
 
-    with closing(Api.from_environment(os.environ)) as api:
-        api.act_for(customer)
+    with _server(customer) as api:
         if Chat(api, Terminal(), channel, {"ref": ref, "phone": phone, "name": name}).until_input_ends():
             raise typer.Exit(1)
 
@@ -109,12 +115,10 @@ def eval_router(
     customer: CustomerId = None,
 ) -> None:
     """Test a router on labelled messages, to pick its threshold."""
-    from atende_server.cli.client import Api
     from atende_server.cli.eval_router import evaluate_router
     from atende_server.cli.terminal import Terminal
 
-    with closing(Api.from_environment(os.environ)) as api:
-        api.act_for(customer)
+    with _server(customer) as api:
         evaluate_router(router, file, api, Terminal())
 
 
@@ -138,3 +142,15 @@ def pull() -> None:
 
     pull_models(Settings())
     typer.echo("The models are ready.")
+
+
+@contextmanager
+def _server(customer_id: str | None = None) -> Iterator["Api"]:
+    from atende_server.cli.client import Api
+    from atende_server.cli.terminal import Terminal
+
+    with closing(Api.from_environment(os.environ)) as api:
+        api.act_for(customer_id)
+        with Terminal().spinner(f"Waiting for {api.url}"):
+            api.wait_if_starting()
+        yield api

@@ -1,6 +1,7 @@
 """The terminal, where other people's text is only ever text."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -62,7 +63,10 @@ class Terminal:
     def read(self, prompt: str) -> str | None:
         """One line that the person types, or None when nobody is there."""
         try:
-            return self._progress.input(plain(prompt, "bold")).strip()
+            typed = self._progress.input(plain(prompt, "bold")).strip()
         except EOFError:
             self.note()
             return None
+        if not sys.stdin.isatty():  # No terminal has shown it.
+            self.note(typed)
+        return typed
