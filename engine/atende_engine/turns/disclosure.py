@@ -17,6 +17,10 @@ _LOOKS = {
 _TELLING_DIGITS = 8
 """The end of a number, which is the same with or without its country and area codes."""
 _TOO_LONG_FOR_CHANCE = 6
+_WRITTEN = {"text", "caption", "body"}
+"""The fields of a message that hold the person's own words."""
+_SENDER = {"from": "phone", "waid": "phone", "profilename": "name"}
+"""The fields in which platforms name a message's sender."""
 
 
 def disclosed(request: TurnRequest, external: External, variables: Json, vault: Vault) -> Json:
@@ -33,14 +37,40 @@ def disclosed(request: TurnRequest, external: External, variables: Json, vault: 
         *((body["trace"], name, "trc", ".*") for name in body["trace"]),
     ]
     for fields, name, prefix, form in ids:
-        if not re.fullmatch(form, fields[name]) or any(_leaks(fields[name], withheld)):
-            fields[name] = f"{prefix}_{vault.sign(f'pseudonym:{prefix}:{fields[name]}')[:32]}"
+        if not re.fullmatch(form, fields[name]) or _leaks(fields[name], withheld):
+            fields[name] = _pseudonym(prefix, fields[name], vault)
+    body["input"] = _masked(body["input"], "", withheld, vault)
     return body
 
 
-def _leaks(id: str, withheld: dict[str, str]) -> Iterator[bool]:
+def _pseudonym(prefix: str, value: object, vault: Vault) -> str:
+    return f"{prefix}_{vault.sign(f'pseudonym:{prefix}:{value}')[:32]}"
+
+
+def _masked(value: object, field: str, withheld: dict[str, str], vault: Vault) -> object:
+    """A message without what its platform adds about the sender. What the person wrote stays as it is."""
+    if isinstance(value, dict):
+        return {name: _masked(child, name, withheld, vault) for name, child in value.items()}
+    if isinstance(value, list):
+        return [_masked(child, field, withheld, vault) for child in value]
+    text = str(value)
+    if field in _WRITTEN or field == "type" or not value or value is True:
+        return value
+    gives_away = (
+        _SENDER.get(_squeezed(field)) in withheld
+        or ("phone" in withheld and text.startswith("wamid."))
+        or _squeezed(text) in filter(None, map(_squeezed, withheld.values()))
+        or (not text.startswith("{") and any(_holds(text, withheld)))  # A Flow's answers come as JSON in a text.
+    )
+    return _pseudonym("inp", value, vault) if gives_away else value
+
+
+def _leaks(id: str, withheld: dict[str, str]) -> bool:
+    return any(name in withheld and look.search(id) for name, look in _LOOKS.items()) or any(_holds(id, withheld))
+
+
+def _holds(id: str, withheld: dict[str, str]) -> Iterator[bool]:
     for name, value in withheld.items():
-        yield name in _LOOKS and bool(_LOOKS[name].search(id))
         telling = _squeezed(value)[-_TELLING_DIGITS:] if name == "phone" else _squeezed(value)
         yield len(telling) >= _TOO_LONG_FOR_CHANCE and telling in _squeezed(id)
 

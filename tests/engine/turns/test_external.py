@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import standardwebhooks
 
@@ -70,6 +72,22 @@ async def test_an_id_that_holds_a_withheld_contact_becomes_a_stable_pseudonym(ag
     assert first[0].startswith("usr_")
     assert first == again
     assert not set(first) & set(other)
+
+
+async def test_a_message_keeps_its_content_and_loses_what_it_says_of_the_sender(agent, call):
+    content = {"type": "image", "image": {"id": 1234567890123456, "caption": "Sou a Ana, 98765-4321"}, "seen": True}
+    sender = {"from": "551187654321", "id": "wamid.HBgN", "contacts": [{"profile": {"name": "Ana"}}], "wa_id": "55119"}
+    parts = [{"type": "text", "text": "Ana"}, {"type": "media", "url": "https://example.com/5511987654321/a.png"}]
+    request = {"user": {"ref": "usr_7", "phone": "5511987654321", "name": "Ana"}}
+    request["input"] = {"parts": parts, "inbound": content | sender}
+
+    await call(request)
+    await call(request, send_user_fields=["phone", "name"])
+
+    masked, whole = (sent.json["input"] for sent in agent.requests)
+    assert (masked["parts"][0], {name: masked["inbound"].pop(name) for name in content}) == (parts[0], content)
+    assert not re.search("Ana|87654321|wamid|55119", f"{masked['inbound']} {masked['parts'][1]}")
+    assert whole == request["input"]
 
 
 async def test_an_agent_that_may_have_the_phone_gets_the_key_as_it_is(agent, call):
