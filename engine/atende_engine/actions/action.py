@@ -95,6 +95,8 @@ class Action:
     origin: Origin
     lacks: Lacks | None
     perform: Perform
+    knows_its_repeats: bool = False
+    """Whether it finds out by itself what a replanned step would repeat. Otherwise equal params are an equal effect."""
     inner_results: tuple[str, ...] = ()
     """Paths into a free-form part of the result, for the planner to refer to."""
 
@@ -114,12 +116,19 @@ def is_tool(name: str) -> bool:
 
 
 def action(
-    name: str, *, effect: Effect, end_user: bool, origin: Origin = Origin.BUSINESS, lacks: Lacks | None = None
+    name: str,
+    *,
+    effect: Effect,
+    end_user: bool,
+    origin: Origin = Origin.BUSINESS,
+    lacks: Lacks | None = None,
+    knows_its_repeats: bool = False,
 ) -> Callable[[Perform], Action]:
     """Declare an action. Its docstring is what the planner and the catalogue say of it."""
 
     def declare(perform: Perform) -> Action:
         description, types = " ".join((inspect.getdoc(perform) or "").split()), get_type_hints(perform)
-        return Action(name, description, types["params"], types["return"], effect, end_user, origin, lacks, perform)
+        params, result = types["params"], types["return"]
+        return Action(name, description, params, result, effect, end_user, origin, lacks, perform, knows_its_repeats)
 
     return declare

@@ -99,7 +99,7 @@ class Filled(Result):
     missing: list[str]
 
 
-@action("captureConversationDataToForm", effect=Effect.WRITE, end_user=True)
+@action("captureConversationDataToForm", effect=Effect.WRITE, end_user=True, knows_its_repeats=True)
 async def capture_to_form(params: Form, run: RunContext) -> Filled:
     """Save what the person said to a form, asking for what is missing."""
     form = await run.records.collection(params.collection)

@@ -4,7 +4,6 @@ import asyncio
 from hashlib import sha256
 from typing import Annotated, Literal
 from uuid import UUID, uuid4
-from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, Field
 
@@ -60,7 +59,6 @@ class Trials:
         self._db = db
         self._clock = clock
         self._leases = leases
-        self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._routers = routers
         self._agents = agents
         self._decider = decider
@@ -70,8 +68,7 @@ class Trials:
         if new.sticky_agent_id:
             await self._agents.get(customer_id, new.sticky_agent_id)
         key, request_hash = (router.id, str(new.request_key)), sha256(new.model_dump_json().encode()).hexdigest()
-        lock = self._locks.setdefault(key, asyncio.Lock())
-        async with lock, self._leases.hold(f"test {' '.join(key)}") as fence:
+        async with self._leases.queue_for(f"test {' '.join(key)}") as fence:
             for row in await self._db.fetch("SELECT * FROM router_tests WHERE router_id = ? AND request_key = ?", *key):
                 if row["request_hash"] != request_hash:
                     raise Conflict("request_key: was used for another test", code="request_key_reused")

@@ -1,7 +1,6 @@
 """What stands between a step and its effect."""
 
 from atende_engine.actions.action import Action, Effect
-from atende_engine.actions.capture import capture_to_form
 from atende_engine.actions.task import Step
 from atende_engine.runs.confirmation import Confirmation, NeedsConfirmation
 from atende_engine.runs.references import referred_steps
@@ -24,8 +23,7 @@ def check_confirmed(run: Run, step: Step, summary: str, notes: Json, *, risky: b
 
 def already_done(run: Run, action: Action, params: Json) -> Step | None:
     """The finished effect that a replanned one would repeat."""
-    # A capture's input is the conversation, not its params, so it compares what it would write by itself.
-    if action.effect not in (Effect.WRITE, Effect.OUTSIDE) or action is capture_to_form:
+    if action.effect not in (Effect.WRITE, Effect.OUTSIDE) or action.knows_its_repeats:
         return None
     earlier = (step for step in run.finished if step.step_number < run.plan_starts_at and step.summary)
     return next((s for s in earlier if (s.action, s.params, s.status) == (action.name, params, "completed")), None)

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Unavailable
@@ -37,6 +38,21 @@ class Leases:
         self._db = db
         self._clock = clock
         self._length = length
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def queue_for(self, name: str, *, until: float | None = None) -> AsyncIterator[Fence]:
+        """Hold `name` after those who asked this server first, or raise `TimeoutError` at `until`."""
+        lock = self._locks.setdefault(name, asyncio.Lock())
+        async with asyncio.timeout_at(until):
+            await lock.acquire()
+        try:
+            async with self.hold(name, wait_until=until) as fence:
+                yield fence
+        except LeaseTaken:
+            raise TimeoutError from None
+        finally:
+            lock.release()
 
     @asynccontextmanager
     async def hold(self, name: str, *guards: Statement, wait_until: float | None = None) -> AsyncIterator[Fence]:
