@@ -1,30 +1,15 @@
 """The package as others install it: from a wheel and from a git URL, away from this checkout."""
 
 import shutil
-import subprocess
-import sys
-import sysconfig
 import venv
-from pathlib import Path
 
 import pytest
 
 from tests.e2e import harness
 from tests.e2e.command import atende
 from tests.e2e.test_spec_calls import INSTRUCTIONS, curl, grpcurl, stub
+from tests.e2e.wheels import CHECKOUT, OFFLINE, lend_dependencies, run, wheel
 from tests.standins.replies import answer, question_plan, search_plan
-
-CHECKOUT = Path(__file__).parents[2]
-OFFLINE = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
-
-
-def run(*command, cwd=None):
-    return subprocess.check_output(command, cwd=cwd, text=True, timeout=120).strip()
-
-
-def wheel(folder):
-    run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", folder, CHECKOUT)
-    return next(folder.glob("*.whl"))
 
 
 def git_url(folder):
@@ -44,9 +29,7 @@ def installed(request, tmp_path, monkeypatch):
     """The installed `atende_server` folder. The harness runs that installation's `atende`."""
     home = tmp_path / "venv"
     venv.create(home, symlinks=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": home}))
-    # This lends the dependencies but not the checkout: Python reads no .pth file in a folder that one names.
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    packages = lend_dependencies(home)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     python = home / "bin/python"
