@@ -20,6 +20,7 @@ from atende_server.cli.apply.entry import Entry, FileBeside
 from atende_server.cli.apply.imports import ImportEntry
 from atende_server.cli.apply.records import CollectionEntry, RecordEntry
 from atende_server.cli.apply.routers import RouterEntry
+from atende_server.cli.apply.tool_servers import ToolServerEntry
 
 _OUR_MARK = "apply:"
 """How the `external_id` of a document made here starts."""
@@ -111,6 +112,7 @@ class Business(BaseModel):
     imports: list[ImportEntry] = Field(default_factory=list)
     smart_tags: list[SmartTagEntry] = Field(default_factory=list)
     webhooks: list[WebhookEntry] = Field(default_factory=list)
+    tool_servers: list[ToolServerEntry] = Field(default_factory=list)
     credentials: list[CredentialEntry] = Field(default_factory=list)
     channels: list[ChannelEntry] = Field(default_factory=list)
     agents: list[AgentEntry] = Field(default_factory=list)
