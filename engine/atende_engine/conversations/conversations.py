@@ -11,7 +11,7 @@ from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Conflict, Invalid, NotFound
 from atende_engine.storage.database import Database, Row, Statement, sql
 from atende_engine.storage.ids import new_id
-from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging, Resource, Table
+from atende_engine.storage.tables import MAX_PAGE_SIZE, Condition, Page, Paging, Resource, Table
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
 
@@ -90,10 +90,12 @@ class Conversations:
     async def get(self, customer_id: str, id: str) -> Conversation:
         return await self._table.get(customer_id, id)
 
-    async def page(self, customer_id: str, paging: Paging, key: str | None = None) -> Page[Conversation]:
+    async def page(
+        self, customer_id: str, paging: Paging, key: str | None = None, *conditions: Condition
+    ) -> Page[Conversation]:
         if key is None:
-            return await self._table.page(customer_id, paging, newest_first=True)
-        return await self._table.page(customer_id, paging, newest_first=True, key=key)
+            return await self._table.page(customer_id, paging, *conditions, newest_first=True)
+        return await self._table.page(customer_id, paging, *conditions, newest_first=True, key=key)
 
     async def history(self, customer_id: str, id: str, paging: Paging) -> History:
         """The conversation with a page of its messages, oldest first. Pages go back from the newest."""

@@ -10,6 +10,7 @@ from atende_engine.clock import Clock, timestamp
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.errors import Conflict, Invalid
 from atende_engine.language import language_of
+from atende_engine.runs.graph import RunGraph, nodes_of
 from atende_engine.runs.journal import NoSuchRun, RunInProgress
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import RunRequest
@@ -61,6 +62,12 @@ class Runs:
     async def get(self, customer_id: str, id: str) -> RunSummary:
         run = await self._journal.load(customer_id, id)
         return self._summary(run).model_copy(update={"result": run.result()})
+
+    async def graph(self, customer: Customer, id: str) -> RunGraph:
+        actions = (await self._catalogue.offer(Audience(customer))).actions
+        run = await self._journal.load(customer.id, id)
+        summary = self._summary(run)
+        return RunGraph(run=summary, nodes=nodes_of(run, actions), error=run.failure and run.failure.message)
 
     async def cancel(self, customer_id: str, id: str) -> RunSummary:
         run = await self._worker.cancel(customer_id, id)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -44,6 +44,13 @@ class Paging(BaseModel):
 class Page(BaseModel, Generic[T]):
     data: list[T]
     next_page_token: str = ""
+
+
+class Condition(NamedTuple):
+    """SQL that a listed row must satisfy, where a column's value is not enough."""
+
+    text: str
+    args: Sequence[Value]
 
 
 class Everyone(Enum):
@@ -137,9 +144,12 @@ class Table(Generic[R]):
         raise self._missing()
 
     async def page(
-        self, customer_id: Owner, paging: Paging, *, newest_first: bool = False, **columns: Value
+        self, customer_id: Owner, paging: Paging, *conditions: Condition, newest_first: bool = False, **columns: Value
     ) -> Page[R]:
         where, args = _matching(customer_id, columns)
+        for condition in conditions:
+            where += f" AND {condition.text}"
+            args += condition.args
         beyond, order = ("<", "DESC") if newest_first else (">", "ASC")
         if paging.page_token:
             where += f" AND (created_at, id) {beyond} (?, ?)"

@@ -1,13 +1,13 @@
 """What a person on the business's side does in a channel's conversation."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import BaseModel
 
 from atende_engine.clock import Clock, timestamp
-from atende_engine.conversations.conversations import Conversation, Conversations, History
+from atende_engine.conversations.conversations import Conversation, Conversations, History, Message
 from atende_engine.errors import Invalid, NotFound
 from atende_engine.language import language_of
 from atende_engine.runs.worker import Worker
@@ -20,6 +20,8 @@ from atende_engine.turns.contract import ConversationEnded
 from atende_engine.turns.ledger import Ledger, Turn
 from atende_engine.turns.sessions import Change, Session, Sessions
 
+PREVIEW_CHARACTERS = 200
+
 
 class PersonsMessage(BaseModel):
     text: PersonsText
@@ -30,6 +32,11 @@ class Standing(Conversation):
     agent_id: str | None
     handoff_until: str | None
     approval_id: str | None
+    user_name: str | None
+
+
+class Listed(Standing):
+    last_message: Message | None
 
 
 class Record(Standing, History):
@@ -45,9 +52,12 @@ class Desk:
     ledger: Ledger
     worker: Worker
 
-    async def page(self, customer_id: str, paging: Paging, key: str | None) -> Page[Standing]:
-        page = await self.conversations.page(customer_id, paging, key)
-        return Page(data=[await self._standing(each) for each in page.data], next_page_token=page.next_page_token)
+    async def page(
+        self, customer_id: str, paging: Paging, key: str | None, *, needs_person: bool = False
+    ) -> Page[Listed]:
+        conditions = [self.sessions.needing_a_person()] if needs_person else []
+        page = await self.conversations.page(customer_id, paging, key, *conditions)
+        return Page(data=[await self._listed(each) for each in page.data], next_page_token=page.next_page_token)
 
     async def read(self, customer_id: str, id: str, paging: Paging) -> Record:
         history = await self.conversations.history(customer_id, id, paging)
@@ -94,6 +104,11 @@ class Desk:
         await self.sessions.change(conversation, change)
         return await self._standing(conversation)
 
+    async def _listed(self, conversation: Conversation) -> Listed:
+        last = next(iter(await self.conversations.last(conversation, 1)), None)
+        preview = replace(last, text=last.text[:PREVIEW_CHARACTERS]) if last else None
+        return Listed(**dict(await self._standing(conversation)), last_message=preview)
+
     async def _standing(self, conversation: Conversation) -> Standing:
         session = await self.sessions.of(conversation)
         is_handed_off = not session.is_taken_over and session.is_with_a_person(timestamp(self.clock()))
@@ -103,4 +118,5 @@ class Desk:
             agent_id=session.agent_id,
             handoff_until=session.handoff_until if is_handed_off else None,
             approval_id=session.approval_id,
+            user_name=conversation.end_user.name if conversation.end_user else None,
         )

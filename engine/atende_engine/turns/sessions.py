@@ -13,7 +13,7 @@ from atende_engine.errors import Conflict
 from atende_engine.routing.channels import Channels
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Database, Statement
-from atende_engine.storage.tables import Resource, Table
+from atende_engine.storage.tables import Condition, Resource, Table
 from atende_engine.turns.answers import Answer, Asked
 from atende_engine.turns.contract import (
     MAX_OUTPUTS,
@@ -29,6 +29,12 @@ from atende_engine.turns.rendering import plain_text
 PAUSE_LASTS = timedelta(hours=24)
 MAX_VARIABLES = 100
 CHANGE_ATTEMPTS = 20
+
+_FIELD = {
+    "sqlite": "json_extract(sessions.body, '$.{}')",
+    # PostgreSQL refuses a whole document for one NUL, and an agent's variables may hold any text.
+    "postgres": r"(CAST(replace(sessions.body, '\u0000', '\u0020') AS json) ->> '{}')",
+}
 
 T = TypeVar("T")
 Parting = HandoffRequested | ConversationEnded
@@ -96,6 +102,16 @@ class Sessions:
     def new(self, conversation: Conversation) -> Session:
         """One that was never stored has the revision 0."""
         return self._table.new(conversation.customer_id, {"id": conversation.id}).model_copy(update={"revision": "0"})
+
+    def needing_a_person(self) -> Condition:
+        """Holds for the conversations that are with a person, or wait for one's approval."""
+        field = _FIELD[self._db.dialect].format
+        return Condition(
+            "EXISTS (SELECT 1 FROM sessions WHERE sessions.id = conversations.id"
+            f" AND ({field('approval_id')} IS NOT NULL OR {field('handoff_until')} > ?"
+            f" OR CAST({field('is_taken_over')} AS TEXT) IN ('1', 'true')))",
+            [timestamp(self._clock())],
+        )
 
     async def change(self, conversation: Conversation, change: Change[T], known: Session | None = None) -> T:
         """Commit a change. An operator does not wait for a turn, so it is worked out anew if one got in between."""

@@ -39,6 +39,8 @@ class Conversation(_message.Message):
     HANDOFF_UNTIL_FIELD_NUMBER: _builtins.int
     APPROVAL_ID_FIELD_NUMBER: _builtins.int
     TURNS_FIELD_NUMBER: _builtins.int
+    USER_NAME_FIELD_NUMBER: _builtins.int
+    LAST_MESSAGE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The conversation's id."""
     customer_id: _builtins.str
@@ -65,6 +67,8 @@ class Conversation(_message.Message):
     """When its handoff lapses, as RFC 3339."""
     approval_id: _builtins.str
     """The approval that it waits for."""
+    user_name: _builtins.str
+    """The end user's name, as the caller last gave it."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConversationMessage]:
         """A page of its messages, oldest first; only when one conversation is read."""
@@ -72,6 +76,10 @@ class Conversation(_message.Message):
     @_builtins.property
     def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConversationTurn]:
         """Its newest turns, oldest first and at most `page_size`; only when one conversation is read."""
+
+    @_builtins.property
+    def last_message(self) -> Global___ConversationMessage:
+        """Its newest message, with the text cut at 200 characters; only in a list."""
 
     def __init__(
         self,
@@ -91,10 +99,12 @@ class Conversation(_message.Message):
         handoff_until: _builtins.str | None = ...,
         approval_id: _builtins.str | None = ...,
         turns: _abc.Iterable[Global___ConversationTurn] | None = ...,
+        user_name: _builtins.str | None = ...,
+        last_message: Global___ConversationMessage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_until", b"_handoff_until", "_ref", b"_ref", "agent_id", b"agent_id", "approval_id", b"approval_id", "handoff_until", b"handoff_until", "ref", b"ref"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_until", b"_handoff_until", "_ref", b"_ref", "_user_name", b"_user_name", "agent_id", b"agent_id", "approval_id", b"approval_id", "handoff_until", b"handoff_until", "last_message", b"last_message", "ref", b"ref", "user_name", b"user_name"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_until", b"_handoff_until", "_ref", b"_ref", "agent_id", b"agent_id", "approval_id", b"approval_id", "channel_id", b"channel_id", "created_at", b"created_at", "customer_id", b"customer_id", "handoff_until", b"handoff_until", "id", b"id", "key", b"key", "messages", b"messages", "next_page_token", b"next_page_token", "ref", b"ref", "revision", b"revision", "status", b"status", "turns", b"turns", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_until", b"_handoff_until", "_ref", b"_ref", "_user_name", b"_user_name", "agent_id", b"agent_id", "approval_id", b"approval_id", "channel_id", b"channel_id", "created_at", b"created_at", "customer_id", b"customer_id", "handoff_until", b"handoff_until", "id", b"id", "key", b"key", "last_message", b"last_message", "messages", b"messages", "next_page_token", b"next_page_token", "ref", b"ref", "revision", b"revision", "status", b"status", "turns", b"turns", "updated_at", b"updated_at", "user_name", b"user_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent_id: _TypeAlias = _typing.Literal["agent_id"]  # noqa: Y015
     _WhichOneofArgType__agent_id: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id"]  # noqa: Y015
@@ -104,6 +114,8 @@ class Conversation(_message.Message):
     _WhichOneofArgType__handoff_until: _TypeAlias = _typing.Literal["_handoff_until", b"_handoff_until"]  # noqa: Y015
     _WhichOneofReturnType__ref: _TypeAlias = _typing.Literal["ref"]  # noqa: Y015
     _WhichOneofArgType__ref: _TypeAlias = _typing.Literal["_ref", b"_ref"]  # noqa: Y015
+    _WhichOneofReturnType__user_name: _TypeAlias = _typing.Literal["user_name"]  # noqa: Y015
+    _WhichOneofArgType__user_name: _TypeAlias = _typing.Literal["_user_name", b"_user_name"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__agent_id) -> _WhichOneofReturnType__agent_id | None: ...
     @_typing.overload
@@ -112,6 +124,8 @@ class Conversation(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__handoff_until) -> _WhichOneofReturnType__handoff_until | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ref) -> _WhichOneofReturnType__ref | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__user_name) -> _WhichOneofReturnType__user_name | None: ...
 
 Global___Conversation: _TypeAlias = Conversation  # noqa: Y015
 
@@ -238,6 +252,7 @@ class ListConversationsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
+    NEEDS_PERSON_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     page_size: _builtins.int
@@ -246,6 +261,8 @@ class ListConversationsRequest(_message.Message):
     """The `next_page_token` of the page before."""
     key: _builtins.str
     """Only those with this key, of which each channel may have one."""
+    needs_person: _builtins.bool
+    """Only those that are handed off, are taken over, or wait for an approval."""
     def __init__(
         self,
         *,
@@ -253,10 +270,11 @@ class ListConversationsRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         key: _builtins.str | None = ...,
+        needs_person: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "key", b"key"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "customer_id", b"customer_id", "key", b"key", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "customer_id", b"customer_id", "key", b"key", "needs_person", b"needs_person", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__key: _TypeAlias = _typing.Literal["key"]  # noqa: Y015
     _WhichOneofArgType__key: _TypeAlias = _typing.Literal["_key", b"_key"]  # noqa: Y015

@@ -95,6 +95,84 @@ class Run(_message.Message):
 Global___Run: _TypeAlias = Run  # noqa: Y015
 
 @_typing.final
+class RunGraph(_message.Message):
+    """A run's steps, and what each one waits for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    error: _builtins.str
+    """Why it failed, as a sentence."""
+    @_builtins.property
+    def run(self) -> Global___Run:
+        """The run, without its result."""
+
+    @_builtins.property
+    def nodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___StepNode]:
+        """Its steps, in plan order."""
+
+    def __init__(
+        self,
+        *,
+        run: Global___Run | None = ...,
+        nodes: _abc.Iterable[Global___StepNode] | None = ...,
+        error: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "error", b"error", "run", b"run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "error", b"error", "nodes", b"nodes", "run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__error: _TypeAlias = _typing.Literal["error"]  # noqa: Y015
+    _WhichOneofArgType__error: _TypeAlias = _typing.Literal["_error", b"_error"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__error) -> _WhichOneofReturnType__error | None: ...
+
+Global___RunGraph: _TypeAlias = RunGraph  # noqa: Y015
+
+@_typing.final
+class StepNode(_message.Message):
+    """A step, with the edges that lead to it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: _builtins.int
+    EFFECT_FIELD_NUMBER: _builtins.int
+    USES_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    effect: _builtins.str
+    """`read`, `write`, `outside` or `reply`; unset if the action has left the catalogue."""
+    @_builtins.property
+    def step(self) -> _engine_pb2.Step:
+        """The step."""
+
+    @_builtins.property
+    def uses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of the steps whose results its params refer to."""
+
+    @_builtins.property
+    def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of the steps that it waits for only to keep the order: a step that is not a read runs alone."""
+
+    def __init__(
+        self,
+        *,
+        step: _engine_pb2.Step | None = ...,
+        effect: _builtins.str | None = ...,
+        uses: _abc.Iterable[_builtins.int] | None = ...,
+        after: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_effect", b"_effect", "effect", b"effect", "step", b"step"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_effect", b"_effect", "after", b"after", "effect", b"effect", "step", b"step", "uses", b"uses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__effect: _TypeAlias = _typing.Literal["effect"]  # noqa: Y015
+    _WhichOneofArgType__effect: _TypeAlias = _typing.Literal["_effect", b"_effect"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__effect) -> _WhichOneofReturnType__effect | None: ...
+
+Global___StepNode: _TypeAlias = StepNode  # noqa: Y015
+
+@_typing.final
 class ListRunsRequest(_message.Message):
     """Asks for a page of runs."""
 
@@ -177,6 +255,32 @@ class CancelRunRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CancelRunRequest: _TypeAlias = CancelRunRequest  # noqa: Y015
+
+@_typing.final
+class GetRunGraphRequest(_message.Message):
+    """Names the run to read as a graph."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    customer_id: _builtins.str
+    """The customer, where neither the key nor X-Host-Id names it."""
+    id: _builtins.str
+    """The run's id."""
+    def __init__(
+        self,
+        *,
+        customer_id: _builtins.str = ...,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRunGraphRequest: _TypeAlias = GetRunGraphRequest  # noqa: Y015
 
 @_typing.final
 class GetRunRequest(_message.Message):

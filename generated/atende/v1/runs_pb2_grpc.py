@@ -45,6 +45,11 @@ class RunServiceStub:
                 request_serializer=atende_dot_v1_dot_runs__pb2.GetRunRequest.SerializeToString,
                 response_deserializer=atende_dot_v1_dot_runs__pb2.Run.FromString,
                 _registered_method=True)
+        self.GetRunGraph = channel.unary_unary(
+                '/atende.v1.RunService/GetRunGraph',
+                request_serializer=atende_dot_v1_dot_runs__pb2.GetRunGraphRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_runs__pb2.RunGraph.FromString,
+                _registered_method=True)
         self.CancelRun = channel.unary_unary(
                 '/atende.v1.RunService/CancelRun',
                 request_serializer=atende_dot_v1_dot_runs__pb2.CancelRunRequest.SerializeToString,
@@ -70,6 +75,13 @@ class RunServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetRunGraph(self, request, context):
+        """Reads a run as a graph of steps. While it runs, that includes the steps that are still to come.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CancelRun(self, request, context):
         """Ends a running, paused or resumable run for good. What it has done stays done.
         """
@@ -89,6 +101,11 @@ def add_RunServiceServicer_to_server(servicer, server):
                     servicer.GetRun,
                     request_deserializer=atende_dot_v1_dot_runs__pb2.GetRunRequest.FromString,
                     response_serializer=atende_dot_v1_dot_runs__pb2.Run.SerializeToString,
+            ),
+            'GetRunGraph': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRunGraph,
+                    request_deserializer=atende_dot_v1_dot_runs__pb2.GetRunGraphRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_runs__pb2.RunGraph.SerializeToString,
             ),
             'CancelRun': grpc.unary_unary_rpc_method_handler(
                     servicer.CancelRun,
@@ -151,6 +168,33 @@ class RunService:
             '/atende.v1.RunService/GetRun',
             atende_dot_v1_dot_runs__pb2.GetRunRequest.SerializeToString,
             atende_dot_v1_dot_runs__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRunGraph(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.RunService/GetRunGraph',
+            atende_dot_v1_dot_runs__pb2.GetRunGraphRequest.SerializeToString,
+            atende_dot_v1_dot_runs__pb2.RunGraph.FromString,
             options,
             channel_credentials,
             insecure,

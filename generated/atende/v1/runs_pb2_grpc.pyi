@@ -37,6 +37,8 @@ class RunServiceStub:
     """Lists the runs, without their results."""
     GetRun: _grpc.UnaryUnaryMultiCallable[_runs_pb2.GetRunRequest, _runs_pb2.Run]
     """Reads a run, with its result."""
+    GetRunGraph: _grpc.UnaryUnaryMultiCallable[_runs_pb2.GetRunGraphRequest, _runs_pb2.RunGraph]
+    """Reads a run as a graph of steps. While it runs, that includes the steps that are still to come."""
     CancelRun: _grpc.UnaryUnaryMultiCallable[_runs_pb2.CancelRunRequest, _runs_pb2.Run]
     """Ends a running, paused or resumable run for good. What it has done stays done."""
 
@@ -49,6 +51,8 @@ class RunServiceAsyncStub(RunServiceStub):
     """Lists the runs, without their results."""
     GetRun: _aio.UnaryUnaryMultiCallable[_runs_pb2.GetRunRequest, _runs_pb2.Run]  # type: ignore[assignment]
     """Reads a run, with its result."""
+    GetRunGraph: _aio.UnaryUnaryMultiCallable[_runs_pb2.GetRunGraphRequest, _runs_pb2.RunGraph]  # type: ignore[assignment]
+    """Reads a run as a graph of steps. While it runs, that includes the steps that are still to come."""
     CancelRun: _aio.UnaryUnaryMultiCallable[_runs_pb2.CancelRunRequest, _runs_pb2.Run]  # type: ignore[assignment]
     """Ends a running, paused or resumable run for good. What it has done stays done."""
 
@@ -70,6 +74,14 @@ class RunServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_runs_pb2.Run, _abc.Awaitable[_runs_pb2.Run]]:
         """Reads a run, with its result."""
+
+    @_abc_1.abstractmethod
+    def GetRunGraph(
+        self,
+        request: _runs_pb2.GetRunGraphRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_runs_pb2.RunGraph, _abc.Awaitable[_runs_pb2.RunGraph]]:
+        """Reads a run as a graph of steps. While it runs, that includes the steps that are still to come."""
 
     @_abc_1.abstractmethod
     def CancelRun(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from atende_engine.runs.graph import RunGraph
 from atende_engine.runs.results import RunSummary
 from atende_engine.runs.runs import Runs
 from atende_engine.storage.tables import Page
@@ -20,3 +21,6 @@ class RunService:
 
     async def GetRun(self, call: Call) -> RunSummary:
         return await self.runs.get(call.customer.id, call.request.id)
+
+    async def GetRunGraph(self, call: Call) -> RunGraph:
+        return await self.runs.graph(call.customer, call.request.id)
