@@ -79,6 +79,21 @@ static_resources:
                           route: *to_server
                           request_headers_to_add: *null_marker  # but not on the reply, so Lua leaves the body alone
 
+                        - name: console
+                          match: {path_separated_prefix: /console}
+                          route: *to_server
+                          request_headers_to_add: *null_marker
+                          response_headers_to_add:
+                            - header:
+                                key: content-security-policy
+                                value: >-
+                                  default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';
+                                  connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';
+                                  require-trusted-types-for 'script'
+                            - header: {key: x-content-type-options, value: nosniff}
+                            - header: {key: referrer-policy, value: same-origin}
+                            - header: {key: cache-control, value: no-cache}  # or an upgrade would mix versions
+
                         - name: engine
                           match: {prefix: /}
                           route: *to_server

@@ -1,0 +1,62 @@
+// Calls to the public JSON API.
+
+// A turn may take 120 s.
+const TIMEOUT_MS = { GET: 30_000, POST: 130_000 };
+
+export class ApiError extends Error {
+  constructor({ code, message }) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export class Api {
+  #headers;
+
+  constructor({ token, customer }) {
+    this.#headers = {
+      "Content-Type": "application/json",
+      ...(token && { Authorization: `Bearer ${token}` }),
+      ...(customer && { "X-Host-Id": customer.id }),
+    };
+  }
+
+  get(path, query) {
+    return this.#call("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+  }
+
+  post(path, body = {}) {
+    return this.#call("POST", path, JSON.stringify(body));
+  }
+
+  /** The first `count` pages of something that has a `next_page_token`. */
+  async pages(path, query, count) {
+    const pages = [await this.get(path, query)];
+    while (pages.length < count && pages.at(-1).next_page_token) {
+      pages.push(await this.get(path, { ...query, page_token: pages.at(-1).next_page_token }));
+    }
+    return pages;
+  }
+
+  async list(path) {
+    return (await this.pages(path, undefined, Infinity)).flatMap((page) => page.data);
+  }
+
+  async #call(method, url, body) {
+    const signal = AbortSignal.timeout(TIMEOUT_MS[method]);
+    let response, reply;
+    try {
+      response = await fetch(url, { method, body, signal, headers: this.#headers, cache: "no-store" });
+      reply = await response.json();
+    } catch {
+      throw new ApiError({ code: "unreachable" });
+    }
+    if (!response.ok) throw new ApiError(reply.error?.code ? reply.error : { code: "unreachable" });
+    return reply;
+  }
+}
+
+/** 32 hex digits, which the API also takes for a UUID. `crypto.randomUUID` exists only on https and localhost. */
+export function randomId() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

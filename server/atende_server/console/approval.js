@@ -1,0 +1,41 @@
+// A pending approval: what the agent would do or say, and the decision on it.
+
+import { button, field, form, h, json } from "./dom.js";
+import { t } from "./language.js";
+
+/** `decide(approval, decision, card)` sends the decision. */
+export function approvalView(approval, names, decide) {
+  const { kind, draft, writes, agent_id } = approval;
+  const isAnswer = kind === "answer";
+  const box = h("textarea", { rows: isAnswer ? 4 : 2, maxlength: 20_000 }, isAnswer && draft);
+  const shown = box.value;
+  // An emptied answer would go out as the agent wrote it.
+  box.oninput = () => box.setCustomValidity(isAnswer && !box.value.trim() ? t("approval.blank").data : "");
+
+  // An untouched draft is not sent back, which would flatten its buttons and cards into text.
+  const approve = () => {
+    const text = box.value !== shown && box.value.trim() ? box.value : undefined;
+    decide(approval, { approve: true, text }, card);
+  };
+  // With no text: the API would say it to the end user even on a rejection.
+  const reject = () => decide(approval, { approve: false }, card);
+
+  const card = form(
+    { class: "approval" },
+    approve,
+    h("h3", {}, t(`approval.${kind}`, { agent: names.agent(agent_id) })),
+    writes.map(writeView),
+    field(isAnswer ? t("approval.draft") : t("approval.instead"), box),
+    h(
+      "div",
+      { class: "actions" },
+      h("button", { class: "primary" }, t("approval.approve")),
+      button(t("approval.reject"), reject, "danger"),
+    ),
+  );
+  return card;
+}
+
+function writeView({ action, params, summary }) {
+  return h("div", {}, summary && h("p", {}, summary), h("h4", {}, action), json(params ?? {}));
+}

@@ -1,0 +1,48 @@
+// The frame around the views, and which of them the address shows: `#VIEW` or `#VIEW/ID`.
+
+import { button, h } from "./dom.js";
+import { switchLanguage, t } from "./language.js";
+import { loadNames } from "./names.js";
+import { endSession } from "./session.js";
+
+export function signedOutShell(content) {
+  return [header(null), h("main", {}, content)];
+}
+
+/** A view is `view(api, names)`, which gives `{element, open?(id)}`. Once made it stays, and so does its text. */
+export function shell({ customer }, api, views) {
+  const link = (name) => h("a", { href: `#${name}` }, t(`view.${name}`));
+  const tabs = new Map(Object.keys(views).map((name) => [name, link(name)]));
+  const made = new Map();
+  const main = h("main");
+
+  function show(names) {
+    const [, wanted, id] = location.hash.match(/^#(\w+)(?:\/([\w-]+))?$/) ?? [];
+    const [current] = tabs.has(wanted) ? [wanted] : tabs.keys();
+    if (!made.has(current)) {
+      made.set(current, views[current](api, names));
+      main.append(made.get(current).element);
+    }
+    for (const [name, tab] of tabs) tab.ariaCurrent = name === current ? "page" : null;
+    for (const [name, view] of made) view.element.hidden = name !== current;
+    made.get(current).open?.(id);
+  }
+
+  loadNames(api).then((names) => {
+    addEventListener("hashchange", () => show(names));
+    show(names);
+  });
+  return [header(h("nav", {}, ...tabs.values()), customer, button(t("signOut"), endSession, "quiet")), main];
+}
+
+function header(tabs, customer, signOut) {
+  return h(
+    "header",
+    { class: "top" },
+    h("span", { class: "brand" }, h("img", { src: "/console/icon.svg", alt: "" }), "atende"),
+    tabs,
+    h("span", { class: "customer" }, customer?.name),
+    button(t("otherLanguage"), switchLanguage, "quiet"),
+    signOut,
+  );
+}

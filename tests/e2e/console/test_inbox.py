@@ -1,0 +1,142 @@
+"""Reading conversations, deciding approvals, and taking part."""
+
+from playwright.async_api import expect
+
+from tests.e2e.console.browsing import MARKUP, button, held, send, write
+from tests.e2e.harness import saying
+from tests.e2e.test_turn_routes import open_channel
+from tests.standins.replies import answer, plan
+
+
+def row(page, name):
+    return page.locator(".conversations a", has=page.get_by_text(name, exact=True))
+
+
+def said(page):
+    return page.locator(".messages:visible .bubble > span")
+
+
+async def test_a_person_takes_over_replies_and_releases_and_a_double_click_does_each_once(visit, shop):
+    write(shop, "Ana", MARKUP)
+    page = await visit(shop.token, "inbox")
+    await row(page, "Ana").click()
+    await expect(said(page)).to_have_text([MARKUP, "Olá!"])
+
+    # Slowly enough for the second click to land on the button that takes the first one's place.
+    await button(page, "Take over").click()
+    await button(page, "Release to the agents").hover()
+    await page.mouse.down(click_count=2)
+    await page.mouse.up(click_count=2)
+    await page.get_by_label("Your reply").fill("Aqui é a Bia.")
+    await button(page, "Send").dblclick()
+    await expect(said(page)).to_have_text([MARKUP, "Olá!", "Aqui é a Bia."])
+    await expect(row(page, "Ana")).to_contain_text("Taken over")
+    assert write(shop, "Ana", "oi") == ["Aqui é a Bia."]
+
+    await button(page, "Release to the agents").click()
+    await expect(page.get_by_text("With the agent", exact=True)).to_be_visible()
+    assert write(shop, "Ana", "oi") == ["Olá!"]
+    await expect(page.locator("main :is(img, script)")).to_have_count(0)
+
+
+async def test_an_answer_is_approved_as_it_is_or_edited_and_a_rejected_edit_is_not_sent(visit, shop):
+    open_channel(shop.http, "zap", mode="assisted")
+    cases = {"Ana": ("Olá!", "Approve"), "Bia": ("Bom dia!", "Approve"), "Caio": ("Rascunho", "Reject")}
+    for name in cases:
+        write(shop, name, "oi", "zap")
+    page = await visit(shop.token, "inbox")
+
+    for name, (text, decision) in cases.items():
+        await row(page, name).click()
+        await expect(page.get_by_role("heading", name=name)).to_be_visible()
+        draft = page.get_by_role("textbox", name="The answer, which you may edit")
+        await expect(draft).to_have_value("Olá!")
+        await draft.fill(" ")
+        await button(page, "Approve").click()
+        await draft.fill(text)
+        await button(page, decision).dblclick()
+        await expect(row(page, name)).not_to_contain_text("Waits for approval")
+
+    decided = [(each["status"], each.get("text")) for each in shop.http.get("/ai/approvals").json()["data"]]
+    assert decided == [("rejected", None), ("approved", "Bom dia!"), ("approved", None)]
+
+
+async def test_a_write_shows_what_it_would_do_and_is_made_once_approved(visit, shop, provider):
+    open_channel(shop.http, "zap", mode="assisted")
+    ticket = {"operation": "create", "collection": "tickets", "data": {"subject": MARKUP}}
+    provider.script(plan(("formFlowCrud", ticket), "respondToUser"), answer("Abri o chamado."))
+    write(shop, "Ana", f"abra um chamado: {MARKUP}", "zap")
+    page = await visit(shop.token, "inbox")
+    await row(page, "Waits for approval").click()
+
+    await expect(page.locator(".approval")).to_contain_text("Vendas wants to make a change")
+    await expect(page.locator(".approval pre")).to_contain_text(MARKUP)
+    assert shop.http.get("/ai/collections/tickets/records").json()["data"] == []
+    await button(page, "Approve").dblclick()
+    await expect(said(page).last).to_contain_text("Abri o chamado.")
+    assert len(shop.http.get("/ai/collections/tickets/records").json()["data"]) == 1
+
+
+async def test_new_messages_come_by_themselves_and_leave_the_focus_and_a_draft_alone(visit, shop):
+    write(shop, "Ana", "um")
+    page = await visit(shop.token, "inbox")
+    await row(page, "Ana").click()
+    box = page.get_by_role("textbox", name="Your reply")
+    await box.fill("pela met")
+
+    write(shop, "Ana", "dois")
+    write(shop, "Bia", "oi")
+    await expect(said(page)).to_have_text(["um", "Olá!", "dois", "Olá!"])
+    await expect(page.locator(".conversations strong")).to_have_text(["Bia", "Ana"])
+    await page.keyboard.type("ade")
+    await expect(box).to_have_value("pela metade")
+
+    await row(page, "Bia").click()
+    await expect(box).to_have_value("")
+    await row(page, "Ana").click()
+    await expect(box).to_have_value("pela metade")
+
+
+async def test_a_slow_answer_shows_in_no_other_conversation_and_a_slow_reply_is_sent_once(visit, shop):
+    write(shop, "Ana", "segredo da Ana")
+    write(shop, "Bia", "oi")
+    ana = shop.http.get("/ai/conversations?key=usr_Ana").json()["data"][0]["id"]
+    page = await visit(shop.token, "inbox")
+
+    async with held(page, f"**/ai/conversations/{ana}?*") as answered:
+        await row(page, "Ana").click()
+        await answered.wait()
+        await row(page, "Bia").click()
+        await expect(said(page)).to_have_text(["oi", "Olá!"])
+    async with held(page, "**/messages") as answered:
+        await send(page, "Já vejo.")
+        await answered.wait()
+        await page.keyboard.press("Enter")
+
+    await expect(page.get_by_label("Your reply")).to_have_value("")
+    await expect(said(page)).to_have_text(["oi", "Olá!", "Já vejo."])
+    assert write(shop, "Bia", "ok") == ["Já vejo.", "Olá!"]
+
+
+async def test_older_conversations_and_messages_are_paged_and_a_filter_finds_who_waits(visit, shop, provider):
+    provider.script(plan(("respondToUser", {"handoff": True})))
+    write(shop, "Ana", "quero uma pessoa")
+    for number in range(25):
+        shop.run(**saying("oi", conversationKey=f"n{number}"))
+    shop.run(**saying("fim", conversationKey="n24", messages=[{"role": "user", "text": "eco"}] * 50))
+    page = await visit(shop.token, "inbox")
+    titles = page.locator(".conversations strong")
+
+    await expect(titles).to_have_text([f"n{number}" for number in reversed(range(25))])
+    await button(page, "Older conversations").click()
+    await expect(page.locator(".waiting strong")).to_have_text(["Ana"])
+    await expect(titles).to_have_count(26)
+
+    await row(page, "n24").click()
+    await expect(said(page)).to_have_count(50)
+    await button(page, "Earlier messages").click()
+    await expect(said(page)).to_have_text(["oi", *["eco"] * 50, "fim"])
+    await expect(button(page, "Take over")).to_be_hidden()
+
+    await page.get_by_label("Only those that need a person").check()
+    await expect(titles).to_have_text(["Ana"])
