@@ -5,7 +5,7 @@ set -euo pipefail
 
 address=${ATENDE_URL#*://}
 address=${address%/}
-flags=(-max-time 300 -max-msg-sz 134217728 -emit-defaults)
+flags=(-max-time 300 -max-msg-sz 134217728 -emit-defaults -format-error)
 if [[ $ATENDE_URL == https://* ]]; then port=443; else port=80 flags+=(-plaintext); fi
 [[ $address =~ :[0-9]+$ ]] || address+=:$port
 
@@ -41,11 +41,6 @@ jq --arg key "$key-answer" --arg text Conforto \
   engine RunWithAgents |
   jq -r '.data.result | "answer: \(.finalAnswer.message)"'
 
-# grpcurl exits with 64 plus the gRPC status, and NOT_FOUND is 5.
-status=0
-complaint=$(engine RunWithAgents <<<'{"intentId": "no-such-run"}' 2>&1) || status=$?
-if ((status != 64 + 5)); then
-  echo "$complaint" >&2
-  exit 1
-fi
-echo "error: not_found"
+# An error's code is the `reason` among its details.
+complaint=$(engine RunWithAgents <<<'{"intentId": "no-such-run"}' 2>&1) || true
+jq -r '"error: \(.details[0].reason)"' <<<"$complaint"

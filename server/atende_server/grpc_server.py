@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 import grpc
 from google.protobuf.descriptor_pool import DescriptorPool
+from google.rpc import error_details_pb2
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
@@ -61,7 +62,7 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
     health_pb2_grpc.add_HealthServicer_to_server(statuses, server)
 
     pool = DescriptorPool()
-    for file in contracts.descriptor_set(health_pb2, reflection_pb2).file:
+    for file in contracts.descriptor_set(health_pb2, reflection_pb2, error_details_pb2).file:
         pool.Add(file)
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server, pool)
 
