@@ -34,7 +34,7 @@ def bank():
 
 @pytest.fixture
 def apply(tmp_path, bank):
-    (tmp_path / "atende.yaml").write_text(BUSINESS.replace("${BANK_URL}", bank.url))
+    (tmp_path / "atende.yaml").write_text(BUSINESS)
 
     def apply(server, key="segredo"):
         done = atende("apply", tmp_path, "--yes", server=server, BANK_URL=bank.url, BANK_KEY=key)
@@ -84,7 +84,10 @@ def test_an_end_user_asks_for_their_balance_and_gets_their_own(business, bank, p
     stranger = business.server.new_customer().http
     assert error_of(stranger.get(f"/ai/tool-servers/{entry['id']}")) == (404, "not_found")
     assert "Nothing to change" in apply(business.server)
-    assert 'update tool server "banco" (headers)' in apply(business.server, key="outro")
+    bank.refuse = lambda headers: headers["x-key"] != "segredo" and 401
+    printed = apply(business.server, key="outro")
+    assert 'update tool server "banco" (headers)' in printed
+    assert "its tools are unavailable: it answered HTTP 401." in printed
 
 
 def test_a_tool_call_cut_off_by_a_crash_is_unknown_and_is_not_repeated(start_server, bank):

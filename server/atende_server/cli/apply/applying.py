@@ -27,12 +27,12 @@ def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: s
     for made, change in enumerate(changes):
         try:
             with terminal.spinner(one_line(str(change))):
-                secret = change.make(api, folder.source)
+                remark = change.make(api, folder.source)
         except AtendeError as error:
             progress = f"{made} of {len(changes)} changes were made; apply again for the rest"
             raise AtendeError(f"{error.message}\n{progress}") from None
-        if secret:
-            terminal.say(f'The secret of {change.kind.noun} "{one_line(change.label)}", shown only now: {secret}')
+        if remark:
+            terminal.say(one_line(remark))
     terminal.say(f"Made {len(changes)} change{'s' * (len(changes) > 1)}.")
 
 

@@ -42,8 +42,6 @@ class Entry(BaseModel):
     """The field that tells entries apart, and that is printed."""
     is_deleted_when_left_out: ClassVar[bool] = False
     """Whether `is_ours` can hold."""
-    shown_once: ClassVar[str | None] = None
-    """The field that only the reply to its creation has."""
 
     @property
     def label(self) -> str:
@@ -80,13 +78,14 @@ class Entry(BaseModel):
         return kept | self.body()
 
     def send(self, api: Api, stored: Json) -> str | None:
-        """Create it, or replace `stored` if there is one. Gives the secret that is shown only now, if any."""
+        """Create it, or replace `stored` if there is one. Gives what must be told of the reply, if anything."""
         if stored:
             body = self.replacement(stored) | {"expected_revision": stored["revision"]}
-            api.call("PUT", f"{self.route}/{stored['id']}", body)
-            return None
-        made = api.call("POST", self.route, self.body())
-        return str(made[self.shown_once]) if self.shown_once else None
+            return self.remark(api.call("PUT", f"{self.route}/{stored['id']}", body))
+        return self.remark(api.call("POST", self.route, self.body()))
+
+    def remark(self, saved: Json) -> str | None:
+        return None
 
     def check(self) -> None:
         """Raise what the server would, where that is too slow to find out for an entry that has not changed."""

@@ -38,7 +38,7 @@ def read_folder(path: Path, environment: Mapping[str, str]) -> Folder:
     file = path if path.is_file() else path / FILE_NAME
     if not file.exists():
         raise Invalid(f"there is no {file}; name the folder that has it, or write one with `atende init`")
-    source = Source(file, environment, printed={"file", *(kind.named_by for kind in _kinds().values())})
+    source = Source(file, environment, printed={key: ("file", kind.named_by) for key, kind in _kinds().items()})
     if not source.value:
         raise source.mistake((), "the file is empty")
     try:

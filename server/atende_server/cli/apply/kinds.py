@@ -97,7 +97,9 @@ class WebhookEntry(NewWebhook, Entry):
     noun: ClassVar = "webhook"
     route: ClassVar = "/ai/webhooks"
     named_by: ClassVar = "url"
-    shown_once: ClassVar = "secret"
+
+    def remark(self, saved: Json) -> str | None:
+        return f'The secret of webhook "{self.url}", shown only now: {saved["secret"]}' if "secret" in saved else None
 
 
 class Business(BaseModel):

@@ -27,9 +27,9 @@ _LEADING_FIELD = re.compile(r"(?:config\.|content: )?(?P<path>\w+(?:\.\w+|\[\d+\
 
 
 class Source:
-    """Reads `file`, filling each `${VARIABLE}` from `environment`, except under the `printed` keys."""
+    """Reads `file`, filling each `${VARIABLE}` from `environment`, except in each list's `printed` fields."""
 
-    def __init__(self, file: Path, environment: Mapping[str, str], printed: Collection[str]) -> None:
+    def __init__(self, file: Path, environment: Mapping[str, str], printed: Mapping[str, Collection[str]]) -> None:
         self._file = file
         self._environment = environment
         self._printed = printed
@@ -125,7 +125,7 @@ class Source:
             return "${"
         if not (name := found[1]):
             raise self.mistake(place, "write a variable as ${NAME}, or $${ for the characters themselves")
-        if place and place[-1] in self._printed:
+        if len(place) == 3 and place[2] in self._printed.get(str(place[0]), ()):
             raise self.mistake(place, "is printed, so it cannot come from the environment")
         if not (value := self._environment.get(name)):
             raise self.mistake(place, f"the environment variable {name} is not set")

@@ -25,3 +25,7 @@ class ToolServerEntry(NewToolServer, Entry):
     def body(self) -> Json:
         # Taking `end_user_tools` out of the file must close them.
         return self.model_dump(mode="json") | {"headers": self.headers or {}}
+
+    def remark(self, saved: Json) -> str | None:
+        reason = saved.get("unavailable_reason")
+        return f'Tool server "{self.name}" is saved, but its tools are unavailable: it {reason}.' if reason else None
