@@ -67,7 +67,7 @@ class Seeded:
         self._post("/ai/webhooks", self.body("CreateWebhook"))
         self._post("/turns/hosted", turn())
         self._post("/turns/assisted", turn())
-        self._post("/ai/tool-servers", self.body("ToolServer"))
+        tool_server = self._post("/ai/tool-servers", self.body("ToolServer"))
         steps = [
             {"action": "exportToSpreadsheet", "params": {"columns": ["nome"], "rows": [["Ana"]]}},
             {"action": "followupNotify", "params": {"message": "Ligar", "at": "2099-01-01T09:00"}},
@@ -81,6 +81,7 @@ class Seeded:
             "/ai/customers": self.id,
             "/ai/routers/{id}/members": "a-agent",
             "/ai/runs": paused["intentId"],
+            "/ai/tool-servers": tool_server["id"],
             "/console": "index.html",
             "/files": link.path.rpartition("/")[2],
             "/turns": "hosted",
