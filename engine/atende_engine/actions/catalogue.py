@@ -18,7 +18,7 @@ from atende_engine.actions import (
     spotlight,
     web,
 )
-from atende_engine.actions.action import Action, Effect
+from atende_engine.actions.action import Action, Effect, is_tool
 from atende_engine.actions.context import Services
 from atende_engine.actions.tools import tool_actions
 from atende_engine.errors import AtendeError, Forbidden, Unavailable
@@ -71,6 +71,11 @@ class Offer:
         self.refusals = refusals
         """Why an action may not be used, by its name."""
         self.usable = tuple(action for action in actions if action.name not in refusals)
+
+    def for_planner(self) -> "Offer":
+        """Without the tools that are closed to it, or a bad plan's faults would tell it their names and params."""
+        closed = {name for name, refusal in self.refusals.items() if is_tool(name) and isinstance(refusal, Forbidden)}
+        return Offer([action for name, action in self.actions.items() if name not in closed], self.refusals)
 
 
 class Catalogue:

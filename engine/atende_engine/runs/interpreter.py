@@ -83,7 +83,7 @@ class Interpreter:
     async def _plan(self) -> None:
         run = self._run
         try:
-            proposal = await self._performer.guarded(propose(self._context, self._offer, self._prompter))
+            proposal = await self._performer.guarded(propose(self._context, self._offer.for_planner(), self._prompter))
         except AtendeError as error:
             self._fail(error)
             return

@@ -127,8 +127,10 @@ def _line(action: Action, embedded: bool) -> str:
 def _tool_lines(tools: Sequence[Action], *, embedded: bool) -> list[str]:
     """Another program wrote these descriptions, so they are quoted."""
     lines = ["More actions, which are the business's own systems. They already know who is asking."] if tools else []
+    room = 200 if embedded else 1000
     for tool in tools:
-        line = f"- {quoted(_signature(tool))}: {quoted(clipped(tool.description, 200 if embedded else 1000))}"
+        signature, description = (clipped(text, room) for text in (_signature(tool), tool.description))
+        line = f"- {quoted(signature)}: {quoted(description)}"
         params = {name: _untitled(schema) for name, schema in tool.planned_parameters.items()}
         lines.append(line if embedded else f"{line} Params: {clipped(quoted(params), 4000)} {_gives(tool)}")
     return lines
@@ -141,7 +143,7 @@ def _signature(action: Action) -> str:
 
 def _gives(action: Action) -> str:
     fields = [field.alias or name for name, field in action.result.model_fields.items()]
-    return f"Gives {quoted([*fields, *action.inner_results[:50]])}."
+    return f"Gives {clipped(quoted([*fields, *action.inner_results]), 1000)}."
 
 
 def _untitled(schema: Json) -> Json:

@@ -9,6 +9,7 @@ from atende_engine.runs.examples import Move, Shape
 from atende_engine.shapes import Json
 
 MAX_EMBEDDED_STEPS = 4
+_TYPES = ("string", "number", "integer", "boolean", "array", "object")
 
 
 @lru_cache(maxsize=256)
@@ -79,9 +80,16 @@ def _params(action: Action, choices: Mapping[str, Sequence[object]]) -> Json:
 
 def _loose(schema: Json) -> Json:
     """A param's type, or a reference. A grammar for its limits would be huge, and they are checked afterwards."""
-    schema = schema.get("anyOf", [schema])[0]
-    if "enum" in schema:
-        return {"enum": schema["enum"]}
-    if (kind := schema.get("type", "object")) == "string":
+    branches = [each for key in ("anyOf", "oneOf", "allOf") for each in _listed(schema.get(key))]
+    schema = next((each for each in branches if isinstance(each, dict) and each.get("type") != "null"), schema)
+    if choices := _listed(schema.get("enum")):
+        return {"enum": choices}
+    kinds = _listed(schema.get("type")) or [schema.get("type")]
+    if (kind := next((each for each in kinds if each in _TYPES), "object")) == "string":
         return {"type": "string"}
     return {"anyOf": [{"type": kind}, {"type": "string", "pattern": r"^\{\{[0-9][0-9A-Za-z_.]*\}\}$"}]}
+
+
+def _listed(value: object) -> list[object]:
+    """A tool's schema may hold anything where a list belongs."""
+    return value if isinstance(value, list) else []

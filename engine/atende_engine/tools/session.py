@@ -1,6 +1,8 @@
 """Talking to an MCP server through the official SDK. Each exchange has its own session, so no two people share one."""
 
 import asyncio
+import json
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import cast
@@ -19,27 +21,33 @@ from atende_engine.url_guard import UrlGuard, cause_of
 CONNECT_SECONDS = 5
 CALL_SECONDS = 30
 GOODBYE_SECONDS = 1
+HURRIED_GOODBYE_SECONDS = 0.2
+"""Once time is up: it fits in the margin that a turn keeps for its reply."""
 MAX_TOOLS = 500
 MAX_LISTING_CHARACTERS = 2**20
 MAX_ERROR_CHARACTERS = 1000
 
+_TOOL_NAME = re.compile(r"[\w ./:-]{1,128}")
+"""Looser than MCP's own advice. A name goes into the planner's schema, where any other could fail every plan."""
 _TURNED_AWAY = {401, 403, 429}
 """HTTP statuses which say that a request was not looked at."""
 
 
 class _Wire(httpx2.AsyncBaseTransport):
-    """Remembers why a message did not get through, which the SDK does not pass on."""
+    """Remembers why a request did not get through, which the SDK does not pass on."""
 
     def __init__(self, guard: UrlGuard) -> None:
         self._transport = guard.streaming_transport()
         self.status = 0
-        """Of the last message's answer."""
+        """Of the last request's answer."""
         self.fault: httpx2.HTTPError | None = None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if request.method != "POST":  # A server that hangs must not hold up the end of its session.
-            async with asyncio.timeout(GOODBYE_SECONDS if request.method == "DELETE" else None):
-                return await self._transport.handle_async_request(request)
+        if request.method == "DELETE":
+            return await self._goodbye(request)
+        # What becomes of a notification, or of an answer to a ping, says nothing of the call that is under way.
+        if request.method != "POST" or not {"id", "method"} <= json.loads(await request.aread()).keys():
+            return await self._transport.handle_async_request(request)
         self.status, self.fault = 0, None
         try:
             response = await self._transport.handle_async_request(request)
@@ -48,6 +56,14 @@ class _Wire(httpx2.AsyncBaseTransport):
             raise
         self.status = response.status_code
         return response
+
+    async def _goodbye(self, request: httpx2.Request) -> httpx2.Response:
+        """A server that hangs, before its answer or within it, must not hold up the end of its session."""
+        is_hurried = (task := asyncio.current_task()) and task.cancelling()
+        async with asyncio.timeout(HURRIED_GOODBYE_SECONDS if is_hurried else GOODBYE_SECONDS):
+            response = await self._transport.handle_async_request(request)
+            await response.aclose()
+        return httpx2.Response(response.status_code)
 
     def cause(self, error: BaseException) -> str:
         if isinstance(error, TimeoutError):
@@ -81,7 +97,8 @@ class Session:
             raise
         except Exception as error:
             raise ServerDown(self._wire.cause(error)) from None
-        return await asyncio.to_thread(lambda: list({each["name"]: Tool.of(each) for each in listed}.values()))
+        named = {each["name"]: each for each in listed if _TOOL_NAME.fullmatch(each["name"])}
+        return await asyncio.to_thread(lambda: [Tool.of(each) for each in named.values()])
 
     async def call(self, name: str, arguments: Json, meta: Json, before: Callable[[], Awaitable[None]]) -> Outcome:
         """`before` is awaited once the server is known to be there; what it raises is passed on."""
@@ -117,9 +134,11 @@ class Session:
         try:
             async with httpx2.AsyncClient(transport=self._wire, headers=self._headers, timeout=None) as http:
                 transport = streamable_http_client(self._url, http_client=http, keep_open_on_network_error=True)
-                # Checking a result against its schema would cost a listing a call, and an effect has happened by then.
                 async with Client(
-                    transport, client_info=Implementation(name="atende", version="1"), validate_tool_results=False
+                    transport,
+                    client_info=Implementation(name="atende", version="1"),
+                    validate_tool_results=False,  # It would cost a listing a call, and an effect has happened by then.
+                    input_required_max_rounds=0,  # Each round sends the call again.
                 ) as client:
                     yield client
         except ExceptionGroup as group:

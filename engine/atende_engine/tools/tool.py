@@ -3,6 +3,8 @@
 import json
 from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate
+from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError, from_json
@@ -13,6 +15,8 @@ from atende_engine.shapes import Json, depth
 
 MAX_DEPTH = 20
 """Of a schema or a result. Either is nested further in a reply, which protobuf must still be able to read."""
+MAX_GROWTH = 10
+"""Of a schema whose `$ref`s are written out."""
 
 
 class Tool(BaseModel):
@@ -29,7 +33,7 @@ class Tool(BaseModel):
             name=listed["name"],
             title=listed.get("title"),
             description=" ".join((listed.get("description") or "").split()),
-            parameters=_parameters(listed["inputSchema"]),
+            parameters=_parameters(_within_doubles(listed["inputSchema"])),
             result_fields=list(_outline(listed.get("outputSchema") or {})["properties"]),
         )
 
@@ -74,7 +78,12 @@ class Outcome(BaseModel):
             data, text = parsed, ""
         if depth(data) > MAX_DEPTH:
             return cls(text=text or json.dumps(data, ensure_ascii=False))
-        return cls(data=data, text=text)
+        return cls(data=_within_doubles(data), text=text)
+
+
+def _within_doubles(value: object) -> Any:
+    """An integer too large for protobuf would fail every reply that holds it, so it becomes text."""
+    return json.loads(json.dumps(value), parse_int=lambda digits: int(digits) if len(digits) <= 308 else digits)
 
 
 def _parameters(schema: Json) -> Json:
@@ -83,7 +92,8 @@ def _parameters(schema: Json) -> Json:
         whole = without_refs(schema)
     except Invalid:
         return _outline(schema)
-    if depth(whole) > MAX_DEPTH:
+    room, sizes = MAX_GROWTH * len(json.dumps(schema)), accumulate(map(len, json.JSONEncoder().iterencode(whole)))
+    if depth(whole) > MAX_DEPTH or any(size > room for size in sizes):
         return _outline(schema)
     outline = _outline(whole)
     fields = {

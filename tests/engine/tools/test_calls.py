@@ -95,14 +95,14 @@ async def test_a_tool_is_an_effect_and_closed_unless_it_is_listed(business, conn
 
 
 async def test_an_end_users_planner_is_told_nothing_of_closed_tools(business, bank):
-    business.model.script(plan("banco.contas"))
+    business.model.script(plan("banco.conta"), plan("banco.contas"))
 
     result = await business.run("Quanto a Bia tem?", on_behalf_of=ANA)
 
-    [prompt] = business.model.prompts
+    _, prompt = business.model.prompts
     assert "banco.saldo" in prompt.user
     assert "banco.contas" not in f"{prompt.system}{prompt.user}{prompt.schema}"
-    assert (result.error_code, bank.calls) == ("forbidden", [])
+    assert (result.error_code, bank.calls) == ("model_bad_reply", [])
 
 
 async def test_an_effect_that_takes_a_tools_result_waits_for_a_yes(business, bank):

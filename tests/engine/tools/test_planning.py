@@ -7,6 +7,10 @@ import jsonschema_rs
 import pytest
 from mcp.server.mcpserver import MCPServer
 
+from atende_engine.actions.tools import tool_actions
+from atende_engine.runs.planner_schema import binding_schema
+from atende_engine.tools.server import ToolServer
+from atende_engine.tools.tool import Tool
 from tests.standins.bank import Bank
 from tests.standins.replies import answer, plan, small_talk
 
@@ -88,3 +92,21 @@ async def test_the_embedded_planner_may_choose_the_tool_that_fits_and_tells_its_
 
     assert jsonschema_rs.is_valid(business.model.prompts[0].schema, plan() | {"steps": [step]})
     assert done.final_answer.message.endswith("valor 10. Comprovante 1.")
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ({"allOf": [{"enum": ["pix"], "description": "A kind."}, {"description": "How to pay."}]}, "pix"),
+        ({"anyOf": [{"type": "null"}, {"type": "integer"}]}, 1),
+        ({"oneOf": [{"type": "string"}, {"type": "integer"}]}, "a"),
+        ({"type": ["string", "null"]}, "a"),
+    ],
+)
+def test_the_embedded_planner_can_write_a_valid_value_for_a_param(field, value):
+    listed = Tool.of({"name": "t", "inputSchema": {"properties": {"x": field}}})
+    server = ToolServer.model_construct(id="s", revision="1", name="erp", listing=[listed])
+
+    schema = binding_schema(tool_actions(server), {})
+
+    assert jsonschema_rs.is_valid(schema, plan() | {"steps": [{"action": "erp.t", "params": {"x": value}}]})

@@ -59,3 +59,18 @@ def test_a_tool_may_take_params_that_it_does_not_name():
     tool(additionalProperties={"type": "integer"}).check({"x": 1})
     with pytest.raises(ValidationError):
         tool(additionalProperties={"type": "integer"}).check({"x": "um"})
+
+
+def test_refs_cannot_make_a_schema_many_times_larger():
+    fields = {f"p{number}": {"$ref": "#/$defs/long"} for number in range(100)}
+
+    found = tool(properties=fields, **{"$defs": {"long": {"description": "x" * 10_000}}})
+
+    assert found.parameters["properties"] == {name: {} for name in fields}
+
+
+def test_an_integer_that_no_reply_could_hold_becomes_text():
+    huge = 10**400
+
+    assert Outcome.of({"content": text(f"[{huge}, 1]")}).data == [str(huge), 1]
+    assert tool(properties={"x": {"default": huge}}).parameters["properties"] == {"x": {"default": str(huge)}}
