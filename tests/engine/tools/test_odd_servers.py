@@ -3,7 +3,6 @@
 import asyncio
 import json
 
-import jsonschema_rs
 import pytest
 from starlette.applications import Starlette
 from starlette.responses import Response, StreamingResponse
@@ -105,19 +104,6 @@ async def test_a_run_that_is_out_of_time_waits_less_for_a_goodbye(business, conn
 
     async with asyncio.timeout(10):
         assert (await business.run_plan(PAY)).error_code == "effect_unknown"
-
-
-@pytest.mark.parametrize("field", [{"anyOf": []}, {"anyOf": [True]}, {"enum": 7}, {"type": "text"}])
-async def test_a_broken_schema_does_not_stop_the_embedded_planner(business, connect, odd, field):
-    odd.replies["tools/list"] = {"tools": [tool(properties={"x": field})]}
-    await connect(odd.url)
-    business.model.embedded = True
-    business.model.script(small_talk("Oi"))
-
-    await business.run("Quero pagar")
-
-    assert "banco.pagar" in str(business.model.prompts[0].schema)
-    assert jsonschema_rs.meta.is_valid(business.model.prompts[0].schema)
 
 
 async def test_odd_names_do_not_spoil_the_planners_prompt(business, connect, odd):

@@ -101,9 +101,10 @@ async def test_the_embedded_planner_may_choose_the_tool_that_fits_and_tells_its_
         ({"anyOf": [{"type": "null"}, {"type": "integer"}]}, 1),
         ({"oneOf": [{"type": "string"}, {"type": "integer"}]}, "a"),
         ({"type": ["string", "null"]}, "a"),
+        *((broken, {}) for broken in ({"anyOf": []}, {"anyOf": [True]}, {"enum": 7}, {"type": "text"})),
     ],
 )
-def test_the_embedded_planner_can_write_a_valid_value_for_a_param(field, value):
+def test_the_embedded_planner_can_fill_in_a_param_whatever_its_schema(field, value):
     listed = Tool.of({"name": "t", "inputSchema": {"properties": {"x": field}}})
     server = ToolServer.model_construct(id="s", revision="1", name="erp", listing=[listed])
 
