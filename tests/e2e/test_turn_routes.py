@@ -109,7 +109,9 @@ def test_a_person_takes_over_speaks_and_releases(http, tenant, other_tenant):
     assert http.post(f"{path}/takeover").json()["status"] == "taken_over"
     assert http.post("/turns/site", json=turn()).json() == SILENCE
     assert error_of(http.post(f"{path}/messages")) == (422, "invalid")
-    assert http.post(f"{path}/messages", json={"text": "Aqui é a Bia."}).status_code == 200
+    message = {"text": "Aqui é a Bia.", "request_key": "k"}
+    assert [http.post(f"{path}/messages", json=message).status_code for _ in range(2)] == [200, 200]
+    assert error_of(http.post(f"{path}/messages", json=message | {"text": "Oi"})) == (409, "request_key_reused")
     assert http.post(f"{path}/release").json()["status"] == "with_agent"
     outputs = http.post("/turns/site", json=turn()).json()["outputs"]
     assert [part["text"] for part in outputs] == ["Aqui é a Bia.", "Olá!"]

@@ -11,6 +11,7 @@ from atende_engine.conversations.conversations import Conversation, Conversation
 from atende_engine.errors import Invalid, NotFound
 from atende_engine.language import language_of
 from atende_engine.runs.worker import Worker
+from atende_engine.shapes import Key
 from atende_engine.storage.database import Statement
 from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging
 from atende_engine.tenancy.customers import Customer
@@ -18,13 +19,14 @@ from atende_engine.turns.answers import saying
 from atende_engine.turns.approvals import Approvals, PersonsText
 from atende_engine.turns.contract import ConversationEnded
 from atende_engine.turns.ledger import Ledger, Turn
-from atende_engine.turns.sessions import Change, Session, Sessions
+from atende_engine.turns.sessions import AlreadySaid, Change, Session, Sessions
 
 PREVIEW_CHARACTERS = 200
 
 
 class PersonsMessage(BaseModel):
     text: PersonsText
+    request_key: Key | None = None
 
 
 class Standing(Conversation):
@@ -55,7 +57,7 @@ class Desk:
     async def page(
         self, customer_id: str, paging: Paging, key: str | None, *, needs_person: bool = False
     ) -> Page[Listed]:
-        conditions = [self.sessions.needing_a_person()] if needs_person else []
+        conditions = [self.sessions.needing_a_person(customer_id)] if needs_person else []
         page = await self.conversations.page(customer_id, paging, key, *conditions)
         return Page(data=[await self._listed(each) for each in page.data], next_page_token=page.next_page_token)
 
@@ -90,9 +92,13 @@ class Desk:
         answer = saying(message.text, language_of(customer.locale)).model_copy(update={"is_foreign": True})
 
         async def send(session: Session, along: list[Statement]) -> None:
+            if message.request_key:
+                session.claim(message.request_key, message.text)
             along += await self.sessions.send(conversation, session, answer)
 
-        return await self._change(conversation, send)
+        with suppress(AlreadySaid):
+            await self.sessions.change(conversation, send)
+        return await self._standing(conversation)
 
     async def _in_a_channel(self, customer: Customer, id: str) -> Conversation:
         conversation = await self.conversations.get(customer.id, id)

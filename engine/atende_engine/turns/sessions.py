@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
+from hashlib import sha256
 from typing import TypeVar
 
 from pydantic import Field
@@ -28,16 +29,18 @@ from atende_engine.turns.rendering import plain_text
 
 PAUSE_LASTS = timedelta(hours=24)
 MAX_VARIABLES = 100
+MAX_REQUEST_KEYS = 100
 CHANGE_ATTEMPTS = 20
 
-_FIELD = {
-    "sqlite": "json_extract(sessions.body, '$.{}')",
-    # PostgreSQL refuses a whole document for one NUL, and an agent's variables may hold any text.
-    "postgres": r"(CAST(replace(sessions.body, '\u0000', '\u0020') AS json) ->> '{}')",
-}
+_EVER = "9999"
+"""Later than any timestamp."""
 
 T = TypeVar("T")
 Parting = HandoffRequested | ConversationEnded
+
+
+class AlreadySaid(Exception):
+    """A person's message is a repeat."""
 
 
 class Session(Resource):
@@ -57,6 +60,12 @@ class Session(Resource):
     """What was said with no webhook to send it by. It opens the next reply."""
     parting: Parting | None = None
     """The signal that came with it, which goes out with its last part."""
+    request_keys: dict[str, str] = Field(default_factory=dict)
+    """For each of a person's latest messages, a digest of its key and one of its text."""
+
+    @property
+    def needs_person_until(self) -> str | None:
+        return _EVER if self.is_taken_over or self.approval_id else self.handoff_until or None
 
     def is_with_a_person(self, now: str) -> bool:
         return self.is_taken_over or self.handoff_until > now
@@ -66,6 +75,15 @@ class Session(Resource):
 
     def leave_agent(self) -> None:
         self.agent_id, self.asked, self.has_missed = None, None, False
+
+    def claim(self, request_key: str, text: str) -> None:
+        """Note that a person says `text` under this key, which must be new."""
+        key, said = (sha256(each.encode()).hexdigest()[:24] for each in (request_key, request_key + text))
+        if self.request_keys.get(key) == said:
+            raise AlreadySaid
+        if key in self.request_keys:
+            raise Conflict("request_key: was used for another text", code="request_key_reused")
+        self.request_keys = dict([*self.request_keys.items(), (key, said)][-MAX_REQUEST_KEYS:])
 
     def opening(self, reply: TurnReply) -> TurnReply:
         """The reply, after what waits in the outbox. What does not fit goes on waiting, in order."""
@@ -94,7 +112,7 @@ class Sessions:
         self._conversations = conversations
         self._channels = channels
         self._webhooks = webhooks
-        self._table = Table(db, clock, "sessions", Session)
+        self._table = Table(db, clock, "sessions", Session, ["needs_person_until"])
 
     async def of(self, conversation: Conversation) -> Session:
         return await self._table.find(conversation.customer_id, id=conversation.id) or self.new(conversation)
@@ -103,14 +121,13 @@ class Sessions:
         """One that was never stored has the revision 0."""
         return self._table.new(conversation.customer_id, {"id": conversation.id}).model_copy(update={"revision": "0"})
 
-    def needing_a_person(self) -> Condition:
+    def needing_a_person(self, customer_id: str) -> Condition:
         """Holds for the conversations that are with a person, or wait for one's approval."""
-        field = _FIELD[self._db.dialect].format
+        # With `id` alone, SQLite walks through all of the customer's conversations to have them in order.
         return Condition(
-            "EXISTS (SELECT 1 FROM sessions WHERE sessions.id = conversations.id"
-            f" AND ({field('approval_id')} IS NOT NULL OR {field('handoff_until')} > ?"
-            f" OR CAST({field('is_taken_over')} AS TEXT) IN ('1', 'true')))",
-            [timestamp(self._clock())],
+            "(created_at, id) IN (SELECT waiting.created_at, id FROM sessions JOIN conversations AS waiting USING (id)"
+            " WHERE sessions.customer_id = ? AND needs_person_until > ?)",
+            [customer_id, timestamp(self._clock())],
         )
 
     async def change(self, conversation: Conversation, change: Change[T], known: Session | None = None) -> T:

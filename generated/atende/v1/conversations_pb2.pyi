@@ -405,23 +405,31 @@ class SendMessageRequest(_message.Message):
     CUSTOMER_ID_FIELD_NUMBER: _builtins.int
     ID_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    REQUEST_KEY_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     id: _builtins.str
     """The conversation's id."""
     text: _builtins.str
     """Up to 20,000 characters."""
+    request_key: _builtins.str
+    """Your name for this message, up to 256 characters. A repeat says nothing again; with another text it is
+    `request_key_reused`. A conversation remembers its latest 100.
+    """
     def __init__(
         self,
         *,
         customer_id: _builtins.str = ...,
         id: _builtins.str = ...,
         text: _builtins.str = ...,
+        request_key: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_request_key", b"_request_key", "request_key", b"request_key"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "id", b"id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request_key", b"_request_key", "customer_id", b"customer_id", "id", b"id", "request_key", b"request_key", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__request_key: _TypeAlias = _typing.Literal["request_key"]  # noqa: Y015
+    _WhichOneofArgType__request_key: _TypeAlias = _typing.Literal["_request_key", b"_request_key"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__request_key) -> _WhichOneofReturnType__request_key | None: ...
 
 Global___SendMessageRequest: _TypeAlias = SendMessageRequest  # noqa: Y015

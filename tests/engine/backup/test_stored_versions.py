@@ -43,6 +43,8 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
         [followup] = (await engine.followups.page(shop.id, every, FollowupFilter())).data
         [approval] = (await engine.approvals.page(shop.id, every, ApprovalFilter())).data
         assert (followup.message, approval.draft) == ("Ligar", "Um rascunho.")
+        [waiting] = (await engine.desk.page(shop.id, every, None, needs_person=True)).data
+        assert waiting.approval_id == approval.id
         conversations = (await engine.desk.page(shop.id, every, "ana")).data
         assert len(conversations) == 2
         for conversation in conversations:

@@ -5,6 +5,7 @@ from copy import copy
 import pytest
 
 from tests.engine.turns.conftest import Front
+from tests.engine.turns.test_desk import reply
 from tests.engine.turns.test_pipeline import HELLO, NOTE, STUCK, fault
 from tests.standins.replies import answer, plan
 
@@ -31,6 +32,14 @@ async def test_one_message_at_two_replicas_runs_once(front, replica):
     replies = await asyncio.gather(*(each.say("oi", id="1") for each in [front, replica] * 3))
 
     assert (replies, len(await front.runs()), await front.history()) == ([replies[0]] * 6, 1, ["oi", "Olá!"])
+
+
+async def test_a_persons_message_at_two_replicas_is_said_once(front, replica):
+    await front.say("oi", HELLO)
+
+    await asyncio.gather(*(reply(each, "Já vejo.", "k") for each in [front, replica] * 3))
+
+    assert await front.history() == ["oi", "Olá!", "Já vejo."]
 
 
 async def test_a_turn_waits_for_the_one_on_another_replica(front, replica):
