@@ -42,7 +42,7 @@ from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import Routers
 from atende_engine.routing.trials import Trials
 from atende_engine.runs.journal import Journal
-from atende_engine.runs.planner_prompt import Prompter
+from atende_engine.runs.planning.prompter import Prompter
 from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Worker

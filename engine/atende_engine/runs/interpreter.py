@@ -13,8 +13,8 @@ from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import AtendeError, Conflict, Unavailable
 from atende_engine.runs.confirmation import NeedsConfirmation, steps_from_the_world
 from atende_engine.runs.journal import Journal, RunInProgress
-from atende_engine.runs.planner import propose
-from atende_engine.runs.planner_prompt import Prompter
+from atende_engine.runs.planning.planner import propose
+from atende_engine.runs.planning.prompter import Prompter
 from atende_engine.runs.plans import ready_reads
 from atende_engine.runs.results import Event, EventType
 from atende_engine.runs.run import FINAL_FAILURES, Failure, Run

@@ -15,7 +15,7 @@ from atende_engine.errors import AtendeError, Unavailable
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.metering import MeteredModel
-from atende_engine.runs.planner_prompt import Prompter
+from atende_engine.runs.planning.prompter import Prompter
 from atende_engine.runs.run import CANCELLED, CRASHED, Failure, Run
 from atende_engine.runs.transcript import Transcript
 from atende_engine.storage.database import Statement

@@ -8,7 +8,7 @@ import pytest
 from mcp.server.mcpserver import MCPServer
 
 from atende_engine.actions.tools import tool_actions
-from atende_engine.runs.planner_schema import binding_schema
+from atende_engine.runs.planning.schemas import binding_schema
 from atende_engine.tools.server import ToolServer
 from atende_engine.tools.tool import Tool
 from tests.standins.bank import Bank

@@ -20,8 +20,8 @@ from atende_engine.actions.replies import respond_in_turn
 from atende_engine.actions.task import Exchange, Task
 from atende_engine.queries.tags import TagListing
 from atende_engine.records.visible import VisibleCollection
+from atende_engine.runs.planning.tool_finder import spoken_name
 from atende_engine.runs.references import REFERENCE
-from atende_engine.runs.tool_finder import spoken_name
 from atende_engine.shapes import Json
 
 CHOICES = ("operation", "collection", "tag", "handoff", "end")

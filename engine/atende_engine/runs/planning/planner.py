@@ -16,10 +16,10 @@ from atende_engine.errors import Invalid
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ModelError, Prompt
-from atende_engine.runs.planner_prompt import Prompter
+from atende_engine.runs.planning.prompter import Prompter
+from atende_engine.runs.planning.situation import situation_of
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import MAX_STEPS, PlannedStep
-from atende_engine.runs.situation import situation_of
 from atende_engine.shapes import Json
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from atende_engine.actions.action import Action, is_tool
-from atende_engine.runs.examples import Move, Shape
+from atende_engine.runs.planning.examples import Move, Shape
 from atende_engine.shapes import Json
 
 MAX_EMBEDDED_STEPS = 4

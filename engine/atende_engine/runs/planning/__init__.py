@@ -1,0 +1,1 @@
+"""Asking a model for a plan: what it is told, and what it may reply."""
