@@ -18,6 +18,7 @@ def log_to_stderr(level: str = "info") -> None:
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
     logging.basicConfig(handlers=[_Wordless(logging.WARNING)], force=True)
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)  # It would log every look at a tool server that is down.
     logging.captureWarnings(True)
     set_on_retry_hooks([_log_retry])
     threading.excepthook = lambda failure: _log_stray(failure.exc_type)

@@ -116,3 +116,5 @@ def test_a_tool_call_cut_off_by_a_crash_is_unknown_and_is_not_repeated(start_ser
         True,
         *[False] * 3,
     ]
+    tenant.http.get("/listActions")
+    assert re.findall(r'"event": "(tool_server[^"]*|library)"', server.log) == ["tool_server.down"]

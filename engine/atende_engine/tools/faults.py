@@ -7,6 +7,10 @@ class ServerDown(AtendeError):
     """Nothing ran. The message says what the server did, such as "answered HTTP 401"."""
 
 
+class TurnedAway(ServerDown):
+    """The server is there, and would not take this one call. That says nothing of other people's."""
+
+
 class ToolFailed(AtendeError):
     """The tool, or its server, answered the call with an error. The message is theirs."""
 

@@ -5,6 +5,8 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
+import structlog
+
 from atende_engine.errors import AtendeError
 
 FRESH_SECONDS = 30
@@ -13,6 +15,8 @@ RECHECK_SECONDS = 1
 RUN_WAITS_SECONDS = 0.5
 """Counted from the start of a look at a server that was down, so one that hangs holds up few runs."""
 READER_WAITS_SECONDS = 3
+
+log = structlog.get_logger()
 
 
 @dataclass
@@ -33,6 +37,7 @@ class Health:
 
     def note(self, id: str, fault: str | None) -> None:
         """It outdates a look that is under way."""
+        _log_change(id, self.fault(id), fault)
         self._seen[id] = _Seen(fault, time.monotonic())
 
     def forget(self, id: str) -> None:
@@ -45,7 +50,7 @@ class Health:
             seen = self._seen.setdefault(id, _Seen())
             is_due = for_a_reader or now - seen.at >= (RECHECK_SECONDS if seen.fault else FRESH_SECONDS)
             if is_due and not seen.look:
-                seen.at, seen.look = now, asyncio.create_task(_look(seen, probe))
+                seen.at, seen.look = now, asyncio.create_task(_look(id, seen, probe))
                 self._looks.add(seen.look)
                 seen.look.add_done_callback(self._looks.discard)
             patience = READER_WAITS_SECONDS if for_a_reader else RUN_WAITS_SECONDS if seen.fault else 0
@@ -60,7 +65,8 @@ class Health:
         await asyncio.gather(*self._looks, return_exceptions=True)
 
 
-async def _look(seen: _Seen, probe: Callable[[], Awaitable[None]]) -> None:
+async def _look(id: str, seen: _Seen, probe: Callable[[], Awaitable[None]]) -> None:
+    before = seen.fault
     try:
         await probe()
         seen.fault = None
@@ -68,3 +74,11 @@ async def _look(seen: _Seen, probe: Callable[[], Awaitable[None]]) -> None:
         seen.fault = error.message
     finally:
         seen.at, seen.look = time.monotonic(), None
+    _log_change(id, before, seen.fault)
+
+
+def _log_change(id: str, before: str | None, fault: str | None) -> None:
+    if fault and not before:
+        log.warning("tool_server.down", id=id, cause=fault)
+    elif before and not fault:
+        log.info("tool_server.up", id=id)

@@ -14,7 +14,7 @@ from atende_engine.storage.database import Database
 from atende_engine.storage.tables import Page, Paging, Table
 from atende_engine.tenancy.headers import headers_text, headers_to_send
 from atende_engine.tenancy.vault import Vault
-from atende_engine.tools.faults import ServerDown
+from atende_engine.tools.faults import ServerDown, TurnedAway
 from atende_engine.tools.health import Health
 from atende_engine.tools.server import GivenHeaders, NewToolServer, ShownToolServer, ToolServer, ToolServerChange
 from atende_engine.tools.tool import Outcome
@@ -89,7 +89,8 @@ class ToolServers:
         try:
             return await (await self._session(server)).call(tool, arguments, meta, before)
         except ServerDown as error:
-            self.health.note(server.id, error.message)
+            if not isinstance(error, TurnedAway):
+                self.health.note(server.id, error.message)
             raise
 
     async def _tried(self, server: ToolServer) -> tuple[ToolServer, str | None]:

@@ -14,7 +14,7 @@ from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND, Implementation, RequestP
 
 from atende_engine.errors import AtendeError
 from atende_engine.shapes import Json
-from atende_engine.tools.faults import AnswerLost, ServerDown, ToolFailed
+from atende_engine.tools.faults import AnswerLost, ServerDown, ToolFailed, TurnedAway
 from atende_engine.tools.tool import Outcome, Tool
 from atende_engine.url_guard import UrlGuard, cause_of
 
@@ -123,8 +123,10 @@ class Session:
 
     def _failure(self, error: Exception, *, was_sent: bool) -> AtendeError:
         wire = self._wire
-        if not was_sent or wire.status in _TURNED_AWAY or isinstance(wire.fault, httpx2.ConnectError):
+        if not was_sent or isinstance(wire.fault, httpx2.ConnectError):
             return ServerDown(wire.cause(error))
+        if wire.status in _TURNED_AWAY:
+            return TurnedAway(wire.cause(error))
         if isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND):
             return ToolFailed(error.message[:MAX_ERROR_CHARACTERS])
         return AnswerLost(wire.cause(error))

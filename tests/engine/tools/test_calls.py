@@ -168,6 +168,8 @@ async def test_only_a_call_that_was_turned_away_is_known_not_to_have_run(busines
 
     assert result.error_code == code
     assert f"answered HTTP {status}" in result.error
+    bank.refuse = lambda headers: None
+    assert (await business.run_plan(BALANCE, on_behalf_of=ANA)).success, "one call's refusal is not everybody's"
 
 
 async def test_a_server_that_is_down_makes_its_tools_unavailable_and_nothing_else(business, bank, connect):
