@@ -1,5 +1,9 @@
+import re
 import signal
 import subprocess
+from uuid import uuid4
+
+import httpx2
 
 from tests.e2e.command import atende
 from tests.e2e.conftest import using
@@ -11,7 +15,20 @@ WAIT = "São 300 dias."
 TYPED = "Qual é a carência para parto?\n"
 
 
-def test_the_demo_answers_prints_commands_that_work_and_runs_again(tmp_path, provider):
+def use_the_consoles_views(shown):
+    """What the routers view and the inbox call. The playground's calls are those of `atende chat`."""
+    url, key = re.search(r"Open (\S+) .*\n\n(\S+)", shown).groups()
+    with httpx2.Client(headers={"Authorization": f"Bearer {key}"}, timeout=60, trust_env=False) as http:
+        assert "<title>atende</title>" in http.get(url).text
+        api = url.removesuffix("console") + "ai"
+        router = http.get(f"{api}/routers").json()["data"][0]["id"]
+        trial = http.post(f"{api}/routers/{router}/test", json={"text": "aceita Pix?", "request_key": str(uuid4())})
+        assert trial.json()["intent_name"] == "financeiro"
+        conversation = http.get(f"{api}/conversations").json()["data"][0]["id"]
+        assert http.post(f"{api}/conversations/{conversation}/takeover").json()["status"] == "taken_over"
+
+
+def test_the_demo_answers_prints_a_key_and_commands_that_work_and_runs_again(tmp_path, provider):
     tool("grpcurl")
     port, output = free_port(), tmp_path / "output"
     arguments = ["demo", "--port", str(port), "--data-dir", tmp_path / "data"]
@@ -30,6 +47,7 @@ def test_the_demo_answers_prints_commands_that_work_and_runs_again(tmp_path, pro
             printed = subprocess.check_output(line, shell=True, text=True, input=TYPED, env=environment(), timeout=60)
             assert WAIT in printed
             assert "Parto: 300 dias" in provider.requests[-1].user
+        use_the_consoles_views(shown)
         demo.send_signal(signal.SIGTERM)
         assert demo.wait(30) == 0
     finally:

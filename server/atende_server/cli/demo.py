@@ -33,7 +33,7 @@ _CUSTOMER = "ipe-saude"
 _NEXT_REQUEST = "Qual é a carência para parto?"
 _CHANNEL = "WhatsApp"
 _KEY_NAME = "demo"
-_KEY_SCOPES = (Scope.RUNS_WRITE, Scope.TURNS_WRITE, Scope.AGENTS_READ, Scope.DATA_READ)
+_KEY_SCOPES = [scope for scope in Scope if scope is not Scope.RUNS_END_USER]
 
 
 def run_demo(settings: Settings, terminal: Terminal, *, port: int, once: bool) -> None:
@@ -53,7 +53,9 @@ def run_demo(settings: Settings, terminal: Terminal, *, port: int, once: bool) -
                 return
             token = _new_key(api)
         with suppress(KeyboardInterrupt):
-            terminal.say(f"\nServing on http://{address} until Ctrl-C. In another terminal, try:", "bold")
+            terminal.say(f"\nServing until Ctrl-C. Open http://{address}/console and sign in with this key:", "bold")
+            terminal.say(f"\n{token}")
+            terminal.say("\nOr, in another terminal, try:", "bold")
             for command in _commands_to_try(address, token):
                 terminal.say(f"\n{command}")
             served.result()
@@ -82,7 +84,7 @@ def _in_background(settings: Settings, port: int) -> Iterator[tuple[Address, Fut
 
 
 def _new_key(api: Api) -> str:
-    """A key that can ask, chat and read, so that the admin token is never printed. The last demo's key is revoked."""
+    """An operator's key to the example, so that the admin token is never printed. The last demo's key is revoked."""
     for key in list(api.listed("/ai/keys")):
         if key.get("name") == _KEY_NAME:
             api.call("DELETE", f"/ai/keys/{key['id']}")
