@@ -12,8 +12,11 @@ export class ApiError extends Error {
 
 export class Api {
   #headers;
+  #refused;
 
-  constructor({ token, customer }) {
+  /** `refused(error)` is called when the server does not take the key. */
+  constructor({ token, customer }, refused) {
+    this.#refused = refused;
     this.#headers = {
       "Content-Type": "application/json",
       ...(token && { Authorization: `Bearer ${token}` }),
@@ -51,9 +54,17 @@ export class Api {
     } catch {
       throw new ApiError({ code: "unreachable" });
     }
-    if (!response.ok) throw new ApiError(reply.error?.code ? reply.error : { code: "unreachable" });
-    return reply;
+    if (response.ok) return reply;
+    const error = new ApiError(reply.error?.code ? reply.error : { code: "unreachable" });
+    if (error.code === "unauthenticated") this.#refused?.(error);
+    throw error;
   }
+}
+
+/** For a call's `catch`: null if what it asked for does not exist, as after an erasure. */
+export function nullIfGone(error) {
+  if (error.code !== "not_found") throw error;
+  return null;
 }
 
 /** 32 hex digits, which the API also takes for a UUID. `crypto.randomUUID` exists only on https and localhost. */

@@ -3,8 +3,10 @@
 import { button, field, form, h, json } from "./dom.js";
 import { t } from "./language.js";
 
+const TIME_TO_NOTICE_MS = 1500;
+
 /** `decide(approval, decision, card)` sends the decision. */
-export function approvalView(approval, names, decide) {
+export function approvalView(approval, names, decide, isReplacement) {
   const { kind, draft, writes, agent_id } = approval;
   const isAnswer = kind === "answer";
   const box = h("textarea", { rows: isAnswer ? 4 : 2, maxlength: 20_000 }, isAnswer && draft);
@@ -33,6 +35,11 @@ export function approvalView(approval, names, decide) {
       button(t("approval.reject"), reject, "danger"),
     ),
   );
+  // Its buttons are where the last one's were, and a click may be on its way to those.
+  for (const control of isReplacement ? card.querySelectorAll("button") : []) {
+    control.disabled = true;
+    setTimeout(() => (control.disabled = false), TIME_TO_NOTICE_MS);
+  }
   return card;
 }
 

@@ -1,7 +1,8 @@
 // One conversation of the inbox: its messages, and what a person can do in it.
 
+import { nullIfGone, randomId } from "./api.js";
 import { approvalView } from "./approval.js";
-import { badge, button, field, fill, form, h, messageBox } from "./dom.js";
+import { badge, button, emptyState, field, fill, form, h, messageBox } from "./dom.js";
 import { moment, t, term } from "./language.js";
 import { problemBox } from "./problems.js";
 import { followingTheEnd, keyedList, oneAtATime, poll, whenChanged } from "./updating.js";
@@ -33,6 +34,12 @@ export function conversationView(api, names, id, changed) {
   const box = messageBox(20_000);
   const hint = h("p", { class: "hint" });
   let pageCount = 1;
+  let pagesShown = 1;
+  /** The reply that may not have arrived. It keeps its key until it has, or the person gives it up. */
+  let unconfirmed;
+  box.oninput = () => {
+    if (!box.value) unconfirmed = undefined;
+  };
 
   /** Posts, and on success calls `done`. Either way, the screen then shows what the server has. */
   const act = oneAtATime(element, async (url, body, done) => {
@@ -43,15 +50,17 @@ export function conversationView(api, names, id, changed) {
 
   function decide(approval, decision, card) {
     return act(`/ai/approvals/${approval.id}/decision`, decision, () => {
+      if (card.contains(document.activeElement)) title.focus();
       card.hidden = true;
-      title.focus();
     });
   }
 
   function reply() {
     const text = box.value;
-    if (!text.trim()) return;
-    act(`${path}/messages`, { text }, () => {
+    if (!text.trim() || element.hasAttribute("data-busy")) return;
+    if (unconfirmed?.text !== text) unconfirmed = { text, request_key: randomId() };
+    act(`${path}/messages`, unconfirmed, () => {
+      unconfirmed = undefined;
       if (box.value.startsWith(text)) box.value = box.value.slice(text.length); // What was typed meanwhile stays.
       log.scrollTop = log.scrollHeight;
     });
@@ -59,6 +68,7 @@ export function conversationView(api, names, id, changed) {
 
   function showEarlier() {
     pageCount += 1;
+    log.focus();
     refresh();
   }
 
@@ -71,7 +81,9 @@ export function conversationView(api, names, id, changed) {
   for (const control of [takeOver, release, earlier, composer]) control.hidden = true;
 
   const showMessages = keyedList(messages, (message) => ({ element: messageView(message) }));
-  const showApprovals = keyedList(approvals, (approval) => ({ element: approvalView(approval, names, decide) }));
+  const showApprovals = keyedList(approvals, (approval) => ({
+    element: approvalView(approval, names, decide, approvals.hasChildNodes()),
+  }));
   const paintStanding = whenChanged((conversation) => {
     const { channel_id, status, handoff_until } = conversation;
     const badges = standingBadges(conversation);
@@ -88,19 +100,29 @@ export function conversationView(api, names, id, changed) {
     release.hidden = status === "with_agent";
   });
 
+  /** Gives null once there is no such conversation. */
   async function read() {
-    const pages = await api.pages(path, { page_size: PAGE_SIZE }, pageCount);
+    const pages = await api.pages(path, { page_size: PAGE_SIZE }, pageCount).catch(nullIfGone);
+    if (!pages) return null;
     const { user_name, key, channel_id, status, handoff_until, approval_id } = pages[0];
-    const approval = approval_id && (await api.get(`/ai/approvals/${approval_id}`));
+    const approval = approval_id && (await api.get(`/ai/approvals/${approval_id}`).catch(nullIfGone));
+    const [focused, fromTheEnd] = [document.activeElement, log.scrollHeight - log.scrollTop];
     followingTheEnd(log, () => {
       paintStanding({ user_name, key, channel_id, status, handoff_until, approval_id });
       earlier.hidden = !pages.at(-1).next_page_token;
       showMessages(pages.toReversed().flatMap((page) => page.messages));
       showApprovals(approval?.status === "pending" ? [approval] : []);
     });
+    if (pages.length > pagesShown) log.scrollTop = log.scrollHeight - fromTheEnd;
+    pagesShown = pages.length;
+    if (!focused.isConnected) title.focus();
   }
 
-  const refresh = poll(element, () => reading.attempt(read).then(() => REFRESH_MS));
+  const refresh = poll(element, async () => {
+    if ((await reading.attempt(read)) !== null) return REFRESH_MS;
+    fill(element, emptyState(t("conversation.gone"), [t("conversation.goneHint"), back]));
+    return null;
+  });
 
   const back = h("a", { href: "#inbox", class: "back" }, t("conversation.back"));
   const controls = h("div", { class: "actions" }, takeOver, release);

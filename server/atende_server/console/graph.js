@@ -13,6 +13,7 @@ export function graphView(create) {
   const plan = h("span", { class: "plan", "data-place": PLAN });
   const rows = h("div", { class: "rows" });
   const canvas = h("div", { class: "canvas" }, curves, plan, rows);
+  const frame = h("div", { class: "graph" }, canvas);
   const key = (kind) => h("span", { "data-kind": kind }, t(`edge.${kind}`));
   const legend = h("p", { class: "legend" }, key("uses"), key("after"));
   let edges = [];
@@ -28,7 +29,13 @@ export function graphView(create) {
     return { element, update: ({ places }) => showPlaces(places) };
   });
 
-  const draw = () => curves.replaceChildren(...edges.map((edge) => curve(edge, canvas)));
+  const centre = whenChanged((excess) => (frame.scrollLeft = excess / 2));
+
+  function draw() {
+    curves.replaceChildren(...edges.map((edge) => curve(edge, canvas)));
+    centre(canvas.offsetWidth - frame.clientWidth);
+  }
+
   new ResizeObserver(draw).observe(canvas);
 
   function show(nodes, isPlanning) {
@@ -39,7 +46,7 @@ export function graphView(create) {
     draw();
   }
 
-  return { element: h("div", {}, h("div", { class: "graph" }, canvas), legend), show };
+  return { element: h("div", {}, frame, legend), show };
 }
 
 /** An edge that skips a row gets a lane in it, so that it never passes behind a step. */

@@ -27,6 +27,6 @@ export function problemBox() {
 function explanation(code, message) {
   const scope = code === "forbidden" && message.match(/needs the scope (.+)/)?.[1];
   if (scope) return t("problem.scope", { scope });
-  if (["unreachable", "unauthenticated", "not_pending"].includes(code)) return t(`problem.${code}`);
+  if (["unreachable", "unauthenticated", "not_pending", "rate_limited"].includes(code)) return t(`problem.${code}`);
   return t("problem.other", { message, code });
 }

@@ -7,6 +7,10 @@ export function storedSession() {
   return JSON.parse(sessionStorage.getItem(NAME));
 }
 
+export function forgetSession() {
+  sessionStorage.removeItem(NAME);
+}
+
 // Both load the page anew, so that nothing of one customer's, on screen or on its way, reaches another.
 
 export function startSession(session) {
@@ -15,6 +19,6 @@ export function startSession(session) {
 }
 
 export function endSession() {
-  sessionStorage.removeItem(NAME);
+  forgetSession();
   location.replace(location.pathname);
 }

@@ -7,10 +7,12 @@ import { problemBox } from "./problems.js";
 import { startSession } from "./session.js";
 import { oneAtATime } from "./updating.js";
 
-export function signIn() {
+/** `refusal` is the error that ended the last session, if one did. */
+export function signIn(refusal) {
   const card = h("section", { class: "panel sign-in" });
   const problem = problemBox();
-  const key = h("input", { type: "password", autocomplete: "off", autofocus: true, "aria-describedby": "key-hint" });
+  const key = h("input", { type: "password", autocomplete: "off", "aria-describedby": "key-hint" });
+  if (refusal) problem.attempt(() => Promise.reject(refusal));
 
   async function check() {
     const token = key.value.trim();

@@ -32,9 +32,10 @@ export const TEXTS = {
     pt: "A chave não é válida ou foi revogada.",
     en: "The key is not valid, or has been revoked.",
   },
-  "problem.unreachable": {
-    pt: "O servidor não respondeu. O que você enviou pode ter chegado: confira antes de repetir.",
-    en: "The server did not answer. Anything that you sent may have arrived: check before repeating it.",
+  "problem.unreachable": { pt: "O servidor não respondeu.", en: "The server did not answer." },
+  "problem.rate_limited": {
+    pt: "O limite de chamadas foi atingido. Aguarde um pouco.",
+    en: "The limit on calls has been reached. Wait a little.",
   },
   "problem.not_pending": {
     pt: "Esta aprovação já foi decidida, ou uma nova mensagem a anulou.",
@@ -118,7 +119,7 @@ export const TEXTS = {
   "state.completed": { pt: "Concluído", en: "Completed" },
   "state.interrupted": { pt: "Em pausa", en: "Paused" },
   "state.failed": { pt: "Falhou", en: "Failed" },
-  "state.skipped": { pt: "Pulado", en: "Skipped" },
+  "state.skipped": { pt: "Ignorado", en: "Skipped" },
   "state.unknown": { pt: "Pode ter acontecido", en: "May have happened" },
 
   "routers.router": { pt: "Roteador", en: "Router" },
@@ -196,6 +197,8 @@ export const TEXTS = {
     pt: "Os agentes continuam respondendo até você assumir.",
     en: "The agents go on answering until you take over.",
   },
+  "conversation.gone": { pt: "Esta conversa não existe", en: "This conversation does not exist" },
+  "conversation.goneHint": { pt: "Ela pode ter sido apagada.", en: "It may have been erased." },
   "conversation.noChannel": { pt: "Fora de um canal: só leitura", en: "In no channel: read only" },
   "approval.answer": { pt: "{agent} quer responder", en: "{agent} wants to answer" },
   "approval.write": { pt: "{agent} quer fazer uma alteração", en: "{agent} wants to make a change" },

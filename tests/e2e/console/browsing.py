@@ -30,7 +30,7 @@ def watched(page, origin, failing):
     page.on("dialog", lambda dialog: faults.append(dialog.message))
     page.on("request", lambda request: request.url.startswith(f"{origin}/") or faults.append(request.url))
     yield page
-    assert faults == []
+    assert not faults, faults
 
 
 def button(page, name):
@@ -82,6 +82,20 @@ async def held(page, pattern):
     finally:
         released.set()
         await page.unroute_all(behavior="wait")
+
+
+async def lose_the_answer(route):
+    await route.fetch()
+    await route.abort()
+
+
+async def calls_during(page, seconds):
+    """The URLs that the page asks for by itself in that time, by its own clock, which must be installed."""
+    urls = []
+    page.on("request", lambda request: urls.append(request.url))
+    await page.clock.run_for(seconds * 1000)
+    await page.evaluate("fetch('/console/icon.svg')")  # By its end, every earlier request has been reported.
+    return urls[:-1]
 
 
 def write(tenant, name, text, channel="site", **user):

@@ -53,11 +53,13 @@ async def visit(browser, server):
     """`visit(token, view)` gives a page of its own, signed in. `failing` names the paths that may answer an error."""
     async with AsyncExitStack() as pages:
 
-        async def visit(token=None, view="", *, at=server, failing=(), **options):
+        async def visit(token=None, view="", *, at=server, failing=(), has_clock=False, **options):
             context = await browser.new_context(**{"locale": "en-US", "viewport": DESKTOP} | options)
             pages.push_async_callback(context.close)
             context.set_default_timeout(PATIENCE_MS)
             page = pages.enter_context(watched(await context.new_page(), at.url, failing))
+            if has_clock:
+                await page.clock.install()
             if token:
                 await page.add_init_script(f"sessionStorage['atende.session'] = '{json.dumps({'token': token})}'")
             await page.goto(f"{at.url}/console#{view}")

@@ -48,7 +48,9 @@ async def test_no_view_is_wider_than_a_phone(visit, example, shop, provider):
     await page.get_by_label("Nome").fill(LONG_WORD)
     await page.get_by_label("Canal").select_option("zap")
     await send(page, LONG_WORD)
-    await page.locator(".step").nth(3).click()
+    for number in (0, 3):  # A row that is wider than the screen scrolls to both of its ends.
+        await page.locator(".step").nth(number).click()
+        await expect(page.locator(".step").nth(number)).to_be_in_viewport(ratio=0.99)
     await expect(page.locator(".step-detail")).to_contain_text(LONG_WORD)
     assert await fits_its_width(page)
 

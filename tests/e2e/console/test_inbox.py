@@ -2,10 +2,10 @@
 
 from playwright.async_api import expect
 
-from tests.e2e.console.browsing import MARKUP, button, held, send, write
+from tests.e2e.console.browsing import MARKUP, button, calls_during, held, lose_the_answer, send, write
 from tests.e2e.harness import saying
 from tests.e2e.test_turn_routes import open_channel
-from tests.standins.replies import answer, plan
+from tests.standins.replies import answer, plan, small_talk
 
 
 def row(page, name):
@@ -118,6 +118,71 @@ async def test_a_slow_answer_shows_in_no_other_conversation_and_a_slow_reply_is_
     assert write(shop, "Bia", "ok") == ["Já vejo.", "Olá!"]
 
 
+async def test_a_reply_whose_answer_is_lost_is_said_once_and_the_same_words_can_be_said_anew(visit, shop):
+    async def send_unanswered(text):
+        await page.route("**/messages", lose_the_answer, times=1)
+        await send(page, text)
+        await expect(page.get_by_text("The server did not answer.")).to_be_visible()
+
+    async def send_answered():
+        await box.press("Enter")
+        await expect(box).to_have_value("")
+
+    write(shop, "Ana", "oi")
+    page = await visit(shop.token, "inbox", failing=["/ai/conversations/"])
+    await row(page, "Ana").click()
+    box = page.get_by_label("Your reply")
+
+    await send_unanswered("um")
+    await send_answered()
+    await box.fill("um")
+    await send_answered()
+    await send_unanswered("dois")
+    await box.fill("três")
+    await send_answered()
+    await send_unanswered("quatro")
+    await box.clear()
+    await box.fill("quatro")
+    await send_answered()
+
+    assert write(shop, "Ana", "ok") == ["um", "um", "dois", "três", "quatro", "quatro", "Olá!"]
+
+
+async def test_a_click_meant_for_one_approval_misses_the_one_that_just_took_its_place(visit, shop, provider):
+    open_channel(shop.http, "zap", mode="assisted")
+    write(shop, "Ana", "oi", "zap")
+    page = await visit(shop.token, "inbox", has_clock=True)
+    await row(page, "Ana").click()
+    draft = page.get_by_role("textbox", name="The answer, which you may edit")
+    await draft.focus()
+    await button(page, "Approve").hover()
+
+    await page.clock.pause_at(await page.evaluate("Date.now() / 1000 + 1"))
+    provider.script(small_talk("Cancelei tudo."))
+    write(shop, "Ana", "cancele", "zap")
+    while await draft.count() == 0 or await draft.input_value() == "Olá!":
+        await page.clock.run_for(100)
+    await expect(button(page, "Approve")).to_be_disabled()
+    await expect(page.get_by_role("heading", name="Ana")).to_be_focused()
+
+    await page.clock.resume()
+    await button(page, "Approve").click()
+    await expect(said(page).last).to_have_text("Cancelei tudo.")
+
+
+async def test_an_erased_conversation_leaves_the_screen_and_is_asked_for_no_more(visit, shop):
+    write(shop, "Ana", "meu segredo")
+    page = await visit(shop.token, "inbox", failing=["/ai/conversations/"], has_clock=True)
+    await row(page, "Ana").click()
+    await expect(said(page).first).to_have_text("meu segredo")
+
+    shop.http.post("/ai/privacy/erase", json={"contact": "usr_Ana", "channel_id": "site"}).raise_for_status()
+    await expect(page.locator(".reader")).to_contain_text("This conversation does not exist")
+    await expect(page.locator("body")).not_to_contain_text("Ana")
+    await expect(page.locator("body")).not_to_contain_text("meu segredo")
+    assert not [url for url in await calls_during(page, 5) if "/ai/conversations/" in url]
+
+
 async def test_older_conversations_and_messages_are_paged_and_a_filter_finds_who_waits(visit, shop, provider):
     provider.script(plan(("respondToUser", {"handoff": True})))
     write(shop, "Ana", "quero uma pessoa")
@@ -136,6 +201,9 @@ async def test_older_conversations_and_messages_are_paged_and_a_filter_finds_who
     await expect(said(page)).to_have_count(50)
     await button(page, "Earlier messages").click()
     await expect(said(page)).to_have_text(["oi", *["eco"] * 50, "fim"])
+    await expect(said(page).first).not_to_be_in_viewport()
+    await expect(said(page).nth(2)).to_be_in_viewport()
+    await expect(page.locator(".reader .log")).to_be_focused()
     await expect(button(page, "Take over")).to_be_hidden()
 
     await page.get_by_label("Only those that need a person").check()

@@ -4,7 +4,7 @@ from threading import Event
 
 from playwright.async_api import expect
 
-from tests.e2e.console.browsing import MARKUP, button, held, send
+from tests.e2e.console.browsing import MARKUP, button, held, lose_the_answer, send
 from tests.e2e.test_turn_routes import open_channel
 from tests.standins.agent import HostedAgent, completed
 from tests.standins.providers import Raw, openai_reply
@@ -71,13 +71,9 @@ async def test_a_choice_is_a_button_and_a_handoff_leads_to_the_inbox(visit, shop
 
 
 async def test_a_retry_after_a_lost_reply_keeps_its_input_id_and_repeats_nothing(visit, shop, provider):
-    async def lose(route):
-        await route.fetch()
-        await route.abort()
-
     page, sent = await visit(shop.token, failing=["/turns/"]), []
     page.on("request", lambda request: "/turns/" in request.url and sent.append(request.post_data_json["inputId"]))
-    await page.route("**/turns/*", lose, times=1)
+    await page.route("**/turns/*", lose_the_answer, times=1)
     await send(page, "oi")
     await expect(page.get_by_text("The server did not answer.")).to_be_visible()
     await button(page, "Try again").click()

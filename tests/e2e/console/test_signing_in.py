@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.e2e.console.browsing import button, send, sign_in, write
+from tests.e2e.console.browsing import button, calls_during, send, sign_in, write
 from tests.e2e.harness import ADMIN_TOKEN
 from tests.e2e.test_turn_routes import open_channel
 
@@ -24,6 +24,19 @@ async def test_a_key_is_checked_kept_in_the_tab_alone_and_forgotten_on_signing_o
     await button(page, "Sign out").click()
     await expect(button(page, "Sign in")).to_be_visible()
     assert await page.evaluate("sessionStorage.length") == 0
+
+
+async def test_a_revoked_key_is_signed_out_and_leaves_nothing_on_screen(visit, shop):
+    write(shop, "Ana", "oi")
+    key = shop.server.admin.post("/ai/keys", json={"customer_id": shop.id, "scopes": ["data:read"]}).json()
+    page = await visit(key["token"], "inbox", failing=["/ai/"], has_clock=True)
+    await page.get_by_role("link", name="Ana").click()
+
+    shop.server.admin.delete(f"/ai/keys/{key['id']}", headers={"X-Host-Id": shop.id}).raise_for_status()
+    await expect(page.get_by_label("API key")).to_be_focused()
+    await expect(page.get_by_role("alert")).to_contain_text("has been revoked")
+    await expect(page.locator("body")).not_to_contain_text("Ana")
+    assert (await page.evaluate("sessionStorage.length"), await calls_during(page, 5)) == (0, [])
 
 
 async def test_the_admin_chooses_a_customer_and_sees_only_theirs(visit, shop, other_tenant):
