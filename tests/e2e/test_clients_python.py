@@ -1,7 +1,10 @@
 """The Python client against a real server, over a network that loses replies."""
 
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from textwrap import dedent
 from threading import Event
 
 import grpc
@@ -269,9 +272,30 @@ def test_a_rate_limit_is_waited_out_only_if_the_timeout_allows(server, tenant, m
     assert waits == [pytest.approx(error.retry_after, abs=5)]
 
 
-def test_a_server_that_is_not_there_is_unavailable():
-    with Client(f"http://127.0.0.1:{free_port()}", retries=1) as client:
-        assert kind(failure(client.run, ask("oi"))) == ("Unavailable", "unavailable")
+def test_a_refused_retry_does_not_hide_that_the_run_may_have_happened(proxy, tenant):
+    ana = EndUser(ref="ana")
+    with Client(proxy.url, tenant.token, retries=1) as client:
+        for _ in range(119):
+            client.run(plan(HELLO, on_behalf_of=ana, request_key="earlier"))
+        proxy.lose("execution_completed")
+        error = failure(client.run, plan(HELLO, on_behalf_of=ana))
+
+    assert (kind(error), len(listed(tenant, "runs"))) == (("Unavailable", "unavailable"), 2)
+    assert error.request_key
+    assert error.retry_after
+
+
+def test_a_server_that_is_not_there_is_unavailable_and_nothing_is_printed():
+    code = f"""
+        from atende_client import Client, Unavailable, ask
+        try:
+            Client("http://127.0.0.1:{free_port()}", retries=1).run(ask("oi"))
+        except Unavailable as error:
+            print(error.reason)
+    """
+    done = subprocess.run([sys.executable, "-c", dedent(code)], capture_output=True, text=True, timeout=120)
+
+    assert (done.stdout, done.stderr) == ("unavailable\n", "")
 
 
 def test_a_reply_may_pass_grpcs_default_size(client):
