@@ -89,6 +89,43 @@ def test_the_typescript_of_the_manual_repeats_nothing_after_a_lost_reply(server,
     assert (proxy.lost, len(provider.requests), len(listed(tenant, "runs"))) == (1, 1, 1)
 
 
+def test_leaving_a_typescript_stream_lets_the_program_end_and_the_run_go_on(server, tenant):
+    code = """
+        import { createClient, createTransport } from "atende-client";
+        import { EngineService } from "atende-client/engine";
+
+        const { ATENDE_URL: url, ATENDE_TOKEN: token } = process.env;
+        const engine = createClient(EngineService, createTransport({ url, token }));
+        const request = { plan: { steps: [{ action: "respondToUser", params: { message: "Olá!" } }] } };
+        for await (const event of engine.streamRunWithAgents(request)) break;
+        for await (const event of engine.streamRunWithAgents(request)) if (event.result) break;
+        const own = new AbortController();
+        try {
+          for await (const event of engine.streamRunWithAgents(request, { signal: own.signal })) own.abort();
+        } catch (error) {
+          console.log(error.reason);
+        }
+    """
+    assert node(code, server.url, tenant.token) == "cancelled\n"
+    eventually(lambda: [run["status"] for run in listed(tenant, "runs")] == ["completed"] * 3)
+
+
+def test_typescript_names_a_bad_setting():
+    code = """
+        import { createTransport } from "atende-client";
+
+        const url = process.env.ATENDE_URL;
+        for (const bad of [{ url: "localhost:8080" }, { url: `${url}/ai` }, { tls: {} }, { token: "sec\\nret" }, {}]) {
+          try {
+            createTransport({ url, ...bad });
+          } catch (error) {
+            console.log(error.message.split(":")[0]);
+          }
+        }
+    """
+    assert node(code, "http://127.0.0.1:8080/", "").split() == ["url", "url", "tls", "token"]
+
+
 def test_typescript_keys_streams_and_turns_and_types_their_errors_over_tls(server, tenant, provider, tmp_path):
     code = """
         import { readFileSync } from "node:fs";

@@ -22,6 +22,8 @@ export interface Options {
   tls?: SecureClientSessionOptions;
 }
 
+const ADDRESS = /^https?:\/\/[^/@]+\/?$/i;
+
 /** The field that makes a repeat of each request safe. */
 const KEY_FIELDS: Record<string, string> = {
   "atende.v1.RunWithAgentsRequest": "requestKey",
@@ -29,6 +31,7 @@ const KEY_FIELDS: Record<string, string> = {
 };
 
 export function createTransport({ url, token, customer, timeoutMs = 300_000, tls }: Options): Transport {
+  if (!ADDRESS.test(url)) throw new TypeError("url: must be an address such as http://127.0.0.1:8080");
   if (tls && new URL(url).protocol !== "https:") throw new TypeError("tls: needs an https url");
   // Node's own refusal of a header would show its value.
   if (token && !/^[ -~]*$/.test(token.trim())) throw new TypeError("token: must be printable ASCII");
