@@ -11,7 +11,12 @@ from tests.e2e.starter import Starter
         ("    kind: web", "\tkind: web", "has a tab"),
         ("    kind: web", "   kind: web", "the indentation does not match"),
         ("    kind: web", "      kind: web", "check the indentation"),
-        ("  - name: Atendente", "  -name: Atendente\n    x: y", "the colon above"),
+        ("  - name: Atendente", "  - name Atendente\n    x: y", "the colon above"),
+        ("  - name: Atendente", "  -name: Atendente", "a list's dash needs a space"),
+        ("# tool_servers:", "---", "remove this ---"),
+        ("mode: automatic", "actions:", "agents[0].actions: must be a list"),
+        ("end_user_access: public", "end_user_readable:", "collections[0].end_user_readable: must be a list"),
+        ("end_user_access: public", "end_user_writable:", "collections[0].end_user_writable: must be a list"),
         ("kind: web", "kind web", "a key needs a colon and a space"),
         ("kind: web", "kind:web", "a key needs a colon and a space"),
         ("      Ajude com", "    Ajude com", "a text's next lines an indent"),
@@ -53,6 +58,13 @@ def test_a_newcomers_mistake_names_its_file_and_line(tmp_path, old, new, rule):
     assert refusal.value.message.startswith(f"{starter.file}, line {line}: ")
     assert rule in refusal.value.message
     assert "segredo" not in refusal.value.message
+
+
+def test_a_list_that_is_written_as_null_is_left_out(tmp_path):
+    starter = Starter(tmp_path / "loja")
+    starter.edit("mode: automatic", "actions: null")
+
+    assert read_folder(starter.folder, {}).business.agents[0].actions is None
 
 
 def test_a_folder_with_no_business_says_how_to_get_one(tmp_path):

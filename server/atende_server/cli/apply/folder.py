@@ -15,6 +15,7 @@ from atende_server.cli.apply.source import Place, Source
 
 FILE_NAME = "atende.yaml"
 _MISTAKES_SHOWN = 20
+_NOT_A_LIST = "must be a list, with a dash before each item, or [] for none"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def read_folder(path: Path, environment: Mapping[str, str]) -> Folder:
         faults = sorted(error.errors(include_url=False), key=lambda fault: source.line(fault["loc"]))
         mistakes = [source.mistake(fault["loc"], _rule(fault)) for fault in faults[:_MISTAKES_SHOWN]]
     else:
-        if not (mistakes := list(_repeated_labels(folder))[:_MISTAKES_SHOWN]):
+        if not (mistakes := [*_repeated_labels(folder), *_blank_lists(folder)][:_MISTAKES_SHOWN]):
             return folder
     raise Invalid("\n".join(mistake.message for mistake in mistakes))
 
@@ -66,6 +67,19 @@ def _repeated_labels(folder: Folder) -> Iterator[Invalid]:
                 yield folder.source.mistake(place, f"the {entry.noun} on line {folder.source.line(other)} has it too")
 
 
+def _blank_lists(folder: Folder) -> Iterator[Invalid]:
+    """A list whose items are all commented out reads as left out, and `actions` left out allows every action."""
+    for section in folder.sections:
+        for index, entry in enumerate(section.entries):
+            for name, field in type(entry).model_fields.items():
+                if folder.source.is_blank(place := (section.key, index, name)) and _is_list(field.annotation):
+                    yield folder.source.mistake(place, _NOT_A_LIST)
+
+
+def _is_list(annotation: object) -> bool:
+    return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
+
+
 def _rule(fault: ErrorDetails) -> str:
     """What is wrong, and never the value: it may be a secret."""
     match fault["type"]:
@@ -77,7 +91,7 @@ def _rule(fault: ErrorDetails) -> str:
         case "dict_type":
             return "must hold keys and values"
         case "list_type":
-            return "must be a list, with a dash before each item, or [] for none"
+            return _NOT_A_LIST
         case "string_type" | "path_type":
             return "has no value" if fault["input"] is None else "must be text; put it in quotes"
         case "bool_type" | "bool_parsing":

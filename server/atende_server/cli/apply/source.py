@@ -43,6 +43,10 @@ class Source:
         """A value as the file has it, so with no secret filled in."""
         return self._written[place]
 
+    def is_blank(self, place: Place) -> bool:
+        """Whether the file has its key, and nothing after that."""
+        return self._written.get(place) == ""
+
     def line(self, place: Place) -> int:
         """The line of `place`, or of the closest thing around it."""
         return self._lines.get(place) or self.line(place[:-1])

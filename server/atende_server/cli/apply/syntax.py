@@ -5,7 +5,11 @@ from contextlib import suppress
 
 import yaml
 
-_ODD_SPACE = re.compile(r"(^ *|[:-])[\t\xa0]")
+# These can show only on the next line. One further up is inside a text or a comment.
+_SLIPS = {
+    re.compile(r"(^ *|[:-])[\t\xa0]"): "has a tab or a non-breaking space, where YAML takes only plain spaces",
+    re.compile(r"^ *-\w+:"): "a list's dash needs a space after it",
+}
 _IN_QUOTES = "put a value that starts with a symbol in quotes"
 # By how PyYAML's own words start.
 _PLAIN_WORDS = {
@@ -13,6 +17,7 @@ _PLAIN_WORDS = {
     "sequence entries": "start a list on the line below its key, or put the value in quotes",
     "expected <block end>, but found '<scalar>'": "a quote or a bracket closes before the value ends; quote all of it",
     "expected <block end>": "the indentation does not match the lines above",
+    "but found another document": "remove this ---, since the file is one document",
     "found character": _IN_QUOTES,
     "found undefined alias": _IN_QUOTES,
     "expected alphabetic": _IN_QUOTES,
@@ -38,10 +43,10 @@ def explained(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
         line, problem = start.line + 1, _LEFT_OPEN[error.context]
     elif start and start.line + 1 != line:
         problem += f" (in what starts on line {start.line + 1})"
-    # An odd space can show only on the next line. One further up is inside a text or a comment.
     for number, written in enumerate(text.split("\n")[:line], 1):
-        if number >= line - 1 and _ODD_SPACE.search(written):
-            return number, "has a tab or a non-breaking space, where YAML takes only plain spaces"
+        for slip, cure in _SLIPS.items():
+            if number >= line - 1 and slip.search(written):
+                return number, cure
     return line, problem
 
 
