@@ -19,6 +19,7 @@ PAGE_CHARACTERS = 500_000
 """A page ends with the message that passes this, which keeps it within a gRPC client's default 4 MiB."""
 
 Role = Literal["user", "agent"]
+Order = Literal["created_at", "last_message_at"]
 
 
 class Conversation(Resource):
@@ -91,11 +92,16 @@ class Conversations:
         return await self._table.get(customer_id, id)
 
     async def page(
-        self, customer_id: str, paging: Paging, key: str | None = None, *conditions: Condition
+        self, customer_id: str, paging: Paging, key: str | None = None, *few: Condition, by: Order = "created_at"
     ) -> Page[Conversation]:
-        if key is None:
-            return await self._table.page(customer_id, paging, *conditions, newest_first=True)
-        return await self._table.page(customer_id, paging, *conditions, newest_first=True, key=key)
+        """Each of `few` holds for only a few of the customer's conversations, and can find them by an index."""
+        keyed = [] if key is None else [Condition("customer_id = ? AND key = ?", [customer_id, key])]
+        # Given them as they are, SQLite walks through all of the customer's conversations to have them in order.
+        conditions = [
+            Condition(f"({by}, id) IN (SELECT {by}, id FROM conversations WHERE {text})", args)
+            for text, args in (*keyed, *few)
+        ]
+        return await self._table.page(customer_id, paging, *conditions, by=by, newest_first=True)
 
     async def history(self, customer_id: str, id: str, paging: Paging) -> History:
         """The conversation with a page of its messages, oldest first. Pages go back from the newest."""
@@ -113,6 +119,7 @@ class Conversations:
 
     def append(self, conversation: Conversation, messages: Sequence[Said]) -> list[Statement]:
         now = timestamp(self._clock())
+        count = "UPDATE conversations SET message_count = message_count + 1, last_message_at = ? WHERE id = ?"
         insert = (
             "INSERT INTO messages (id, conversation_id, position, role, text, is_foreign, run_id, created_at)"
             " SELECT ?, id, message_count, ?, ?, ?, ?, ? FROM conversations WHERE id = ?"
@@ -121,7 +128,7 @@ class Conversations:
             statement
             for said in messages
             for statement in (
-                sql("UPDATE conversations SET message_count = message_count + 1 WHERE id = ?", conversation.id),
+                sql(count, now, conversation.id),
                 sql(insert, new_id(), said.role, said.text, int(said.is_foreign), said.run_id, now, conversation.id),
             )
         ]

@@ -144,19 +144,28 @@ class Table(Generic[R]):
         raise self._missing()
 
     async def page(
-        self, customer_id: Owner, paging: Paging, *conditions: Condition, newest_first: bool = False, **columns: Value
+        self,
+        customer_id: Owner,
+        paging: Paging,
+        *conditions: Condition,
+        by: str = "created_at",
+        newest_first: bool = False,
+        **columns: Value,
     ) -> Page[R]:
+        """`by` is the column of times that gives the order."""
         where, args = _matching(customer_id, columns)
         for condition in conditions:
             where += f" AND {condition.text}"
             args += condition.args
         beyond, order = ("<", "DESC") if newest_first else (">", "ASC")
         if paging.page_token:
-            where += f" AND (created_at, id) {beyond} (?, ?)"
+            where += f" AND ({by}, id) {beyond} (?, ?)"
             args += _position(paging.page_token)
         size = min(paging.page_size, MAX_PAGE_SIZE)
-        found = await self._select(f"{where} ORDER BY created_at {order}, id {order} LIMIT ?", *args, size + 1)
-        return Page(data=found[:size], next_page_token=_token(found[size - 1]) if len(found) > size else "")
+        query = f"SELECT {by}, id, body FROM {self._name} WHERE {where} ORDER BY {by} {order}, id {order} LIMIT ?"
+        rows = await self._db.fetch(query, *args, size + 1)
+        token = _token(rows[size - 1][by], rows[size - 1]["id"]) if len(rows) > size else ""
+        return Page(data=[self._model.model_validate_json(row["body"]) for row in rows[:size]], next_page_token=token)
 
     async def _select(self, where: str, *args: Value) -> list[R]:
         rows = await self._db.fetch(f"SELECT body FROM {self._name} WHERE {where}", *args)
@@ -180,8 +189,8 @@ def _matching(customer_id: Owner, columns: Mapping[str, Value]) -> tuple[str, li
     return " AND ".join(f"{name} = ?" for name in wanted) or "TRUE", list(wanted.values())
 
 
-def _token(last: Resource) -> str:
-    return base64.urlsafe_b64encode(json.dumps([last.created_at, last.id]).encode()).decode()
+def _token(time: str, id: str) -> str:
+    return base64.urlsafe_b64encode(json.dumps([time, id]).encode()).decode()
 
 
 def _position(token: str) -> tuple[str, str]:

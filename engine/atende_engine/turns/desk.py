@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from atende_engine.clock import Clock, timestamp
-from atende_engine.conversations.conversations import Conversation, Conversations, History, Message
+from atende_engine.conversations.conversations import Conversation, Conversations, History, Message, Order
 from atende_engine.errors import Invalid, NotFound
 from atende_engine.language import language_of
 from atende_engine.runs.worker import Worker
@@ -27,6 +27,12 @@ PREVIEW_CHARACTERS = 200
 class PersonsMessage(BaseModel):
     text: PersonsText
     request_key: Key | None = None
+
+
+class ConversationFilter(BaseModel):
+    key: str | None = None
+    needs_person: bool = False
+    order_by: Order = "created_at"
 
 
 class Standing(Conversation):
@@ -54,11 +60,9 @@ class Desk:
     ledger: Ledger
     worker: Worker
 
-    async def page(
-        self, customer_id: str, paging: Paging, key: str | None, *, needs_person: bool = False
-    ) -> Page[Listed]:
-        conditions = [self.sessions.needing_a_person(customer_id)] if needs_person else []
-        page = await self.conversations.page(customer_id, paging, key, *conditions)
+    async def page(self, customer_id: str, paging: Paging, only: ConversationFilter) -> Page[Listed]:
+        conditions = [self.sessions.needing_a_person(customer_id)] if only.needs_person else []
+        page = await self.conversations.page(customer_id, paging, only.key, *conditions, by=only.order_by)
         return Page(data=[await self._listed(each) for each in page.data], next_page_token=page.next_page_token)
 
     async def read(self, customer_id: str, id: str, paging: Paging) -> Record:

@@ -123,12 +123,8 @@ class Sessions:
 
     def needing_a_person(self, customer_id: str) -> Condition:
         """Holds for the conversations that are with a person, or wait for one's approval."""
-        # With `id` alone, SQLite walks through all of the customer's conversations to have them in order.
-        return Condition(
-            "(created_at, id) IN (SELECT waiting.created_at, id FROM sessions JOIN conversations AS waiting USING (id)"
-            " WHERE sessions.customer_id = ? AND needs_person_until > ?)",
-            [customer_id, timestamp(self._clock())],
-        )
+        waiting = "id IN (SELECT id FROM sessions WHERE customer_id = ? AND needs_person_until > ?)"
+        return Condition(waiting, [customer_id, timestamp(self._clock())])
 
     async def change(self, conversation: Conversation, change: Change[T], known: Session | None = None) -> T:
         """Commit a change. An operator does not wait for a turn, so it is worked out anew if one got in between."""

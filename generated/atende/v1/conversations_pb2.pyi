@@ -253,6 +253,7 @@ class ListConversationsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
     NEEDS_PERSON_FIELD_NUMBER: _builtins.int
+    ORDER_BY_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     page_size: _builtins.int
@@ -263,6 +264,8 @@ class ListConversationsRequest(_message.Message):
     """Only those with this key, of which each channel may have one."""
     needs_person: _builtins.bool
     """Only those that are handed off, are taken over, or wait for an approval."""
+    order_by: _builtins.str
+    """Which time they are newest first by: `created_at`, the default, or `last_message_at`."""
     def __init__(
         self,
         *,
@@ -271,10 +274,11 @@ class ListConversationsRequest(_message.Message):
         page_token: _builtins.str = ...,
         key: _builtins.str | None = ...,
         needs_person: _builtins.bool = ...,
+        order_by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "key", b"key"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "customer_id", b"customer_id", "key", b"key", "needs_person", b"needs_person", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "customer_id", b"customer_id", "key", b"key", "needs_person", b"needs_person", "order_by", b"order_by", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__key: _TypeAlias = _typing.Literal["key"]  # noqa: Y015
     _WhichOneofArgType__key: _TypeAlias = _typing.Literal["_key", b"_key"]  # noqa: Y015

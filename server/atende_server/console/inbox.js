@@ -64,7 +64,7 @@ function conversationList(api, names) {
   });
 
   const refresh = poll(element, async () => {
-    const query = { page_size: PAGE_SIZE, needs_person: filter.checked };
+    const query = { page_size: PAGE_SIZE, needs_person: filter.checked, order_by: "last_message_at" };
     const pages = await problem.attempt(() => api.pages("/ai/conversations", query, pageCount));
     if (pages && query.needs_person === filter.checked) {
       showRows(pages.flatMap((page) => page.data));

@@ -43,6 +43,7 @@ export function keyedList(parent, create) {
   let rows = new Map();
   return (items) => {
     const before = rows;
+    const focused = document.activeElement;
     rows = new Map(items.map((item) => [item.id, before.get(item.id) ?? create(item)]));
     for (const [id, { element }] of before) if (!rows.has(id)) element.remove();
     items.forEach((item, index) => {
@@ -50,6 +51,8 @@ export function keyedList(parent, create) {
       if (parent.children[index] !== element) parent.insertBefore(element, parent.children[index] ?? null);
       update?.(item);
     });
+    // Moving an element drops its focus.
+    if (parent.contains(focused)) focused.focus({ preventScroll: true });
   };
 }
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from atende_engine.storage.tables import Page
-from atende_engine.turns.desk import Desk, Listed, PersonsMessage, Record, Standing
+from atende_engine.turns.desk import ConversationFilter, Desk, Listed, PersonsMessage, Record, Standing
 from atende_server.edge.call import Call
 
 
@@ -12,8 +12,7 @@ class ConversationService:
     desk: Desk
 
     async def ListConversations(self, call: Call) -> Page[Listed]:
-        key = call.request.key if call.request.HasField("key") else None
-        return await self.desk.page(call.customer.id, call.paging, key, needs_person=call.request.needs_person)
+        return await self.desk.page(call.customer.id, call.paging, call.read(ConversationFilter))
 
     async def GetConversation(self, call: Call) -> Record:
         return await self.desk.read(call.customer.id, call.request.id, call.paging)

@@ -97,6 +97,19 @@ async def test_new_messages_come_by_themselves_and_leave_the_focus_and_a_draft_a
     await expect(box).to_have_value("pela metade")
 
 
+async def test_whoever_writes_again_goes_to_the_top_and_keeps_the_focus(visit, shop):
+    for name in ("Ana", "Bia"):
+        write(shop, name, "oi")
+    page = await visit(shop.token, "inbox")
+    await expect(page.locator(".conversations strong")).to_have_text(["Bia", "Ana"])
+    await row(page, "Ana").focus()
+
+    write(shop, "Ana", "voltei")
+
+    await expect(page.locator(".conversations strong")).to_have_text(["Ana", "Bia"])
+    await expect(row(page, "Ana")).to_be_focused()
+
+
 async def test_a_slow_answer_shows_in_no_other_conversation_and_a_slow_reply_is_sent_once(visit, shop):
     write(shop, "Ana", "segredo da Ana")
     write(shop, "Bia", "oi")

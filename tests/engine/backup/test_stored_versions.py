@@ -15,6 +15,7 @@ from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.credentials import GivenKey
 from atende_engine.tools.server import GivenHeaders
 from atende_engine.turns.approvals import ApprovalFilter
+from atende_engine.turns.desk import ConversationFilter
 from atende_engine.turns.rendering import plain_text
 from tests.standins.model import ScriptedModel
 from tests.stored import sample
@@ -43,9 +44,9 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
         [followup] = (await engine.followups.page(shop.id, every, FollowupFilter())).data
         [approval] = (await engine.approvals.page(shop.id, every, ApprovalFilter())).data
         assert (followup.message, approval.draft) == ("Ligar", "Um rascunho.")
-        [waiting] = (await engine.desk.page(shop.id, every, None, needs_person=True)).data
+        [waiting] = (await engine.desk.page(shop.id, every, ConversationFilter(needs_person=True))).data
         assert waiting.approval_id == approval.id
-        conversations = (await engine.desk.page(shop.id, every, "ana")).data
+        conversations = (await engine.desk.page(shop.id, every, ConversationFilter(key="ana"))).data
         assert len(conversations) == 2
         for conversation in conversations:
             record = await engine.desk.read(shop.id, conversation.id, every)

@@ -13,6 +13,7 @@ from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import MemberActivation, NewRouter, RouterOperation
 from atende_engine.storage.tables import Paging, Revision
 from atende_engine.turns.contract import TurnRequest
+from atende_engine.turns.desk import ConversationFilter
 from tests.standins.web import Site
 
 
@@ -112,7 +113,7 @@ class Front:
         return " ".join(part["text"] for part in reply["outputs"])
 
     async def record(self):
-        [conversation] = (await self.engine.desk.page(self.customer.id, Paging(), "ana")).data
+        [conversation] = (await self.engine.desk.page(self.customer.id, Paging(), ConversationFilter(key="ana"))).data
         return await self.engine.desk.read(self.customer.id, conversation.id, Paging())
 
     async def history(self):

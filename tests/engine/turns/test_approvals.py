@@ -6,6 +6,7 @@ from atende_engine.errors import Conflict
 from atende_engine.routing.agents import AgentChange
 from atende_engine.storage.tables import Paging
 from atende_engine.turns.approvals import ApprovalDecision, ApprovalFilter
+from atende_engine.turns.desk import ConversationFilter
 from atende_engine.turns.rehearsal import Line
 from tests.standins.providers import Raw
 from tests.standins.replies import answer, plan, question_plan, small_talk
@@ -143,7 +144,7 @@ async def test_trying_an_agent_uses_its_draft_and_changes_nothing(front):
     reply = (await engine.rehearsals.rehearse(customer, "a", Line(text="anote"))).wire()
 
     assert (reply["status"], reply["signals"][0]["name"], front.effects) == ("action_required", "note", [])
-    assert (await engine.desk.page(customer.id, Paging(), None)).data == []
+    assert (await engine.desk.page(customer.id, Paging(), ConversationFilter())).data == []
     assert (await engine.approvals.page(customer.id, Paging(), ApprovalFilter())).data == []
     await front.say("oi", HELLO)
     assert ["Rascunho novo." in prompt.system + prompt.user for prompt in front.model.prompts] == [True, False]

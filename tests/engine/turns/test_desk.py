@@ -8,21 +8,27 @@ from atende_engine.errors import Conflict
 from atende_engine.storage.database import sql
 from atende_engine.storage.tables import Paging
 from atende_engine.storage.versions import migrations_after
-from atende_engine.turns.desk import PersonsMessage
+from atende_engine.turns.desk import ConversationFilter, PersonsMessage
 from tests.standins.agent import completed
 from tests.standins.replies import plan, small_talk
 
 
 async def listed(front, paging=None, **only):
-    return await front.engine.desk.page(front.customer.id, paging or Paging(), None, **only)
+    return await front.engine.desk.page(front.customer.id, paging or Paging(), ConversationFilter(**only))
 
 
 async def waiting(front, paging=None):
     return [each.key for each in (await listed(front, paging, needs_person=True)).data]
 
 
+async def upgrade_again(front, version, undoing):
+    db = front.engine.retention.db
+    _, script = migrations_after(version - 1, db.dialect)[0]
+    await db.commit(sql(undoing), *(sql(statement) for statement in script.split(";") if "UPDATE" in statement))
+
+
 async def reply(front, text, request_key=None, key="ana"):
-    [conversation] = (await front.engine.desk.page(front.customer.id, Paging(), key)).data
+    [conversation] = (await front.engine.desk.page(front.customer.id, Paging(), ConversationFilter(key=key))).data
     await front.engine.desk.say(front.customer, conversation.id, PersonsMessage(text=text, request_key=request_key))
 
 
@@ -78,6 +84,19 @@ async def test_those_that_need_a_person_are_paged_alone_until_a_handoff_lapses(f
     assert await waiting(front) == ["davi"]
 
 
+async def test_conversations_are_paged_by_their_last_message_also_after_an_upgrade(front):
+    await front.open()
+    for key in ("ana", "bia", "caio", "ana"):
+        await front.say("oi", small_talk("Olá!"), key=key)
+
+    for _ in range(2):
+        first = await listed(front, Paging(page_size=2), order_by="last_message_at")
+        rest = await listed(front, Paging(page_token=first.next_page_token), order_by="last_message_at")
+        assert [each.key for each in first.data + rest.data] == ["ana", "caio", "bia"]
+        await upgrade_again(front, 18, "UPDATE conversations SET last_message_at = ''")
+    assert [each.key for each in (await listed(front)).data] == ["caio", "bia", "ana"]
+
+
 async def test_an_upgrade_finds_who_needs_a_person_whatever_an_agents_variables_hold(front, site):
     variables = {"is_taken_over": True, "approval_id": "x", "note": "\x00 \\u0000"}
     site.script(completed("Olá!", signals=[{"type": "variables_set", "variables": variables}]))
@@ -88,10 +107,7 @@ async def test_an_upgrade_finds_who_needs_a_person_whatever_an_agents_variables_
     await front.take_over()
     await front.hear("uma pessoa", key="bia")
 
-    db = front.engine.retention.db
-    _, script = migrations_after(16, db.dialect)[0]
-    await db.commit(sql("UPDATE sessions SET needs_person_until = NULL"))
-    await db.commit(*(sql(statement) for statement in script.split(";") if "UPDATE" in statement))
+    await upgrade_again(front, 17, "UPDATE sessions SET needs_person_until = NULL")
 
     assert await waiting(front) == ["bia", "ana"]
     front.clock.advance(minutes=61)
