@@ -111,3 +111,24 @@ def test_the_embedded_planner_can_fill_in_a_param_whatever_its_schema(field, val
     schema = binding_schema(tool_actions(server), {})
 
     assert jsonschema_rs.is_valid(schema, plan() | {"steps": [{"action": "erp.t", "params": {"x": value}}]})
+
+
+async def test_the_embedded_planner_is_offered_the_nearest_tool_whatever_the_examples_say(business, bank):
+    business.model.embedded = True
+    balance = plan() | {"steps": [{"action": "banco.saldo", "params": {}}]}
+    business.model.script(balance, answer("R$ 1.250,00"))
+
+    await business.run("Quanto eu tenho na conta?", on_behalf_of={"ref": "usr_ana"})
+
+    assert jsonschema_rs.is_valid(business.model.prompts[0].schema, balance)
+
+
+async def test_a_value_that_the_embedded_planner_made_up_is_asked_for(business, bank):
+    business.model.embedded = True
+    business.model.script(*(plan(("banco.transferir", {"para": "Bia", "valor": value})) for value in (1, 12.5)))
+
+    asked = await business.run("Transfere pra Bia", on_behalf_of={"ref": "usr_ana"})
+    confirming = await business.answer(asked, "R$ 12,50")
+
+    assert "preciso de: valor." in asked.final_answer.message
+    assert 'com para "Bia", valor 12.5' in confirming.final_answer.message

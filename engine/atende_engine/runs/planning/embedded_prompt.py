@@ -16,6 +16,8 @@ from atende_engine.runs.planning.shortlist import has_just_asked, shortlist
 from atende_engine.runs.planning.situation import EMBEDDED, data_outline
 
 MAX_OUTLINES = 12
+SURE_TOOLS = 2
+"""How many of the nearest tools are always offered: with only a description, a tool loses to the written examples."""
 
 
 async def embedded_prompt(
@@ -24,10 +26,12 @@ async def embedded_prompt(
     for_end_user, names = run.audience.end_user is not None, {action.name for action in actions}
     collections, tags = await run.records.collections(), await run.queries.tags()
     own = [each for each in own_examples(collections, tags, for_end_user=for_end_user) if each.actions <= names]
-    examples = written_examples(actions, for_end_user=for_end_user) + own + [of_tool(tool) for tool in tools]
+    own += [of_tool(tool) for tool in sorted(tools, key=lambda tool: tool.name)]
+    examples = written_examples(actions, for_end_user=for_end_user) + own
     earlier = [said.text for said in await run.messages(EMBEDDED.messages + 1) if said.run_id != run.run_id]
     known = "\n".join([*earlier, *map(str, run.task.variables.values())])
     best = await shortlist(finder, examples, run.task, run.finished, known, for_end_user=for_end_user)
+    best += [of_tool(tool) for tool in tools[:SURE_TOOLS] if not any(tool.name in each.actions for each in best)]
     best = [example.after(len(run.finished)) for example in best]
 
     if has_just_asked(run.finished):

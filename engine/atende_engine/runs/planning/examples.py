@@ -122,9 +122,15 @@ def own_examples(
 
 
 def of_tool(tool: Action) -> Example:
-    params = dict.fromkeys(tool.parameters["required"], "…")
+    fields = tool.planned_parameters
+    params = {name: _placeholder(fields[name]) for name in tool.parameters["required"]}
     kind = "reading_tool" if tool.effect is Effect.READ else "acting_tool"
     return _phrased(kind, spoken_name(tool), tool.description, [{tool.name: params}])
+
+
+def _placeholder(field: Json) -> object:
+    """Of the param's type, since the model copies that too."""
+    return {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}.get(str(field.get("type")), "…")
 
 
 def _of_tag(tag: TagListing) -> Example:

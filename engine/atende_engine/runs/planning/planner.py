@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
+from atende_engine.actions.action import is_tool
 from atende_engine.actions.catalogue import Offer
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.grounding import has_new_figures
@@ -18,6 +19,7 @@ from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ModelError, Prompt
 from atende_engine.runs.planning.prompter import Prompter
 from atende_engine.runs.planning.situation import situation_of
+from atende_engine.runs.planning.tool_values import with_given_values
 from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import MAX_STEPS, PlannedStep
 from atende_engine.shapes import Json
@@ -51,22 +53,22 @@ class Proposal:
 async def propose(run: RunContext, offer: Offer, prompter: Prompter) -> Proposal:
     """Plan what is still missing, given the steps that have finished."""
     situation = await situation_of(run, offer)
-    proposal = await _ask(run, offer, await prompter.prompt(run, offer.usable, situation.text))
+    proposal = await _ask(run, offer, await prompter.prompt(run, offer.usable, situation.text), situation.text)
     proposal.is_suspect = run.model.embedded or situation.has_foreign_text
     return proposal
 
 
-async def _ask(run: RunContext, offer: Offer, prompt: Prompt) -> Proposal:
+async def _ask(run: RunContext, offer: Offer, prompt: Prompt, known: str) -> Proposal:
     first = await run.model.complete(prompt)
     try:
-        return _read(first.text, run, offer)
+        return _read(first.text, run, offer, known)
     except Invalid as error:
         faults = clipped(error.message, 1000)
 
     user = f"{prompt.user}\n\nYou planned: {quoted(clipped(first.text, 4000))}\nIt is wrong: {faults}\nPlan again."
     second = await run.model.complete(replace(prompt, user=user))
     try:
-        proposal = _read(second.text, run, offer)
+        proposal = _read(second.text, run, offer, known)
     except Invalid as error:
         message = f"{run.model.name} gave no valid plan in two tries ({clipped(error.message, 500)})"
         raise ModelError(message, code="model_bad_reply") from None
@@ -74,12 +76,18 @@ async def _ask(run: RunContext, offer: Offer, prompt: Prompt) -> Proposal:
     return proposal
 
 
-def _read(text: str, run: RunContext, offer: Offer) -> Proposal:
+def _read(text: str, run: RunContext, offer: Offer, known: str) -> Proposal:
     draft = read_reply(text, _Draft)
     if not draft.steps and not draft.issues:
         raise Invalid("steps: empty, with no reason in issues")
     language = language_of(draft.language)
-    steps = checked(_ending_in_a_reply(draft.steps), offer.actions, run.finished) if draft.steps else []
+    planned = [
+        with_given_values(step, offer.actions[step.action], known, language)
+        if run.model.embedded and is_tool(step.action) and step.action in offer.actions
+        else step
+        for step in draft.steps
+    ]
+    steps = checked(_ending_in_a_reply(planned), offer.actions, run.finished) if planned else []
     if steps and steps[-1].action == respond_to_user.name:
         _drop_unfounded_message(steps, run, language)
     return Proposal(language, steps, draft.issues)

@@ -28,8 +28,9 @@ class Prompter:
         return await _hosted_prompt(run, actions, tools, situation)
 
     async def _relevant(self, run: RunContext, tools: tuple[Action, ...]) -> list[Action]:
+        """For the embedded planner, the nearest comes first."""
         count = EMBEDDED_TOOLS if run.model.embedded else HOSTED_TOOLS
-        if len(tools) <= count:
+        if not tools or (len(tools) <= count and not run.model.embedded):
             return list(tools)
         # "E a de novembro?" names no tool, but the messages before it do.
         earlier = [said.text for said in await run.messages(4) if said.run_id != run.run_id]

@@ -46,8 +46,10 @@ def _exactly(steps: Sequence[Json]) -> Json:
 
 
 def _step(move: Move, action: Action) -> Json:
-    if is_tool(action.name):
-        return _object(action={"const": action.name}, params=_params(action, {}))
+    if is_tool(action.name):  # It is its plan's only step, so it has nothing to refer to.
+        typed = {name: _typed(schema) for name, schema in action.planned_parameters.items()}
+        params = {**_object(**typed), "required": action.parameters["required"]}
+        return _object(action={"const": action.name}, params=params)
     fixed = json.loads(move.fixed)
     params = {
         name: {"const": fixed[name]} if name in fixed else _loose(schema)
@@ -79,15 +81,20 @@ def _params(action: Action, choices: Mapping[str, Sequence[object]]) -> Json:
 
 
 def _loose(schema: Json) -> Json:
-    """A param's type, or a reference. A grammar for its limits would be huge, and they are checked afterwards."""
+    """A param's type, or a reference."""
+    if (typed := _typed(schema)).get("type", "string") == "string":
+        return typed
+    return {"anyOf": [typed, {"type": "string", "pattern": r"^\{\{[0-9][0-9A-Za-z_.]*\}\}$"}]}
+
+
+def _typed(schema: Json) -> Json:
+    """Only a param's type or choices. A grammar for its limits would be huge, and they are checked afterwards."""
     branches = [each for key in ("anyOf", "oneOf", "allOf") for each in _listed(schema.get(key))]
     schema = next((each for each in branches if isinstance(each, dict) and each.get("type") != "null"), schema)
     if choices := _listed(schema.get("enum")):
         return {"enum": choices}
     kinds = _listed(schema.get("type")) or [schema.get("type")]
-    if (kind := next((each for each in kinds if each in _TYPES), "object")) == "string":
-        return {"type": "string"}
-    return {"anyOf": [{"type": kind}, {"type": "string", "pattern": r"^\{\{[0-9][0-9A-Za-z_.]*\}\}$"}]}
+    return {"type": next((each for each in kinds if each in _TYPES), "object")}
 
 
 def _listed(value: object) -> list[object]:
