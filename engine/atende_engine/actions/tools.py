@@ -74,5 +74,5 @@ def _action(server: ToolServer, tool: Tool) -> Action:
 
 
 def _summary(tool: str, arguments: Json, run: RunContext) -> str:
-    values = ", ".join(f"{name} {quoted(value)}" for name, value in arguments.items())
+    values = ", ".join(f"{name}: {quoted(value)}" for name, value in arguments.items())
     return run.say("tool_call_with" if values else "tool_call", tool=tool, values=values)

@@ -13,10 +13,14 @@ def with_given_values(step: PlannedStep, tool: Action, known: str, language: Lan
     fields = tool.planned_parameters
     given = {name: value for name, value in step.params.items() if _is_given(value, fields.get(name, {}), known)}
     if missing := [name for name in tool.parameters["required"] if name not in given]:
-        labels = ", ".join(str(fields[name].get("title") or name).replace("_", " ").lower() for name in missing)[:500]
+        labels = ", ".join(_label(name, fields[name]) for name in missing)[:500]
         question = say("capture_missing", language, fields=labels)
         return PlannedStep(action=interrupt_for_input.name, params={"question": question})
     return PlannedStep(action=step.action, params=given)
+
+
+def _label(name: str, field: Json) -> str:
+    return str(field.get("description") or name.replace("_", " ")).partition(". ")[0].rstrip(".")
 
 
 def _is_given(value: object, field: Json, known: str) -> bool:
