@@ -21,6 +21,8 @@ from atende_engine.records.schemas import Schema
 from atende_engine.shapes import Json
 
 SYSTEM = prompt_text(__package__, "extraction")
+EMBEDDED_SYSTEM = f"{SYSTEM}\n\n{prompt_text(__package__, 'extraction_examples')}"
+"""With no example, the embedded model leaves the first text field empty whatever was said."""
 
 _MOMENT = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)?[T ]?(?:(?P<time>\d\d:\d\d)(?::00)?(?:Z|[+-]\d\d:\d\d)?)?")
 _TIME_ALONE = re.compile(r"(as |a las? |at )?\d\d?(h\d*| \d\d)? ?(h|hs|horas?|am|pm)?( (da|de la) \w+)?")
@@ -68,7 +70,7 @@ async def _proposal(run: RunContext, fields: Mapping[str, Json], user: str) -> J
         properties = {name: _loose(field) for name, field in fields.items()}
         data = {"type": "object", "properties": properties, "required": list(fields), "additionalProperties": False}
         schema = {"type": "object", "properties": {"data": data}, "required": ["data"], "additionalProperties": False}
-        return (await ask(run.model, _AsObject, SYSTEM, user, schema=schema)).data
+        return (await ask(run.model, _AsObject, EMBEDDED_SYSTEM, user, schema=schema)).data
     system = f'{SYSTEM}\nWrite "data" as a string that holds its JSON object.'
     reply = await ask(run.model, _AsText, system, user, max_tokens=4096)
     with suppress(ValueError, RecursionError):

@@ -5,6 +5,7 @@ import re
 from atende_engine.knowledge.words import content_words, language_of, terms, words
 
 MAX_SHARE_OF_NEW_WORDS = 1 / 3
+MAX_BORROWED_WORDS = 3
 
 
 def has_new_figures(message: str, known: str) -> bool:
@@ -20,11 +21,26 @@ def strays_from(message: str, passages: str) -> bool:
     """Whether a sentence is largely about things that the passages never mention."""
     language = language_of(words(passages))
     known = set(terms(words(passages), language))
-    for sentence in re.split(r"(?<=[.!?])\s+|\n+", message):
-        said = set(terms([word for word in content_words(words(sentence), language) if len(word) > 3], language))
-        if len(said - known) > max(1, len(said) * MAX_SHARE_OF_NEW_WORDS):
-            return True
-    return False
+    return any(len(said - known) > max(1, len(said) * MAX_SHARE_OF_NEW_WORDS) for said in _sentences(message, language))
+
+
+def is_stitched(message: str, passages: str, question: str) -> bool:
+    """Whether a sentence joins parts of several of the passages' sentences. True words can make a false claim so."""
+    language = language_of(words(passages))
+    written = _sentences(passages, language)
+    theirs = set[int]().union(*written).difference(*_sentences(question, language))
+    return any(
+        min(len(said & theirs - each) for each in written) > MAX_BORROWED_WORDS
+        for said in _sentences(message, language)
+    )
+
+
+def _sentences(text: str, language: str) -> list[set[int]]:
+    """The telling words of each."""
+    return [
+        set(terms([word for word in content_words(words(sentence), language) if len(word) > 3], language))
+        for sentence in re.split(r"(?<=[.!?])\s+|\n+", text)
+    ]
 
 
 def _figures(text: str) -> set[str]:

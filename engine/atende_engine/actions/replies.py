@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from atende_engine.actions.action import Effect, Origin, Params, Pause, Question, Result, action
-from atende_engine.actions.answer import Citation, write_answer
+from atende_engine.actions.answer import write_answer
 from atende_engine.actions.context import RunContext
+from atende_engine.actions.sources import Citation
 from atende_engine.shapes import NotBlank
 
 Label = Annotated[str, Field(max_length=200), NotBlank]

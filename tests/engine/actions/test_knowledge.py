@@ -1,5 +1,5 @@
 from atende_engine.knowledge.documents import NewDocument
-from tests.standins.replies import answer, search_plan
+from tests.standins.replies import answer, plan, search_plan
 
 DOCUMENTS = {
     "plano": "O plano Girassol é atendido pela operadora Quixabeira.",
@@ -40,6 +40,27 @@ async def test_with_no_documents_the_answer_is_i_dont_know_and_no_model_writes_i
 
     assert result.final_answer.message.startswith("No lo sé.")
     assert result.metrics.total_llm_calls == 1
+
+
+async def test_true_words_that_the_embedded_model_stitched_together_give_way_to_the_passage(business):
+    passage = "A garantia da cadeira dura 90 dias. Quem paga à vista recebe montagem gratuita no mesmo endereço."
+    await add(business, {"Loja": passage})
+    business.model.embedded = True
+    apart = "A garantia da cadeira dura 90 dias. E quem paga à vista recebe montagem gratuita."
+    stitched = "A garantia da cadeira dura 90 dias, e só tem quem paga à vista e recebe montagem gratuita."
+    for written, given in {apart: apart, stitched.replace("dura", "dura no máximo"): f"“{passage}”"}.items():
+        business.model.script(search_plan("garantia"), answer(written))
+
+        assert (await business.run("Como funciona?")).final_answer.message == given
+
+
+async def test_rows_that_the_embedded_model_cannot_word_are_listed(business):
+    await business.run_plan(("formFlowCrud", {"operation": "create", "collection": "leads", "data": {"name": "Ana"}}))
+    business.model.embedded = True
+    query = ("queryDatabase", {"sql": "SELECT name, phone, count(*) AS total FROM leads GROUP BY name"})
+    business.model.script(plan(query), answer("São 57 leads."))
+
+    assert (await business.run("Quantos leads?")).final_answer.message == "Encontrei isto:\n• name: Ana, total: 1"
 
 
 async def test_the_embedded_models_answer_must_keep_to_the_passage_that_it_cites(business):
