@@ -5,11 +5,11 @@ from typing import Literal
 
 from atende_engine.actions.action import is_tool
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.grounding import has_new_figures, is_stitched, is_translation, strays_from
 from atende_engine.actions.sources import Citation, Source, best_sources
 from atende_engine.actions.task import Step
+from atende_engine.actions.vetting import as_found, vetted
 from atende_engine.language import Language, language_of, say
-from atende_engine.models.asking import Reply, ask, clipped, prompt_text, quoted
+from atende_engine.models.asking import Reply, ask, prompt_text, quoted
 
 SYSTEM = prompt_text(__package__, "answer")
 
@@ -17,7 +17,6 @@ HOSTED_CHARACTERS = 40_000
 EMBEDDED_CHARACTERS = 1_500
 """How much of the results a model reads. The embedded one takes seconds for each hundred tokens."""
 EMBEDDED_BRIEFING = 300
-ROWS_SHOWN = 20
 
 
 class Answer(Reply):
@@ -73,37 +72,10 @@ async def _from_results(run: RunContext, steps: Sequence[Step]) -> tuple[str, li
     used = [source for number, source in enumerate(sources, 1) if number in answer.used]
     message = answer.message.strip() if used else ""
     if message and embedded:
-        message = _verified(message, used, user, run.task.own_words)
-    if not message and embedded and steps and (table := _table(steps[-1], run)):
-        return table, [Citation(step_number=steps[-1].step_number)]
+        message = vetted(message, used, user, run)
+    elif embedded and steps and "rows" in (steps[-1].result or {}):  # It often cannot put a table into words.
+        used = best_sources(steps[-1:], EMBEDDED_CHARACTERS)
+        message = as_found(used, run)
     if not message:
         return say(admission, run.task.language or language_of(answer.language)), []
     return message, [source.citation for source in used]
-
-
-def _verified(message: str, used: Sequence[Source], everything_read: str, question: str) -> str:
-    """What can be trusted of the embedded model's answer: it makes things up, even while citing a source."""
-    if has_new_figures(message, everything_read):
-        return ""
-    if not all(source.passage for source in used):
-        return message
-    passages = "\n".join(f"{source.citation.title}\n{source.passage}" for source in used)
-    if not strays_from(message, passages):
-        is_faithful = not is_stitched(message, passages, question)
-        return message if is_faithful else "\n\n".join(f"“{source.passage}”" for source in used)
-    # A translation cannot be checked word by word, so the document speaks for itself.
-    return f"“{used[0].passage}”" if is_translation(message, passages) else ""
-
-
-def _table(step: Step, run: RunContext) -> str:
-    """A query's rows, which the embedded model often cannot put into words."""
-    if not (step.result and (rows := step.result.get("rows"))):
-        return ""
-    lines = [
-        ", ".join(
-            f"{column}: {cell}" for column, cell in zip(step.result["columns"], row, strict=True) if cell is not None
-        )
-        for row in rows[:ROWS_SHOWN]
-    ]
-    more = ["…"] if len(rows) > ROWS_SHOWN else []
-    return "\n".join([run.say("rows_found"), *(f"• {clipped(line, 300)}" for line in lines), *more])

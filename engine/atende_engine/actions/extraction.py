@@ -117,6 +117,8 @@ class _Evidence(NamedTuple):
             return True
         if isinstance(value, bool):
             return any(occurs(word, self.text) for word in words(label) if len(word) > 3)
+        if label.partition(" ")[0] in ("email", "phone") and not is_identifier(str(value)):
+            return False
         # Somebody who says which field to change has not yet given its value.
         is_label = isinstance(value, str) and set(words(value)) <= set(words(label))
         return isinstance(value, str | int | float) and not is_label and occurs(value, self.text)

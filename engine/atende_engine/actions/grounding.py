@@ -7,10 +7,25 @@ from atende_engine.knowledge.words import content_words, language_of, terms, wor
 MAX_SHARE_OF_NEW_WORDS = 1 / 3
 MAX_BORROWED_WORDS = 3
 
+_DEED = re.compile(
+    r"\b(?<!\bnao )(?<!\bno )(?<!\bnot )"
+    r"(?:foi|foram|sera|serao|esta|estao|fue|fueron|sido|he|hemos|was|were|been|have|ve|be) (?:ja |ya |now )?"
+    r"(?!encontrad)"
+    r"(\w+[ai]d(?=[oa]s?\b)|(?:feit|abert|hech|abiert)(?=[oa]s?\b)|\w{2,}ed\b|sent\b|set\b)"
+    r"|\b(?!encontrei|achei)(\w{3,}ei)\b"
+)
+"""As in "foi fechado" or "atualizei", among words without accents."""
+
 
 def has_new_figures(message: str, known: str) -> bool:
     without_list_marks = re.sub(r"(?m)^\s*\d{1,2}[.)]\s", "", message)
     return not _figures(without_list_marks) <= _figures(known)
+
+
+def claims_a_deed(message: str, known: str) -> bool:
+    """Whether it says that something was or will be done, in a word that is not in what is known."""
+    read = " ".join(words(known))
+    return any(not re.search(rf"\b{found[1] or found[2]}", read) for found in _DEED.finditer(" ".join(words(message))))
 
 
 def is_translation(message: str, passages: str) -> bool:

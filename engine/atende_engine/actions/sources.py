@@ -7,7 +7,9 @@ from typing import NamedTuple
 from atende_engine.actions.action import is_tool
 from atende_engine.actions.task import Step
 from atende_engine.models.asking import clipped, quoted
-from atende_engine.shapes import CamelModel
+from atende_engine.shapes import CamelModel, Json
+
+MAX_ROWS = 100
 
 
 class Citation(CamelModel):
@@ -21,6 +23,8 @@ class Source(NamedTuple):
     citation: Citation
     passage: str | None = None
     """The document's own words, if it is one."""
+    data: object = None
+    """Otherwise what it holds."""
 
 
 def best_sources(steps: Sequence[Step], room: int) -> list[Source]:
@@ -39,7 +43,8 @@ def best_sources(steps: Sequence[Step], room: int) -> list[Source]:
 
 def _sources_of(step: Step) -> Iterator[Source]:
     if is_tool(step.action) and step.status == "failed":  # Such as "insufficient funds", which is the answer.
-        yield Source(f"{step.action} did not succeed: {quoted(step.error)}", Citation(step_number=step.step_number))
+        text = f"{step.action} did not succeed: {quoted(step.error)}"
+        yield Source(text, Citation(step_number=step.step_number), data={"text": step.error})
     if step.result is None or "userResponse" in step.result or step.result.get("messageIds") == []:
         return
     for passage in step.result.get("passages", ()):
@@ -50,7 +55,12 @@ def _sources_of(step: Step) -> Iterator[Source]:
         yield Source(
             f"{step.action}{f' did {quoted(step.summary)} and' if step.summary else ''} gave {quoted(step.result)}",
             Citation(step_number=step.step_number),
+            data=_with_named_cells(step.result) if "rows" in step.result else step.result,
         )
     for chunk in step.result.get("chunks", ()):
         citation = Citation(step_number=step.step_number, document_id=chunk["documentId"], title=chunk["title"])
         yield Source(f"{quoted(chunk['title'])}: {quoted(chunk['text'])}", citation, chunk["text"])
+
+
+def _with_named_cells(table: Json) -> list[Json]:
+    return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"][:MAX_ROWS]]

@@ -54,6 +54,13 @@ def language_of(words: Sequence[str]) -> str:
     return max(FUNCTION_WORDS, key=lambda language: sum(word in FUNCTION_WORDS[language] for word in words))
 
 
+def sure_language_of(words: Sequence[str]) -> str | None:
+    """Only if it has at least two function words among them, and more than any other."""
+    counts = {language: sum(word in FUNCTION_WORDS[language] for word in words) for language in FUNCTION_WORDS}
+    first, second, *_ = sorted(counts.values(), reverse=True)
+    return language_of(words) if first > max(second, 1) else None
+
+
 def content_words(words: Sequence[str], language: str) -> list[str]:
     return [word for word in words if word not in FUNCTION_WORDS[language]]
 

@@ -59,9 +59,11 @@ def label(visible: VisibleCollection, field: str, language: Language) -> str:
     """A field's name as a person is told it."""
     if title := (visible.readable | visible.writable).get(field, {}).get("title"):
         return str(title)
-    if visible.collection.is_built_in and field in _TRANSLATED:
-        return say(f"record_field_{field}", language)
-    return field.replace("_", " ")
+    return built_in_label(field, language) if visible.collection.is_built_in else field.replace("_", " ")
+
+
+def built_in_label(field: str, language: Language) -> str:
+    return say(f"record_field_{field}", language) if field in _TRANSLATED else field.replace("_", " ")
 
 
 def _named(record: Record, language: Language) -> str:

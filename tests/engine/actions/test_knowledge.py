@@ -60,7 +60,7 @@ async def test_rows_that_the_embedded_model_cannot_word_are_listed(business):
     query = ("queryDatabase", {"sql": "SELECT name, phone, count(*) AS total FROM leads GROUP BY name"})
     business.model.script(plan(query), answer("São 57 leads."))
 
-    assert (await business.run("Quantos leads?")).final_answer.message == "Encontrei isto:\n• name: Ana, total: 1"
+    assert (await business.run("Quantos leads?")).final_answer.message == "Encontrei isto:\n• nome: Ana, total: 1"
 
 
 async def test_the_embedded_models_answer_must_keep_to_the_passage_that_it_cites(business):

@@ -7,6 +7,7 @@ from atende_engine.actions.context import RunContext
 from atende_engine.actions.mail import send_email
 from atende_engine.actions.replies import interrupt_for_input
 from atende_engine.actions.task import Step
+from atende_engine.knowledge.words import sure_language_of, words
 from atende_engine.models.chat import Prompt
 from atende_engine.runs.planning.example_finder import ExampleFinder
 from atende_engine.runs.planning.examples import EXEMPLIFIED, of_tool, own_examples, written_examples
@@ -14,6 +15,8 @@ from atende_engine.runs.planning.prompt_parts import own_address, system_prompt,
 from atende_engine.runs.planning.schemas import binding_schema, shaped_schema
 from atende_engine.runs.planning.shortlist import has_just_asked, shortlist
 from atende_engine.runs.planning.situation import EMBEDDED, data_outline
+
+_LANGUAGES = {"portuguese": "pt", "spanish": "es", "english": "en"}
 
 MAX_OUTLINES = 12
 SURE_TOOLS = 2
@@ -49,6 +52,8 @@ async def embedded_prompt(
             **{wish: [True] if any(wish in fixed for fixed in used) else [] for wish in ("handoff", "end")},
         }
         schema = binding_schema(offered, choices)
+    if language := sure_language_of(words(run.task.own_words)):  # It takes "no meu" for Spanish.
+        schema["properties"]["language"] = {"const": _LANGUAGES[language]}
     lines = [
         *tool_lines(tools, embedded=True),
         data_outline([each for each in collections if each.writable][:MAX_OUTLINES], tags[:MAX_OUTLINES]),

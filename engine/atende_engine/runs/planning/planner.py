@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from atende_engine.actions.action import is_tool
 from atende_engine.actions.catalogue import Offer
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.grounding import has_new_figures
+from atende_engine.actions.grounding import claims_a_deed, has_new_figures
 from atende_engine.actions.replies import interrupt_for_input, respond_to_user
 from atende_engine.actions.task import Step
 from atende_engine.errors import Invalid
@@ -111,5 +111,7 @@ def _drop_unfounded_message(steps: Sequence[Step], run: RunContext, language: La
         return
     if run.finished:
         params["message"] = say("nothing_done", language)
+    elif run.model.embedded and claims_a_deed(message, ""):
+        params["message"] = say("unchanged", language)
     elif not has_new_figures(message, f"{run.task.for_prompt()} {run.task.agent_instructions} {run.task.variables}"):
         params["message"] = message
