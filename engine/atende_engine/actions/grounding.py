@@ -36,26 +36,29 @@ def strays_from(message: str, passages: str) -> bool:
     """Whether a sentence is largely about things that the passages never mention."""
     language = language_of(words(passages))
     known = set(terms(words(passages), language))
-    return any(len(said - known) > max(1, len(said) * MAX_SHARE_OF_NEW_WORDS) for said in _sentences(message, language))
+    sentences = (_telling(sentence, language) for sentence in _sentences(message))
+    return any(len(said - known) > max(1, len(said) * MAX_SHARE_OF_NEW_WORDS) for said in sentences)
 
 
 def is_stitched(message: str, passages: str, question: str) -> bool:
     """Whether a sentence joins parts of several of the passages' sentences. True words can make a false claim so."""
     language = language_of(words(passages))
-    written = _sentences(passages, language)
-    theirs = set[int]().union(*written).difference(*_sentences(question, language))
-    return any(
-        min(len(said & theirs - each) for each in written) > MAX_BORROWED_WORDS
-        for said in _sentences(message, language)
-    )
+    written = {sentence: _telling(sentence, language) for sentence in _sentences(passages)}
+    theirs = set[int]().union(*written.values()) - _telling(question, language)
+    for sentence in _sentences(message):
+        # What it says of a figure must come from where that figure stands.
+        homes = [each for each in written if _figures(each) & _figures(sentence)] or written
+        if all(len(_telling(sentence, language) & theirs - written[home]) > MAX_BORROWED_WORDS for home in homes):
+            return True
+    return False
 
 
-def _sentences(text: str, language: str) -> list[set[int]]:
-    """The telling words of each."""
-    return [
-        set(terms([word for word in content_words(words(sentence), language) if len(word) > 3], language))
-        for sentence in re.split(r"(?<=[.!?])\s+|\n+", text)
-    ]
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?])\s+|\n+", text)
+
+
+def _telling(text: str, language: str) -> set[int]:
+    return set(terms([word for word in content_words(words(text), language) if len(word) > 3], language))
 
 
 def _figures(text: str) -> set[str]:

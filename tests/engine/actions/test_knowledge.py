@@ -47,8 +47,8 @@ async def test_true_words_that_the_embedded_model_stitched_together_give_way_to_
     await add(business, {"Loja": passage})
     business.model.embedded = True
     apart = "A garantia da cadeira dura 90 dias. E quem paga à vista recebe montagem gratuita."
-    stitched = "A garantia da cadeira dura 90 dias, e só tem quem paga à vista e recebe montagem gratuita."
-    for written, given in {apart: apart, stitched.replace("dura", "dura no máximo"): f"“{passage}”"}.items():
+    stitched = "São 90 dias, para quem paga à vista e recebe montagem gratuita."
+    for written, given in {apart: apart, stitched: f"“{passage}”"}.items():
         business.model.script(search_plan("garantia"), answer(written))
 
         assert (await business.run("Como funciona?")).final_answer.message == given
