@@ -28,6 +28,7 @@ def connected(tmp_path_factory, new_store):
             "ATENDE_SMTP_URL": smtp.url,
             "ATENDE_MAIL_FROM": "atende@example.com",
             "ATENDE_SEARXNG_URL": searxng.url,
+            "ATENDE_LEASE_SECONDS": 10,
         }
         with closing(Server(tmp_path_factory.mktemp("connected"), **variables, **on(new_store()))) as server:
             server.smtp, server.searxng = smtp, searxng

@@ -13,6 +13,7 @@ from atende_engine.errors import NotFound
 from atende_engine.runs.requests import RunRequest
 from atende_engine.settings import Settings
 from atende_engine.tenancy.customers import NewCustomer
+from benchmarks.runs.embedder import RememberingEmbedder
 from tests.standins.model import ScriptedModel
 
 
@@ -90,9 +91,14 @@ class Business:
                 await asyncio.sleep(0.005)
 
 
+@pytest.fixture(scope="session")
+def remembering_embedder(embedder):
+    return RememberingEmbedder(embedder)
+
+
 @pytest.fixture
-async def business(tmp_path, clock, embedder, store):
-    business = Business(tmp_path / "engine", clock, embedder, store)
+async def business(tmp_path, clock, remembering_embedder, store):
+    business = Business(tmp_path / "engine", clock, remembering_embedder, store)
     await business.start()
     business.customer = await business.engine.customers.create(NewCustomer(name="Loja"))
     yield business
