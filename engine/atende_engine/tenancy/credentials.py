@@ -1,7 +1,6 @@
 """Credentials: a customer's own keys to the model providers."""
 
 from contextlib import suppress
-from hmac import compare_digest
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
@@ -89,7 +88,7 @@ class Credentials:
         await self._clients.drop((customer_id, id))
 
     async def holds(self, customer_id: str, id: str, given: GivenKey) -> bool:
-        return compare_digest(self._vault.unseal((await self.get(customer_id, id)).sealed_key), given.api_key)
+        return self._vault.holds((await self.get(customer_id, id)).sealed_key, given.api_key)
 
     async def named_by(self, customer_id: str, choice: ModelChoice) -> Credential:
         """The credential of a hosted choice, whatever its status, or `CredentialUnavailable`."""

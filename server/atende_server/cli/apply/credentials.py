@@ -1,6 +1,6 @@
 """Credentials, and the models that refer to them, in a business file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -24,14 +24,8 @@ class CredentialEntry(NewCredential, Entry):
     def label_of(cls, stored: Json) -> str | None:
         return stored.get("name")
 
-    @classmethod
-    def stored(cls, api: Api, entries: Sequence[Self]) -> Iterator[Json]:
-        """The server never shows a key, but says whether it is the file's."""
-        keys = {entry.name: {"api_key": entry.api_key} for entry in entries}
-        for stored in api.listed(cls.route):
-            if key := keys.get(stored.get("name", "")):
-                is_same = api.call("POST", f"{cls.route}/{stored['id']}/compare", key)["same"]
-                yield stored | key if is_same else stored
+    def secrets(self) -> Json:
+        return {"api_key": self.api_key}
 
     def body(self) -> Json:
         # Left out, `base_url` is the provider's own: the file's key must never go to a URL that the file lacks.

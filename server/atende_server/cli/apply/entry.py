@@ -49,8 +49,17 @@ class Entry(BaseModel):
 
     @classmethod
     def stored(cls, api: Api, entries: Sequence[Self]) -> Iterator[Json]:
-        """The server's resources of this kind that these entries may describe."""
-        return api.listed(cls.route)
+        """The server's resources of this kind that these entries may describe.
+
+        The server never shows secrets, but says whether they are the file's. Only then does a resource have them here.
+        """
+        secrets = {entry.label: entry.secrets() for entry in entries}
+        for stored in api.listed(cls.route):
+            given = secrets.get(cls.label_of(stored) or "")
+            if given and api.call("POST", f"{cls.route}/{stored['id']}/compare", given)["same"]:
+                yield stored | given
+            else:
+                yield stored
 
     @classmethod
     def label_of(cls, stored: Json) -> str | None:
@@ -65,6 +74,10 @@ class Entry(BaseModel):
     def references(self) -> Iterator[tuple[Place, type["Entry"], str]]:
         """The other resources that it names: where, of which kind, and by what name."""
         return iter(())
+
+    def secrets(self) -> Json:
+        """The write-only fields of `body`."""
+        return {}
 
     def body(self) -> Json:
         """What the API takes. A field that the file leaves out keeps its default, or its stored value."""
