@@ -34,7 +34,7 @@ async def write_answer(run: RunContext) -> tuple[str, list[Citation]]:
     if run.model.embedded:
         last = effects[-1].step_number
         # A summary says all that one of our own effects did, but not what a tool answered.
-        later = [step for step in run.finished if step.step_number + is_tool(step.action) > last]
+        later = [s for s in run.finished if s.step_number > last or (s.step_number == last and is_tool(s.action))]
         message, sources = await _from_results(run, later)
         return f"{done} {message}" if sources else done, effects + sources
     message, sources = await _from_results(run, run.finished)

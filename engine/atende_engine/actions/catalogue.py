@@ -75,6 +75,8 @@ class Offer:
     def for_planner(self) -> "Offer":
         """Without the tools that are closed to it, or a bad plan's faults would tell it their names and params."""
         closed = {name for name, refusal in self.refusals.items() if is_tool(name) and isinstance(refusal, Forbidden)}
+        if not closed:
+            return self
         return Offer([action for name, action in self.actions.items() if name not in closed], self.refusals)
 
 

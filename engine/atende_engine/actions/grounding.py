@@ -43,12 +43,14 @@ def strays_from(message: str, passages: str) -> bool:
 def is_stitched(message: str, passages: str, question: str) -> bool:
     """Whether a sentence joins parts of several of the passages' sentences. True words can make a false claim so."""
     language = language_of(words(passages))
-    written = {sentence: _telling(sentence, language) for sentence in _sentences(passages)}
-    theirs = set[int]().union(*written.values()) - _telling(question, language)
+    written = [(_telling(sentence, language), _figures(sentence)) for sentence in _sentences(passages)]
+    everywhere = [told for told, _ in written]
+    theirs = set[int]().union(*everywhere) - _telling(question, language)
     for sentence in _sentences(message):
+        taken, figures = _telling(sentence, language) & theirs, _figures(sentence)
         # What it says of a figure must come from where that figure stands.
-        homes = [each for each in written if _figures(each) & _figures(sentence)] or written
-        if all(len(_telling(sentence, language) & theirs - written[home]) > MAX_BORROWED_WORDS for home in homes):
+        homes = [told for told, held in written if held & figures] or everywhere
+        if all(len(taken - home) > MAX_BORROWED_WORDS for home in homes):
             return True
     return False
 

@@ -51,14 +51,13 @@ def words(text: str) -> list[str]:
 
 def language_of(words: Sequence[str]) -> str:
     """The language with the most function words among them; Portuguese in a tie."""
-    return max(FUNCTION_WORDS, key=lambda language: sum(word in FUNCTION_WORDS[language] for word in words))
+    return _likeliest(words)[0][0]
 
 
 def sure_language_of(words: Sequence[str]) -> str | None:
     """Only if it has at least two function words among them, and more than any other."""
-    counts = {language: sum(word in FUNCTION_WORDS[language] for word in words) for language in FUNCTION_WORDS}
-    first, second, *_ = sorted(counts.values(), reverse=True)
-    return language_of(words) if first > max(second, 1) else None
+    (language, first), (_, second) = _likeliest(words)[:2]
+    return language if first > max(second, 1) else None
 
 
 def content_words(words: Sequence[str], language: str) -> list[str]:
@@ -71,6 +70,12 @@ def terms(words: Sequence[str], language: str) -> list[int]:
         words = [_PORTUGUESE_ENDING.sub(lambda ending: _PORTUGUESE_ENDINGS[ending[0]], word) for word in words]
     # A stemmer is cheap to make, and cannot be shared between threads.
     return [crc32(f"{language} {_folded(stem)}".encode()) for stem in Stemmer(language).stemWords(words)]
+
+
+def _likeliest(words: Sequence[str]) -> list[tuple[str, int]]:
+    """Each language, with how many of the words are its function words."""
+    counts = [(language, sum(word in known for word in words)) for language, known in FUNCTION_WORDS.items()]
+    return sorted(counts, key=lambda count: -count[1])
 
 
 def _folded(text: str) -> str:

@@ -69,14 +69,16 @@ class RecordsView:
         """The first few leads that have this vouched contact. An end user finds only themselves."""
         possible = readings(written, self._customer.locale)
         if self.is_end_user:
-            is_theirs = any(each in possible for each in await self._own_contacts())
-            return [lead] if is_theirs and (lead := await self.own_lead()) else []
+            lead_id = await self.lead_id()
+            is_theirs = any(each in possible for each in await self._own_contacts(lead_id))
+            return [lead] if is_theirs and lead_id and (lead := await self._find(LEADS, id=lead_id)) else []
         ids = await self._store.identity.leads_with(self._customer.id, possible)
         return [lead for id in ids if (lead := await self._find(LEADS, id=id))]
 
     async def own_emails(self) -> list[str]:
         """The end user's vouched addresses, in lower case, the caller's first. The operator has none."""
-        return list(dict.fromkeys(each.value for each in await self._own_contacts() if each.kind == "email"))
+        contacts = await self._own_contacts(await self.lead_id())
+        return list(dict.fromkeys(each.value for each in contacts if each.kind == "email"))
 
     async def who(self) -> Json | None:
         """What is known for sure of the end user, and so nothing that they typed. None for the operator."""
@@ -85,7 +87,7 @@ class RecordsView:
         lead_id = await self.lead_id()
         leads = (await self._store.collections.all(self._customer))[LEADS]
         lead = await self._store.find(leads, id=lead_id) if lead_id else None
-        contacts = {each.kind: each.value for each in reversed(await self._own_contacts())}
+        contacts = {each.kind: each.value for each in reversed(await self._own_contacts(lead_id))}
         return {
             "ref": self._audience.ref,
             "channel_id": self._audience.channel_id or None,
@@ -102,8 +104,7 @@ class RecordsView:
             return email.value in await self.own_emails()
         return bool(await self._store.identity.leads_with(self._customer.id, [email]))
 
-    async def _own_contacts(self) -> list[Contact]:
-        lead_id = await self.lead_id()
+    async def _own_contacts(self, lead_id: str | None) -> list[Contact]:
         return vouched(self._audience) + ((await self._store.identity.contacts_of(lead_id))[lead_id] if lead_id else [])
 
     async def _find(self, name: str, **columns: Value) -> Record | None:
