@@ -6,7 +6,7 @@ from functools import lru_cache
 from atende_engine.actions.action import Action, Effect, EffectFailed, EffectUnknown, Origin, Result
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.errors import Unavailable
-from atende_engine.models.asking import quoted
+from atende_engine.records.display import Display
 from atende_engine.shapes import Json
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tools.faults import AnswerLost, ServerDown, ToolFailed
@@ -48,7 +48,7 @@ def _action(server: ToolServer, tool: Tool) -> Action:
     async def perform(arguments: Json, run: RunContext) -> ToolResult:
         async def gate() -> None:
             if not is_read:
-                await run.about_to(_summary(f"{quoted(tool.title)} ({name})" if tool.title else name, arguments, run))
+                await run.about_to(_summary(server, tool, arguments, run))
 
         try:
             return ToolResult(**dict(await run.call_tool(server, tool.name, arguments, gate)))
@@ -73,6 +73,6 @@ def _action(server: ToolServer, tool: Tool) -> Action:
     )
 
 
-def _summary(tool: str, arguments: Json, run: RunContext) -> str:
-    values = ", ".join(f"{name}: {quoted(value)}" for name, value in arguments.items())
-    return run.say("tool_call_with" if values else "tool_call", tool=tool, values=values)
+def _summary(server: ToolServer, tool: Tool, arguments: Json, run: RunContext) -> str:
+    phrase, display = tool.phrase(server.name, run.language), Display.of(run.audience.customer, run.language)
+    return f"{phrase} {display.fields(arguments, tool.parameters)}" if arguments else phrase

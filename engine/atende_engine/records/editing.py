@@ -9,6 +9,7 @@ from atende_engine.errors import Forbidden, Invalid
 from atende_engine.language import Language
 from atende_engine.records import summaries
 from atende_engine.records.collections import LEADS, TICKETS
+from atende_engine.records.display import Display
 from atende_engine.records.identity import binding
 from atende_engine.records.record import Record
 from atende_engine.records.store import RecordStore
@@ -89,7 +90,7 @@ class RunRecords(RecordsView):
         visible = await self.collection(name)
         record = await self._whole(visible, id)
         statements = await self._store.deleting(self._customer, visible.collection, record)
-        await self._run.about_to(summaries.deleting(record, self._run.language))
+        await self._run.about_to(summaries.deleting(visible, record, self._display))
         self._run.staged.extend(statements)
         return record
 
@@ -126,10 +127,14 @@ class RunRecords(RecordsView):
             self._customer, visible.collection, before, after, vouched=vouched, named=data
         )
         seen = visible.shown([before])[0] if before else None
-        summary = summaries.writing(visible, seen, data, named_owner, self._run.language, adds_note=adds_note)
+        summary = summaries.writing(visible, seen, data, named_owner, self._display, adds_note=adds_note)
         await self._run.about_to(summary, risky=risky)
         self._run.staged.extend(statements)
         return visible.shown([after])[0]
+
+    @property
+    def _display(self) -> Display:
+        return Display.of(self._customer, self._run.language)
 
     def _permitted(self, visible: VisibleCollection, data: Json) -> Json:
         data, writable = visible.as_declared(data), visible.writable

@@ -1,9 +1,10 @@
 """What a change to a record will do, in the asker's language."""
 
-import json
+import re
 
 from atende_engine.language import Language, say
 from atende_engine.records.collections import LEADS, TICKETS
+from atende_engine.records.display import DATE, TIME, UUID, Display, as_words, labels, one_line, quoted
 from atende_engine.records.record import Record
 from atende_engine.records.visible import VisibleCollection
 from atende_engine.shapes import Json
@@ -20,6 +21,9 @@ _TRANSLATED = (
     "priority",
     "notes",
 )
+_NAMING = re.compile(r"\b(?:nome|nombre|name|t[ií]tulo|title|assunto|asunto|subject|c[oó]digo|code|n[uú]mero|number)\b")
+_TELLING_VALUES = 3
+_TELLING_LENGTH = 60
 
 
 def writing(
@@ -27,32 +31,34 @@ def writing(
     before: Record | None,
     data: Json,
     owner: Record | None,
-    language: Language,
+    display: Display,
     *,
     adds_note: bool,
 ) -> str:
-    """`before` must hold only what the asker may see."""
+    """`before` and `owner` must hold only what the asker may see."""
+    declared = visible.readable | visible.writable
+    display = display.among([*visible.collection.rules.fields, *data, *(before.data if before else ())])
+    fields = {name: declared.get(name, {}) for name in _in_order(data) if not (adds_note and name == "notes")}
+    if visible.collection.is_built_in:
+        fields = {name: {"title": label(visible, name, display.language)} | field for name, field in fields.items()}
     values = [
-        f"{label(visible, name, language)} {say('record_blank', language) if value is None else _quoted(value)}"
-        for name, value in data.items()
-        if not (adds_note and name == "notes")
+        f"{title}{':' * isinstance(data[name], bool)} {display.value(data[name], name, fields[name])}"
+        for name, title in labels(fields).items()
     ]
-    values.sort()  # The same change must read the same, and JSON from the wire has no order.
     if adds_note:
-        values.append(say("record_new_note", language, note=_quoted(data["notes"] or "")))
+        values.append(display.say("record_new_note", note=display.value(data["notes"], "notes", {})))
+    listed = display.joined(values)
     if owner:
-        values.append(say("record_owner", language, lead=_named(owner, language)))
-    listed = ", ".join(values)
+        listed = ", ".join(filter(None, (listed, display.say("record_owner", lead=_lead(owner, display)))))
     if not before:
         kind = visible.name if visible.collection.is_built_in else "other"
-        return say(f"record_create_{kind}", language, collection=visible.name, values=listed)
-    is_own_lead = visible.is_narrowed and visible.name == LEADS
-    record = say("record_own_lead", language) if is_own_lead else _named(before, language)
-    return say("record_update", language, record=record, values=listed)
+        return display.say(f"record_create_{kind}", collection=_title(visible), values=listed)
+    return display.say("record_update", record=_named(visible, before, display), values=listed)
 
 
-def deleting(record: Record, language: Language) -> str:
-    return say("record_delete", language, record=_named(record, language))
+def deleting(visible: VisibleCollection, record: Record, display: Display) -> str:
+    display = display.among([*visible.collection.rules.fields, *record.data])
+    return display.say("record_delete", record=_named(visible, record, display))
 
 
 def label(visible: VisibleCollection, field: str, language: Language) -> str:
@@ -66,13 +72,48 @@ def built_in_label(field: str, language: Language) -> str:
     return say(f"record_field_{field}", language) if field in _TRANSLATED else field.replace("_", " ")
 
 
-def _named(record: Record, language: Language) -> str:
-    if record.collection == TICKETS:
-        return say("record_ticket", language, protocol=record.data.get("protocol", record.id))
-    if record.collection == LEADS:
-        return say("record_lead", language, name=_quoted(record.data.get("name", record.id)))
-    return say("record_other", language, id=record.id, collection=record.collection)
+def _named(visible: VisibleCollection, record: Record, display: Display) -> str:
+    if visible.name == LEADS:
+        return display.say("record_own_lead") if visible.is_narrowed else _lead(record, display)
+    if visible.name == TICKETS and "protocol" in record.data:
+        return display.say("record_ticket", protocol=one_line(str(record.data["protocol"])))
+    name = display.say("record_a_ticket" if visible.name == TICKETS else "record_other", collection=_title(visible))
+    return name + _telling(record, visible.readable, display)
 
 
-def _quoted(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+def _lead(record: Record, display: Display) -> str:
+    if name := record.data.get("name"):
+        return display.say("record_lead", name=quoted(str(name)))
+    return display.say("record_a_lead") + _telling(record, {}, display)
+
+
+def _telling(record: Record, fields: dict[str, Json], display: Display) -> str:
+    """The first few values by which a person knows the record, in brackets."""
+    names = [name for name in _in_order(record.data) if _tells(record.data[name])][:_TELLING_VALUES]
+    if not names:
+        return ""
+    is_built_in = record.collection in (LEADS, TICKETS)
+    titled = {name: {"title": built_in_label(name, display.language)} if is_built_in else {} for name in names}
+    schema = {"properties": {name: titled[name] | fields.get(name, {}) for name in names}}
+    return " " + display.fields({name: record.data[name] for name in names}, schema)
+
+
+def _tells(value: object) -> bool:
+    if isinstance(value, str):
+        return 0 < len(value.strip()) <= _TELLING_LENGTH and not UUID.search(value)
+    return type(value) in (int, float)
+
+
+def _in_order(data: Json) -> list[str]:
+    """Names first, then days, times, text, numbers and booleans. JSON from the wire has no order, nor its schema."""
+
+    def rank(name: str) -> tuple[bool | str, ...]:
+        text = value if isinstance(value := data[name], str) else ""
+        firsts = (_NAMING.search(as_words(name)), DATE.match(text), TIME.match(text), text, not isinstance(value, bool))
+        return *(not is_first for is_first in firsts), name
+
+    return sorted(data, key=rank)
+
+
+def _title(visible: VisibleCollection) -> str:
+    return as_words(str(visible.collection.json_schema.get("title") or visible.name.replace("-", " ")))

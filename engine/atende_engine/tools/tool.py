@@ -1,6 +1,7 @@
 """A tool as its server describes it, and what a call of it gives."""
 
 import json
+import re
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
@@ -10,6 +11,9 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError, from_json
 
 from atende_engine.errors import Invalid, did_you_mean
+from atende_engine.knowledge.words import words
+from atende_engine.language import Language, say
+from atende_engine.records.display import as_words, one_line, quoted
 from atende_engine.records.schemas import Schema, without_refs
 from atende_engine.shapes import Json, depth
 
@@ -17,6 +21,7 @@ MAX_DEPTH = 20
 """Of a schema or a result. Either is nested further in a reply, which protobuf must still be able to read."""
 MAX_GROWTH = 10
 """Of a schema whose `$ref`s are written out."""
+_FIRST_CLAUSE = re.compile(r"[^.,;:!?(]{1,80}?(?= ?(?:[.,;:!?] |[.!?]?$|\())")
 
 
 class Tool(BaseModel):
@@ -31,11 +36,23 @@ class Tool(BaseModel):
         """From an entry of `tools/list`."""
         return cls(
             name=listed["name"],
-            title=listed.get("title"),
+            title=listed.get("title") or (listed.get("annotations") or {}).get("title"),
             description=" ".join((listed.get("description") or "").split()),
             parameters=_parameters(_within_doubles(listed["inputSchema"])),
             result_fields=list(_outline(listed.get("outputSchema") or {})["properties"]),
         )
+
+    def phrase(self, server: str, language: Language) -> str:
+        """What it does, as an infinitive phrase."""
+        name = as_words(re.sub(r"[-./]", " ", self.name)).removeprefix(f"{as_words(server.replace('-', ' '))} ")
+        if title := (self.title or "").strip():
+            title = as_words(title) if "_" in title else one_line(title)
+            return _infinitive(title, language) or say("tool_call", language, tool=quoted(title))
+        clause = _FIRST_CLAUSE.match(self.description)
+        named, described = _infinitive(name, language), clause and _infinitive(one_line(clause[0]), language)
+        if described and (not named or (described.startswith(f"{name} ") and " " not in name)):
+            return described  # "agendar uma consulta" says more than "agendar".
+        return named or say("tool_call", language, tool=quoted(name))
 
     def check(self, arguments: Json) -> None:
         """Raise `ValidationError`. An argument that the tool does not declare is refused, unless it says otherwise."""
@@ -79,6 +96,21 @@ class Outcome(BaseModel):
         if depth(data) > MAX_DEPTH:
             return cls(text=text or json.dumps(data, ensure_ascii=False))
         return cls(data=_within_doubles(data), text=text)
+
+
+def _infinitive(text: str, language: Language) -> str | None:
+    """Makes "Cancelar Pedido" or "Cancela o pedido" fit after "Vou". None unless it starts with a known verb."""
+    first, space, rest = text.partition(" ")
+    written = "".join(words(first))
+    # Before anything but an article, "Reserva" and "Troca" may be nouns.
+    has_object = language == "en" or re.match(r"(?:[oa]s?|um|uma|el|l[ao]s?|un|una) ", rest)
+    for verb in say("tool_verbs", language).split():
+        plain = "".join(words(verb))
+        present = (f"{plain}s",) if language == "en" else (plain[:-1], re.sub("ir$", "e", plain))
+        if written == plain or (has_object and written in present):
+            is_headline = all(word[0].isupper() for word in rest.split() if len(word) > 3)
+            return verb + space + (as_words(rest) if is_headline else rest)
+    return None
 
 
 def _within_doubles(value: object) -> Any:

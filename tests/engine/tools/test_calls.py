@@ -109,7 +109,7 @@ async def test_an_effect_that_takes_a_tools_result_waits_for_a_yes(business, ban
     business.model.script(plan(BALANCE, ("banco.transferir", {"para": "{{1.data.valor}}", "valor": 1})), answer("Foi."))
 
     paused = await business.run("Transfira", on_behalf_of=ANA)
-    assert '"Transferência" (banco.transferir), com para: "R$ 1.250,00", valor: 1.' in paused.final_answer.message
+    assert 'realizar "Transferência" (para: "R$ 1.250,00"; valor: R$ 1,00).' in paused.final_answer.message
     assert bank.transfers == []
 
     assert (await business.answer(paused, "sim", on_behalf_of=ANA)).success

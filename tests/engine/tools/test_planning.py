@@ -91,7 +91,7 @@ async def test_the_embedded_planner_may_choose_the_tool_that_fits_and_tells_its_
     done = await business.answer(paused, "sim")
 
     assert jsonschema_rs.is_valid(business.model.prompts[0].schema, plan() | {"steps": [step]})
-    assert done.final_answer.message.endswith("valor: 10. Comprovante 1.")
+    assert done.final_answer.message.endswith("valor: R$ 10,00). Comprovante 1.")
 
 
 @pytest.mark.parametrize(
@@ -131,4 +131,4 @@ async def test_a_value_that_the_embedded_planner_made_up_is_asked_for(business, 
     confirming = await business.answer(asked, "R$ 12,50")
 
     assert "preciso de: valor." in asked.final_answer.message
-    assert 'com para: "Bia", valor: 12.5' in confirming.final_answer.message
+    assert '(para: "Bia"; valor: R$ 12,50)' in confirming.final_answer.message
