@@ -36,6 +36,7 @@ _INSERT = """INSERT INTO records
 # One stale row among many must undo them all: it gets a null revision, which the table refuses.
 _UPDATE = """UPDATE records SET lead_id = ?, external_id = ?, protocol = ?, body = ?,
     revision = CASE WHEN revision = ? THEN revision + 1 END WHERE id = ?"""
+_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZÁÀÂÃÇÉÊÍÑÓÔÕÚÜº"
 _SET_VERSION = "ON CONFLICT (customer_id, collection) DO UPDATE SET version = excluded.version"
 
 
@@ -56,6 +57,15 @@ class RecordStore:
 
     async def find(self, collection: Collection, **columns: Value) -> Record | None:
         return await self.table.find(collection.customer_id, collection=collection.name, **columns)
+
+    async def only_ticket_with(self, tickets: Collection, digits: str, lead_id: str | None) -> Record | None:
+        """The one, among all or among a lead's, whose protocol is these digits with only letters around them."""
+        # Either condition lets the search keep to an index: the owner's, or that of the protocols.
+        among, owner = ("lead_id = ?", [lead_id]) if lead_id else ("protocol IS NOT NULL", [])
+        query = f"""SELECT body FROM records WHERE customer_id = ? AND collection = ? AND {among}
+            AND rtrim(ltrim(protocol, '{_LETTERS}'), '{_LETTERS}') = ? LIMIT 2"""
+        rows = await self._db.fetch(query, tickets.customer_id, tickets.name, *owner, digits)
+        return Record.model_validate_json(rows[0]["body"]) if len(rows) == 1 else None
 
     async def scan(self, collection: Collection, lead_id: str | None = None) -> AsyncIterator[list[Record]]:
         """Its records, or those of one lead, oldest first, in pages small enough to handle on the event loop."""

@@ -63,7 +63,15 @@ class RecordsView:
         return await self._find(LEADS, id=lead_id) if lead_id else None
 
     async def ticket(self, protocol: str) -> Record | None:
-        return await self._find(TICKETS, protocol=protocol_key(protocol))
+        """By its protocol, or else by that protocol's digits, if they fit only one that this audience may see."""
+        key = protocol_key(protocol)
+        if (exact := await self._find(TICKETS, protocol=key)) or not key.isdecimal():
+            return exact
+        visible, lead_id = await self._visible(TICKETS), await self.lead_id()
+        if not visible or (self.is_end_user and not lead_id):
+            return None
+        found = await self._store.only_ticket_with(visible.collection, key, lead_id)
+        return visible.shown([found])[0] if found else None
 
     async def leads_with(self, written: str) -> list[Record]:
         """The first few leads that have this vouched contact. An end user finds only themselves."""
@@ -107,8 +115,11 @@ class RecordsView:
     async def _own_contacts(self, lead_id: str | None) -> list[Contact]:
         return vouched(self._audience) + ((await self._store.identity.contacts_of(lead_id))[lead_id] if lead_id else [])
 
+    async def _visible(self, name: str) -> VisibleCollection | None:
+        return next((each for each in await self.collections() if each.name == name), None)
+
     async def _find(self, name: str, **columns: Value) -> Record | None:
-        visible = next((each for each in await self.collections() if each.name == name), None)
+        visible = await self._visible(name)
         record = await self._reachable(visible, **columns) if visible else None
         return visible.shown([record])[0] if visible and record else None
 

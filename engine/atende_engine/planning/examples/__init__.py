@@ -1,0 +1,1 @@
+"""Planning from examples, as the embedded model does."""
