@@ -9,8 +9,9 @@ from babel import Locale, UnknownLocaleError
 from pydantic import AfterValidator, BaseModel, Field
 
 from atende_engine.clock import Clock
+from atende_engine.language import Language, say
 from atende_engine.models.choice import ModelChoice
-from atende_engine.shapes import Id, Key, Name
+from atende_engine.shapes import Id, Key, Name, NotBlank
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.mailboxes import Mailbox
@@ -33,10 +34,20 @@ def _known_locale(tag: str) -> str:
 
 TimeZone = Annotated[str, Field(max_length=64), AfterValidator(_known_time_zone)]
 LocaleTag = Annotated[str, Field(max_length=35), AfterValidator(_known_locale)]
+Text = Annotated[str, Field(max_length=1000), NotBlank]
 
 
 CheckActions = Callable[[str, str, Sequence[str], Sequence[str]], Awaitable[None]]
 """Refuses an unknown name of an action, given the customer's id, the field, its names and those that it had."""
+
+
+class Texts(BaseModel):
+    """A customer's own wording, in place of atende's in every language."""
+
+    dont_know: Text | None = None
+    failure: Text | None = None
+    handing_off: Text | None = None
+    closed: Text | None = None
 
 
 class CustomerFields(BaseModel):
@@ -48,6 +59,7 @@ class CustomerFields(BaseModel):
     model: ModelChoice | None = None
     monthly_budget_usd: float | None = Field(default=None, ge=0, le=1e9)
     retention_days: int | None = Field(default=None, ge=1, le=36_500)
+    texts: Texts = Field(default_factory=Texts)
 
 
 class NewCustomer(CustomerFields):
@@ -63,6 +75,10 @@ class Customer(CustomerFields, Resource):
     locale: str
     time_zone: str
     mail_from: str | None = None
+
+    def say(self, name: str, language: Language, /, **values: object) -> str:
+        """Its own wording exactly as it is written, if it has one for that text; or else atende's."""
+        return dict(self.texts).get(name) or say(name, language, **values)
 
 
 class Customers:

@@ -37,6 +37,7 @@ class Customer(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     RETENTION_DAYS_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     revision: _builtins.str
@@ -65,6 +66,10 @@ class Customer(_message.Message):
     def model(self) -> _credentials_pb2.ModelChoice:
         """The model of their runs; the server's if unset."""
 
+    @_builtins.property
+    def texts(self) -> Global___CustomerTexts:
+        """Their own wording for some of the server's sentences."""
+
     def __init__(
         self,
         *,
@@ -80,10 +85,11 @@ class Customer(_message.Message):
         model: _credentials_pb2.ModelChoice | None = ...,
         monthly_budget_usd: _builtins.float | None = ...,
         retention_days: _builtins.int | None = ...,
+        texts: Global___CustomerTexts | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "revision", b"revision", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "revision", b"revision", "texts", b"texts", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mail_from: _TypeAlias = _typing.Literal["mail_from"]  # noqa: Y015
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
@@ -101,6 +107,55 @@ class Customer(_message.Message):
 Global___Customer: _TypeAlias = Customer  # noqa: Y015
 
 @_typing.final
+class CustomerTexts(_message.Message):
+    """A customer's own wording. Each has 1 to 1,000 characters, and is sent as it is, whatever the person's language."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DONT_KNOW_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    HANDING_OFF_FIELD_NUMBER: _builtins.int
+    CLOSED_FIELD_NUMBER: _builtins.int
+    dont_know: _builtins.str
+    """For when the answer was not found."""
+    failure: _builtins.str
+    """For when a fault keeps an agent from answering."""
+    handing_off: _builtins.str
+    """For when the conversation is passed to a person."""
+    closed: _builtins.str
+    """Stored, and not used yet."""
+    def __init__(
+        self,
+        *,
+        dont_know: _builtins.str | None = ...,
+        failure: _builtins.str | None = ...,
+        handing_off: _builtins.str | None = ...,
+        closed: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_closed", b"_closed", "_dont_know", b"_dont_know", "_failure", b"_failure", "_handing_off", b"_handing_off", "closed", b"closed", "dont_know", b"dont_know", "failure", b"failure", "handing_off", b"handing_off"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_closed", b"_closed", "_dont_know", b"_dont_know", "_failure", b"_failure", "_handing_off", b"_handing_off", "closed", b"closed", "dont_know", b"dont_know", "failure", b"failure", "handing_off", b"handing_off"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__closed: _TypeAlias = _typing.Literal["closed"]  # noqa: Y015
+    _WhichOneofArgType__closed: _TypeAlias = _typing.Literal["_closed", b"_closed"]  # noqa: Y015
+    _WhichOneofReturnType__dont_know: _TypeAlias = _typing.Literal["dont_know"]  # noqa: Y015
+    _WhichOneofArgType__dont_know: _TypeAlias = _typing.Literal["_dont_know", b"_dont_know"]  # noqa: Y015
+    _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
+    _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015
+    _WhichOneofReturnType__handing_off: _TypeAlias = _typing.Literal["handing_off"]  # noqa: Y015
+    _WhichOneofArgType__handing_off: _TypeAlias = _typing.Literal["_handing_off", b"_handing_off"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__closed) -> _WhichOneofReturnType__closed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__dont_know) -> _WhichOneofReturnType__dont_know | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__failure) -> _WhichOneofReturnType__failure | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__handing_off) -> _WhichOneofReturnType__handing_off | None: ...
+
+Global___CustomerTexts: _TypeAlias = CustomerTexts  # noqa: Y015
+
+@_typing.final
 class CreateCustomerRequest(_message.Message):
     """A new customer."""
 
@@ -115,6 +170,7 @@ class CreateCustomerRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     RETENTION_DAYS_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Up to 64 letters, digits, `_`, `.` and `-`; a UUID is made if unset."""
     name: _builtins.str
@@ -137,6 +193,10 @@ class CreateCustomerRequest(_message.Message):
     def model(self) -> _credentials_pb2.ModelChoice:
         """The model of their runs; the server's if unset."""
 
+    @_builtins.property
+    def texts(self) -> Global___CustomerTexts:
+        """Their own wording for some of the server's sentences."""
+
     def __init__(
         self,
         *,
@@ -149,10 +209,11 @@ class CreateCustomerRequest(_message.Message):
         model: _credentials_pb2.ModelChoice | None = ...,
         monthly_budget_usd: _builtins.float | None = ...,
         retention_days: _builtins.int | None = ...,
+        texts: Global___CustomerTexts | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
     _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
@@ -273,6 +334,7 @@ class ReplaceCustomerRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     RETENTION_DAYS_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     expected_revision: _builtins.str
@@ -297,6 +359,10 @@ class ReplaceCustomerRequest(_message.Message):
     def model(self) -> _credentials_pb2.ModelChoice:
         """The model of their runs; the server's if unset."""
 
+    @_builtins.property
+    def texts(self) -> Global___CustomerTexts:
+        """Their own wording for some of the server's sentences."""
+
     def __init__(
         self,
         *,
@@ -310,10 +376,11 @@ class ReplaceCustomerRequest(_message.Message):
         model: _credentials_pb2.ModelChoice | None = ...,
         monthly_budget_usd: _builtins.float | None = ...,
         retention_days: _builtins.int | None = ...,
+        texts: Global___CustomerTexts | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__locale: _TypeAlias = _typing.Literal["locale"]  # noqa: Y015
     _WhichOneofArgType__locale: _TypeAlias = _typing.Literal["_locale", b"_locale"]  # noqa: Y015

@@ -9,6 +9,10 @@ customer:
   time_zone: America/Sao_Paulo
   # Its own model, in place of the server's. This needs `credentials`, below.
   # model: {provider: openai, model: gpt-4o-mini, credential: OpenAI}
+  # Its own wording, in place of atende's.
+  # texts:
+  #   dont_know: Não tenho essa informação. Ligue para a loja, que a gente ajuda.
+  #   handing_off: Um momento, vou chamar alguém da loja.
 
 # What agents answer from: text, Markdown, HTML, PDF or DOCX. A document that leaves this list is deleted.
 documents:

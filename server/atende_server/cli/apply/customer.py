@@ -3,12 +3,18 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
+from pydantic import ConfigDict
+
 from atende_engine.shapes import Json
-from atende_engine.tenancy.customers import NewCustomer
+from atende_engine.tenancy.customers import NewCustomer, Texts
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.source import Place
 from atende_server.cli.client import Api
+
+
+class TextsEntry(Texts):
+    model_config = ConfigDict(extra="forbid")
 
 
 class CustomerEntry(NewCustomer, Entry):
@@ -16,9 +22,20 @@ class CustomerEntry(NewCustomer, Entry):
     route: ClassVar = "/ai/customers"
 
     model: ModelEntry | None = None  # type: ignore[assignment]
+    texts: TextsEntry | None = None  # type: ignore[assignment]
 
     def body(self) -> Json:
-        return {field: value for field, value in super().body().items() if field != "model"}
+        body = {field: value for field, value in super().body().items() if field != "model"}
+        if "texts" in body:
+            body["texts"] = _written(body["texts"])
+        return body
+
+    def differences(self, stored: Json) -> list[str]:
+        return super().differences(stored | {"texts": _written(stored.get("texts"))})
+
+
+def _written(texts: Json | None) -> Json:
+    return {name: text for name, text in (texts or {}).items() if text is not None}
 
 
 class CustomerModelEntry(Entry):
