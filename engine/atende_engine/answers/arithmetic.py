@@ -1,7 +1,7 @@
 """Whether an amount follows from others that the same answer states. All numbers are in hundredths."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, takewhile
 from typing import NamedTuple
 
 NEARBY = 6
@@ -39,7 +39,9 @@ def follows(
 
 def _totals(terms: Sequence[Term]) -> Iterator[int]:
     """Running totals from the nearest on, with and without subtotals, and with the nearest as a discount."""
-    for run in (terms, [term for term in terms if not term.derived], [term for term in terms if term.derived]):
+    subtotals = [term for term in terms if term.derived]
+    since_subtotal = list(takewhile(lambda term: not term.derived, terms))
+    for run in (terms, [term for term in terms if not term.derived], subtotals, since_subtotal + subtotals):
         for values in ([term.value for term in run], [term.value * term.quantity for term in run]):
             yield from accumulate(values)
             yield from (abs(total - values[0]) for total in accumulate(values[1:]))

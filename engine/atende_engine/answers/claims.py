@@ -58,7 +58,11 @@ _ONLY_DONE = pattern(r"\W*(?:<ready>\W*)+")
 _FRESH = pattern(r"^\W*<ready>\b|\b<just_now>\b")
 _NOW = pattern(r"\b<now>\b")
 _ALREADY = pattern(r"\b(?:ja|ya|already|sim|yes)\b")
-_THEIRS = pattern(r"\b(?:<your>|<matter>s?)\b|\d{3}|^\W*(?:\w+ )?$")
+_THEIRS = pattern(r"\b(?:<your>|<matter>s?)\b|\d{3}|^\W*(?:\w+ ?)?$")
+_WE = re.compile(r"vamos|iremos|we\b")
+_PAST = re.compile(r"foi|foram|fue|was|were|ha[sn]? |have")
+_IMPERSONAL = pattern(r"\b<impersonal>")
+_THEN_DENIED = re.compile(r" (?:e|y|and) (?:\S+ ){0,3}(?:nao|not|no (?:se|fue|pudo)|\w+n't)\b.*")
 _FIGURATIVE = pattern(r"\w+ (?:\w+ ){0,2}?<figurative>\b")
 _LEADS: dict[str, re.Pattern[str]] = {
     name: pattern(rf"(?:{lead})(?:<adverb> ){{0,2}}(?:te |lhe |o |a )?$")
@@ -75,7 +79,7 @@ _LEADS: dict[str, re.Pattern[str]] = {
 _HEADLINE = pattern(
     r"\W*(?:<ready> )?(?:tudo |todo |all |successfully |(?P<what>(?:<your> )?<matter>s? (?:\S*\d\S* |de \w+ )?))?"
 )
-_HEADLINE_END = pattern(r"\W*$| (?:com sucesso|con exito|successfully|para|pra|for)\b")
+_HEADLINE_END = pattern(r"\W*$| (?:com sucesso|con exito|successfully|para|pra|for|e|y|and)\b")
 _NOUNS = {
     deed: pattern(rf"\b{either(table['nouns'])}\b") for deed, table in TABLES["deeds"].items() if "nouns" in table
 }
@@ -96,13 +100,14 @@ def claims(message: str) -> Iterator[Claim]:
                 voiced.append((verb, *found))
         for at, (verb, voice, start) in enumerate(voiced):
             end = voiced[at + 1][2] if at + 1 < len(voiced) else len(clause.text)
-            about = clause.text[start if at else 0 : end]
+            about = _THEN_DENIED.sub("", clause.text[start if at else 0 : end])
             deed = _VERBS[verb[0]][0]
             if deed in ("do", "confirm", "record"):
                 # "Fiz o cancelamento" is a cancellation.
                 named = [(found.start(), name) for name, nouns in _NOUNS.items() if (found := nouns.search(about))]
                 deed = min(named)[1] if named else deed
-            yield Claim(deed, voice, about, clause.sentence)
+            if not (deed == "book" and voice == "state" and _IMPERSONAL.search(about)):
+                yield Claim(deed, voice, about, clause.sentence)
 
 
 def _voice(clause: Clause, verb: re.Match[str], waits: bool, previous: Voice | None) -> tuple[Voice, int] | None:
@@ -125,7 +130,8 @@ def _voice(clause: Clause, verb: re.Match[str], waits: bool, previous: Voice | N
     elif tense in ("plain", "ongoing") and (found := after("promise")) is not None:
         if clause.conditional or deed == "confirm" or (waits and tense == "plain" and not _NOW.search(text)):
             return None
-        voice, start = "new", found
+        # "We will send you a receipt" is the business's way, and not this answer's doing.
+        voice, start = "future" if _WE.match(text, found) and not _NOW.search(text) else "new", found
     elif tense == "participle" and (found := after("future")) is not None and not clause.conditional:
         voice, start = "future", found
     elif (
@@ -134,14 +140,14 @@ def _voice(clause: Clause, verb: re.Match[str], waits: bool, previous: Voice | N
     ):
         habit = text.startswith(("is ", "are "), found) and deed not in ("book", "cancel", "confirm") and not fresh
         subject = _THEIRS.search(text[:found]) or tense == "reflexive"
-        if not subject or habit or (clause.conditional and not fresh):
+        if not subject or habit or (clause.conditional and not fresh and not _PAST.match(text, found)):
             return None
         voice, start = own if _FRESH.match(clause.sentence) else "state", found
     elif tense == "participle" and previous and (found := after("joined")) is not None:
         voice, start = previous, found
     elif (
         tense == "participle"
-        and (headline := _HEADLINE.fullmatch(text, 0, at))
+        and (headline := _HEADLINE.fullmatch(re.split(" (?:e|y|and) ", text[:at])[-1] if previous else text[:at]))
         and _HEADLINE_END.match(text, verb.end())
     ):
         # After a label, as in "Status: cancelado", the word describes a record.

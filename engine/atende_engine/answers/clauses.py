@@ -10,7 +10,9 @@ LONGEST_CLAUSE = 400
 """A longer one is cut, which bounds the work on each."""
 
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[.!?]*")
-_BREAK = pattern(r"[,;:()](?!\d)|\u2014| - |\b<but>\b|(?=¿)")
+_BREAK = pattern(r"[,;:](?!\d)|\u2014| - |\b<but>\b|(?=¿)")
+_ASIDE = re.compile(r" ?\([^()]{0,200}\)")
+_CODE = re.compile(r"#\w+")
 _DECORATION = re.compile(r"[*_`\"]")
 # Folded, the Spanish "agendé" (I booked) would be "agende" (book!), and "canceló" would be "cancelo".
 _SPANISH_PAST = re.compile(r"(?<=\w{3})(?:(é)|ó)\b")
@@ -40,7 +42,10 @@ def plain(message: str) -> str:
 
 def clauses(text: str) -> Iterator[Clause]:
     for sentence in _SENTENCE.findall(text):
-        parts = _BREAK.split(sentence)
+        # An aside would part a subject from its verb, so only its codes are kept.
+        parts = _BREAK.split(
+            _ASIDE.sub(lambda aside: "".join(f" {code}" for code in _CODE.findall(aside[0])), sentence)
+        )
         conditional = any(_SUPPOSED.search(part) and not _COURTESY.search(part) for part in parts)
         if sentence.endswith("?"):
             # In "Cancelei, quer mais algo?" only the end asks; in "Foi cancelado, certo?" all of it does.

@@ -43,8 +43,8 @@ _FIGURE = pattern(
     r"|0[3589]00[ -]\d{2,4}[ -]\d{3,4}|\d{4}(?: \d{4}){3}|\d{2,3}\.\d{3}\.\d{3}(?:/\d{4})?-[\dx]\d?)(?!\d)"
     rf"|(?P<day_first>(?P<days>(?:\d\d?(?:, | ?- ?| <joint> )){{0,6}}\d\d?){_ORDINAL} (?:de |of )?"
     rf"(?P<month>(?:(?<=de )|(?!out |set |may [a-z]{{2,}}))<month>)\b(?:\.?,? (?:del? )?(?P<year>{_YEAR}))?)"
-    r"|(?P<clock>(?P<hour>[01]?\d|2[0-4])(?:(?:[:h]|\.(?=\d\d ?[ap]\.?m))(?P<minute>[0-5]\d)(?::\d\d)?(?: ?(?:h|hs|min)\b)?"
-    r"|(?P<hours> ?(?:h|hs|hrs?|horas?)\b)|(?= ?<half_day>))(?: ?(?P<half><half_day>))?)(?![a-z0-9])"
+    r"|(?P<clock>(?P<hour>[01]?\d|2[0-4])(?:(?:[:h]|\.(?=\d\d ?[ap]\.?m))(?P<minute>[0-5]\d)(?::\d\d)?"
+    r"(?: ?(?:h|hs|min)\b)?|(?P<hours> ?(?:h|hs|hrs?|horas?)\b)|(?= ?<half_day>))(?: ?(?P<half><half_day>))?)(?![a-z0-9])"
     r"|(?P<number>(?:\d{1,3}(?: \d{3})+(?=,\d\d)|\d{1,15}+)(?:[.,]\d{1,18}+){0,20}+)"
     r"(?:(?=<unit>\b|<currency_after>\b|[a-z]\b|x\d)|(?![a-z0-9_]|-\d{4}|-[0-9a-f]{4}-|(?<=\d{5})-\d{1,3}\b)))"
     rf"|(?P<month_first>(?P<its_month><month>)\.? (?P<its_days>\d\d?(?:{_ORDINAL}(?: ?- ?| <joint> )\d\d?(?! ?[ap]m))?)"
@@ -57,10 +57,11 @@ _FRACTIONS = {"1/2", "1/3", "2/3", "1/4", "3/4", "24/7"}
 _AFTERNOON = re.compile(r"p|tarde|noite|noche")
 _LATER_HALF = pattern(r" ?(?:-|<joint>) ?\d\d?(?::\d\d)? ?(<half_day>)")
 _BEFORE = pattern(
-    r"(?:(?P<currency>(?:\$|€|£|\b<currency>)[ *-]{0,3})|(?P<key>\w+)\\?\": ?[\[\\\"]{0,3}-?"
+    r"(?:(?P<currency>(?:\$|€|£|\b<currency>)[ *-]{0,3})"
     r"|(?P<ending>(?:\b<ending>:?|[*•x]{3}) ?\**)|(?P<label>(?:#|\b<label>[.:]{0,2} ?)\**)|(?P<day>\bdia )"
     r"|(?P<at>\b<at_hour> )|(?P<price>\b<price>:? \**)|(?P<deadline>\b<deadline> (?:\d+ ?(?:-|<joint>) ?)?))$"
 )
+_KEY = re.compile(r'"(?P<key>\w+)\\?": ?[\[\\"]{0,3}-?$')
 _AFTER = pattern(
     r"(?P<thousands> mil\b(?: de)?)? ?(?:(?P<currency>€|<currency_after>\b)|(?P<percent>%|por ?ci?ento|percent)"
     r"|(?P<working><working_days>\b)|(?P<period>-?<period>\b)|(?P<unit><unit>\b|x\b)"
@@ -165,7 +166,7 @@ def _code(found: re.Match[str]) -> Figure:
     gives = (*_of_code(whole), *(("code", part) for part in (*parts, digits)))
     # Shorter ones are names, such as "B12" and "covid-19".
     is_code = len(digits) > 2 or (len(parts) == 1 and len(whole) > 4)
-    return Figure("code", *found.span(), _for_code(whole) if is_code else (), gives)
+    return Figure("code", *found.span(), _for_code(whole, international=found[0][0] == "+") if is_code else (), gives)
 
 
 def _of_code(code: str) -> tuple[Value, ...]:
@@ -174,21 +175,22 @@ def _of_code(code: str) -> tuple[Value, ...]:
     return (("code", code.lstrip("0")), ("ending", code[-4:]), *(("code", code[-size:]) for size in tails))
 
 
-def _for_code(code: str) -> tuple[Value, ...]:
-    national = [code[size:] for size in (1, 2, 3) if code.isdigit() and len(code) - size >= 10]
+def _for_code(code: str, *, international: bool = False) -> tuple[Value, ...]:
+    national = [code[size:] for size in (1, 2, 3) if international and len(code) - size >= PHONE_DIGITS + 1]
     return tuple(("code", each) for each in (code.lstrip("0"), *national))
 
 
 def _before(found: re.Match[str]) -> re.Match[str] | None:
-    return _BEFORE.search(found.string, max(0, found.start() - REACH), found.start())
+    reach = found.string, max(0, found.start() - REACH - 16), found.start()
+    return _KEY.search(*reach) or _BEFORE.search(found.string, max(0, found.start() - REACH), found.start())
 
 
 def _number(found: re.Match[str]) -> Figure:
     written, span, lead, trail = found[0], found.span(), _before(found), _AFTER.match(found.string, found.end())
     before, after = lead and lead.lastgroup, trail and trail.lastgroup
-    key = (lead and lead["key"]) or ""
+    key = lead["key"] if lead and before == "key" else ""
     scale = 1000 if trail and trail["thousands"] else 1
-    values = [value * scale for value in _hundredths(written)] if scale == 1 else [_hundredths(written)[0] * scale]
+    values = [value * scale for value in _hundredths(written)]
     if found.string.startswith("]", found.end()):
         values += [value for part in written.split(",") for value in _hundredths(part)]
     if "cent" in key and "percent" not in key:
@@ -199,7 +201,7 @@ def _number(found: re.Match[str]) -> Figure:
     code = written.replace(".", "")
 
     if "currency" in (before, after):
-        return Figure("amount", *span, amounts[:1], amounts, value)
+        return Figure("amount", *span, amounts[:1] if value else (), amounts[:1], value)
     if after == "percent":
         needs = () if value in (0, 100_00) else (numbers[0], ("number", value // 100))
         return Figure("percent", *span, needs, numbers, value)
@@ -229,6 +231,8 @@ def _number(found: re.Match[str]) -> Figure:
 
 def _hundredths(written: str) -> list[int]:
     """Its readings, the likeliest first."""
+    if written.isdecimal():
+        return [int(written) * 100]
     readings = []
     if grouped := _GROUPED.fullmatch(written):
         whole = re.sub(r"\D", "", written[: grouped.start(2)] if grouped[2] else written)

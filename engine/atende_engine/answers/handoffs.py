@@ -5,16 +5,21 @@ from atende_engine.answers.evidence import Evidence
 from atende_engine.answers.vocabulary import pattern
 
 _MAY_HAND_OFF = pattern(r"transf|encaminh|conect|connect|deriv|\b<staff>")
-_HANDOFF = pattern(
-    r"\b(?:(?:te |lhe |le |lo |la )?<about_to> (?:\w+ )?(?:(?:te|lhe|o|a) <transfer>(?! (?:o|a|os|as|um|uma|el|la) |.{0,9}\d)"
-    r"|<transfer>(?:-?(?:l[oae]|te)| <the_person>)\b(?! (?:o|a|os|as|el|la|the) |.{0,4}\$)|transferi(?:r|ndo)\W*$"
-    r"|(?:<transfer>|<summon>)\S*(?: \S+){0,4} <staff>\b)"
-    r"|(?:te|le|lo|la) (?:voy a |estoy )?(?:transfier|transferi|deriv)\w*(?! (?:o|a|el|la|los) (?!<staff>)|.{0,9}\d)\b"
-    r"|<transferred>(?: \S+){0,4} <staff>\b|(?:transferi|transferindo|transferring|ve transferred) <the_person>\b"
-    r"|(?:voce|you|usted)(?:'re|'ll| sera| esta sendo| vai ser| foi| are| will| have)(?: now)?(?: being| be| been)?"
-    r" (?:transferid|transferred|encaminhad|direcionad\w+ (?:a|para) (?:\w+ )?<staff>|connected)"
-    r"|<staff>(?: \w+){0,3} (?:<will> (?:\w+ ){0,2}(?:<attend>|(?P<later><contact>))|<will_attend>|(?P<soon><will_contact>)))"
-)
+_TO_STAFF = r"(?: <the_person>)?(?: over| through| agora| now)?(?: <toward>)?(?: <whichever>){0,4} <staff>\b"
+_NOT_OF_MONEY = r"\b(?! (?:o|a|os|as|um|uma|el|la|los|the) |.{0,6}[$\d])"
+_WAYS = [
+    rf"<about_to> (?:<adverb> |precisar |need to )?(?:te |lhe |o |a )?(?:<transfer>|<summon>)<to_you>?{_TO_STAFF}",
+    rf"<about_to> (?:<adverb> |precisar )?(?:(?:te|lhe|o|a) <transfer>|<transfer>(?:<to_you>| <the_person>)){_NOT_OF_MONEY}",
+    r"<about_to> (?:transferi(?:r|ndo)(?: agora)?\W*$|(?:fazer|realizar) a transferencia (?:para|do) (?:\w+ )?(?:<staff>|atendimento))",
+    rf"(?:te|le|lo|la) (?:voy a |estoy )?(?:transfiro|transfiero|transferi|transferir|transfiriendo|derivo){_NOT_OF_MONEY}",
+    rf"<transferred>{_TO_STAFF}|(?P<forwarded>encaminhei|repassei|forwarded){_TO_STAFF}",
+    rf"(?:transferi|transferindo|transferring|ve transferred|while i transfer) <the_person>{_NOT_OF_MONEY}",
+    r"(?:voce|you|usted)(?:'re|'ll| <will_be>| esta sendo| foi| are| have)(?: now| being| be| been){0,2}"
+    rf" (?:transferid[oa]|transferred|(?:atendid|encaminhad|direcionad|connecte)\w+{_TO_STAFF})",
+    r"<staff>(?: (?!nao|no )\w+){0,3} (?:<will> (?:(?!not)\w+ ){0,2}(?:<attend>|(?P<later><contact>))"
+    r"|<will_attend>|(?P<soon><will_contact>))",
+]
+_HANDOFF = pattern(rf"\b(?:{'|'.join(_WAYS)})")
 _OFFER = pattern(r"\b<offering>\b")
 _TRANSFER_TOOL = pattern(r"hand_?(?:off|over)|escala|(?:transfer|encaminh|deriv|cham|call|request|connect)\w*?<staff>")
 
@@ -23,8 +28,8 @@ def false_handoffs(message: str, evidence: Evidence) -> list[str]:
     text = plain(message)
     if not _MAY_HAND_OFF.search(text):
         return []
-    effects = [line.partition(" ")[0].lower() for line in (*evidence.done, *evidence.done_earlier)]
-    if any(_TRANSFER_TOOL.search(action) for action in effects):
+    actions = [line.partition(" ")[0].lower() for line in (*evidence.done, *evidence.done_earlier)]
+    if any(_TRANSFER_TOOL.search(action) for action in actions):
         return []
     return [
         clause.sentence
@@ -32,7 +37,6 @@ def false_handoffs(message: str, evidence: Evidence) -> list[str]:
         if not clause.conditional
         for found in _HANDOFF.finditer(clause.text)
         if not clause.denies(found.start()) and not _OFFER.search(clause.text, 0, found.start())
-        if not {"nao", "not", "no"} & set(found[0].split()[:-2])
-        # Someone may well get in touch later about what was written down, or forwarded.
-        if not (effects and (found["later"] or found["soon"] or found[0].startswith(("encaminhei", "repassei"))))
+        # Someone may well get in touch later about what was written down or sent on.
+        if not (actions and (found["later"] or found["soon"] or found["forwarded"]))
     ]

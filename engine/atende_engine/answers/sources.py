@@ -23,7 +23,7 @@ _LIST_MARK = re.compile(r"(?m)^[ *#]{0,8}\d{1,3}[.)]\**\s")
 _EXAMPLE = pattern(r"(?:\(<example>|\bformato?\b)[^()\n]{0,16}$")
 _CALCULATES = pattern(r"\b<calculating>|[=+%\u00d7]|\dx")
 _EACH = pattern(r"\b<each>\b")
-_LETTER_CODE = pattern(r"(?i:\b<letter_code>)[: *\"'`#]{1,5}([A-Z]{5,20})\b")
+_LETTER_CODE = pattern(r"(?i:\b<letter_code>(?: (?:é|es|is))?)[: *\"'`#]{1,5}([A-Z]{5,20})\b")
 
 
 class _Known:
@@ -64,7 +64,7 @@ def _sources(evidence: Evidence) -> Iterator[str]:
     """The likeliest to hold a figure come first."""
     said = [words.text for words in evidence.said]
     for texts in (evidence.done, said, evidence.errors, evidence.results, evidence.done_earlier, evidence.texts):
-        yield from reversed(texts)
+        yield from dict.fromkeys(reversed(texts))
 
 
 def _read(evidence: Evidence) -> Iterator[Sequence[Value]]:

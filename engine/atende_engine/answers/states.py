@@ -1,0 +1,59 @@
+"""Reads what state a record is in, from a folded line of the evidence. Its JSON may be cut short, so is not parsed."""
+
+import re
+from collections.abc import Sequence
+
+from atende_engine.answers.vocabulary import TABLES, either, pattern
+
+STATES = {deed: re.compile(rf"(?<![a-z]){either(table['states'])}") for deed, table in TABLES["deeds"].items()}
+
+_SET_FIELD = re.compile(r'"(\w{1,40})": ?(?:"([^"]{1,40})"|true|[1-9{]|\[(?!\]))')
+_STAMP = pattern("<stamp>")
+_NO_STATE = pattern("<no_state>")
+_DENIED = re.compile(r"(?:nao|not?)\b")
+_STATUS = re.compile(r"status|situac|estado|state")
+_MOMENT = pattern(r'"(?!<stamp>)\w+": ?"[^"]{0,20}?(?:\d-\d\d-\d\d|\d/\d\d|\d:\d\d|\dh)')
+_BOOKING = pattern("<booking>")
+_FREE_SLOTS = pattern(r'^\S*<free_slots>|"\w{0,20}<free_slots>\w{0,20}"(?!: ?false)')
+
+
+def states_of(record: str) -> set[str]:
+    """The deeds that its short values and the names of its set fields tell of. Long values are prose, as a policy."""
+    told = " ".join(
+        f"{'' if _STAMP.match(key) else key} {value}"
+        for key, value in set(_SET_FIELD.findall(record))
+        if not _NO_STATE.search(key) and not _DENIED.match(value)
+    )
+    return {deed for deed, state in STATES.items() if state.search(told)}
+
+
+def is_about_a_booking(record: str) -> bool:
+    return bool(_MOMENT.search(record) or _BOOKING.search(record))
+
+
+def shows(record: str, deed: str) -> bool:
+    if deed == "book" and _FREE_SLOTS.search(record):
+        return False
+    states = states_of(record)
+    if deed in states or deed not in ("book", "confirm"):
+        return deed in states
+    # A booking often has no status: that it exists is enough.
+    if "cancel" in states:
+        rows = [row for row in _rows(record) if _STATUS.search(row)]
+        return any(_MOMENT.search(row) and "cancel" not in states_of(row) for row in rows)
+    booking = _MOMENT.search(record) or (_BOOKING.search(record) and "[]" not in record and "record" in states)
+    return bool(booking) and not _FREE_SLOTS.search(record)
+
+
+def with_codes(codes: Sequence[str], records: list[str]) -> list[str]:
+    """The records with one of the codes, if there are any; of a list, only those rows."""
+    found = []
+    for record in records:
+        if any(code in record for code in codes):
+            rows = [row for row in _rows(record) if any(code in row for code in codes) and _STATUS.search(row)]
+            found += [f"{record.partition(' ')[0]} {row}" for row in rows] or [record]
+    return found or records
+
+
+def _rows(record: str) -> list[str]:
+    return re.findall(r"\{[^{}]*\}", record)
