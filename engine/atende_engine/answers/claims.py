@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from atende_engine.answers.clauses import Clause, clauses, plain, waits_for_reply
+from atende_engine.answers.clauses import Clause, clauses, is_only, plain, waits_for_reply
+from atende_engine.answers.verbs import VERBS
 from atende_engine.answers.vocabulary import TABLES, either, pattern
 
 Voice = Literal["new", "own", "state", "future"]
@@ -20,41 +22,17 @@ class Claim(NamedTuple):
     sentence: str
 
 
-def _verbs() -> dict[str, tuple[str, str]]:
-    """Each form of each verb, with its deed and its tense."""
-    endings = {
-        "past": "ei",
-        "plural": "amos",
-        "reflexive": "ou aron",
-        "participle": "ado ada ados adas",
-        "plain": "ar arlo arla arle",
-        "ongoing": "ando",
-    }
-    verbs = {}
-    for deed, table in TABLES["deeds"].items():
-        for verb in table["verbs"].split():
-            stem = verb[:-2]
-            for tense, listed in endings.items():
-                for ending in listed.split():
-                    if verb.endswith("ar"):
-                        spelled = re.sub("g$", "gu", re.sub("c$", "qu", stem)) if ending == "ei" else stem
-                        verbs[spelled + ending] = verbs[re.sub("z$", "c", spelled) + ending] = deed, tense
-                    else:
-                        regular = verb[-2:] + ending[2:] if tense == "plain" else "i" + ending[1:]
-                        verbs[stem + ("i" if ending == "ei" else regular)] = deed, tense
-        for verb in table["english"].split():
-            stem = verb.removesuffix("e")
-            for spelled in (stem, stem + stem[-1]):
-                verbs |= {spelled + "ed": (deed, "participle"), spelled + "ing": (deed, "ongoing")}
-            verbs[verb] = deed, "plain"
-        for tense in ("past", "participle"):
-            verbs |= dict.fromkeys(table.get(tense, "").split(), (deed, tense))
-    return verbs
+class _Phrase(NamedTuple):
+    verb: str
+    voice: Voice
+    start: int
 
 
-_VERBS = _verbs()
 _WORD = re.compile(r"[a-z]+")
-_ONLY_DONE = pattern(r"\W*(?:<ready>\W*)+")
+_LONGEST_LEAD = 60
+_READY = re.compile(r"\W*(?:pronto|prontinho|listo)(?:, \w+)?(?:[.!]|[^\w?:]*$)")
+_INTERJECTION = re.compile(r"[^\w:-]*(?:\w+(?: \w+)?, ){0,2}")
+_CONFIRMS_A_MATTER = pattern(r"\W*$| (?:\w+ ){0,2}<matter>")
 _FRESH = pattern(r"^\W*<ready>\b|\b<just_now>\b")
 _NOW = pattern(r"\b<now>\b")
 _ALREADY = pattern(r"\b(?:ja|ya|already|sim|yes)\b")
@@ -63,13 +41,17 @@ _WE = re.compile(r"vamos|iremos|we\b")
 _PAST = re.compile(r"foi|foram|fue|was|were|ha[sn]? |have")
 _IMPERSONAL = pattern(r"\b<impersonal>")
 _THEN_DENIED = re.compile(r" (?:e|y|and) (?:\S+ ){0,3}(?:nao|not|no (?:se|fue|pudo)|\w+n't)\b.*")
-_FIGURATIVE = pattern(r"\w+ (?:\w+ ){0,2}?<figurative>\b")
+_FIGURATIVE = {
+    deed: re.compile(rf" (?:\w+ ){{0,2}}{either(table['figurative'])}\b")
+    for deed, table in TABLES["deeds"].items()
+    if "figurative" in table
+}
 _LEADS: dict[str, re.Pattern[str]] = {
     name: pattern(rf"(?:{lead})(?:<adverb> ){{0,2}}(?:te |lhe |o |a )?$")
     for name, lead in {
         "own": r"\b(?:<i_have>) ",
         "just": r"\b(?:acab(?:ei|o|amos) de|consegui|(?:i|we) (?:was able|were able|managed) to) ",
-        "passive": r"(?:\b<was>|'s|'re) (?:<adverb> )?(?:been |sido |being |sendo |siendo )?",
+        "participle": r"(?:\b<was>|'s|'re) (?:<adverb> )?(?:been |sido |being |sendo |siendo )?",
         "future": r"\b<will_be> ",
         "promise": r"\b(?:<about_to>) (?:<adverb> )?(?:go ahead and |proceed to )?",
         "reflexive": r"\bse (?:le |te )?",
@@ -79,7 +61,7 @@ _LEADS: dict[str, re.Pattern[str]] = {
 _HEADLINE = pattern(
     r"\W*(?:<ready> )?(?:tudo |todo |all |successfully |(?P<what>(?:<your> )?<matter>s? (?:\S*\d\S* |de \w+ )?))?"
 )
-_HEADLINE_END = pattern(r"\W*$| (?:com sucesso|con exito|successfully|para|pra|for|e|y|and)\b")
+_HEADLINE_END = pattern(r"\W*$| (?:com sucesso|con exito|successfully|para|pra|for|com|con|with|e|y|and)\b")
 _NOUNS = {
     deed: pattern(rf"\b{either(table['nouns'])}\b") for deed, table in TABLES["deeds"].items() if "nouns" in table
 }
@@ -87,74 +69,103 @@ _NOUNS = {
 
 def claims(message: str) -> Iterator[Claim]:
     text = plain(message)
-    if _ONLY_DONE.fullmatch(text[:80]):
+    if is_only(_READY, text):
         yield Claim("do", "new", "", text)
-    if _VERBS.keys().isdisjoint(_WORD.findall(text)):
+    if VERBS.keys().isdisjoint(_WORD.findall(text)):
         return
     waits = waits_for_reply(text)
     for clause in clauses(text):
-        verbs = [word for word in _WORD.finditer(clause.text) if word[0] in _VERBS]
-        voiced: list[tuple[re.Match[str], Voice, int]] = []
-        for verb in verbs:
-            if found := _voice(clause, verb, waits, voiced[-1][1] if voiced else None):
-                voiced.append((verb, *found))
-        for at, (verb, voice, start) in enumerate(voiced):
-            end = voiced[at + 1][2] if at + 1 < len(voiced) else len(clause.text)
-            about = _THEN_DENIED.sub("", clause.text[start if at else 0 : end])
-            deed = _VERBS[verb[0]][0]
-            if deed in ("do", "confirm", "record"):
-                # "Fiz o cancelamento" is a cancellation.
-                named = [(found.start(), name) for name, nouns in _NOUNS.items() if (found := nouns.search(about))]
-                deed = min(named)[1] if named else deed
-            if not (deed == "book" and voice == "state" and _IMPERSONAL.search(about)):
-                yield Claim(deed, voice, about, clause.sentence)
+        phrases: list[_Phrase] = []
+        for verb in _WORD.finditer(clause.text):
+            if verb[0] in VERBS and not _is_figurative(verb):
+                phrase = _active(clause, verb) or _promise(clause, verb, waits) or _passive(clause, verb)
+                phrase = phrase or _bare(clause, verb, phrases[-1].voice if phrases else None)
+                if phrase and not clause.denies(phrase.start):
+                    phrases.append(phrase)
+        bounds = [0, *(phrase.start for phrase in phrases[1:]), len(clause.text)]
+        for phrase, (start, end) in zip(phrases, pairwise(bounds), strict=False):
+            about = _THEN_DENIED.sub("", clause.text[start:end])
+            if not (phrase.voice == "state" and _IMPERSONAL.search(about)):
+                yield Claim(_deed(phrase.verb, about), phrase.voice, about, clause.sentence)
 
 
-def _voice(clause: Clause, verb: re.Match[str], waits: bool, previous: Voice | None) -> tuple[Voice, int] | None:
-    """How the verb is claimed, and where its phrase starts; None if it claims nothing."""
-    (deed, tense), text, at = _VERBS[verb[0]], clause.text, verb.start()
-    fresh = bool(_FRESH.search(clause.sentence))
-    own: Voice = "new" if fresh else "own"
+def _deed(verb: str, about: str) -> str:
+    """A vague verb takes its deed from a noun: "fiz o cancelamento" is a cancellation."""
+    deed = VERBS[verb][0]
+    if deed not in ("do", "confirm", "record"):
+        return deed
+    named = [(found.start(), name) for name, nouns in _NOUNS.items() if (found := nouns.search(about))]
+    return min(named)[1] if named else deed
 
-    def after(lead: str) -> int | None:
-        found = _LEADS[lead].search(text, max(0, at - 60), at)
-        return found.start() if found else None
 
-    voice: Voice
-    if tense == "past" or (tense == "plural" and (fresh or _ALREADY.search(text, 0, at))):
-        voice, start = own, at
-    elif tense == "participle" and (found := after("own")) is not None:
-        voice, start = own, found
-    elif tense == "plain" and (found := after("just")) is not None:
-        voice, start = "new", found
-    elif tense in ("plain", "ongoing") and (found := after("promise")) is not None:
-        if clause.conditional or deed == "confirm" or (waits and tense == "plain" and not _NOW.search(text)):
-            return None
-        # "We will send you a receipt" is the business's way, and not this answer's doing.
-        voice, start = "future" if _WE.match(text, found) and not _NOW.search(text) else "new", found
-    elif tense == "participle" and (found := after("future")) is not None and not clause.conditional:
-        voice, start = "future", found
-    elif (
-        tense in ("participle", "reflexive")
-        and (found := after("passive" if tense == "participle" else tense)) is not None
-    ):
-        habit = text.startswith(("is ", "are "), found) and deed not in ("book", "cancel", "confirm") and not fresh
-        subject = _THEIRS.search(text[:found]) or tense == "reflexive"
-        if not subject or habit or (clause.conditional and not fresh and not _PAST.match(text, found)):
-            return None
-        voice, start = own if _FRESH.match(clause.sentence) else "state", found
-    elif tense == "participle" and previous and (found := after("joined")) is not None:
-        voice, start = previous, found
-    elif (
-        tense == "participle"
-        and (headline := _HEADLINE.fullmatch(re.split(" (?:e|y|and) ", text[:at])[-1] if previous else text[:at]))
-        and _HEADLINE_END.match(text, verb.end())
-    ):
-        # After a label, as in "Status: cancelado", the word describes a record.
-        opens = clause.sentence.lstrip("¡ ").startswith(text) or fresh
-        if not opens or clause.conditional or f"{text}:" in clause.sentence:
-            return None
-        voice, start = "state" if headline["what"] and not fresh and "!" not in text else "new", at
-    else:
+def _is_figurative(verb: re.Match[str]) -> bool:
+    words = _FIGURATIVE.get(VERBS[verb[0]][0])
+    return bool(words and words.match(verb.string, verb.end()))
+
+
+def _lead(name: str, verb: re.Match[str]) -> re.Match[str] | None:
+    return _LEADS[name].search(verb.string, max(0, verb.start() - _LONGEST_LEAD), verb.start())
+
+
+def _active(clause: Clause, verb: re.Match[str]) -> _Phrase | None:
+    """As in "cancelei", "I have cancelled" and "acabei de cancelar"."""
+    deed, tense = VERBS[verb[0]]
+    if deed == "confirm" and not _CONFIRMS_A_MATTER.match(clause.text, verb.end()):  # Otherwise it means "checked".
         return None
-    return None if clause.denies(start) or _FIGURATIVE.match(text, at) else (voice, start)
+    fresh = _FRESH.search(clause.sentence)
+    voice: Voice = "new" if fresh else "own"
+    # "Enviamos" is also the present tense.
+    if tense == "past" or (tense == "plural" and (fresh or _ALREADY.search(clause.text, 0, verb.start()))):
+        return _Phrase(verb[0], voice, verb.start())
+    if tense == "participle" and (lead := _lead("own", verb)):
+        return _Phrase(verb[0], voice, lead.start())
+    if tense == "plain" and (lead := _lead("just", verb)):
+        return _Phrase(verb[0], "new", lead.start())
+    return None
+
+
+def _promise(clause: Clause, verb: re.Match[str], waits: bool) -> _Phrase | None:
+    """As in "vou cancelar", "I am cancelling" and "será cancelado". Nothing runs after an answer to keep it."""
+    deed, tense = VERBS[verb[0]]
+    if clause.conditional or deed == "confirm":
+        return None
+    if tense == "participle" and (lead := _lead("future", verb)):
+        return _Phrase(verb[0], "future", lead.start())
+    if tense not in ("plain", "ongoing") or not (lead := _lead("promise", verb)):
+        return None
+    if tense == "ongoing" or _NOW.search(clause.text):
+        return _Phrase(verb[0], "new", lead.start())
+    # "We will send you a receipt" is the business's way, and not this answer's doing.
+    return None if waits else _Phrase(verb[0], "future" if _WE.match(lead[0]) else "new", lead.start())
+
+
+def _passive(clause: Clause, verb: re.Match[str]) -> _Phrase | None:
+    """As in "foi cancelado", "está agendado" and "se canceló"."""
+    deed, tense = VERBS[verb[0]]
+    if tense not in ("participle", "reflexive") or not (lead := _lead(tense, verb)):
+        return None
+    if tense == "participle" and not _THEIRS.search(clause.text[: lead.start()]):
+        return None
+    habit = lead[0].startswith(("is ", "are ")) and deed not in ("book", "cancel", "confirm")
+    if (habit or (clause.conditional and not _PAST.match(lead[0]))) and not _FRESH.search(clause.sentence):
+        return None
+    return _Phrase(verb[0], "new" if _FRESH.match(clause.sentence) else "state", lead.start())
+
+
+def _bare(clause: Clause, verb: re.Match[str], previous: Voice | None) -> _Phrase | None:
+    """As in "Agendado!" and "Pedido cancelado", or the second verb of "I have updated it and sent it"."""
+    if VERBS[verb[0]][1] != "participle":
+        return None
+    if previous and (lead := _lead("joined", verb)):
+        return _Phrase(verb[0], previous, lead.start())
+    before = clause.text[: verb.start()]
+    headline = _HEADLINE.fullmatch(re.split(" (?:e|y|and) ", before)[-1] if previous else before)
+    if not headline or not _HEADLINE_END.match(clause.text, verb.end()) or clause.conditional:
+        return None
+    fresh = _FRESH.search(clause.sentence)
+    # In a list or after a label, as in "Status: cancelado", the word describes a record.
+    opening, _, rest = clause.sentence.partition(clause.text)
+    if rest.startswith(":") or not (fresh or _INTERJECTION.fullmatch(opening)):
+        return None
+    plainly_told = headline["what"] and not fresh and "!" not in clause.text
+    return _Phrase(verb[0], "state" if plainly_told else "new", verb.start())

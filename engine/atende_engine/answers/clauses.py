@@ -9,10 +9,11 @@ from atende_engine.answers.vocabulary import folded, pattern
 LONGEST_CLAUSE = 400
 """A longer one is cut, which bounds the work on each."""
 
-_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[.!?]*")
+_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w)|(?:(?<=\b[dsm]r)|(?<=\b[ds]ra)|(?<=\bms))\.)+[.!?]*")
 _BREAK = pattern(r"[,;:](?!\d)|\u2014| - |\b<but>\b|(?=¿)")
 _ASIDE = re.compile(r" ?\([^()]{0,200}\)")
 _CODE = re.compile(r"#\w+")
+_TAG = re.compile(r"\W*(?:certo|ne|correto|e isso|verdad|cierto|right|correct)\W*")
 _DECORATION = re.compile(r"[*_`\"]")
 # Folded, the Spanish "agendé" (I booked) would be "agende" (book!), and "canceló" would be "cancelo".
 _SPANISH_PAST = re.compile(r"(?<=\w{3})(?:(é)|ó)\b")
@@ -31,7 +32,9 @@ class Clause(NamedTuple):
     def denies(self, at: int) -> bool:
         """Whether the words before that place deny or only suppose what comes next."""
         lead = self.text[:at]
-        return bool(_DENIED.search(re.split(r" (?:e|y|and) (?=(?:ja |ya )?$)", lead)[-1]) or _SUPPOSED.search(lead))
+        return bool(
+            _DENIED.search(re.split(r" (?:e|y|and|eu|yo) (?=(?:ja |ya )?$)", lead)[-1]) or _SUPPOSED.search(lead)
+        )
 
 
 def plain(message: str) -> str:
@@ -49,12 +52,19 @@ def clauses(text: str) -> Iterator[Clause]:
         conditional = any(_SUPPOSED.search(part) and not _COURTESY.search(part) for part in parts)
         if sentence.endswith("?"):
             # In "Cancelei, quer mais algo?" only the end asks; in "Foi cancelado, certo?" all of it does.
-            parts = parts[:-1] if len(parts[-1].split()) > 1 else []
+            parts = [] if _TAG.fullmatch(parts[-1]) else parts[:-1]
         for part in parts:
             for start in range(0, len(part), LONGEST_CLAUSE):
                 yield Clause(
                     part[start : start + LONGEST_CLAUSE].strip(), sentence[:LONGEST_CLAUSE].strip(), conditional
                 )
+
+
+def is_only(opening: re.Pattern[str], text: str) -> bool:
+    """Whether the message is that opening, followed by nothing but "anything else?"."""
+    return bool(opening.match(text)) and all(
+        _COURTESY.search(sentence) or not re.search(r"\w", sentence) for sentence in _SENTENCE.findall(text)[1:]
+    )
 
 
 def waits_for_reply(text: str) -> bool:

@@ -84,7 +84,8 @@ class _Facts:
             # Any record was made at some time, so it must be one of the thing that the claim names.
             subjects = [subject for subject in _SUBJECTS.values() if subject.search(claim.about)]
             records = [record for record in records if any(subject.search(record) for subject in subjects)]
-        showing = (record for record in records if self._shows(record, claim.deed))
+        deed = "book" if claim.deed == "confirm" and _SUBJECTS["booking"].search(claim.about) else claim.deed
+        showing = (record for record in records if self._shows(record, deed))
         return any(_has_its_hours(claim, [record]) for record in showing)
 
 

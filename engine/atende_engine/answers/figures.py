@@ -44,7 +44,7 @@ _FIGURE = pattern(
     rf"|(?P<day_first>(?P<days>(?:\d\d?(?:, | ?- ?| <joint> )){{0,6}}\d\d?){_ORDINAL} (?:de |of )?"
     rf"(?P<month>(?:(?<=de )|(?!out |set |may [a-z]{{2,}}))<month>)\b(?:\.?,? (?:del? )?(?P<year>{_YEAR}))?)"
     r"|(?P<clock>(?P<hour>[01]?\d|2[0-4])(?:(?:[:h]|\.(?=\d\d ?[ap]\.?m))(?P<minute>[0-5]\d)(?::\d\d)?"
-    r"(?: ?(?:h|hs|min)\b)?|(?P<hours> ?(?:h|hs|hrs?|horas?)\b)|(?= ?<half_day>))(?: ?(?P<half><half_day>))?)(?![a-z0-9])"
+    r"(?: ?(?:h|hs|min)\b)?| ?(?:h|hs|hrs?|horas?)\b|(?= ?<half_day>))(?: ?(?P<half><half_day>))?)(?![a-z0-9])"
     r"|(?P<number>(?:\d{1,3}(?: \d{3})+(?=,\d\d)|\d{1,15}+)(?:[.,]\d{1,18}+){0,20}+)"
     r"(?:(?=<unit>\b|<currency_after>\b|[a-z]\b|x\d)|(?![a-z0-9_]|-\d{4}|-[0-9a-f]{4}-|(?<=\d{5})-\d{1,3}\b)))"
     rf"|(?P<month_first>(?P<its_month><month>)\.? (?P<its_days>\d\d?(?:{_ORDINAL}(?: ?- ?| <joint> )\d\d?(?! ?[ap]m))?)"

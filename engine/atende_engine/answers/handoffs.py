@@ -9,10 +9,12 @@ _TO_STAFF = r"(?: <the_person>)?(?: over| through| agora| now)?(?: <toward>)?(?:
 _NOT_OF_MONEY = r"\b(?! (?:o|a|os|as|um|uma|el|la|los|the) |.{0,6}[$\d])"
 _WAYS = [
     rf"<about_to> (?:<adverb> |precisar |need to )?(?:te |lhe |o |a )?(?:<transfer>|<summon>)<to_you>?{_TO_STAFF}",
-    rf"<about_to> (?:<adverb> |precisar )?(?:(?:te|lhe|o|a) <transfer>|<transfer>(?:<to_you>| <the_person>)){_NOT_OF_MONEY}",
-    r"<about_to> (?:transferi(?:r|ndo)(?: agora)?\W*$|(?:fazer|realizar) a transferencia (?:para|do) (?:\w+ )?(?:<staff>|atendimento))",
-    rf"(?:te|le|lo|la) (?:voy a |estoy )?(?:transfiro|transfiero|transferi|transferir|transfiriendo|derivo){_NOT_OF_MONEY}",
-    rf"<transferred>{_TO_STAFF}|(?P<forwarded>encaminhei|repassei|forwarded){_TO_STAFF}",
+    r"<about_to> (?:<adverb> |precisar )?"
+    rf"(?:(?:te|lhe|o|a) <transfer>|<transfer>(?:<to_you>| <the_person>)){_NOT_OF_MONEY}",
+    r"<about_to> transferi(?:r|ndo)(?: agora)?\W*$",
+    r"<about_to> (?:fazer|realizar) a transferencia (?:para|do) (?:\w+ )?(?:<staff>|atendimento)",
+    rf"(?:te|le|lo|la) (?:voy a |estoy )?(?:transfie?ro|transferir?|transfiriendo|derivo){_NOT_OF_MONEY}",
+    rf"<transferred>{_TO_STAFF}|(?P<forwarded>encaminhei|repassei|foi encaminhad[oa]|forwarded){_TO_STAFF}",
     rf"(?:transferi|transferindo|transferring|ve transferred|while i transfer) <the_person>{_NOT_OF_MONEY}",
     r"(?:voce|you|usted)(?:'re|'ll| <will_be>| esta sendo| foi| are| have)(?: now| being| be| been){0,2}"
     rf" (?:transferid[oa]|transferred|(?:atendid|encaminhad|direcionad|connecte)\w+{_TO_STAFF})",

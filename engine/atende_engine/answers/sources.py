@@ -21,7 +21,7 @@ MAX_COUNT = 60
 _MAY_HOLD_FIGURE = re.compile(r"[\d@]|://|www\.")
 _LIST_MARK = re.compile(r"(?m)^[ *#]{0,8}\d{1,3}[.)]\**\s")
 _EXAMPLE = pattern(r"(?:\(<example>|\bformato?\b)[^()\n]{0,16}$")
-_CALCULATES = pattern(r"\b<calculating>|[=+%\u00d7]|\dx")
+_CALCULATES = pattern(r"\b<calculating>|[=+%\u00d7]|\dx|\bx ?\d")
 _EACH = pattern(r"\b<each>\b")
 _LETTER_CODE = pattern(r"(?i:\b<letter_code>(?: (?:é|es|is))?)[: *\"'`#]{1,5}([A-Z]{5,20})\b")
 

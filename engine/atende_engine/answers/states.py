@@ -14,6 +14,7 @@ _DENIED = re.compile(r"(?:nao|not?)\b")
 _STATUS = re.compile(r"status|situac|estado|state")
 _MOMENT = pattern(r'"(?!<stamp>)\w+": ?"[^"]{0,20}?(?:\d-\d\d-\d\d|\d/\d\d|\d:\d\d|\dh)')
 _BOOKING = pattern("<booking>")
+_ORDER = re.compile(either(TABLES["subjects"]["order"]))
 _FREE_SLOTS = pattern(r'^\S*<free_slots>|"\w{0,20}<free_slots>\w{0,20}"(?!: ?false)')
 
 
@@ -37,6 +38,8 @@ def shows(record: str, deed: str) -> bool:
     states = states_of(record)
     if deed in states or deed not in ("book", "confirm"):
         return deed in states
+    if _ORDER.search(record) and not _BOOKING.search(record):
+        return False
     # A booking often has no status: that it exists is enough.
     if "cancel" in states:
         rows = [row for row in _rows(record) if _STATUS.search(row)]
