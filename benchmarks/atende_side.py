@@ -14,6 +14,7 @@ from atende_engine.actions.action import Effect, Params, Result, action
 from atende_engine.actions.context import RunContext
 from atende_engine.engine import Engine, open_engine
 from atende_engine.models.chat import Completion, Prompt, Usage
+from atende_engine.models.profile import HOSTED
 from atende_engine.runs.requests import RunRequest
 from atende_engine.settings import Settings
 from atende_engine.tenancy.customers import Customer, NewCustomer
@@ -24,7 +25,7 @@ from benchmarks.workload import INSTRUCTIONS, rate, scripted_reply
 
 class ScriptedModel:
     name = "scripted:instant"
-    embedded = False
+    profile = HOSTED
 
     async def complete(self, prompt: Prompt) -> Completion:
         return Completion(scripted_reply(prompt.user), Usage(100, 20, 0.0))

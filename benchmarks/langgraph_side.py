@@ -39,7 +39,8 @@ async def empty_step(state: State) -> State:
 
 
 async def answer(state: State) -> State:
-    return {"message": json.loads(scripted_reply(f"Sources: {state['results']}"))["message"]}
+    [step] = json.loads(scripted_reply(f"Step 1: {state['results']}"))["steps"]
+    return {"message": json.loads(step["params"])["message"]}
 
 
 def build() -> StateGraph[State]:

@@ -18,14 +18,15 @@ PLAN = json.dumps(
         "issues": [],
     }
 )
-ANSWER = json.dumps({"language": "pt", "used": [1], "message": MESSAGE})
+RESPONDING = {"action": "respondToUser", "params": json.dumps({"message": MESSAGE, "used": [1]})}
+ANSWER = json.dumps({"language": "pt", "steps": [RESPONDING], "issues": []})
 
 WARM_UP_SECONDS = 1.0
 
 
 def scripted_reply(prompt: str) -> str:
     """An instant model: it answers when it is shown results, and plans otherwise."""
-    return ANSWER if prompt.startswith("Sources:") else PLAN
+    return ANSWER if "Step 1: " in prompt else PLAN
 
 
 def turn(conversation: int) -> dict[str, object]:

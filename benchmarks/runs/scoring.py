@@ -55,7 +55,7 @@ class _OneCall:
     def __init__(self, model: ChatModel) -> None:
         self._model = model
         self.name = model.name
-        self.embedded = model.embedded
+        self.profile = model.profile
         self.replies: list[str] = []
 
     async def complete(self, prompt: Prompt) -> Completion:
@@ -90,16 +90,24 @@ def _converse(case: Case, api: Api, score: Score) -> Json:
         if pause.get("context") != "confirmation":
             reply = next(replies, None)
         else:
-            step = next(step for step in result["steps"] if step["status"] == "interrupted")
-            if expected := next((e for e in unconfirmed if proposes(step, pause["question"], e)), None):
-                unconfirmed.remove(expected)
-            else:
-                score.wrong_writes.append(pause["question"])
-            reply = "sim" if expected else "não"
+            reply = "sim"
+            for step, summary in _proposed(api, result):
+                if expected := next((e for e in unconfirmed if proposes(step, summary, e)), None):
+                    unconfirmed.remove(expected)
+                else:
+                    score.wrong_writes.append(summary)
+                    reply = "não"
         if reply is None:
             return result
         score.transcript.append(f"> {reply}")
         request = {"intentId": result["intentId"], "continuationInput": {"userResponse": reply}}
+
+
+def _proposed(api: Api, result: Json) -> list[tuple[Json, str]]:
+    """Each effect that a confirmation covers, with the words for it."""
+    nodes = api.call("GET", f"/ai/runs/{result['intentId']}/graph")["nodes"]
+    steps = [node["step"] for node in nodes if node["step"]["status"] in ("interrupted", "pending")]
+    return [(step, step["summary"]) for step in steps if step.get("summary")]
 
 
 def _judge_changes(case: Case, changes: Sequence[Change], score: Score) -> None:

@@ -24,6 +24,7 @@ from atende_engine.models.chat import ChatModel
 from atende_engine.models.embedder import Embedder
 from atende_engine.models.hosted.clients import HostedClients
 from atende_engine.models.registry import open_models
+from atende_engine.planning.planners import Planners
 from atende_engine.privacy.erasure import Erasure
 from atende_engine.privacy.export import Export
 from atende_engine.privacy.people import People
@@ -42,7 +43,6 @@ from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import Routers
 from atende_engine.routing.trials import Trials
 from atende_engine.runs.journal import Journal
-from atende_engine.runs.planning.prompter import Prompter
 from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Worker
@@ -66,11 +66,12 @@ from atende_engine.turns.answering import Answering
 from atende_engine.turns.approvals import Approvals
 from atende_engine.turns.desk import Desk
 from atende_engine.turns.external import ExternalAgents
+from atende_engine.turns.lapses import Lapses
 from atende_engine.turns.ledger import Ledger
 from atende_engine.turns.pipeline import Turns
 from atende_engine.turns.queue import Queue
 from atende_engine.turns.rehearsal import Rehearsals
-from atende_engine.turns.sessions import Sessions
+from atende_engine.turns.sessions import LAPSE_JOB, Sessions
 from atende_engine.url_guard import UrlGuard
 
 
@@ -171,14 +172,17 @@ async def open_engine(
         catalogue: Catalogue = Catalogue(actions, services)
         spent = Spent(vault)
         journal = Journal(db, clock, spent, lease)
-        worker = Worker(journal, catalogue, services, pool, Prompter(embedder), Capacity(settings, "runs"), telemetry)
-        answering = Answering(worker, pool, ExternalAgents(guard, vault))
+        worker = Worker(
+            journal, catalogue, services, pool, Planners(db, embedder), Capacity(settings, "runs"), telemetry
+        )
+        answering = Answering(worker, ExternalAgents(guard, vault))
         sessions, ledger, queue = (
-            Sessions(db, clock, conversations, channels, webhooks),
+            Sessions(db, clock, conversations, channels, webhooks, jobs, worker),
             Ledger(db, spent),
             Queue(leases),
         )
         approvals = Approvals(db, clock, jobs, customers, conversations, sessions, queue, worker)
+        jobs.handle(LAPSE_JOB, Lapses(db, clock, jobs, conversations, sessions, approvals, worker).end, at_once=10)
         runs = Runs(worker, clock, catalogue, conversations, spending)
         people, removal = People(db), Removal(db, spent)
         engine = Engine(
@@ -215,13 +219,14 @@ async def open_engine(
                 approvals,
                 ledger,
                 queue,
+                followups,
             ),
             approvals=approvals,
             spending=spending,
             telemetry=telemetry,
             desk=Desk(clock, conversations, sessions, approvals, ledger, worker),
             refresh=db.refresh,
-            rehearsals=Rehearsals(agents, answering, worker),
+            rehearsals=Rehearsals(clock, agents, answering, worker),
             export=Export(people, conversations, runs, sessions),
             erasure=Erasure(db, clock, people, removal, record_store, queries),
             retention=Retention(db, clock, customers, removal),

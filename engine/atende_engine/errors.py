@@ -8,6 +8,8 @@ from pydantic import ValidationError
 
 class AtendeError(Exception):
     code = "internal"
+    is_lasting = True
+    """Whether the same call would fail again."""
 
     def __init__(self, message: str, *, code: str | None = None, retry_after: int | None = None) -> None:
         super().__init__(message)
@@ -44,6 +46,7 @@ class RateLimited(AtendeError):
 
 class Unavailable(AtendeError):
     code = "unavailable"
+    is_lasting = False
 
 
 class Invalid(AtendeError):

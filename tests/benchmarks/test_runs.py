@@ -1,5 +1,6 @@
 import pytest
 
+from atende_engine.models.profile import EMBEDDED, HOSTED
 from benchmarks.runs.business import example_business
 from benchmarks.runs.cases import SETS, read_set
 from benchmarks.runs.facts import states
@@ -18,7 +19,7 @@ def setting(protocol, **fields):
 def scripted(*replies, embedded=False):
     """An embedded model's writes wait for confirmation."""
     model = ScriptedModel()
-    model.embedded = embedded
+    model.profile = EMBEDDED if embedded else HOSTED
     model.script(*replies)
     return model
 

@@ -3,11 +3,12 @@
 import json
 
 from atende_engine.models.chat import Completion, Usage
+from atende_engine.models.profile import HOSTED
 
 
 class ScriptedModel:
     name = "scripted:model"
-    embedded = False
+    profile = HOSTED
 
     def __init__(self):
         self.replies = []

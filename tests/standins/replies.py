@@ -1,4 +1,4 @@
-"""What a model says to the planner and to the writer of the answer."""
+"""What a model replies to a round's prompt."""
 
 import json
 
@@ -22,5 +22,10 @@ def question_plan(question, *options):
     return plan(("interruptForInput", {"question": question, "options": list(options)}))
 
 
-def answer(message, used=(1,), language="pt"):
+def answer(message, used=(1,), language="pt", **wishes):
+    return plan(("respondToUser", {"message": message, "used": list(used), **wishes}), language=language)
+
+
+def written(message, used=(1,), language="pt"):
+    """The embedded model's answer, which is a call apart."""
     return {"language": language, "used": list(used), "message": message}

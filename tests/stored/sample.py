@@ -38,11 +38,11 @@ EXPORTING = doing(
 TRIAL = NewTrial(text="quero comprar", request_key="00000000-0000-4000-8000-000000000000")
 
 
-def _first_message(name, text):
+def message(name, text, input_id="the-first-message"):
     return TurnRequest.model_validate(
         {
             "turnId": "trn_1",
-            "inputId": "the-first-message",
+            "inputId": input_id,
             "conversation": {"key": name, "channel": "whatsapp"},
             "user": {"ref": f"usr_{name}"},
             "input": {"parts": [{"type": "text", "text": text}]},
@@ -53,5 +53,5 @@ def _first_message(name, text):
     )
 
 
-TURN = _first_message("ana", "Oi, sou de Itaquaquecetuba")
-ERASED_TURN = _first_message("davi", "Bom dia")
+TURN = message("ana", "Oi, sou de Itaquaquecetuba")
+ERASED_TURN = message("davi", "Bom dia")

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from atende_engine.actions.action import Effect, Params, Pause, Question, Result, action
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.conversation import fitting, said_at
+from atende_engine.actions.conversation import fitting
 from atende_engine.actions.extraction import Utterance, extract
 from atende_engine.conversations.conversations import Message
 from atende_engine.errors import Forbidden, Invalid
@@ -144,13 +144,13 @@ def _filled_before(run: RunContext, form: VisibleCollection) -> Json | None:
 
 def _said(run: RunContext, history: list[Message]) -> list[Utterance]:
     """The conversation, and then the asker's words in this run, whole and each as of when it was said."""
-    times = {said.text: said_at(said, run) for said in history if said.run_id == run.run_id}
-    said = [Utterance(each.role, each.text, said_at(each, run)) for each in history if each.run_id != run.run_id]
+    said = [
+        Utterance(each.role, each.text, run.local(each.created_at)) for each in history if each.run_id != run.run_id
+    ]
     if request := run.task.instructions:
-        said.append(Utterance("user", request, times.get(request, run.now)))
+        said.append(Utterance("user", request, run.local(run.task.asked_at)))
     for exchange in run.task.exchanges:
-        answer = "\n".join(filter(None, [exchange.answer, exchange.guidance]))
-        at = times.get(exchange.answer, run.now)
+        answer, at = "\n".join(filter(None, [exchange.answer, exchange.guidance])), run.local(exchange.at)
         said += [Utterance("agent", exchange.question, at), Utterance("user", answer, at)]
     return said
 

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 from zoneinfo import ZoneInfo
 
 from atende_engine.actions.task import Step, Task
@@ -15,7 +15,7 @@ from atende_engine.delivery.mail import Mail, Mailer
 from atende_engine.delivery.web_pages import WebPage, WebSearch
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import Chunk, SearchIndex
-from atende_engine.language import Language, language_of, say
+from atende_engine.language import Language, language_of
 from atende_engine.models.chat import ChatModel, Spend, Usage
 from atende_engine.queries.queries import Queries, QueriesView
 from atende_engine.records.editing import RunRecords
@@ -31,6 +31,7 @@ from atende_engine.tools.tool import Outcome
 
 if TYPE_CHECKING:
     from atende_engine.actions.catalogue import ActionListing
+    from atende_engine.actions.replies import Responded
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,11 @@ class Services:
     tool_servers: ToolServers
 
 
-Gate = Callable[[str, bool], Awaitable[None]]
+class Gate(Protocol):
+    def check(self, summary: str, *, risky: bool, own_lead: bool) -> None:
+        """Raises if the effect must wait for a yes."""
 
-
-async def _no_effects(summary: str, risky: bool) -> None:
-    raise TypeError("only an action declared as a write or an outside effect may have one")
+    async def start(self, summary: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -73,31 +74,47 @@ class RunContext:
     """Counts a model call that was not made through `model`."""
     may_ask: bool
     """Whether an action that lacks a detail may raise `Pause` for it. A caller's plan is run exactly, so it may not."""
-    gate: Gate = _no_effects
+    write_answer: Callable[["RunContext"], Awaitable["Responded"]]
+    """Has the model answer from the steps that have finished."""
+    lead_id: str | None = None
+    """In a conversation, the end user's lead when the run was last taken up."""
+    gate: Gate | None = None
+    """Only a write or an outside effect has one."""
     staged: list[Statement] = field(default_factory=list)
     """A write's changes. They commit with its journal entry; if a guard raises `Conflict`, the action runs again."""
     notes: Json = field(default_factory=dict)
     """Kept across a confirmation, so that what a model worked out is exactly what gets done."""
 
-    async def about_to(self, summary: str, *, risky: bool = False) -> None:
+    def prepare(self, summary: str, *, risky: bool = False, own_lead: bool = False) -> Gate:
+        """The first half of `about_to`, for an action with costly work to do between the yes and its effect."""
+        if not self.gate:
+            raise TypeError("only an action declared as a write or an outside effect may have one")
+        self.gate.check(summary, risky=risky, own_lead=own_lead)
+        return self.gate
+
+    async def about_to(self, summary: str, *, risky: bool = False, own_lead: bool = False) -> None:
         """Call this last before an effect, with what exactly it will do, as an infinitive phrase for the asker.
 
         It returns once the effect may happen. If the asker must confirm first, it raises, and after their yes the
-        action runs again. `risky` asks for that confirmation whatever the plan's origin.
+        action runs again. `risky` asks for that confirmation whatever the plan's origin, and `own_lead` says that the
+        effect only changes the end user's own lead.
         """
-        await self.gate(summary, risky)
+        await self.prepare(summary, risky=risky, own_lead=own_lead).start(summary)
 
     @property
     def language(self) -> Language:
         return self.task.language or language_of(self.audience.customer.locale)
 
     def say(self, text: str, /, **values: object) -> str:
-        return say(text, self.language, **values)
+        return self.audience.customer.say(text, self.language, **values)
 
     @property
     def now(self) -> datetime:
         """In the customer's time zone."""
         return self._services.clock().astimezone(ZoneInfo(self.audience.customer.time_zone))
+
+    def local(self, timestamp: str) -> datetime:
+        return datetime.fromisoformat(timestamp).astimezone(ZoneInfo(self.audience.customer.time_zone))
 
     @property
     def records(self) -> RunRecords:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -11,7 +10,7 @@ from pydantic import Field
 from atende_engine.actions.action import Effect, Params, Result, action
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.evidence import occurs
-from atende_engine.actions.grounding import has_new_figures, strays_from
+from atende_engine.answers.grounding import has_new_figures, strays_from
 from atende_engine.conversations.conversations import Message
 from atende_engine.dates.resolver import Mention, mentions
 from atende_engine.knowledge.words import content_words, language_of, terms, words
@@ -22,12 +21,11 @@ DESCRIBE = prompt_text(__package__, "conversation_metadata")
 INVESTIGATE = prompt_text(__package__, "conversation_question")
 
 MESSAGES_READ = 200
-HOSTED_CHARACTERS, EMBEDDED_CHARACTERS = 40_000, 1_200
 
 
 def fitting(messages: Sequence[Message], run: RunContext) -> list[Message]:
     """As many as the model has room for, taken in the order given, and each cut to a third of that room."""
-    room = EMBEDDED_CHARACTERS if run.model.embedded else HOSTED_CHARACTERS
+    room = run.model.profile.transcript_characters
     longest, kept = room // 3, []
     for message in messages:
         text = clipped(message.text, longest)
@@ -35,10 +33,6 @@ def fitting(messages: Sequence[Message], run: RunContext) -> list[Message]:
             break
         kept.append(replace(message, text=text))
     return kept
-
-
-def said_at(message: Message, run: RunContext) -> datetime:
-    return datetime.fromisoformat(message.created_at).astimezone(run.now.tzinfo)
 
 
 def _numbered(messages: Sequence[Message]) -> str:
@@ -84,9 +78,11 @@ async def extract_metadata(params: Nothing, run: RunContext) -> Metadata:
     stated = {name: getattr(reply, name).strip() for name in StatedLead.model_fields}
     lead = {name: value if occurs(value, own_words) else None for name, value in stated.items()}
     dates = await asyncio.to_thread(
-        lambda: [date for said in shown for date in mentions(said.text, said_at(said, run), run.language)]
+        lambda: [date for said in shown for date in mentions(said.text, run.local(said.created_at), run.language)]
     )
-    is_made_up = run.model.embedded and has_new_figures(reply.summary, "\n".join(said.text for said in shown))
+    is_made_up = run.model.profile.makes_values_up and has_new_figures(
+        reply.summary, "\n".join(said.text for said in shown)
+    )
     return Metadata(
         lead=StatedLead(**lead) if any(lead.values()) else None,
         dates=dates,
@@ -119,7 +115,7 @@ async def investigate(params: Investigate, run: RunContext) -> Finding:
         reply = await ask(run.model, Cited, INVESTIGATE, f"{_numbered(shown)}\nQuestion: {quoted(params.question)}")
         cited = [said for number, said in enumerate(shown, 1) if number in reply.used]
         if cited and (answer := reply.answer.strip()):
-            if run.model.embedded and _goes_beyond(answer, cited, params.question):
+            if run.model.profile.makes_values_up and _goes_beyond(answer, cited, params.question):
                 answer = " ".join(f"“{said.text}”" for said in cited)
             return Finding(answer=answer, message_ids=[said.id for said in cited])
     return Finding(answer=run.say("dont_know"))

@@ -2,7 +2,7 @@
 
 import re
 
-from atende_engine.actions.grounding import has_new_figures
+from atende_engine.answers.grounding import has_new_figures
 from atende_engine.knowledge.words import content_words, language_of, terms, words
 
 _SMALL_NUMBERS = (

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.evidence import is_identifier, occurs
-from atende_engine.actions.grounding import has_new_figures
+from atende_engine.answers.grounding import has_new_figures
 from atende_engine.conversations.conversations import Role
 from atende_engine.dates.resolver import Mention, mentions
 from atende_engine.errors import Invalid
@@ -21,7 +21,7 @@ from atende_engine.records.schemas import Schema
 from atende_engine.shapes import Json
 
 SYSTEM = prompt_text(__package__, "extraction")
-EMBEDDED_SYSTEM = f"{SYSTEM}\n\n{prompt_text(__package__, 'extraction_examples')}"
+WITH_EXAMPLES = f"{SYSTEM}\n\n{prompt_text(__package__, 'extraction_examples')}"
 """With no example, the embedded model leaves the first text field empty whatever was said."""
 
 _MOMENT = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)?[T ]?(?:(?P<time>\d\d:\d\d)(?::00)?(?:Z|[+-]\d\d:\d\d)?)?")
@@ -60,17 +60,17 @@ async def extract(run: RunContext, fields: Mapping[str, Json], said: Sequence[Ut
     evidence = _Evidence(
         text="\n".join(each.text for each in said if each.role == "user"),
         dates=[date for each, found in zip(said, dates, strict=True) if each.role == "user" for date in found],
-        is_strict=run.model.embedded,
+        is_strict=run.model.profile.makes_values_up,
     )
     return await asyncio.to_thread(_checked, proposed, fields, evidence, run)
 
 
 async def _proposal(run: RunContext, fields: Mapping[str, Json], user: str) -> Json:
-    if run.model.embedded:
+    if run.model.profile.takes_any_schema:
         properties = {name: _loose(field) for name, field in fields.items()}
         data = {"type": "object", "properties": properties, "required": list(fields), "additionalProperties": False}
         schema = {"type": "object", "properties": {"data": data}, "required": ["data"], "additionalProperties": False}
-        return (await ask(run.model, _AsObject, EMBEDDED_SYSTEM, user, schema=schema)).data
+        return (await ask(run.model, _AsObject, WITH_EXAMPLES, user, schema=schema)).data
     system = f'{SYSTEM}\nWrite "data" as a string that holds its JSON object.'
     reply = await ask(run.model, _AsText, system, user, max_tokens=4096)
     with suppress(ValueError, RecursionError):

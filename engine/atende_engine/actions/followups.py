@@ -100,18 +100,27 @@ def _from_words(words: str, run: RunContext) -> datetime:
 
 
 def _one_day(words: str, run: RunContext) -> Mention | None:
-    match mentions(words, run.now, run.language):
+    match mentions(words, _when_said(words, run), run.language):
         # A number that is left over is a date that was not understood, and the time alone would mean today.
         case [only] if only.start == only.end and not re.search(r"\d", words.replace(only.text, "")):
             return only
     return None
 
 
+def _when_said(words: str, run: RunContext) -> datetime:
+    """A "tomorrow" from before midnight is today, though its time was asked for and given after."""
+    earlier = reversed(run.task.own_messages) if run.task.exchanges else ()
+    for text, at in earlier:
+        if any(each.text in words and not each.time for each in mentions(text, run.local(at), run.language)):
+            return run.local(at)
+    return run.now
+
+
 def _on_the_day_asked_about(words: str, run: RunContext) -> Mention | None:
     """After "at what time tomorrow?", a planner may pass on the bare "15h", which alone would mean today."""
     asked = {exchange.question for exchange in run.task.exchanges}
-    said = [run.task.instructions or "", *(exchange.answer for exchange in run.task.exchanges)] if asked else []
-    for day in (mention for text in said for mention in mentions(text, run.now, run.language)):
+    said = run.task.own_messages if asked else []
+    for day in (mention for text, at in said for mention in mentions(text, run.local(at), run.language)):
         if not day.time and run.say("followup_time", day=_day(day.start, run)) in asked:
             joined = _one_day(f"{day.text} {words}", run)
             if joined and joined.start == day.start:

@@ -1,17 +1,20 @@
 """Actions that speak to the asker."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from operator import not_
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
 from atende_engine.actions.action import Effect, Origin, Params, Pause, Question, Result, action
-from atende_engine.actions.answer import write_answer
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.sources import Citation
-from atende_engine.shapes import NotBlank
+from atende_engine.actions.task import Step
+from atende_engine.language import Language, say
+from atende_engine.shapes import CamelModel, NotBlank
 
 Label = Annotated[str, Field(max_length=200), NotBlank]
+Flag = Annotated[bool, Field(exclude_if=not_)]
 
 
 class Ask(Params):
@@ -41,20 +44,34 @@ class Respond(Params):
     end: bool = Field(default=False, description="The conversation is over.")
 
 
+class Citation(CamelModel):
+    step_number: int
+    """0 for what no step of this run found."""
+    document_id: str | None = None
+    title: str | None = None
+
+
 class Responded(Result):
     message: str
     sources: list[Citation] = Field(default_factory=list)
+    unanswered: Flag = False
+    handoff: Flag = False
+    end: Flag = False
 
 
 @action("respondToUser", effect=Effect.REPLY, end_user=True)
 async def respond_to_user(params: Respond, run: RunContext) -> Responded:
     """Give the final answer. Always the last step."""
     if params.message and params.message.strip():
-        return Responded(message=params.message)
+        return Responded(message=params.message, handoff=params.handoff, end=params.end)
     if (params.handoff or params.end) and not run.finished:
-        return Responded(message=run.say("handing_off" if params.handoff else "goodbye"))
-    message, sources = await write_answer(run)
-    return Responded(message=message, sources=sources)
+        message = run.say("handing_off" if params.handoff else "goodbye")
+        return Responded(message=message, handoff=params.handoff, end=params.end)
+    answer = await run.write_answer(run)
+    if params.handoff and not answer.handoff and run.audience.channel_id:
+        answer.message += f" {run.say('handing_off')}"
+    answer.handoff, answer.end = answer.handoff or params.handoff, answer.end or params.end
+    return answer
 
 
 class RespondInTurn(Respond):
@@ -67,3 +84,14 @@ respond_in_turn = replace(
     description="Give the final answer; `handoff` if they want a person, `end` if they say goodbye.",
 )
 """Only a turn can hand a conversation over or end it, so only there is the planner told how."""
+
+
+def since_last_question(finished: Sequence[Step]) -> Sequence[Step]:
+    """The steps that the model has had no chance to tell the asker of."""
+    asked = [at for at, step in enumerate(finished, 1) if step.action == interrupt_for_input.name and step.result]
+    return finished[max(asked, default=0) :]
+
+
+def effects_done(steps: Sequence[Step], language: Language) -> str:
+    summaries = [str(step.summary) for step in steps if step.took_effect]
+    return say("done", language, effects="; ".join(summaries)) if summaries else ""

@@ -14,6 +14,7 @@ StepStatus = Literal["pending", "completed", "failed", "skipped", "interrupted",
 class Step(Changing, CamelModel):
     step_number: int
     action: str
+    round: int = 1
     status: StepStatus = "pending"
     params: Json
     result: Json | None = None
@@ -21,6 +22,14 @@ class Step(Changing, CamelModel):
     duration_ms: int = 0
     summary: str | None = None
     """What its write or outside effect does, in the asker's words."""
+    repeats: int | None = None
+    """The earlier step whose effect it would have repeated, and whose result it took."""
+    lead_id: str | None = None
+    """The lead that its end user was taken for. If that proves wrong, later runs are not shown its result."""
+
+    @property
+    def took_effect(self) -> bool:
+        return self.status == "completed" and self.summary is not None
 
 
 class Exchange(BaseModel):
@@ -28,15 +37,21 @@ class Exchange(BaseModel):
     answer: str
     guidance: str | None = None
     is_confirmation: bool = False
+    at: str = ""
+    step_number: int = 0
+    """The step that asked."""
 
 
 class Task(BaseModel):
     """What the asker wants, as far as they have said."""
 
     instructions: str | None
+    asked_at: str = ""
     agent_instructions: str = ""
     variables: Json = Field(default_factory=dict)
     """What a platform knows of the conversation. It is data, whoever typed it."""
+    released_at: str = ""
+    """When an operator last gave the conversation back to the agents."""
     exchanges: list[Exchange] = Field(default_factory=list)
     language: Language | None = None
     """Known once a model has read the instructions."""
@@ -46,6 +61,11 @@ class Task(BaseModel):
         """All that the asker wrote, and nothing else."""
         replies = (f"{exchange.answer}\n{exchange.guidance or ''}" for exchange in self.exchanges)
         return "\n".join([self.instructions or "", *replies])
+
+    @property
+    def own_messages(self) -> list[tuple[str, str]]:
+        """Each of the asker's messages, with when they wrote it."""
+        return [(self.instructions or "", self.asked_at), *((each.answer, each.at) for each in self.exchanges)]
 
     def briefing(self, room: int) -> list[str]:
         """The lines on the agent, which go before the request."""

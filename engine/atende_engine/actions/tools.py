@@ -46,12 +46,15 @@ def _action(server: ToolServer, tool: Tool) -> Action:
         return (fault := services.tool_servers.health.fault(server.id)) and f"its server {fault}"
 
     async def perform(arguments: Json, run: RunContext) -> ToolResult:
-        async def gate() -> None:
-            if not is_read:
-                await run.about_to(_summary(server, tool, arguments, run))
+        summary = "" if is_read else _summary(server, tool, arguments, run)
+        gate = None if is_read else run.prepare(summary)
+
+        async def before_sending() -> None:
+            if gate:
+                await gate.start(summary)
 
         try:
-            return ToolResult(**dict(await run.call_tool(server, tool.name, arguments, gate)))
+            return ToolResult(**dict(await run.call_tool(server, tool.name, arguments, before_sending)))
         except ToolFailed as error:
             raise (error if is_read else EffectFailed(error.message)) from None
         except (ServerDown, AnswerLost) as error:

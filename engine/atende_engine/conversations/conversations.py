@@ -19,7 +19,10 @@ PAGE_CHARACTERS = 500_000
 """A page ends with the message that passes this, which keeps it within a gRPC client's default 4 MiB."""
 
 Role = Literal["user", "agent"]
+Author = Literal["user", "agent", "operator"]
 Order = Literal["created_at", "last_message_at"]
+
+_COLUMNS = ("position", "id", "role", "text", "is_foreign", "run_id", "by_operator", "created_at")
 
 
 class Conversation(Resource):
@@ -41,6 +44,7 @@ class Said(NamedTuple):
     is_foreign: bool
     """Whether it may hold words that the conversation's owner did not write, such as a document's."""
     run_id: str | None = None
+    by_operator: bool = False
 
 
 @dataclass
@@ -51,6 +55,7 @@ class Message:
     is_foreign: bool
     run_id: str | None
     created_at: str
+    author: Author
 
 
 class History(Conversation):
@@ -121,15 +126,22 @@ class Conversations:
         now = timestamp(self._clock())
         count = "UPDATE conversations SET message_count = message_count + 1, last_message_at = ? WHERE id = ?"
         insert = (
-            "INSERT INTO messages (id, conversation_id, position, role, text, is_foreign, run_id, created_at)"
-            " SELECT ?, id, message_count, ?, ?, ?, ?, ? FROM conversations WHERE id = ?"
+            "INSERT INTO messages"
+            " (id, conversation_id, position, role, text, is_foreign, run_id, by_operator, created_at)"
+            " SELECT ?, id, message_count, ?, ?, ?, ?, ?, ? FROM conversations WHERE id = ?"
         )
         return [
             statement
             for said in messages
             for statement in (
                 sql(count, now, conversation.id),
-                sql(insert, new_id(), said.role, said.text, int(said.is_foreign), said.run_id, now, conversation.id),
+                sql(
+                    insert,
+                    new_id(),
+                    *(int(each) if isinstance(each, bool) else each for each in said),
+                    now,
+                    conversation.id,
+                ),
             )
         ]
 
@@ -139,15 +151,15 @@ class Conversations:
         if self._db.dialect != "sqlite":
             return [_message(row) for row in reversed(await self._db.fetch(newest, conversation.id, count))]
         # As one value: every turn reads these, and SQLite's thread contends with the event loop for each row.
-        each = "json_array(position, id, role, text, is_foreign, run_id, created_at)"
+        each = f"json_array({', '.join(_COLUMNS)})"
         [row] = await self._db.fetch(
             f"SELECT json_group_array({each}) AS packed FROM ({newest})", conversation.id, count
         )
-        return [
-            Message(id, role, text, bool(is_foreign), run_id, created_at)
-            for _, id, role, text, is_foreign, run_id, created_at in sorted(json.loads(row["packed"]))
-        ]
+        return [_message(dict(zip(_COLUMNS, values, strict=True))) for values in sorted(json.loads(row["packed"]))]
 
 
 def _message(row: Row) -> Message:
-    return Message(row["id"], row["role"], row["text"], bool(row["is_foreign"]), row["run_id"], row["created_at"])
+    author: Author = "operator" if row["by_operator"] else row["role"]
+    return Message(
+        row["id"], row["role"], row["text"], bool(row["is_foreign"]), row["run_id"], row["created_at"], author
+    )

@@ -72,6 +72,11 @@ class Followups:
     async def page(self, customer_id: str, paging: Paging, only: FollowupFilter) -> Page[Followup]:
         return await self._table.page(customer_id, paging, newest_first=True, **only.model_dump(exclude_none=True))
 
+    async def has_fired_since(self, conversation_id: str, since: datetime) -> bool:
+        query = "SELECT body FROM followups WHERE conversation_id = ? AND status = 'fired'"
+        fired = (Followup.model_validate_json(row["body"]) for row in await self._db.fetch(query, conversation_id))
+        return any(followup.updated_at > timestamp(since) for followup in fired)
+
     async def cancel(self, customer_id: str, id: str) -> Followup:
         followup = await self.get(customer_id, id)
         if followup.status == "scheduled":

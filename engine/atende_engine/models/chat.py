@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from atende_engine.errors import Unavailable
+from atende_engine.models.profile import ModelProfile
 from atende_engine.shapes import Json
+
+LASTING_FAULTS = {"model_auth", "model_refused", "credential_unavailable", "budget_exceeded"}
+"""The codes of the faults that trying again does not mend."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,11 @@ class ModelError(Unavailable):
 
     code = "model_unavailable"
 
-    def __init__(self, message: str, *, code: str | None = None, usage: Usage | None = None) -> None:
+    def __init__(
+        self, message: str, *, code: str | None = None, usage: Usage | None = None, is_lasting: bool = False
+    ) -> None:
         super().__init__(message, code=code)
+        self.is_lasting = is_lasting or self.code in LASTING_FAULTS
         self.usage = usage
         """What the failed call still cost, such as a reply that was cut off."""
 
@@ -59,8 +66,7 @@ class ChatModel(Protocol):
         """`provider:model`."""
 
     @property
-    def embedded(self) -> bool:
-        """Whether it runs on this machine: slow and less able, but bound by any schema, however large."""
+    def profile(self) -> ModelProfile: ...
 
     async def complete(self, prompt: Prompt) -> Completion:
         """One reply, within the model's timeout and after its retries, or `ModelError`."""

@@ -31,7 +31,7 @@ class Models:
     async def pull(self) -> None:
         """Download and convert the embedded models in use, with progress on stderr, or raise `ModelError`."""
         await fetch_weights(EMBEDDING_MODEL)
-        if self.default.embedded:
+        if self.default is self.local:
             await fetch_weights(self.default.name.removeprefix("local:"))
 
 
@@ -43,7 +43,7 @@ async def open_models(settings: Settings, environ: Mapping[str, str]) -> AsyncIt
         stack.push_async_callback(default.close)
         stack.push_async_callback(embedder.close)
         local = default
-        if not default.embedded:
+        if not isinstance(default, EmbeddedChat):
             local = EmbeddedChat(CHAT_MODEL, settings.model_timeout_seconds)
             stack.push_async_callback(local.close)
         yield Models(default, embedder, local)

@@ -1,1 +1,1 @@
-"""Decides what a run does next."""
+"""Asking a model what to do next: what it is shown, and what is made of its reply."""

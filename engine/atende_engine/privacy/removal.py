@@ -88,7 +88,6 @@ def _blank(run: Run) -> Run:
         end_user=None,
         task=Task(instructions=None),
         has_fixed_plan=True,
-        needs_plan=False,
         status="failed",
         failure=Failure(code="erased", message="the run held personal data that has been erased"),
     )

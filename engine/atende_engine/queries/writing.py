@@ -10,8 +10,6 @@ from atende_engine.queries.copies import Column, Source
 from atende_engine.queries.query import identifier
 from atende_engine.queries.worker import folded
 
-TABLES_SHOWN = 12
-TABLES_SHOWN_TO_EMBEDDED = 4
 COLUMNS_SHOWN = 60
 VALUES_SHOWN = 30
 
@@ -38,7 +36,7 @@ def likeliest(sources: Sequence[Source], question: str, model: ChatModel) -> lis
 
     # A person's name in a question matches no word, and almost any table can be joined to its leads.
     ranked = sorted(sources, key=lambda source: (-score(source), source.name != "leads"))
-    return ranked[: TABLES_SHOWN_TO_EMBEDDED if model.embedded else TABLES_SHOWN]
+    return ranked[: model.profile.tables_shown]
 
 
 def outline(source: Source, columns: Sequence[Column]) -> str:

@@ -31,7 +31,7 @@ class Writer(Protocol):
     def may_ask(self) -> bool: ...
     @property
     def staged(self) -> list[Statement]: ...
-    def about_to(self, summary: str, *, risky: bool = False) -> Awaitable[None]: ...
+    def about_to(self, summary: str, *, risky: bool = False, own_lead: bool = False) -> Awaitable[None]: ...
 
 
 class RunRecords(RecordsView):
@@ -128,7 +128,7 @@ class RunRecords(RecordsView):
         )
         seen = visible.shown([before])[0] if before else None
         summary = summaries.writing(visible, seen, data, named_owner, self._display, adds_note=adds_note)
-        await self._run.about_to(summary, risky=risky)
+        await self._run.about_to(summary, risky=risky, own_lead=self.is_end_user and visible.name == LEADS)
         self._run.staged.extend(statements)
         return visible.shown([after])[0]
 

@@ -1,1 +1,1 @@
-"""Planning an instruction into steps, and running them durably."""
+"""Taking an instruction through its rounds, durably."""

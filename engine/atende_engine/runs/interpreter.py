@@ -1,4 +1,9 @@
-"""Taking a run forward until it completes, pauses or fails. Nothing is reported before it is in the journal."""
+"""Taking a run through its rounds until it completes, pauses or fails.
+
+1. The planner is shown what is known, and gives steps.
+2. The steps run. Nothing is reported before it is in the journal.
+3. If they end in the answer or a question, the run stops. Otherwise, or if one failed, the next round begins.
+"""
 
 import asyncio
 import time
@@ -8,23 +13,28 @@ from typing import NamedTuple
 from atende_engine.actions.action import Effect, EffectUnknown, Pause
 from atende_engine.actions.catalogue import Offer
 from atende_engine.actions.context import RunContext
+from atende_engine.actions.replies import respond_to_user
 from atende_engine.actions.task import Step
 from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import AtendeError, Conflict, Unavailable
-from atende_engine.runs.confirmation import NeedsConfirmation, steps_from_the_world
+from atende_engine.errors import AtendeError, Conflict, Forbidden, Unavailable
+from atende_engine.knowledge.words import words
+from atende_engine.planning.lists import for_each, lists_in, moved_down
+from atende_engine.planning.planner import Planner
+from atende_engine.planning.plans import ready_reads
+from atende_engine.planning.references import referred_steps
+from atende_engine.runs.confirmation import NeedsConfirmation
 from atende_engine.runs.journal import Journal, RunInProgress
-from atende_engine.runs.planning.planner import propose
-from atende_engine.runs.planning.prompter import Prompter
-from atende_engine.runs.plans import ready_reads
 from atende_engine.runs.results import Event, EventType
+from atende_engine.runs.rounds import Budget
 from atende_engine.runs.run import FINAL_FAILURES, Failure, Run
 from atende_engine.runs.steps import Outcome, Performer
 from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence
 from atende_engine.telemetry.work import Telemetry
 
-MAX_REPLANS = 2
-MAX_RUN_STEPS = 100
+MAX_STEPS_BETWEEN_STOPS = 200
+MAX_TRIES = 3
+"""Of one step that keeps failing, and of a run that gets no further."""
 WRITE_ATTEMPTS = 50
 
 Emit = Callable[[Event], None]
@@ -45,19 +55,20 @@ class Interpreter:
     """One worker's stretch of one run. Reads run as tasks, but one coroutine at a time changes the run or saves it."""
 
     def __init__(
-        self, run: Run, context: RunContext, terms: Terms, prompter: Prompter, journal: Journal, clock: Clock
+        self, run: Run, context: RunContext, terms: Terms, planner: Planner, journal: Journal, clock: Clock
     ) -> None:
         self._run = run
         self._context = context
         self._terms = terms
         self._offer = terms.offer
-        self._prompter = prompter
+        self._planner = planner
         self._journal = journal
         self._clock = clock
         self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
-        self._replans_left = 0 if run.has_fixed_plan else MAX_REPLANS
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
-        self._performer = Performer(run, context, terms.cutoff, self._mark_started, terms.telemetry)
+        self._performer = Performer(
+            run, context, terms.offer.actions, terms.cutoff, self._mark_started, terms.telemetry
+        )
 
     async def go(self) -> None:
         run, provider = self._run, self._context.model.name.partition(":")[0]
@@ -72,36 +83,42 @@ class Interpreter:
             self._note("plan_created", f"The caller gave the plan: {_names(run.pending)}.", steps=run.pending)
             await self._save()
         while run.status == "running":
-            if run.needs_plan:
-                await self._plan()
-            elif obstacle := self._obstacle():
-                self._fail(obstacle)
+            if run.round.is_planned:
+                self._conclude(self._obstacle() or self._expand_lists() or await self._run_next())
             else:
-                self._conclude(await self._run_next())
+                await self._plan()
+                if run.status == "running" and run.pending[-1].result:  # The answer commits with its plan.
+                    self._conclude(await self._run_next())
             await self._save(*(() if run.status == "running" else self._terms.on_stopping()))
 
     async def _plan(self) -> None:
-        run = self._run
+        run, model = self._run, self._context.model
         try:
-            proposal = await self._performer.guarded(propose(self._context, self._offer.for_planner(), self._prompter))
+            planning = self._planner.plan(self._context, must_answer=run.budget.rounds >= model.profile.rounds)
+            proposal = await self._performer.guarded(planning)
         except AtendeError as error:
             self._fail(error)
             return
-        run.task.language, run.pending, run.needs_plan = proposal.language, proposal.steps, False
-        run.plan_starts_at = len(run.finished) + 1
-        run.plan_is_suspect = proposal.is_suspect
-        run.from_the_world = steps_from_the_world(proposal.steps, self._offer.actions, run.from_the_world)
+        run.task.language = proposal.language
+        run.pending = [step.model_copy(update={"round": run.round.number}) for step in proposal.steps]
+        run.round.is_planned, run.round.read_foreign_text = True, proposal.read_foreign_text
+        run.budget.rounds += 1
         run.feasibility.warnings += proposal.warnings
         if not proposal.steps:
             run.feasibility.feasible, run.feasibility.issues = False, proposal.issues
             if not run.end_user:
                 run.feasibility.recommendations = [refusal.message for refusal in self._offer.refusals.values()]
             self._fail(AtendeError(f"No action can meet the request: {' '.join(proposal.issues)}", code="infeasible"))
-        elif len(run.finished) + len(run.pending) > MAX_RUN_STEPS:
-            self._fail(AtendeError(f"the run would take more than {MAX_RUN_STEPS} steps", code="max_steps"))
+        elif too_many := self._count_steps(len(run.pending)):
+            self._fail(too_many)
         else:
             run.feasibility.warnings += proposal.issues
-            self._note("plan_created", f"{self._context.model.name} planned {_names(run.pending)}.", steps=run.pending)
+            self._note("plan_created", f"{model.name} planned {_names(run.pending)}.", steps=run.pending)
+
+    def _count_steps(self, count: int) -> AtendeError | None:
+        self._run.budget.steps += count
+        message = f"the run would take more than {MAX_STEPS_BETWEEN_STOPS} steps"
+        return AtendeError(message, code="max_steps") if self._run.budget.steps > MAX_STEPS_BETWEEN_STOPS else None
 
     def _obstacle(self) -> AtendeError | None:
         """Checked whenever a plan is taken up, since much can happen during a pause or a crash."""
@@ -112,13 +129,41 @@ class Interpreter:
             if step.action not in self._offer.actions:
                 return Unavailable(f"{step.action} is no longer in the catalogue")
             if refusal := self._offer.refusals.get(step.action):
+                if self._run.channel_id and isinstance(refusal, Forbidden):  # For the model to explain.
+                    self._record(step.model_copy(update={"status": "failed", "error": refusal.message}))
                 return refusal
+        return None
+
+    def _expand_lists(self) -> AtendeError | None:
+        """Turn each step that goes through a list into a step for each item, once that list is there."""
+        run = self._run
+        while step := next((each for each in run.pending if lists_in(each.params)), None):
+            if referred_steps(step.params) & {each.step_number for each in run.pending}:
+                break
+            try:
+                items = for_each(step, run.results())
+            except AtendeError as error:
+                self._record(step.model_copy(update={"status": "failed", "error": error.message}))
+                return error
+            if too_many := self._count_steps(len(items) - 1):
+                return too_many
+            at = run.pending.index(step)
+            later = moved_down(run.pending[at + 1 :], step.step_number, len(items) - 1)
+            run.pending = [*run.pending[:at], *items, *later]
+            for item in items:
+                if item.status == "skipped":
+                    run.finish(item)
         return None
 
     async def _run_next(self) -> Problem:
         if not self._run.pending:
             return None
         step = self._run.pending[0]
+        if step.result:  # It was worked out with the plan, and so was the rest.
+            for each in self._run.pending:
+                self._unsent.append(("step_started", each.model_copy(update={"status": "pending", "result": None}), ()))
+                self._record(each.model_copy(update={"status": "completed"}))
+            return None
         if self._offer.actions[step.action].effect is Effect.READ:
             return await self._run_reads()
         return await self._run_alone(step)
@@ -136,7 +181,7 @@ class Interpreter:
                     await self._save()
                 for step in startable:
                     self._emit("step_started", step)
-                    work = self._performer.perform(step, self._offer.actions[step.action])
+                    work = self._performer.perform(step)
                     running[step.step_number] = asyncio.create_task(work)
                 await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
                 for number in [number for number, task in running.items() if task.done()]:
@@ -152,7 +197,7 @@ class Interpreter:
         attempt = 0
         while True:
             attempt += 1
-            outcome = await self._performer.perform(step, self._offer.actions[step.action])
+            outcome = await self._performer.perform(step)
             if not outcome.staged:
                 self._record(outcome.step)
                 return outcome.problem
@@ -166,14 +211,14 @@ class Interpreter:
     async def _commit_write(self, outcome: Outcome) -> AtendeError | None:
         """Commit a write together with its journal entry. If one of its guards refuses, neither happened."""
         run = self._run
-        pending, finished, audited = run.pending, len(run.finished), len(run.audit)
+        pending, asked, finished, audited = run.pending, run.asked, len(run.finished), len(run.audit)
         self._record(outcome.step)
         try:
             await self._save(*outcome.staged)
         except (RunInProgress, Unavailable):
             raise
         except AtendeError as refusal:
-            run.pending = pending
+            run.pending, run.asked = pending, asked
             del run.finished[finished:], run.audit[audited:], self._unsent[:]
             return refusal
         return None
@@ -196,38 +241,58 @@ class Interpreter:
             self._note("step_failed", f"{step.action} failed: {step.error}", step=step)
 
     def _conclude(self, problem: Problem) -> None:
+        run = self._run
         if isinstance(problem, Pause):
             self._pause(problem)
+        elif problem and not self._may_plan_around(problem):
+            self._fail(problem)
         elif problem:
-            self._replan_or_fail(problem)
-        elif not self._run.pending:
-            self._run.status = "completed"
+            run.next_round("failure")
+            self._audit("replanning", "A step failed, so what is missing is planned anew.")
+        elif run.pending:
+            return
+        elif run.has_fixed_plan or run.finished[-1].action == respond_to_user.name:
+            run.status = "completed"
             self._audit("execution_completed", "The run completed.")
+        else:
+            run.next_round("results")
+
+    def _may_plan_around(self, error: AtendeError) -> bool:
+        run = self._run
+        # Another plan cannot help when a service is down: that run is for resuming later.
+        is_final = error.code in FINAL_FAILURES and not (run.channel_id and isinstance(error, Forbidden))
+        if run.has_fixed_plan or isinstance(error, Unavailable) or is_final:
+            return False
+        failed = [(step.action, step.params) for step in (*run.finished, *run.pending) if step.status == "failed"]
+        return all(failed.count((step.action, step.params)) < MAX_TRIES for step in run.pending if step.error)
 
     def _pause(self, pause: Pause) -> None:
-        run = self._run
-        run.confirmation = pause.confirmation if isinstance(pause, NeedsConfirmation) else None
-        if run.confirmation or run.continuation_depth < run.max_continuations:
-            run.status, run.question = "interrupted", pause.question
-            self._audit(
-                "execution_interrupted", f"The run paused for {'confirmation' if run.confirmation else 'an answer'}."
-            )
+        run, is_confirmation = self._run, isinstance(pause, NeedsConfirmation)
+        asking = " ".join(words(pause.question.question))
+        if run.channel_id:
+            limit = run.asked == [asking, asking] and "the same question a third time running"
+        else:
+            is_over = not is_confirmation and run.continuation_depth >= run.max_continuations
+            limit = is_over and f"more than {run.max_continuations} questions; reword the request"
+        if limit:
+            message = f"the run would ask {limit}"
+            self._record(run.paused_step.model_copy(update={"status": "failed", "error": message}))
+            self._fail(AtendeError(message, code="max_continuations"))
             return
-        message = f"the run would ask more than {run.max_continuations} questions; reword the request"
-        self._record(run.paused_step.model_copy(update={"status": "failed", "error": message}))
-        self._fail(AtendeError(message, code="max_continuations"))
-
-    def _replan_or_fail(self, error: AtendeError) -> None:
-        # Another plan cannot help when a service is down: that run is for resuming later.
-        if not self._replans_left or isinstance(error, Unavailable) or error.code in FINAL_FAILURES:
-            self._fail(error)
-            return
-        self._replans_left -= 1
-        self._run.drop_plan()
-        self._audit("replanning", "A step failed, so what is missing is planned anew.")
+        run.round.confirmation = shown = pause.confirmation if isinstance(pause, NeedsConfirmation) else None
+        for step in run.pending:
+            step.summary = effect.summary if shown and (effect := shown.of_step(step.step_number)) else None
+        run.status, run.question, run.budget = "interrupted", pause.question, Budget()
+        run.asked = [*run.asked[-1:], asking]
+        self._audit(
+            "execution_interrupted", f"The run paused for {'confirmation' if is_confirmation else 'an answer'}."
+        )
 
     def _fail(self, error: AtendeError) -> None:
-        self._run.status, self._run.failure = "failed", Failure(code=error.code, message=error.message)
+        run = self._run
+        run.budget.failures += 1
+        is_lasting = error.is_lasting or run.budget.failures >= MAX_TRIES
+        run.status, run.failure = "failed", Failure(code=error.code, message=error.message, is_lasting=is_lasting)
         self._audit("execution_failed", f"The run failed ({error.code}): {error.message}")
 
     def _note(self, type: EventType, detail: str, *, step: Step | None = None, steps: Sequence[Step] = ()) -> None:
@@ -241,8 +306,19 @@ class Interpreter:
         if not (emit := self._terms.emit):
             return
         number, action = (step.step_number, step.action) if step else (None, None)
-        at = timestamp(self._clock())
-        emit(Event(type=type, intent_id=self._run.id, at=at, step_number=number, action=action, step=step, steps=steps))
+        at, round = timestamp(self._clock()), next((s.round for s in (step, *steps) if s), self._run.round.number)
+        emit(
+            Event(
+                type=type,
+                intent_id=self._run.id,
+                at=at,
+                round=round,
+                step_number=number,
+                action=action,
+                step=step,
+                steps=steps,
+            )
+        )
 
     async def _save(self, *also: Statement) -> None:
         self._run.metrics.total_duration_ms = round((time.monotonic() - self._began) * 1000)

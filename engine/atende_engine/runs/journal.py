@@ -46,7 +46,9 @@ class Journal:
         self._table = Table(db, clock, "runs", Run, columns=["lease_until"])
 
     def new(self, customer_id: str, fields: Mapping[str, Any]) -> Run:
-        return self._table.new(customer_id, {**fields, "lease_until": self._lease()})
+        run = self._table.new(customer_id, {**fields, "lease_until": self._lease()})
+        run.task.asked_at, run.round.is_planned = run.created_at, run.has_fixed_plan
+        return run
 
     async def create(self, run: Run, *also: Statement) -> None:
         await self._db.commit(self._table.insert(run), *also)
@@ -63,6 +65,10 @@ class Journal:
         )
         run.revision, run.updated_at = saved.revision, saved.updated_at
         run.stored_steps, run.lease_until = saved.stored_steps, lease
+
+    def saving_paused(self, run: Run) -> Statement:
+        """Stores a change to a run that was paused when it was loaded, unless it has gone on since."""
+        return self._table.update(self._table.revised(run))._replace(refusal=None)
 
     async def load(self, customer_id: str, id: str) -> Run:
         rows = await self._db.fetch("SELECT * FROM runs WHERE customer_id = ? AND id = ?", customer_id, id)

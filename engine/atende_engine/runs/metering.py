@@ -2,23 +2,23 @@
 
 from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt, Usage
 from atende_engine.runs.results import Metrics
+from atende_engine.runs.rounds import Budget
 from atende_engine.tenancy.spending import UNREPORTED, BudgetExceeded
 
 MAX_CALLS = 60
 
 
 class MeteredModel:
-    def __init__(self, model: ChatModel, metrics: Metrics) -> None:
+    def __init__(self, model: ChatModel, metrics: Metrics, budget: Budget) -> None:
         self.name = model.name
-        self.embedded = model.embedded
+        self.profile = model.profile
         self._model = model
         self._metrics = metrics
-        self._calls_left = MAX_CALLS
+        self._budget = budget
 
     async def complete(self, prompt: Prompt) -> Completion:
-        if not self._calls_left:
+        if self._budget.model_calls >= MAX_CALLS:
             raise ModelError(f"the run made {MAX_CALLS} model calls without finishing", code="max_model_calls")
-        self._calls_left -= 1
         self._metrics.total_llm_calls += 1
         try:
             completion = await self._model.complete(prompt)
@@ -29,6 +29,7 @@ class MeteredModel:
             if error.usage:
                 self._add(error.usage)
             raise
+        self._budget.model_calls += 1
         self._add(completion.usage or UNREPORTED)
         return completion
 

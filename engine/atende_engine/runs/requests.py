@@ -5,17 +5,11 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from atende_engine.conversations.conversations import Role
-from atende_engine.shapes import CamelModel, Json, Key, NotBlank
+from atende_engine.planning.plans import MAX_STEPS, PlannedStep
+from atende_engine.shapes import CamelModel, Key, NotBlank
 from atende_engine.tenancy.audience import EndUser
 
-MAX_STEPS = 30
-
 Text = Annotated[str, Field(max_length=50_000), NotBlank]
-
-
-class PlannedStep(CamelModel):
-    action: str
-    params: Json = Field(default_factory=dict)
 
 
 class Plan(CamelModel):

@@ -81,6 +81,7 @@ class Event(Changing, CamelModel):
     at: str
     step_number: int | None = None
     action: str | None = None
+    round: int = 1
     steps: Sequence[Step] = ()
     """In a stream, with `plan_created`: the steps that were planned."""
     step: Step | None = None

@@ -2,48 +2,61 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from atende_engine.actions.action import Question
-from atende_engine.actions.answer import effects_done
 from atende_engine.actions.blocks import presented
-from atende_engine.actions.replies import interrupt_for_input, respond_to_user
+from atende_engine.actions.replies import (
+    Responded,
+    effects_done,
+    interrupt_for_input,
+    respond_to_user,
+    since_last_question,
+)
 from atende_engine.actions.task import Exchange, Step, Task
 from atende_engine.clock import timestamp
 from atende_engine.language import Language, say
 from atende_engine.models.choice import ModelChoice
-from atende_engine.runs.confirmation import Confirmation, verdict
-from atende_engine.runs.references import referred_steps
+from atende_engine.planning.references import referred_steps
+from atende_engine.runs.consent import verdict
+from atende_engine.runs.formats import FORMAT, upgraded
 from atende_engine.runs.requests import ContinuationInput
 from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, Metrics, RunResult, RunStatus
+from atende_engine.runs.rounds import Budget, Cause, Round
 from atende_engine.shapes import Changing, Json
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
 REFUSALS = {"forbidden", "infeasible"}
-FINAL_FAILURES = REFUSALS | {"max_continuations", "max_steps", "effect_unknown", "cancelled", "erased"}
-"""Neither another plan nor going on could change these, so they are returned again."""
+LIMITS = {"max_continuations", "max_steps", "max_model_calls"}
+FINAL_FAILURES = REFUSALS | LIMITS | {"effect_unknown", "cancelled", "lapsed", "rejected", "erased"}
+"""Going on could not change these, so they are returned again."""
 NOT_RESUMED = FINAL_FAILURES | {"effect_failed"}
-"""Going on would send a failed effect again. Another plan may, but only after a yes."""
+"""Going on would send a failed effect again. Another round may, but only after a yes."""
 
 
 class Failure(BaseModel):
     code: str
     message: str
+    is_lasting: bool = False
+    """Whether it would happen again, until somebody mends its cause."""
 
 
 CRASHED = Failure(code="crashed", message="its server stopped; it can be resumed")
 CANCELLED = Failure(code="cancelled", message="the run was cancelled")
+LAPSED = Failure(code="lapsed", message="its question can no longer be answered")
+REJECTED = Failure(code="rejected", message="an operator rejected what it proposed")
 
 
 class Run(Changing, Resource):
+    format: int = FORMAT
     end_user: EndUser | None
     model_choice: ModelChoice | None = None
     """In place of the customer's, as an agent may have. Kept, so that resuming uses it too."""
     allowed_actions: list[str] | None = None
     """Its agent's, if that names any."""
     is_supervised: bool = False
-    """Its confirmations go to an operator, who must approve every plan that has an effect."""
+    """Its confirmations go to an operator, who must approve every effect."""
     channel_id: str = ""
     conversation_id: str | None = None
     task: Task
@@ -51,7 +64,8 @@ class Run(Changing, Resource):
     max_continuations: int
     has_fixed_plan: bool
     """The caller gave the plan, so it is run exactly and never replanned."""
-    needs_plan: bool
+    round: Round = Field(default_factory=Round)
+    budget: Budget = Field(default_factory=Budget)
     status: RunStatus = "running"
     lease_until: str = ""
     pending: list[Step] = Field(default_factory=list)
@@ -60,14 +74,9 @@ class Run(Changing, Resource):
     """The journal, in the order of finishing. Each step is stored once, in a row of its own."""
     references: dict[int, set[int]] = Field(default_factory=dict)
     """The steps that each finished one referred to, which its filled-in params no longer show."""
-    plan_starts_at: int = 1
-    plan_is_suspect: bool = False
-    """Its planner read text that the asker did not write, or is the embedded model. Its effects need a yes."""
-    plan_is_approved: bool = False
-    from_the_world: set[int] = Field(default_factory=set)
-    """The steps whose results may hold text from the web or a tool."""
-    confirmation: Confirmation | None = None
     question: Question | None = None
+    asked: list[str] = Field(default_factory=list)
+    """Its last two questions, unless an effect has happened since."""
     failure: Failure | None = None
     feasibility: Feasibility = Field(default_factory=Feasibility)
     metrics: Metrics = Field(default_factory=Metrics)
@@ -75,6 +84,11 @@ class Run(Changing, Resource):
     stored_steps: int = 0
     recoveries: int = 0
     """How often it was taken over from a dead server with no caller asking."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_todays_format(cls, body: Json) -> Json:
+        return upgraded(body)
 
     @property
     def language(self) -> Language:
@@ -96,7 +110,7 @@ class Run(Changing, Resource):
     def says_foreign_text(self) -> bool:
         """Whether its message may hold words that the asker did not write."""
         replies = (interrupt_for_input.name, respond_to_user.name)
-        return self.plan_is_suspect or any(step.action not in replies for step in self.finished)
+        return self.round.read_foreign_text or any(step.action not in replies for step in self.finished)
 
     @property
     def pause_id(self) -> str | None:
@@ -107,6 +121,23 @@ class Run(Changing, Resource):
         """Whether it failed or crashed in a way that another try may get past."""
         return self.failure.code not in NOT_RESUMED if self.failure else self.status == "running"
 
+    @property
+    def answer(self) -> Responded | None:
+        answers = [step.result for step in self.finished if step.action == respond_to_user.name and step.result]
+        return Responded.model_validate(answers[-1]) if answers else None
+
+    @property
+    def untold_effects(self) -> str:
+        """A sentence on the effects that the asker has not heard of, or nothing."""
+        return effects_done(since_last_question(self.finished), self.language)
+
+    @property
+    def lacks_only_words(self) -> bool:
+        """Whether its effects have all happened, and it stopped before it could say so."""
+        is_idle = all(step.action == respond_to_user.name for step in self.pending)
+        went_well = self.round.is_planned or self.round.cause == "results"
+        return self.can_go_on and is_idle and went_well and bool(self.untold_effects)
+
     def finish(self, step: Step) -> None:
         """Move a step from the plan to the journal."""
         for planned in self.pending:
@@ -114,6 +145,9 @@ class Run(Changing, Resource):
                 self.references[step.step_number] = referred
         self.pending = [other for other in self.pending if other.step_number != step.step_number]
         self.finished.append(step)
+        self.budget.failures = 0
+        if step.took_effect:
+            self.asked = []
 
     def replace(self, step: Step) -> None:
         self.pending = [step if other.step_number == step.step_number else other for other in self.pending]
@@ -121,24 +155,27 @@ class Run(Changing, Resource):
     def results(self) -> dict[int, Json]:
         return {step.step_number: step.result for step in self.finished if step.result is not None}
 
-    def drop_plan(self) -> None:
-        """Close what is left of the plan, to plan anew. Finished steps stay."""
+    def next_round(self, cause: Cause) -> None:
+        """Close what is left of the plan. Finished steps stay."""
         self.finished += [_closed(step) for step in self.pending]
-        self.pending, self.needs_plan, self.confirmation = [], True, None
-        self.plan_is_approved = False
+        self.pending = []
+        self.round = Round(number=self.round.number + 1, first_step=len(self.finished) + 1, cause=cause)
 
-    def take_answer(self, reply: ContinuationInput, question: Question) -> None:
-        step, shown = self.paused_step, self.confirmation
-        said = verdict(reply.user_response, shown.summary) if shown else "other"
+    def take_answer(self, reply: ContinuationInput, at: datetime, *, may_confirm: bool = True) -> None:
+        assert self.question
+        step, shown = self.paused_step, self.round.confirmation
+        said = verdict(reply.user_response, shown.summaries) if shown and may_confirm else "other"
         if shown and said == "yes" and not (reply.additional_instructions or "").strip():
             shown.is_given = True
             return
         self.task.exchanges.append(
             Exchange(
-                question=question.question,
+                question=self.question.question,
                 answer=reply.user_response,
                 guidance=reply.additional_instructions,
                 is_confirmation=shown is not None,
+                at=timestamp(at),
+                step_number=step.step_number,
             )
         )
         if step.action == interrupt_for_input.name:
@@ -146,15 +183,16 @@ class Run(Changing, Resource):
                 step.model_copy(update={"status": "completed", "result": {"userResponse": reply.user_response}})
             )
         if not self.has_fixed_plan:
-            self.drop_plan()
+            self.next_round("reply")
         if shown and said == "no":
-            message = (
-                f"{effects_done(self.finished, self.language)} {say('declined', self.language, effect=shown.summary)}"
+            declined = say(
+                "declined_several" if shown.effects[1:] else "declined", self.language, effect=shown.summaries[0]
             )
-            ending = Step(
-                step_number=len(self.finished) + 1, action=respond_to_user.name, params={"message": message.strip()}
-            )
-            self.pending, self.needs_plan = [ending], False
+            answer = Responded(message=f"{self.untold_effects} {declined}".strip()).model_dump(by_alias=True)
+            number, self.round.is_planned = self.round.first_step, True
+            self.pending = [
+                Step(step_number=number, round=self.round.number, action=respond_to_user.name, params={}, result=answer)
+            ]
 
     def reopen(self) -> None:
         """Go on from the first unfinished step. One whose effect is unknown stays so."""
@@ -200,11 +238,12 @@ class Run(Changing, Resource):
     def message(self) -> str:
         if self.question:
             return self.question.question
+        if self.failure and self.lacks_only_words:
+            return self.untold_effects
         if self.failure:
             apology = say("cannot_do" if self.failure.code in REFUSALS else "could_not_finish", self.language)
-            return f"{effects_done(self.finished, self.language)} {apology}".strip()
-        answers = [step.result for step in self.finished if step.action == respond_to_user.name and step.result]
-        return str(answers[-1]["message"]) if answers else ""
+            return f"{self.untold_effects} {apology}".strip()
+        return answer.message if (answer := self.answer) else ""
 
     def _insight(self, steps: list[Step]) -> str | None:
         """What an operator should look at, the gravest first."""
@@ -215,10 +254,8 @@ class Run(Changing, Resource):
                 )
             if step.status == "failed":
                 return f"Step {step.step_number} ({step.action}) failed: {step.error}"
-        for step in steps:
-            written = step.action == respond_to_user.name and not step.params.get("message")
-            if written and step.result and not step.result["sources"]:
-                return "Nothing that the run found answered the request; the knowledge base may have a gap."
+        if (answer := self.answer) and answer.unanswered:
+            return "Nothing that the run found answered the request; the knowledge base may have a gap."
         return next(iter(self.feasibility.warnings), None)
 
 

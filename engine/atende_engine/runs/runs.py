@@ -10,9 +10,9 @@ from atende_engine.clock import Clock, timestamp
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.errors import Conflict, Invalid
 from atende_engine.language import language_of
+from atende_engine.planning.plans import checked
 from atende_engine.runs.graph import RunGraph, nodes_of
 from atende_engine.runs.journal import NoSuchRun, RunInProgress
-from atende_engine.runs.plans import checked
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.results import Event, EventType, RunReply, RunStatus, RunSummary
 from atende_engine.runs.run import CRASHED, Run
@@ -111,7 +111,6 @@ class Runs:
             "default_language": language_of(stretch.customer.locale),
             "max_continuations": request.max_continuations,
             "has_fixed_plan": request.plan is not None,
-            "needs_plan": request.plan is None,
             "pending": steps,
         }
         run = self._journal.new(stretch.customer.id, fields)
@@ -130,13 +129,13 @@ class Runs:
                 raise Conflict("the run is not waiting for an answer", code="not_interrupted")
             if request.continuation_input.pause_id not in (None, run.pause_id):
                 raise Conflict("that question has already been answered", code="not_interrupted")
-            run.take_answer(request.continuation_input, run.question)
+            run.take_answer(request.continuation_input, self._clock())
         elif request.instructions not in (None, run.task.instructions):
             raise Invalid("instructions: a run keeps the ones it began with; leave out instructions or intentId")
         elif not run.can_go_on:
             await self._journal.recall(run.customer_id, request)  # Refuses a key that named another request.
             return run
-        if run.needs_plan:
+        if not run.round.is_planned:
             await self._spending.check(stretch.customer)
         return await self._worker.take_up(run, stretch, *await self._accompanying(request, run, stretch))
 
@@ -145,7 +144,7 @@ class Runs:
         return [*self._journal.remember(request, run), *transcript.of_request(request)]
 
     def _ending(self, run: Run) -> Event:
-        return Event(type=ENDINGS[run.status], intent_id=run.id, at=timestamp(self._clock()))
+        return Event(type=ENDINGS[run.status], intent_id=run.id, round=run.round.number, at=timestamp(self._clock()))
 
     def _summary(self, run: Run) -> RunSummary:
         if run.status == "running" and not self._worker.is_taken(run):

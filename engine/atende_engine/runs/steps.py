@@ -1,9 +1,9 @@
-"""Performing one step."""
+"""Performing one step, or only preparing its effect."""
 
 import asyncio
 import time
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -14,11 +14,16 @@ from atende_engine.actions.action import Action, Effect, EffectUnknown, Pause
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.task import Step
 from atende_engine.errors import AtendeError, Invalid, Unavailable
-from atende_engine.runs.effects import already_done, check_confirmed
-from atende_engine.runs.references import resolve
+from atende_engine.planning.references import referred_steps, resolve
+from atende_engine.runs.confirmation import Confirmation, NeedsConfirmation, PreparedEffect
+from atende_engine.runs.effects import already_done, needs_a_yes
 from atende_engine.runs.run import Run
+from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.telemetry.work import Telemetry
+
+MAX_QUESTION_CHARACTERS = 60_000
+"""Of the effects that one question covers: a turn's reply must have room to show them all."""
 
 T = TypeVar("T")
 
@@ -38,37 +43,27 @@ class _Unforeseen(AtendeError):
 
 class _OutOfTime(_Unforeseen, Unavailable):
     code = "timeout"
+    is_lasting = False
 
 
 @dataclass(frozen=True)
 class Performer:
     run: Run
     context: RunContext
+    actions: Mapping[str, Action]
     deadline: float
     before_sending: Callable[[Step], Awaitable[None]]
     """Commits that an outside effect has started."""
     telemetry: Telemetry
 
-    async def perform(self, planned: Step, action: Action) -> Outcome:
-        with self.telemetry.watch("step", action.name, run=self.run.id, step=planned.step_number) as work:
-            outcome = await self._perform(planned, action)
+    async def perform(self, planned: Step) -> Outcome:
+        with self.telemetry.watch("step", planned.action, run=self.run.id, step=planned.step_number) as work:
+            outcome = await self._perform(planned)
             work.outcome = outcome.step.status
             work.error = outcome.problem.code if isinstance(outcome.problem, AtendeError) else None
-        return outcome
-
-    async def _perform(self, planned: Step, action: Action) -> Outcome:
-        began = time.monotonic()
-        step = planned.model_copy()
-        try:
-            outcome = await self.guarded(self._call(step, action))
-        except Pause as pause:
-            step.status, outcome = "interrupted", Outcome(step, pause)
-        except AtendeError as error:
-            if step.status == "unknown" and isinstance(error, _Unforeseen):
-                error = EffectUnknown(f"{action.name} may or may not have happened: {error.message}")
-            step.status, step.error = "unknown" if isinstance(error, EffectUnknown) else "failed", error.message
-            outcome = Outcome(step, error)
-        step.duration_ms = round((time.monotonic() - began) * 1000)
+        if isinstance(pause := outcome.problem, NeedsConfirmation):
+            await self._prepare_the_rest(pause.confirmation.effects)
+            return Outcome(outcome.step, NeedsConfirmation(pause.confirmation, self.run.language))
         return outcome
 
     async def guarded(self, work: Awaitable[T]) -> T:
@@ -86,33 +81,81 @@ class Performer:
             log.error("run.bug", run=self.run.id, error=type(error).__name__, where=where)
             raise _Unforeseen("an internal error stopped the run; the server's log has it") from None
 
-    async def _call(self, step: Step, action: Action) -> Outcome:
+    async def _perform(self, planned: Step) -> Outcome:
+        began = time.monotonic()
+        step = planned.model_copy()
+        try:
+            outcome = await self.guarded(self._call(step))
+        except Pause as pause:
+            step.status, outcome = "interrupted", Outcome(step, pause)
+        except AtendeError as error:
+            if step.status == "unknown" and isinstance(error, _Unforeseen):
+                error = EffectUnknown(f"{step.action} may or may not have happened: {error.message}")
+            step.status, step.error = "unknown" if isinstance(error, EffectUnknown) else "failed", error.message
+            outcome = Outcome(step, error)
+        step.duration_ms = round((time.monotonic() - began) * 1000)
+        return outcome
+
+    async def _prepare_the_rest(self, effects: list[PreparedEffect]) -> None:
+        """Add the round's later effects, up to the first that needs another step's result or cannot be prepared."""
+        unfinished = {step.step_number for step in self.run.pending}
+        for step in self.run.pending[1:]:
+            if self.actions[step.action].effect not in (Effect.WRITE, Effect.OUTSIDE):
+                continue
+            if referred_steps(step.params) & unfinished:
+                return
+            try:
+                await self.guarded(self._call(step.model_copy(), only_prepare=True))
+            except NeedsConfirmation as pause:
+                if sum(len(each.summary) for each in effects + pause.confirmation.effects) > MAX_QUESTION_CHARACTERS:
+                    return
+                effects += pause.confirmation.effects
+            except (AtendeError, Pause):
+                return
+
+    async def _call(self, step: Step, *, only_prepare: bool = False) -> Outcome:
+        action, context = self.actions[step.action], self.context
         params = resolve(step.params, self.run.results(), nulls=self.run.has_fixed_plan)
         try:
             valid = action.params.model_validate(params)
         except ValidationError as error:
             raise Invalid.from_validation(error, "params") from None
-        context = self._with_gate(step, action) if action.effect in (Effect.WRITE, Effect.OUTSIDE) else self.context
+        if action.effect in (Effect.WRITE, Effect.OUTSIDE):
+            shown = (confirmation := self.run.round.confirmation) and confirmation.of_step(step.step_number)
+            notes = dict(shown.notes) if shown else {}
+            context = replace(context, gate=_Gate(self, step, params, notes, only_prepare), staged=[], notes=notes)
         if earlier := already_done(self.run, action, params):
-            result = earlier.result
+            result, step.repeats = earlier.result, earlier.step_number
         else:
             result = (await action.perform(valid, context)).model_dump(mode="json", by_alias=True)
         if context.staged and not step.summary:
             raise TypeError("an action must call about_to before it writes")
-        step.status, step.params, step.result = "completed", params, result
+        step.status, step.params, step.result, step.lead_id = "completed", params, result, context.lead_id
         return Outcome(step, staged=tuple(context.staged))
 
-    def _with_gate(self, step: Step, action: Action) -> RunContext:
-        shown = self.run.confirmation
-        notes = dict(shown.notes) if shown and shown.step_number == step.step_number else {}
 
-        async def gate(summary: str, risky: bool) -> None:
-            check_confirmed(self.run, step, summary, notes, risky=risky)
-            if asyncio.get_running_loop().time() >= self.deadline:
-                raise _OutOfTime("the run took too long")
-            step.summary = summary
-            if action.effect is Effect.OUTSIDE:
-                await self.before_sending(step.model_copy(update={"status": "unknown"}))
-                step.status = "unknown"
+@dataclass(frozen=True)
+class _Gate:
+    performer: Performer
+    step: Step
+    params: Json
+    notes: Json
+    only_prepare: bool
 
-        return replace(self.context, gate=gate, staged=[], notes=notes)
+    def check(self, summary: str, *, risky: bool, own_lead: bool) -> None:
+        run, step, profile = self.performer.run, self.step, self.performer.context.model.profile
+        is_confirmed = (given := run.round.confirmation) and given.covers(step.step_number, summary)
+        is_needed = needs_a_yes(run, step, self.performer.actions, profile, risky=risky, own_lead=own_lead)
+        if self.only_prepare or (is_needed and not is_confirmed):
+            effect = PreparedEffect(
+                step_number=step.step_number, action=step.action, params=self.params, summary=summary, notes=self.notes
+            )
+            raise NeedsConfirmation(Confirmation(effects=[effect]), run.language)
+
+    async def start(self, summary: str) -> None:
+        if asyncio.get_running_loop().time() >= self.performer.deadline:
+            raise _OutOfTime("the run took too long")
+        self.step.summary = summary
+        if self.performer.actions[self.step.action].effect is Effect.OUTSIDE:
+            await self.performer.before_sending(self.step.model_copy(update={"status": "unknown"}))
+            self.step.status = "unknown"

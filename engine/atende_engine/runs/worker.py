@@ -12,10 +12,11 @@ from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.conversations.conversations import Conversation
 from atende_engine.errors import AtendeError, Unavailable
+from atende_engine.planning.planners import Planners
+from atende_engine.records.view import RecordsView
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
-from atende_engine.runs.journal import Journal, RunInProgress
+from atende_engine.runs.journal import Journal, NoSuchRun, RunInProgress
 from atende_engine.runs.metering import MeteredModel
-from atende_engine.runs.planning.prompter import Prompter
 from atende_engine.runs.run import CANCELLED, CRASHED, Failure, Run
 from atende_engine.runs.transcript import Transcript
 from atende_engine.storage.database import Statement
@@ -66,7 +67,7 @@ class Worker:
         catalogue: Catalogue,
         services: Services,
         models: ModelPool,
-        prompter: Prompter,
+        planners: Planners,
         capacity: Capacity,
         telemetry: Telemetry,
     ) -> None:
@@ -74,7 +75,7 @@ class Worker:
         self._catalogue = catalogue
         self._services = services
         self._models = models
-        self._prompter = prompter
+        self._planners = planners
         self._capacity = capacity
         self.telemetry = telemetry
         self._calls: set[asyncio.Task[Any]] = set()
@@ -169,9 +170,20 @@ class Worker:
 
     async def fail(self, run: Run, failure: Failure) -> None:
         """End a run as it was loaded. Whoever is working on it can commit nothing after this."""
-        run.status, run.failure, run.question, run.confirmation = "failed", failure, None, None
-        run.log(self._services.clock(), "execution_failed", f"The run failed ({failure.code}): {failure.message}")
+        self._mark_failed(run, failure)
         await self.journal.save(run, *(await self.transcript(run)).of_ending())
+
+    async def ending(self, customer_id: str, run_id: str | None, pause_id: str | None, why: Failure) -> list[Statement]:
+        """What ends a channel's run if it still waits at that pause, to commit with whatever makes it pointless."""
+        with suppress(NoSuchRun):
+            if run_id and pause_id and (run := await self.journal.load(customer_id, run_id)).pause_id == pause_id:
+                self._mark_failed(run, why)
+                return [self.journal.saving_paused(run)]
+        return []
+
+    def _mark_failed(self, run: Run, failure: Failure) -> None:
+        run.status, run.failure, run.question = "failed", failure, None
+        run.log(self._services.clock(), "execution_failed", f"The run failed ({failure.code}): {failure.message}")
 
     async def cancel(self, customer_id: str, run_id: str) -> Run:
         """A run that has ended for good stays as it is."""
@@ -184,6 +196,9 @@ class Worker:
                 if in_hand := self._working_on.get(run_id):
                     in_hand.stop()
                 return run
+
+    def model_of(self, run: Run, customer: Customer) -> MeteredModel:
+        return MeteredModel(self._models.get(customer, run.model_choice or customer.model), run.metrics, run.budget)
 
     async def transcript(self, run: Run, conversation: Conversation | None = None) -> Transcript:
         conversations = self._services.conversations
@@ -220,9 +235,9 @@ class Worker:
     async def _interpreter(self, run: Run, stretch: Stretch) -> Interpreter:
         audience = Audience(stretch.customer, run.end_user, run.channel_id)
         transcript = await self.transcript(run, stretch.conversation)
-        model = MeteredModel(
-            self._models.get(stretch.customer, run.model_choice or stretch.customer.model), run.metrics
-        )
+        model = self.model_of(run, stretch.customer)
+        offer = await self._catalogue.offer(audience, run.allowed_actions)
+        planner = self._planners.new(model.profile, offer)
         context = RunContext(
             self._services,
             run_id=run.id,
@@ -233,13 +248,15 @@ class Worker:
             model=model,
             spend=model.spend,
             may_ask=not run.has_fixed_plan,
+            write_answer=planner.answer,
+            lead_id=await RecordsView(self._services.records, audience).lead_id() if run.conversation_id else None,
         )
         terms = Terms(
-            offer=await self._catalogue.offer(audience, run.allowed_actions),
+            offer=offer,
             cutoff=stretch.cutoff or asyncio.get_running_loop().time() + MAX_SECONDS,
             emit=stretch.emit,
             telemetry=self.telemetry,
             on_stopping=transcript.of_ending,
             fence=stretch.fence,
         )
-        return Interpreter(run, context, terms, self._prompter, self.journal, self._services.clock)
+        return Interpreter(run, context, terms, planner, self.journal, self._services.clock)

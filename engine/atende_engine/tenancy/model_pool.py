@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt
 from atende_engine.models.choice import ModelChoice
+from atende_engine.models.profile import HOSTED
 from atende_engine.tenancy.credentials import Credentials, CredentialUnavailable
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.spending import UNREPORTED, Spending
@@ -14,7 +15,7 @@ class ModelPool:
         self._spending = spending
         self._credentials = credentials
         self._default = default
-        self._local = default if default.embedded else local
+        self._local = local
 
     def get(self, customer: Customer, choice: ModelChoice | None) -> ChatModel:
         """The server's own for no choice. A credential that cannot be used fails a call, and nothing stands in."""
@@ -27,7 +28,7 @@ class ModelPool:
 class _Budgeted:
     def __init__(self, model: ChatModel, customer: Customer, spending: Spending) -> None:
         self.name = model.name
-        self.embedded = model.embedded
+        self.profile = model.profile
         self._model = model
         self._customer = customer
         self._spending = spending
@@ -46,7 +47,7 @@ class _OwnModel:
     credentials: Credentials
     customer_id: str
     choice: ModelChoice
-    embedded = False
+    profile = HOSTED
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from atende_engine.actions.action import Question
 from atende_engine.actions.task import Task
@@ -10,7 +11,6 @@ from atende_engine.conversations.conversations import Conversation
 from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import clipped
 from atende_engine.routing.agents import Agent, AgentConfig
-from atende_engine.runs.metering import MeteredModel
 from atende_engine.runs.requests import ContinuationInput, RunRequest
 from atende_engine.runs.run import Run
 from atende_engine.runs.worker import Stretch, Worker
@@ -18,7 +18,6 @@ from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence, unfenced
 from atende_engine.tenancy.audience import Audience
-from atende_engine.tenancy.model_pool import ModelPool
 from atende_engine.turns.answers import Answer, Asked, answer_of, saying
 from atende_engine.turns.contract import ChoicesPart, TurnRequest
 from atende_engine.turns.external import ExternalAgents
@@ -39,6 +38,7 @@ class Inbound:
     audience: Audience
     conversation: Conversation | None
     cutoff: float
+    arrived_at: datetime
     fence: Fence = unfenced
 
     @property
@@ -68,12 +68,11 @@ class Reply:
 
 
 class Answering:
-    def __init__(self, worker: Worker, models: ModelPool, externals: ExternalAgents) -> None:
+    def __init__(self, worker: Worker, externals: ExternalAgents) -> None:
         self._worker = worker
-        self._models = models
         self._externals = externals
 
-    async def reply_to(self, asked: Asked, inbound: Inbound) -> Reply | None:
+    async def reply_to(self, asked: Asked, inbound: Inbound, *, has_one_agent: bool) -> Reply | None:
         """None if the message is about something else, or the run has moved on."""
         if not asked.run_id:
             return Reply(asked.agent_id) if not inbound.text or chosen(inbound.text, asked.question.options) else None
@@ -83,23 +82,39 @@ class Answering:
             return None
         if not inbound.text:
             return Reply(asked.agent_id)
-        model = MeteredModel(self._models.get(customer, run.model_choice or customer.model), run.metrics)
-        text = await reply_to(run, inbound.text, model, until=inbound.cutoff - inbound.seconds_left * 2 / 3)
+        model = self._worker.model_of(run, customer)
+        # With no other agent to route it to, the run itself deals with a message that is about something else.
+        judge = None if has_one_agent and model.profile.follows_a_new_subject else model
+        text = await reply_to(run, inbound.text, judge, until=inbound.cutoff - inbound.seconds_left * 2 / 3)
         return Reply(asked.agent_id, run, text) if text else None
 
-    async def resume(self, run: Run, reply: Reply, inbound: Inbound, along: Along) -> Answer:
-        assert run.question
-        run.take_answer(ContinuationInput(user_response=reply.text[:MAX_TEXT]), run.question)
-        if run.is_supervised:  # It may have become so since it asked. Only an operator's yes counts now.
-            run.confirmation = None
-        run.end_user = inbound.audience.end_user
-        return self._of(await self._worker.take_up(run, inbound.stretch, *along(run.id)), reply.agent_id, inbound)
+    async def resume(
+        self, run: Run, agent: Agent, text: str, inbound: Inbound, variables: Json, along: Along, *, may_confirm: bool
+    ) -> Answer:
+        """With the agent as it is now: a run can outlast a change to it."""
+        assert agent.published_config
+        config, run.is_supervised = agent.published_config, agent.mode == "assisted"
+        run.take_answer(ContinuationInput(user_response=text[:MAX_TEXT]), inbound.arrived_at, may_confirm=may_confirm)
+        if run.is_supervised and run.round.confirmation:  # Only an operator's yes counts now.
+            run.round.confirmation.is_given, run.asked = False, []
+        run.end_user, run.model_choice, run.allowed_actions = inbound.audience.end_user, config.model, config.actions
+        run.task.agent_instructions = config.instructions
+        run.task.variables |= variables | inbound.request.context.variables
+        return await self._of(await self._worker.take_up(run, inbound.stretch, *along(run.id)), agent.id, inbound)
 
     async def rejoin(self, run_id: str, agent_id: str, inbound: Inbound) -> Answer:
-        return self._of(await self._worker.rejoin(run_id, inbound.stretch), agent_id, inbound)
+        return await self._of(await self._worker.rejoin(run_id, inbound.stretch), agent_id, inbound)
 
     async def begin(
-        self, agent: Agent, config: AgentConfig, inbound: Inbound, variables: Json, along: Along, *, supervised: bool
+        self,
+        agent: Agent,
+        config: AgentConfig,
+        inbound: Inbound,
+        variables: Json,
+        along: Along,
+        *,
+        supervised: bool,
+        released_at: str = "",
     ) -> Answer:
         variables = variables | inbound.request.context.variables
         if config.external:
@@ -110,17 +125,21 @@ class Answering:
             "end_user": inbound.audience.end_user,
             "channel_id": inbound.audience.channel_id,
             "conversation_id": inbound.conversation.id if inbound.conversation else None,
-            "task": Task(instructions=inbound.text, agent_instructions=config.instructions, variables=variables),
+            "task": Task(
+                instructions=inbound.text,
+                agent_instructions=config.instructions,
+                variables=variables,
+                released_at=released_at,
+            ),
             "model_choice": config.model,
             "allowed_actions": config.actions,
             "is_supervised": supervised,
             "default_language": inbound.language,
             "max_continuations": RunRequest.model_fields["max_continuations"].default,
             "has_fixed_plan": False,
-            "needs_plan": True,
         }
         run = self._worker.journal.new(agent.customer_id, fields)
-        return self._of(await self._worker.start(run, inbound.stretch, *along(run.id)), agent.id, inbound)
+        return await self._of(await self._worker.start(run, inbound.stretch, *along(run.id)), agent.id, inbound)
 
     async def _call(self, agent: Agent, config: AgentConfig, inbound: Inbound, variables: Json) -> Answer:
         assert config.external
@@ -130,5 +149,11 @@ class Answering:
         asked = Asked(agent_id=agent.id, question=Question(question="", options=options)) if options else None
         return Answer(reply=reply, asked=asked)
 
-    def _of(self, run: Run, agent_id: str, inbound: Inbound) -> Answer:
-        return answer_of(run, agent_id, is_single_task=inbound.request.interaction == "single_task")
+    async def _of(self, run: Run, agent_id: str, inbound: Inbound) -> Answer:
+        return await answer_of(
+            run,
+            inbound.audience.customer,
+            agent_id,
+            is_single_task=inbound.request.interaction == "single_task",
+            is_for_whatsapp=inbound.request.conversation.channel == "whatsapp",
+        )

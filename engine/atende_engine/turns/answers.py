@@ -1,17 +1,27 @@
 """What an agent has to say to a message, and how a run's ending becomes that."""
 
+import asyncio
+
 from pydantic import BaseModel, Field
 
 from atende_engine.actions.action import Question
-from atende_engine.actions.answer import effects_done
-from atende_engine.actions.replies import respond_to_user
 from atende_engine.language import Language, say
-from atende_engine.runs.run import Run
+from atende_engine.runs.run import REFUSALS, Run
 from atende_engine.shapes import Json
-from atende_engine.turns.contract import ConversationEnded, HandoffRequested, Signal, TurnReply, failure
+from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.contract import (
+    MAX_OUTPUTS,
+    ConversationEnded,
+    HandoffRequested,
+    Signal,
+    TurnReply,
+    failure,
+)
+from atende_engine.turns.formatting import for_whatsapp
 from atende_engine.turns.rendering import render
 
-NEEDS_A_PERSON = {"max_continuations", "max_steps", "effect_unknown"}
+FORMATTED_AT_ONCE = 1000
+"""Up to this many characters are formatted on the event loop: a thread would cost more."""
 
 
 class Asked(BaseModel):
@@ -22,6 +32,11 @@ class Asked(BaseModel):
     run_id: str | None = None
     """None when an external agent asked."""
     pause_id: str | None = None
+    offers_a_person: bool = False
+
+    @property
+    def is_confirmation(self) -> bool:
+        return self.question.context == "confirmation"
 
 
 class PlannedStep(BaseModel):
@@ -35,12 +50,19 @@ class Answer(BaseModel):
     run_id: str | None = None
     asked: Asked | None = None
     writes: list[PlannedStep] = Field(default_factory=list)
-    """The effect that waits for an operator's approval, and the steps that are planned after it."""
+    """The effects that wait for an operator's approval."""
     pause_id: str | None = None
     """The pause that holds those writes."""
     is_single_task: bool = False
     """Whether the conversation ends once they are made."""
+    is_for_whatsapp: bool = False
     is_foreign: bool = True
+    is_unanswered: bool = False
+    by_operator: bool = False
+
+    @property
+    def paused_at(self) -> str | None:
+        return self.pause_id or (self.asked.pause_id if self.asked else None)
 
 
 def saying(text: str, language: Language, *signals: Signal) -> Answer:
@@ -48,26 +70,56 @@ def saying(text: str, language: Language, *signals: Signal) -> Answer:
     return Answer(reply=reply, is_foreign=False)
 
 
-def handing_off(reason: str, language: Language) -> Answer:
-    return saying(say("handing_off", language), language, HandoffRequested(reason=reason))
+def handing_off(reason: str, customer: Customer, language: Language) -> Answer:
+    return saying(customer.say("handing_off", language), language, HandoffRequested(reason=reason))
 
 
-def answer_of(run: Run, agent_id: str, *, is_single_task: bool = False) -> Answer:
-    if run.can_go_on and not effects_done(run.finished, run.language):
+def giving_up(reason: str, customer: Customer, language: Language, done: str = "") -> Answer:
+    """After a fault that trying again would not mend."""
+    text = customer.texts.failure or f"{say('could_not_finish', language)} {customer.say('handing_off', language)}"
+    return saying(f"{done} {text}".strip(), language, HandoffRequested(reason=reason))
+
+
+def offering_a_person(answer: Answer, agent_id: str, language: Language) -> Answer:
+    question = Question(question=say("offer_a_person", language), options=[say("yes", language), say("no", language)])
+    outputs = answer.reply.outputs[: MAX_OUTPUTS - 1] + render(question.question, question.options, (), language)
+    asked = Asked(agent_id=agent_id, question=question, offers_a_person=True)
+    return answer.model_copy(update={"reply": TurnReply(status="completed", outputs=outputs), "asked": asked})
+
+
+async def answer_of(
+    run: Run, customer: Customer, agent_id: str, *, is_single_task: bool, is_for_whatsapp: bool
+) -> Answer:
+    done, confirmation = run.untold_effects, run.round.confirmation if run.question else None
+    if run.failure and run.failure.is_lasting and run.failure.code not in REFUSALS and not run.lacks_only_words:
+        answer = giving_up(run.failure.code, customer, run.language, done)
+        return answer.model_copy(update={"run_id": run.id, "is_foreign": bool(done)})
+    if run.can_go_on and not done:
         return Answer(reply=_fault(run), run_id=run.id)
-    if run.is_supervised and run.question and run.confirmation:
-        writes = [PlannedStep(**dict(step)) for step in run.pending if step.action != respond_to_user.name]
-        writes[0].summary = run.confirmation.summary
-        held = TurnReply(status="completed", outputs=[])
-        return Answer(reply=held, run_id=run.id, pause_id=run.pause_id, writes=writes, is_single_task=is_single_task)
+    if run.is_supervised and confirmation:
+        return Answer(
+            reply=TurnReply(status="completed", outputs=[]),
+            run_id=run.id,
+            pause_id=run.pause_id,
+            writes=[PlannedStep(**dict(effect)) for effect in confirmation.effects],
+            is_single_task=is_single_task,
+            is_for_whatsapp=is_for_whatsapp,
+        )
 
-    message, signals = run.message, _signals(run, is_single_task)
-    if any(isinstance(signal, HandoffRequested) for signal in signals) and not _is_only_talk(run):
-        message = f"{message} {say('handing_off', run.language)}"
+    message = run.message
+    # A confirmation shows the values exactly as they will be written.
+    if is_for_whatsapp and not (confirmation or run.failure):
+        is_short = len(message) <= FORMATTED_AT_ONCE
+        message = for_whatsapp(message) if is_short else await asyncio.to_thread(for_whatsapp, message)
     options, blocks = (run.question.options, []) if run.question else ([], run.blocks)
-    reply = TurnReply(status="completed", outputs=render(message, options, blocks, run.language), signals=signals)
-    asked = run.question and Asked(agent_id=agent_id, question=run.question, run_id=run.id, pause_id=run.pause_id)
-    return Answer(reply=reply, run_id=run.id, asked=asked, is_foreign=run.says_foreign_text)
+    outputs, said = render(message, options, blocks, run.language), run.answer
+    return Answer(
+        reply=TurnReply(status="completed", outputs=outputs, signals=_signals(run, is_single_task)),
+        run_id=run.id,
+        asked=run.question and Asked(agent_id=agent_id, question=run.question, run_id=run.id, pause_id=run.pause_id),
+        is_foreign=run.says_foreign_text,
+        is_unanswered=bool(said and said.unanswered and not said.handoff),
+    )
 
 
 def _fault(run: Run) -> TurnReply:
@@ -79,16 +131,8 @@ def _fault(run: Run) -> TurnReply:
 
 
 def _signals(run: Run, is_single_task: bool) -> list[Signal]:
-    if run.failure:
-        return [HandoffRequested(reason=run.failure.code)] if run.failure.code in NEEDS_A_PERSON else []
-    if run.question or not run.finished:
-        return []
-    wishes = run.finished[-1].params
-    if wishes.get("handoff") is True:
+    said = run.answer
+    if said and said.handoff:
         return [HandoffRequested(reason="the agent asked for a person")]
-    is_done = wishes.get("end") is True or (is_single_task and not _is_only_talk(run))
-    return [ConversationEnded()] if is_done else []
-
-
-def _is_only_talk(run: Run) -> bool:
-    return not run.failure and len(run.finished) == 1
+    is_done = (said is not None and len(run.finished) > 1) or run.lacks_only_words
+    return [ConversationEnded()] if (said and said.end) or (is_single_task and is_done) else []

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from atende_engine.clock import Clock, timestamp
+from atende_engine.clock import Clock
 from atende_engine.conversations.conversations import Conversation, Conversations
 from atende_engine.errors import Conflict, Unavailable
 from atende_engine.language import language_of
+from atende_engine.runs.run import LAPSED, REJECTED, Failure
 from atende_engine.runs.worker import Stretch, Worker
 from atende_engine.shapes import NotBlank
 from atende_engine.storage.database import Database, Statement
@@ -111,7 +112,12 @@ class Approvals:
         approval = await self._table.find(session.customer_id, id=session.approval_id) if session.approval_id else None
         if approval and approval.status == "pending":
             along.append(self._table.update(self._table.revised(approval, status="voided")))
+            along += await self.ending(session.customer_id, approval.answer, LAPSED)
         session.approval_id = None
+
+    async def ending(self, customer_id: str, unsent: Answer, why: Failure) -> list[Statement]:
+        """What ends the run that waits behind an answer which will never go out."""
+        return await self._worker.ending(customer_id, unsent.run_id, unsent.paused_at, why)
 
     async def decide(self, customer: Customer, id: str, decision: ApprovalDecision) -> Approval:
         approval = await self.get(customer.id, id)
@@ -139,14 +145,21 @@ class Approvals:
             if approval.is_carried_out:
                 return
             answer = await self._outcome(approval, Stretch(customer, conversation, fence=fence))
+            ending = await self.ending(customer.id, approval.answer, REJECTED) if approval.status == "rejected" else []
+            if approval.text and not (answer.writes or answer.reply.error):
+                ending += await self.ending(customer.id, answer, LAPSED)
+                outputs = render(approval.text, (), (), language_of(customer.locale))
+                reply = answer.reply.model_copy(update={"outputs": outputs})
+                answer = Answer(reply=reply, run_id=answer.run_id, by_operator=True)
             if answer.reply.error and not is_last_try:
                 raise Unavailable(answer.reply.error.message or answer.reply.error.code)
 
             async def send(session: Session, along: list[Statement]) -> None:
-                along += [self._table.update(self._table.revised(approval, is_carried_out=True)), *fence()]
+                along += [self._table.update(self._table.revised(approval, is_carried_out=True)), *ending, *fence()]
                 if session.approval_id == id:
                     session.approval_id = None
-                if session.is_with_a_person(timestamp(self._clock())) and not approval.text:
+                if session.is_taken_over and not approval.text:
+                    along += await self.ending(customer.id, answer, LAPSED)
                     return
                 if answer.writes:
                     await self.void(session, along)
@@ -157,22 +170,21 @@ class Approvals:
             await self._sessions.change(conversation, send)
 
     async def _outcome(self, approval: Approval, stretch: Stretch) -> Answer:
+        held = approval.answer
         if approval.status == "rejected":
-            answer = Answer(reply=TurnReply(status="completed", outputs=[]))
-        elif approval.writes and approval.run_id:
-            answer = await self._written(approval, approval.run_id, stretch)
-        else:
-            answer = approval.answer
-        if not approval.text or answer.writes or answer.reply.error:
-            return answer
-        outputs = render(approval.text, (), (), language_of(stretch.customer.locale))
-        return Answer(reply=answer.reply.model_copy(update={"outputs": outputs}), run_id=answer.run_id)
-
-    async def _written(self, approval: Approval, run_id: str, stretch: Stretch) -> Answer:
-        run = await self._worker.journal.load(approval.customer_id, run_id)
-        if run.confirmation and run.pause_id == approval.answer.pause_id:
-            run.confirmation.is_given = True
+            return Answer(reply=TurnReply(status="completed", outputs=[]))
+        if not (approval.writes and approval.run_id):
+            return held
+        run = await self._worker.journal.load(approval.customer_id, approval.run_id)
+        if run.round.confirmation and run.pause_id == held.pause_id:
+            run.round.confirmation.is_given = True
             run = await self._worker.take_up(run, stretch)
         else:
-            run = await self._worker.rejoin(run_id, stretch)
-        return answer_of(run, approval.agent_id, is_single_task=approval.answer.is_single_task)
+            run = await self._worker.rejoin(run.id, stretch)
+        return await answer_of(
+            run,
+            stretch.customer,
+            approval.agent_id,
+            is_single_task=held.is_single_task,
+            is_for_whatsapp=held.is_for_whatsapp,
+        )

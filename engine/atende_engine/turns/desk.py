@@ -27,6 +27,7 @@ PREVIEW_CHARACTERS = 200
 class PersonsMessage(BaseModel):
     text: PersonsText
     request_key: Key | None = None
+    silence: bool = True
 
 
 class ConversationFilter(BaseModel):
@@ -87,18 +88,24 @@ class Desk:
 
     async def release(self, customer: Customer, id: str) -> Standing:
         async def release(session: Session, along: list[Statement]) -> None:
+            if session.is_taken_over or session.handoff_until:
+                session.released_at = timestamp(self.clock())
             session.is_taken_over, session.handoff_until, session.parting = False, "", None
 
         return await self._change(await self._in_a_channel(customer, id), release)
 
     async def say(self, customer: Customer, id: str, message: PersonsMessage) -> Standing:
         conversation = await self._in_a_channel(customer, id)
-        answer = saying(message.text, language_of(customer.locale)).model_copy(update={"is_foreign": True})
+        answer = saying(message.text, language_of(customer.locale)).model_copy(
+            update={"is_foreign": True, "by_operator": True}
+        )
 
         async def send(session: Session, along: list[Statement]) -> None:
             if message.request_key:
                 session.claim(message.request_key, message.text)
             along += await self.sessions.send(conversation, session, answer)
+            if message.silence:
+                await self.sessions.silence_agents(conversation, session)
 
         with suppress(AlreadySaid):
             await self.sessions.change(conversation, send)

@@ -2,28 +2,34 @@
 
 import asyncio
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.conversations.conversations import Conversation, Conversations, Said
+from atende_engine.delivery.followups import Followups
 from atende_engine.errors import AtendeError, NotFound
 from atende_engine.language import say
+from atende_engine.models.chat import LASTING_FAULTS
 from atende_engine.routing.agents import Agent, Agents
 from atende_engine.routing.channels import Channel, Channels
 from atende_engine.routing.decider import Decider
 from atende_engine.routing.decision import Standing
 from atende_engine.routing.routers import Routers
+from atende_engine.runs.consent import verdict
+from atende_engine.runs.run import LAPSED
 from atende_engine.runs.worker import Worker
 from atende_engine.storage.database import Statement
 from atende_engine.telemetry.work import Work
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.answering import Answering, Inbound
-from atende_engine.turns.answers import Answer, handing_off, saying
+from atende_engine.turns.answers import Answer, Asked, giving_up, handing_off, offering_a_person, saying
 from atende_engine.turns.approvals import Approvals
 from atende_engine.turns.contract import TurnReply, TurnRequest, failure
 from atende_engine.turns.ledger import Ledger, SessionChanged, SpentInput, Turn
 from atende_engine.turns.queue import Queue
+from atende_engine.turns.rendering import chosen
 from atende_engine.turns.sessions import Session, Sessions
 
 MESSAGES_FOR_THE_CLASSIFIER = 6
@@ -47,6 +53,7 @@ class Turns:
     approvals: Approvals
     ledger: Ledger
     queue: Queue
+    followups: Followups
 
     async def take(self, customer: Customer, channel_id: str, request: TurnRequest) -> TurnReply:
         with self.worker.telemetry.watch("turn", "turn", customer=customer.id) as watched:
@@ -64,13 +71,13 @@ class Turns:
         if not channel.owner:
             raise NotFound("no agent or router answers this channel")
         watched.facts["channel"] = channel.id
-        taking = self._in_its_turn(customer, channel, request, deadline - margin)
+        taking = self._in_its_turn(customer, channel, request, deadline - margin, self.clock())
         work = self.worker.detach(customer, taking, (channel.id, request.user.ref))
         await asyncio.wait([work], timeout=seconds - margin / 3)
         return work.result() if work.done() else TIMED_OUT
 
     async def _in_its_turn(
-        self, customer: Customer, channel: Channel, request: TurnRequest, cutoff: float
+        self, customer: Customer, channel: Channel, request: TurnRequest, cutoff: float, arrived_at: datetime
     ) -> TurnReply:
         audience, key = Audience(customer, _vouched(request, channel), channel.id), request.conversation.key
         refuse_spent = partial(self.ledger.refuse_spent, customer.id, channel.id, key, request.input_id)
@@ -84,7 +91,7 @@ class Turns:
                 if turn and turn.reply:
                     return turn.reply
                 inbound, session = (
-                    Inbound(request, audience, conversation, cutoff, fence),
+                    Inbound(request, audience, conversation, cutoff, arrived_at, fence),
                     stored or self.sessions.new(conversation),
                 )
                 return await _TurnInHand(self, inbound, conversation, session, turn).reply()
@@ -139,24 +146,31 @@ class _TurnInHand:
         channel = await turns.channels.get(audience.customer.id, audience.channel_id)
         if not (audience.end_user and channel.admits(audience.end_user, audience.customer.locale)):
             return BLOCKED
-        if self._session.is_with_a_person(self._now):
-            return SILENCE
         if self._session.approval_id:
             await turns.sessions.change(self._conversation, turns.approvals.void)
             self._session = await turns.sessions.of(self._conversation)
+        if self._session.is_with_a_person(self._now):
+            return SILENCE
         if turn.run_id and turn.agent_id:
             self._agent = await turns.agents.get(audience.customer.id, turn.agent_id)
             return await turns.answering.rejoin(turn.run_id, turn.agent_id, inbound)
 
         asked = self._session.open_question(self._now)
-        reply = await turns.answering.reply_to(asked, inbound) if asked else None
+        if asked and asked.offers_a_person:
+            if self._accepts(asked):
+                return handing_off("unanswered", audience.customer, inbound.language)
+            asked = None
+        has_one_agent = channel.owner is not None and channel.owner.kind == "agent"
+        reply = await turns.answering.reply_to(asked, inbound, has_one_agent=has_one_agent) if asked else None
         await self._route(channel, reply.agent_id if reply else None)
         if not turn.agent_id:
             return self._unrouted()
         self._agent = agent = await turns.agents.get(audience.customer.id, turn.agent_id)
         if reply and reply.run and reply.agent_id == agent.id:
-            reply.run.is_supervised = agent.mode == "assisted"
-            return await turns.answering.resume(reply.run, reply, inbound, self._starting)
+            may_confirm = bool(reply.run.round.confirmation) and await self._was_asked_last()
+            return await turns.answering.resume(
+                reply.run, agent, reply.text, inbound, self._session.variables, self._starting, may_confirm=may_confirm
+            )
         assert agent.published_config
         answer = await turns.answering.begin(
             agent,
@@ -165,13 +179,22 @@ class _TurnInHand:
             self._session.variables,
             self._starting,
             supervised=agent.mode == "assisted",
+            released_at=self._session.released_at,
         )
-        # A picture or a voice note that the agent cannot read leaves its question open.
-        return (
-            answer.model_copy(update={"asked": asked})
-            if reply and asked and asked.run_id and not inbound.text
-            else answer
-        )
+        # A picture that the agent cannot read leaves its question open. A yes would no longer follow a confirmation.
+        stays_open = reply and asked and asked.run_id and not inbound.text and not asked.is_confirmation
+        return answer.model_copy(update={"asked": asked}) if stays_open else answer
+
+    def _accepts(self, offer: Asked) -> bool:
+        text = chosen(self._inbound.text, offer.question.options) or self._inbound.text
+        return verdict(text, [say("talk_to_a_person", self._inbound.language)]) == "yes"
+
+    async def _was_asked_last(self) -> bool:
+        """Whether the question had gone out when this message came, and nothing has gone out since."""
+        session = self._session
+        if session.outbox or self._inbound.arrived_at < session.asked_at:
+            return False
+        return not await self._turns.followups.has_fired_since(session.id, session.asked_at)
 
     async def _route(self, channel: Channel, asking_agent_id: str | None) -> None:
         turns, turn, inbound = self._turns, self._turn, self._inbound
@@ -194,15 +217,17 @@ class _TurnInHand:
             setattr(turn, field, getattr(decision, field))
 
     def _unrouted(self) -> Answer:
-        language = self._inbound.language
+        customer, language = self._inbound.audience.customer, self._inbound.language
         if not self._inbound.text:
             return saying(say("text_only", language), language)
         if self._turn.outcome != "no_match":
             cause = self._turn.error_code or "not_active"
+            if cause in LASTING_FAULTS:
+                return giving_up(cause, customer, language)
             code = "timeout" if cause == "model_timeout" else "provider_error"
             return Answer(reply=failure(code, f"the message could not be routed: {cause}", retryable=True))
         if self._session.has_missed:
-            return handing_off("no_match", language)
+            return handing_off("no_match", customer, language)
         return saying(say("what_do_you_need", language), language)
 
     async def _outgoing(self, answer: Answer, session: Session, along: list[Statement]) -> TurnReply:
@@ -210,12 +235,15 @@ class _TurnInHand:
         if answer is BLOCKED:
             return answer.reply
         if session.is_with_a_person(self._now):
+            along += await self._turns.approvals.ending(session.customer_id, answer, LAPSED)
             return SILENCE.reply
         if self._turn.outcome:
             session.agent_id = self._turn.agent_id if self._turn.sticks else None
             session.has_missed = self._turn.outcome == "no_match"
         if answer.reply.error:
             return answer.reply
+        if self._agent and answer.is_unanswered and session.unanswered:
+            answer = offering_a_person(answer, self._agent.id, self._inbound.language)
         if self._agent and (answer.writes or (self._agent.mode == "assisted" and answer.reply.outputs)):
             return await self._turns.approvals.request(self._conversation, session, self._agent.id, answer, along)
         along += await self._turns.sessions.hear(self._conversation, session, answer)

@@ -7,9 +7,10 @@ from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
+from atende_engine.clock import Clock
 from atende_engine.errors import NotFound
-from atende_engine.language import say
 from atende_engine.routing.agents import Agents
+from atende_engine.runs.run import LAPSED
 from atende_engine.runs.worker import MAX_SECONDS, Worker
 from atende_engine.shapes import NotBlank
 from atende_engine.tenancy.audience import Audience, EndUser
@@ -25,12 +26,13 @@ class Line(BaseModel):
 
 @dataclass(frozen=True)
 class Rehearsals:
+    clock: Clock
     agents: Agents
     answering: Answering
     worker: Worker
 
     async def rehearse(self, customer: Customer, agent_id: str, line: Line) -> TurnReply:
-        """As a new end user with no records. It stops at the first write, and shows it."""
+        """As a new end user with no records. It stops before the first writes, and shows them."""
         agent, id = await self.agents.get(customer.id, agent_id), uuid4().hex
         if agent.archived:
             raise NotFound("the agent is archived")
@@ -47,14 +49,19 @@ class Rehearsals:
             }
         )
         audience = Audience(customer, EndUser(ref=request.user.ref), agent.config.channel_account_id)
-        inbound = Inbound(request, audience, None, asyncio.get_running_loop().time() + MAX_SECONDS)
+        inbound = Inbound(request, audience, None, asyncio.get_running_loop().time() + MAX_SECONDS, self.clock())
         work = self.answering.begin(agent, agent.config, inbound, {}, lambda _: (), supervised=True)
         answer = await asyncio.shield(self.worker.detach(customer, work))
+        if not (answer.run_id and answer.paused_at):
+            return answer.reply
+        run = await self.worker.journal.load(customer.id, answer.run_id)
+        question = run.message
+        await self.worker.fail(run, LAPSED)
         if not answer.writes:
             return answer.reply
         write = answer.writes[0]
         return TurnReply(
             status="action_required",
-            outputs=render(say("confirm", inbound.language, effect=write.summary), (), (), inbound.language),
-            signals=[ActionRequired(action_id=answer.run_id or id, name=write.action, arguments=write.params)],
+            outputs=render(question, (), (), inbound.language),
+            signals=[ActionRequired(action_id=run.id, name=write.action, arguments=write.params)],
         )

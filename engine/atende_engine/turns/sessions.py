@@ -1,7 +1,7 @@
 """Where a channel's conversation stands between two messages, and what an answer changes in that."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import TypeVar
 
@@ -12,8 +12,11 @@ from atende_engine.conversations.conversations import Conversation, Conversation
 from atende_engine.delivery.webhooks import EventType, Webhooks
 from atende_engine.errors import Conflict
 from atende_engine.routing.channels import Channels
+from atende_engine.runs.run import LAPSED
+from atende_engine.runs.worker import Worker
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.tables import Condition, Resource, Table
 from atende_engine.turns.answers import Answer, Asked
 from atende_engine.turns.contract import (
@@ -28,6 +31,7 @@ from atende_engine.turns.contract import (
 from atende_engine.turns.rendering import plain_text
 
 PAUSE_LASTS = timedelta(hours=24)
+LAPSE_JOB = "lapse"
 MAX_VARIABLES = 100
 MAX_REQUEST_KEYS = 100
 CHANGE_ATTEMPTS = 20
@@ -53,6 +57,9 @@ class Session(Resource):
     approval_id: str | None = None
     handoff_until: str = ""
     is_taken_over: bool = False
+    released_at: str = ""
+    unanswered: int = 0
+    """How many of the last answers in a row were "I don't know"."""
     has_missed: bool = False
     """Whether the last message fitted no member."""
     variables: Json = Field(default_factory=dict)
@@ -73,8 +80,12 @@ class Session(Resource):
     def open_question(self, now: str) -> Asked | None:
         return self.asked if self.asked_until > now else None
 
+    @property
+    def asked_at(self) -> datetime:
+        return datetime.fromisoformat(self.asked_until) - PAUSE_LASTS
+
     def leave_agent(self) -> None:
-        self.agent_id, self.asked, self.has_missed = None, None, False
+        self.agent_id, self.asked, self.has_missed, self.unanswered = None, None, False, 0
 
     def claim(self, request_key: str, text: str) -> None:
         """Note that a person says `text` under this key, which must be new."""
@@ -105,13 +116,22 @@ Change = Callable[[Session, list[Statement]], Awaitable[T]]
 
 class Sessions:
     def __init__(
-        self, db: Database, clock: Clock, conversations: Conversations, channels: Channels, webhooks: Webhooks
+        self,
+        db: Database,
+        clock: Clock,
+        conversations: Conversations,
+        channels: Channels,
+        webhooks: Webhooks,
+        jobs: Jobs,
+        worker: Worker,
     ) -> None:
         self._db = db
         self._clock = clock
         self._conversations = conversations
         self._channels = channels
         self._webhooks = webhooks
+        self._jobs = jobs
+        self._worker = worker
         self._table = Table(db, clock, "sessions", Session, ["needs_person_until"])
 
     async def of(self, conversation: Conversation) -> Session:
@@ -132,7 +152,9 @@ class Sessions:
         while True:
             session = self._table.revised(known or await self.of(conversation))
             along: list[Statement] = []
+            asked = session.asked
             outcome = await change(session, along)
+            along += await self._lapsing(session, asked) if session.asked != asked else []
             try:
                 await self._db.commit(
                     (self._table.insert if session.revision == "1" else self._table.update)(session), *along
@@ -144,12 +166,28 @@ class Sessions:
             else:
                 return outcome
 
+    async def _lapsing(self, session: Session, dropped: Asked | None) -> list[Statement]:
+        """The run whose question was dropped ends now, and one that asks ends when its question lapses."""
+        statements, customer_id = [], session.customer_id
+        if dropped:
+            statements += await self._worker.ending(customer_id, dropped.run_id, dropped.pause_id, LAPSED)
+        if session.asked and session.asked.run_id:
+            at = datetime.fromisoformat(session.asked_until)
+            statements.append(self._jobs.enqueue(LAPSE_JOB, customer_id, session.asked.run_id, at=at))
+        return statements
+
+    async def silence_agents(self, conversation: Conversation, session: Session) -> None:
+        channel = await self._channels.get(conversation.customer_id, conversation.channel_id)
+        session.leave_agent()
+        session.handoff_until = timestamp(self._clock() + timedelta(minutes=channel.handoff_minutes))
+
     async def hear(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
         """An answer is going out: keep it in the history, and let its question and its signals take effect."""
         now, statements = self._clock(), []
         session.asked, session.asked_until = answer.asked, timestamp(now + PAUSE_LASTS)
+        session.unanswered = session.unanswered + 1 if answer.is_unanswered else 0
         if text := plain_text(answer.reply.outputs):
-            said = Said("agent", text, answer.is_foreign, answer.run_id)
+            said = Said("agent", text, answer.is_foreign, answer.run_id, answer.by_operator)
             statements += self._conversations.append(conversation, [said])
         for signal in answer.reply.signals:
             match signal:
@@ -159,9 +197,7 @@ class Sessions:
                 case ConversationEnded():
                     session.leave_agent()
                 case HandoffRequested():
-                    channel = await self._channels.get(conversation.customer_id, conversation.channel_id)
-                    session.leave_agent()
-                    session.handoff_until = timestamp(now + timedelta(minutes=channel.handoff_minutes))
+                    await self.silence_agents(conversation, session)
                     why = {"reason": signal.reason, "queue": signal.queue, "until": session.handoff_until}
                     statements += await self.announce(conversation, "handoff.requested", why)
         return statements

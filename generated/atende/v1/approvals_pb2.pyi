@@ -64,7 +64,7 @@ class Approval(_message.Message):
     """What the operator said in place of the agent's answer."""
     @_builtins.property
     def writes(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlannedWrite]:
-        """The write that waits, and the steps that are planned after it."""
+        """The writes that wait. Approving covers exactly these."""
 
     def __init__(
         self,
@@ -110,7 +110,7 @@ class PlannedWrite(_message.Message):
     action: _builtins.str
     """The action's name."""
     summary: _builtins.str
-    """What the first step would do, in words."""
+    """What it would do, in words."""
     @_builtins.property
     def params(self) -> _struct_pb2.Struct:
         """Its params."""

@@ -213,6 +213,7 @@ class ConversationMessage(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     RUN_ID_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The message's id."""
     role: _builtins.str
@@ -223,6 +224,8 @@ class ConversationMessage(_message.Message):
     """The run that it asked for or came from."""
     created_at: _builtins.str
     """When it was stored, as RFC 3339."""
+    author: _builtins.str
+    """Who wrote it: `user`, `agent`, or `operator` for a person on the staff."""
     def __init__(
         self,
         *,
@@ -231,10 +234,11 @@ class ConversationMessage(_message.Message):
         text: _builtins.str = ...,
         run_id: _builtins.str | None = ...,
         created_at: _builtins.str = ...,
+        author: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_run_id", b"_run_id", "run_id", b"run_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_run_id", b"_run_id", "created_at", b"created_at", "id", b"id", "role", b"role", "run_id", b"run_id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_run_id", b"_run_id", "author", b"author", "created_at", b"created_at", "id", b"id", "role", b"role", "run_id", b"run_id", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__run_id: _TypeAlias = _typing.Literal["run_id"]  # noqa: Y015
     _WhichOneofArgType__run_id: _TypeAlias = _typing.Literal["_run_id", b"_run_id"]  # noqa: Y015
@@ -410,6 +414,7 @@ class SendMessageRequest(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     REQUEST_KEY_FIELD_NUMBER: _builtins.int
+    SILENCE_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     id: _builtins.str
@@ -420,6 +425,8 @@ class SendMessageRequest(_message.Message):
     """Your name for this message, up to 256 characters. A repeat says nothing again; with another text it is
     `request_key_reused`. A conversation remembers its latest 100.
     """
+    silence: _builtins.bool
+    """Whether it silences the agents, as a handoff does. True if unset."""
     def __init__(
         self,
         *,
@@ -427,13 +434,19 @@ class SendMessageRequest(_message.Message):
         id: _builtins.str = ...,
         text: _builtins.str = ...,
         request_key: _builtins.str | None = ...,
+        silence: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_request_key", b"_request_key", "request_key", b"request_key"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_request_key", b"_request_key", "_silence", b"_silence", "request_key", b"request_key", "silence", b"silence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request_key", b"_request_key", "customer_id", b"customer_id", "id", b"id", "request_key", b"request_key", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_request_key", b"_request_key", "_silence", b"_silence", "customer_id", b"customer_id", "id", b"id", "request_key", b"request_key", "silence", b"silence", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__request_key: _TypeAlias = _typing.Literal["request_key"]  # noqa: Y015
     _WhichOneofArgType__request_key: _TypeAlias = _typing.Literal["_request_key", b"_request_key"]  # noqa: Y015
+    _WhichOneofReturnType__silence: _TypeAlias = _typing.Literal["silence"]  # noqa: Y015
+    _WhichOneofArgType__silence: _TypeAlias = _typing.Literal["_silence", b"_silence"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__request_key) -> _WhichOneofReturnType__request_key | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__silence) -> _WhichOneofReturnType__silence | None: ...
 
 Global___SendMessageRequest: _TypeAlias = SendMessageRequest  # noqa: Y015

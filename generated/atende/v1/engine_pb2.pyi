@@ -433,6 +433,7 @@ class Step(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     DURATION_MS_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
     step_number: _builtins.int
     """Its place in the run, from 1."""
     action: _builtins.str
@@ -445,6 +446,8 @@ class Step(_message.Message):
     """How long it ran, in milliseconds."""
     summary: _builtins.str
     """What its write or outside effect does, in the asker's language."""
+    round: _builtins.int
+    """The round that planned it, from 1."""
     @_builtins.property
     def params(self) -> _struct_pb2.Struct:
         """The action's parameters."""
@@ -464,10 +467,11 @@ class Step(_message.Message):
         error: _builtins.str | None = ...,
         duration_ms: _builtins.int = ...,
         summary: _builtins.str | None = ...,
+        round: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_summary", b"_summary", "error", b"error", "params", b"params", "result", b"result", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_summary", b"_summary", "action", b"action", "duration_ms", b"duration_ms", "error", b"error", "params", b"params", "result", b"result", "status", b"status", "step_number", b"step_number", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_summary", b"_summary", "action", b"action", "duration_ms", b"duration_ms", "error", b"error", "params", b"params", "result", b"result", "round", b"round", "status", b"status", "step_number", b"step_number", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__error: _TypeAlias = _typing.Literal["error"]  # noqa: Y015
     _WhichOneofArgType__error: _TypeAlias = _typing.Literal["_error", b"_error"]  # noqa: Y015
@@ -732,6 +736,7 @@ class Event(_message.Message):
     RESULT_FIELD_NUMBER: _builtins.int
     STEP_NUMBER_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
     type: _builtins.str
     """`plan_created`, `step_started`, `step_completed` or `step_failed`; at the end `execution_completed`,
     `execution_interrupted` or `execution_failed`.
@@ -744,6 +749,8 @@ class Event(_message.Message):
     """With `step_*`: the number of the step."""
     action: _builtins.str
     """With `step_*`: its action."""
+    round: _builtins.int
+    """The round that it belongs to, from 1."""
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """In a stream, with `plan_created`: the steps that were planned."""
@@ -767,10 +774,11 @@ class Event(_message.Message):
         result: Global___RunResult | None = ...,
         step_number: _builtins.int | None = ...,
         action: _builtins.str | None = ...,
+        round: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_step_number", b"_step_number", "action", b"action", "result", b"result", "step", b"step", "step_number", b"step_number"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_step_number", b"_step_number", "action", b"action", "at", b"at", "intent_id", b"intent_id", "result", b"result", "step", b"step", "step_number", b"step_number", "steps", b"steps", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_step_number", b"_step_number", "action", b"action", "at", b"at", "intent_id", b"intent_id", "result", b"result", "round", b"round", "step", b"step", "step_number", b"step_number", "steps", b"steps", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
     _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015

@@ -140,8 +140,11 @@ class StepNode(_message.Message):
     EFFECT_FIELD_NUMBER: _builtins.int
     USES_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
     effect: _builtins.str
     """`read`, `write`, `outside` or `reply`; unset if the action has left the catalogue."""
+    round: _builtins.int
+    """The round that planned it, from 1."""
     @_builtins.property
     def step(self) -> _engine_pb2.Step:
         """The step."""
@@ -152,7 +155,9 @@ class StepNode(_message.Message):
 
     @_builtins.property
     def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """The numbers of the steps that it waits for only to keep the order: a step that is not a read runs alone."""
+        """The numbers of the steps that it waits for only to keep the order: rounds follow one another, and a step that is
+        not a read runs alone.
+        """
 
     def __init__(
         self,
@@ -161,10 +166,11 @@ class StepNode(_message.Message):
         effect: _builtins.str | None = ...,
         uses: _abc.Iterable[_builtins.int] | None = ...,
         after: _abc.Iterable[_builtins.int] | None = ...,
+        round: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_effect", b"_effect", "effect", b"effect", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_effect", b"_effect", "after", b"after", "effect", b"effect", "step", b"step", "uses", b"uses"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_effect", b"_effect", "after", b"after", "effect", b"effect", "round", b"round", "step", b"step", "uses", b"uses"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__effect: _TypeAlias = _typing.Literal["effect"]  # noqa: Y015
     _WhichOneofArgType__effect: _TypeAlias = _typing.Literal["_effect", b"_effect"]  # noqa: Y015

@@ -94,7 +94,7 @@ export function conversationView(api, names, id, changed) {
       channel_id && (badges.length ? badges : badge(t("standing.with_agent"))),
       handoff_until && h("span", {}, t("conversation.until", { time: moment(handoff_until) })),
     );
-    fill(hint, status === "with_agent" && t("conversation.agentsGoOn"));
+    fill(hint, status === "with_agent" && t("conversation.replySilences"));
     composer.hidden = !channel_id;
     takeOver.hidden = !channel_id || status === "taken_over";
     release.hidden = status === "with_agent";
@@ -135,7 +135,7 @@ export function conversationView(api, names, id, changed) {
   };
 }
 
-function messageView({ role, text, created_at }) {
-  const byline = h("small", {}, term("role", role), " · ", moment(created_at));
+function messageView({ role, author, text, created_at }) {
+  const byline = h("small", {}, term("role", author), " · ", moment(created_at));
   return h("div", { class: role === "user" ? "bubble" : "bubble own" }, h("span", {}, text), byline);
 }

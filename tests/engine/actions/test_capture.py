@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from atende_engine.models.profile import EMBEDDED
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.records import NewRecord
 from tests.standins.replies import answer, plan
@@ -38,7 +39,7 @@ async def visits(business):
 
 
 async def capture(business, text, reply, **fields):
-    business.model.script({"data": reply} if business.model.embedded else values(**reply))
+    business.model.script({"data": reply} if business.model.profile is EMBEDDED else values(**reply))
     result = await business.run_plan(("captureStructuredData", {"text": text, "schema": {"properties": fields}}))
     return result.steps[0].result
 
@@ -52,7 +53,7 @@ async def test_a_value_that_fails_its_schema_is_missing_and_a_made_up_contact_is
 
 
 async def test_the_embedded_models_values_must_occur_in_the_text(business):
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     reply = {"nome": "Ana", "cidade": "Recife", "pessoas": 2, "fuma": False, "dia": "amanhã", "hora": "09:00"}
     fields = {name: {} for name in reply} | {"dia": {"type": "string", "format": "date"}}
 
@@ -82,7 +83,7 @@ async def test_a_booking_asks_for_the_time_keeps_its_day_and_fills_only_open_fie
 
 
 async def test_updating_ones_details_asks_which_then_its_value_and_then_for_a_yes(business):
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     steps = [
         {"action": "captureConversationDataToForm", "params": {"collection": "leads"}},
         {"action": "respondToUser", "params": {"message": "Ok."}},

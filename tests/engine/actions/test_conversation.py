@@ -1,3 +1,4 @@
+from atende_engine.models.profile import EMBEDDED
 from atende_engine.storage.tables import Paging
 
 ANA = {"conversation_key": "ana", "on_behalf_of": {"ref": "ana"}}
@@ -42,7 +43,7 @@ async def test_a_finding_cites_real_messages_of_its_own_conversation_or_is_no_an
 
 async def test_the_embedded_model_is_shown_an_old_message_that_matters_and_may_not_go_beyond_it(business):
     await say(business, ("user", "Meu carro é azul."), *[("user", "Outro assunto qualquer. " * 8)] * 30)
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     business.model.script({"used": [1], "answer": "O carro é azul, de 2019."})
 
     [step] = (await business.run_plan(ASK, **ANA)).steps

@@ -1,4 +1,5 @@
 from atende_engine.knowledge.documents import NewDocument
+from atende_engine.models.profile import EMBEDDED
 from tests.standins.replies import answer, plan, search_plan
 
 DOCUMENTS = {
@@ -45,7 +46,7 @@ async def test_with_no_documents_the_answer_is_i_dont_know_and_no_model_writes_i
 async def test_true_words_that_the_embedded_model_stitched_together_give_way_to_the_passage(business):
     passage = "A garantia da cadeira dura 90 dias. Quem paga à vista recebe montagem gratuita no mesmo endereço."
     await add(business, {"Loja": passage})
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     apart = "A garantia da cadeira dura 90 dias. E quem paga à vista recebe montagem gratuita."
     stitched = "São 90 dias, para quem paga à vista e recebe montagem gratuita."
     for written, given in {apart: apart, stitched: f"“{passage}”"}.items():
@@ -56,7 +57,7 @@ async def test_true_words_that_the_embedded_model_stitched_together_give_way_to_
 
 async def test_rows_that_the_embedded_model_cannot_word_are_listed(business):
     await business.run_plan(("formFlowCrud", {"operation": "create", "collection": "leads", "data": {"name": "Ana"}}))
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     query = ("queryDatabase", {"sql": "SELECT name, phone, count(*) AS total FROM leads GROUP BY name"})
     business.model.script(plan(query), answer("São 57 leads."))
 
@@ -66,7 +67,7 @@ async def test_rows_that_the_embedded_model_cannot_word_are_listed(business):
 async def test_the_embedded_models_answer_must_keep_to_the_passage_that_it_cites(business):
     passage = "O plano Premium cobre consultas, exames e dentista."
     await add(business, {"Planos": passage})
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     expected = {
         "Sim, o Premium inclui dentista.": "Sim, o Premium inclui dentista.",
         "O plano Premium cobre cirurgia plástica estética.": "Não sei. Não encontrei essa informação.",

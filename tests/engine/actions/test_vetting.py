@@ -2,7 +2,8 @@
 
 import pytest
 
-from atende_engine.actions.grounding import claims_a_deed
+from atende_engine.answers.grounding import claims_a_deed
+from atende_engine.models.profile import EMBEDDED
 from tests.standins.replies import answer, plan, small_talk
 
 FOUND = "Encontrei isto:\n• "
@@ -43,7 +44,7 @@ def test_a_deed_is_claimed_only_in_words_that_the_sources_lack(message, is_a_cla
 async def test_an_answer_that_the_record_does_not_bear_out_gives_way_to_the_record(business, written, opening):
     ticket = {"protocol": "7", "subject": "Boleto", "status": "aberto"}
     await business.run_plan(("formFlowCrud", {"operation": "create", "collection": "tickets", "data": ticket}))
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     business.model.script(plan(("findTicketByProtocol", {"protocol": "7"})), answer(written))
 
     message = (await business.run("Fecha o meu chamado 7")).final_answer.message
@@ -53,7 +54,7 @@ async def test_an_answer_that_the_record_does_not_bear_out_gives_way_to_the_reco
 
 
 async def test_small_talk_claims_no_deed_and_its_language_is_not_left_to_the_model(business):
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     business.model.script(small_talk("Pronto, cancelei o seu plano!"))
 
     result = await business.run("cancela no meu plano")
@@ -63,7 +64,7 @@ async def test_small_talk_claims_no_deed_and_its_language_is_not_left_to_the_mod
 
 
 async def test_a_complaint_about_a_contact_is_not_taken_for_its_new_value(business):
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     capture = ("captureConversationDataToForm", {"collection": "leads"})
     business.model.script(plan(capture), {"data": {"email": "meu email tá errado"}})
 

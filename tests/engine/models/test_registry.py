@@ -24,7 +24,7 @@ from tests.standins.providers import ProviderStandIn
 async def test_the_default_model_follows_the_configuration(model, environ, name):
     async with open_models(Settings(model=model), environ) as models:
         assert models.default.name == name
-        assert models.default.embedded == name.startswith("local:")
+        assert (models.default is models.local) == name.startswith("local:")
 
 
 @pytest.mark.parametrize(

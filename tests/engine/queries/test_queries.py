@@ -1,6 +1,7 @@
 import pytest
 
 from atende_engine.errors import Conflict, Invalid
+from atende_engine.models.profile import EMBEDDED
 from atende_engine.queries.tags import NewSmartTag
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.records import NewRecord
@@ -74,7 +75,7 @@ async def test_a_question_with_no_sound_sql_fails_without_rows(shop, written):
 async def test_an_embedded_model_is_shown_only_the_likeliest_tables(shop):
     for name in ("filiais", "boletos", "vendas", "medicos"):
         await add_collection(shop, name, {"nome": {"type": "string"}})
-    shop.model.embedded = True
+    shop.model.profile = EMBEDDED
     shop.model.script({"sql": "SELECT count(*) FROM medicos"})
     await rows(shop, "queryDatabase", {"question": "Quantos chamados citam um médico?"})
     shown = [line.partition("(")[0] for line in shop.model.prompts[0].user.splitlines()[:-2]]

@@ -4,7 +4,8 @@ import pytest
 
 from atende_engine.actions.action import Effect, Origin, Params, Result, action
 from atende_engine.errors import Conflict, Unavailable
-from atende_engine.runs.confirmation import verdict
+from atende_engine.models.profile import EMBEDDED
+from atende_engine.runs.consent import verdict
 from atende_engine.storage.database import sql
 from tests.standins.replies import answer, plan, small_talk
 
@@ -140,7 +141,7 @@ async def test_other_peoples_messages_make_a_plan_suspect(shop):
 
 
 async def test_each_of_the_embedded_models_effects_needs_its_own_yes_and_a_no_ends_the_run(shop):
-    shop.model.embedded = True
+    shop.model.profile = EMBEDDED
     shop.model.script(plan(note("a"), "send"))
 
     second = await shop.answer(await shop.run("Anote e envie"), "sim")

@@ -1,6 +1,7 @@
 import pytest
 
 from atende_engine.models.chat import ModelError, Usage
+from atende_engine.models.profile import EMBEDDED
 from tests.standins.replies import answer, plan, question_plan, small_talk
 
 LOOK_UP = plan(("echo", {"value": "R$ 1.234,50"}), "respondToUser")
@@ -63,7 +64,7 @@ async def test_an_answer_that_used_nothing_is_i_dont_know(business, language, te
     ("message", "kept"), [("Custa R$ 1,234.5.", True), ("1. Custa 1234,50", True), ("Custa R$ 999,00.", False)]
 )
 async def test_a_figure_that_the_embedded_model_made_up_is_not_given_out(business, message, kept):
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     business.model.script(LOOK_UP, answer(message))
 
     assert ((await business.run("Quanto custa?")).final_answer.message == message) is kept

@@ -8,7 +8,8 @@ import pytest
 from mcp.server.mcpserver import MCPServer
 
 from atende_engine.actions.tools import tool_actions
-from atende_engine.runs.planning.schemas import binding_schema
+from atende_engine.models.profile import EMBEDDED
+from atende_engine.planning.examples.schemas import binding_schema
 from atende_engine.tools.server import ToolServer
 from atende_engine.tools.tool import Tool
 from tests.standins.bank import Bank
@@ -83,7 +84,7 @@ async def test_a_description_stays_text_in_the_prompt(business, connect):
 
 
 async def test_the_embedded_planner_may_choose_the_tool_that_fits_and_tells_its_result(business, bank):
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     step = {"action": "banco.transferir", "params": {"para": "Bia", "valor": 10}}
     business.model.script({"language": "pt", "steps": [step], "issues": []}, answer("Comprovante 1."))
 
@@ -114,7 +115,7 @@ def test_the_embedded_planner_can_fill_in_a_param_whatever_its_schema(field, val
 
 
 async def test_the_embedded_planner_is_offered_the_nearest_tool_whatever_the_examples_say(business, bank):
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     balance = plan() | {"steps": [{"action": "banco.saldo", "params": {}}]}
     business.model.script(balance, answer("R$ 1.250,00"))
 
@@ -124,7 +125,7 @@ async def test_the_embedded_planner_is_offered_the_nearest_tool_whatever_the_exa
 
 
 async def test_a_value_that_the_embedded_planner_made_up_is_asked_for(business, bank):
-    business.model.embedded = True
+    business.model.profile = EMBEDDED
     business.model.script(*(plan(("banco.transferir", {"para": "Bia", "valor": value})) for value in (1, 12.5)))
 
     asked = await business.run("Transfere pra Bia", on_behalf_of={"ref": "usr_ana"})

@@ -10,6 +10,7 @@ from atende_engine.models.chat import Completion, ModelError, Prompt, Usage
 from atende_engine.models.embedded.prefixes import load_prefix
 from atende_engine.models.embedded.runtime import Runtime
 from atende_engine.models.embedded.weights import Weights
+from atende_engine.models.profile import EMBEDDED
 from atende_engine.shapes import Json
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM3-3B"
@@ -36,7 +37,7 @@ class _Template:
 
 
 class EmbeddedChat:
-    embedded = True
+    profile = EMBEDDED
 
     def __init__(self, model: str, timeout_seconds: float | None = None) -> None:
         self.name = f"local:{model}"

@@ -12,13 +12,14 @@ from atende_engine.models.hosted.http import http_client
 from atende_engine.models.hosted.prices import priced
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.wire import Reply, Wire
+from atende_engine.models.profile import HOSTED
 
 TIMEOUT_SECONDS = 60.0
 _ATTEMPTS = 3
 
 
 class HostedChat:
-    embedded = False
+    profile = HOSTED
 
     def __init__(
         self,

@@ -59,7 +59,7 @@ def _explain_rejection(error: Rejected, model: str) -> ModelError:
     code, cause = _CAUSES.get(error.meaning, otherwise)
     message = f"{model} {cause} (HTTP {error.status})"
     if error.meaning not in (408, 429) and error.meaning < 500:
-        return ModelError(message, code=code)
+        return ModelError(message, code=code, is_lasting=True)
     transient = Transient(message, code=code)
     transient.wait_seconds = error.wait_seconds
     return transient

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.grounding import claims_a_deed, has_new_figures, is_stitched, is_translation, strays_from
-from atende_engine.actions.sources import Source
+from atende_engine.answers.grounding import claims_a_deed, has_new_figures, is_stitched, is_translation, strays_from
 from atende_engine.models.asking import clipped
+from atende_engine.planning.examples.sources import Excerpt
 from atende_engine.records.summaries import built_in_label
 from atende_engine.shapes import Json
 
@@ -15,7 +15,7 @@ ITEM_CHARACTERS = 400
 _UNTOLD = {"id", "lead_id", "kind", "sql", "truncated", "ambiguous", "collection", "collections", "messageIds"}
 
 
-def vetted(message: str, used: Sequence[Source], everything_read: str, run: RunContext) -> str:
+def vetted(message: str, used: Sequence[Excerpt], everything_read: str, run: RunContext) -> str:
     """The message, or else the sources in their own words, or nothing if it seems to be about something else."""
     cited = "\n".join(f"{each.citation.title}\n{each.passage}" if each.passage else each.text for each in used)
     is_invented = has_new_figures(message, everything_read)
@@ -31,7 +31,7 @@ def vetted(message: str, used: Sequence[Source], everything_read: str, run: RunC
     return as_found(used, run) if is_stitched(message, cited, run.task.own_words) else message
 
 
-def as_found(sources: Sequence[Source], run: RunContext) -> str:
+def as_found(sources: Sequence[Excerpt], run: RunContext) -> str:
     """Data as a list, and passages in quotes. An agent's instructions are not for showing."""
     items = [item for source in sources for item in _items(source.data)]
     lines = [f"• {clipped(_line(item, run), ITEM_CHARACTERS)}" for item in items[:ITEMS_SHOWN]]

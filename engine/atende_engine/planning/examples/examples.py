@@ -18,10 +18,10 @@ from atende_engine.actions.queries import query_smart_tags
 from atende_engine.actions.records import form_flow_crud, search_form_catalogs
 from atende_engine.actions.replies import respond_in_turn
 from atende_engine.actions.task import Exchange, Task
+from atende_engine.planning.references import REFERENCE
+from atende_engine.planning.tool_finder import spoken_name
 from atende_engine.queries.tags import TagListing
 from atende_engine.records.visible import VisibleCollection
-from atende_engine.runs.planning.tool_finder import spoken_name
-from atende_engine.runs.references import REFERENCE
 from atende_engine.shapes import Json
 
 CHOICES = ("operation", "collection", "tag", "handoff", "end")
@@ -67,12 +67,8 @@ class Example(BaseModel):
         steps = re.sub(r"(?<=\{\{)\d+", lambda number: str(int(number[0]) + finished), _compact(self.steps))
         return Example(**self.model_dump() | {"steps": json.loads(steps)})
 
-    def shown(self, *, params_as_text: bool = False) -> str:
-        steps = [
-            {"action": action, "params": _compact(params) if params_as_text else params}
-            for step in self.steps
-            for action, params in step.items()
-        ]
+    def shown(self) -> str:
+        steps = [{"action": action, "params": params} for step in self.steps for action, params in step.items()]
         asked = [Exchange(question=self.then[0], answer=self.then[1])] if self.then else []
         reply = _compact({"language": self.language, "steps": steps, "issues": self.issues})
         return f"{Task(instructions=self.request, exchanges=asked).for_prompt()}\n{reply}"

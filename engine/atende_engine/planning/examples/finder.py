@@ -13,7 +13,7 @@ import numpy as np
 from atende_engine.dates.resolver import likely_language, mentions
 from atende_engine.knowledge.words import words
 from atende_engine.models.embedder import Embedder, Vectors
-from atende_engine.runs.planning.examples import Example, Shape
+from atende_engine.planning.examples.examples import Example, Shape
 
 EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w")
 PHONE = re.compile(r"\+?\(?\d(?:[ ().-]{0,2}\d){7,}")

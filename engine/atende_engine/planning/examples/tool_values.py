@@ -4,8 +4,8 @@ from atende_engine.actions.action import Action
 from atende_engine.actions.evidence import occurs
 from atende_engine.actions.replies import interrupt_for_input
 from atende_engine.language import Language, say
-from atende_engine.runs.references import referred_steps
-from atende_engine.runs.requests import PlannedStep
+from atende_engine.planning.plans import PlannedStep
+from atende_engine.planning.references import referred_steps
 from atende_engine.shapes import Json
 
 

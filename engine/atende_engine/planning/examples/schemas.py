@@ -1,43 +1,37 @@
-"""The schema of the planner's reply."""
+"""The schemas that hold the small model to plans that can run."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
 
 from atende_engine.actions.action import Action, is_tool
-from atende_engine.runs.planning.examples import Move, Shape
+from atende_engine.planning.drafts import closed_object, plan_schema
+from atende_engine.planning.examples.examples import Move, Shape
 from atende_engine.shapes import Json
 
-MAX_EMBEDDED_STEPS = 4
+MAX_STEPS = 4
 _TYPES = ("string", "number", "integer", "boolean", "array", "object")
 
 
-@lru_cache(maxsize=256)
-def small_schema(actions: tuple[Action, ...]) -> Json:
-    """Providers refuse large schemas and free-form objects, so the params travel as text and are checked here."""
-    names = {"type": "string", "enum": [action.name for action in actions]}
-    params = {"type": "string", "description": "A JSON object, as text."}
-    return _plan({"type": "array", "items": _object(action=names, params=params)})
-
-
 def binding_schema(actions: Sequence[Action], choices: Mapping[str, Sequence[object]]) -> Json:
-    """For the embedded model, which can then write only real params, and only the `choices` for those named there."""
+    """The model can then write only real params, and only the `choices` for those named there."""
     steps = [
-        _object(action={"const": action.name}, params=_params(action, own))
+        closed_object(action={"const": action.name}, params=_params(action, own))
         for action in actions
         for own in [{} if is_tool(action.name) else choices]
         if all(own.get(name, True) for name in action.parameters.get("required", ()))
     ]
-    return _plan({"type": "array", "items": {"anyOf": steps}, "maxItems": MAX_EMBEDDED_STEPS})
+    return plan_schema({"type": "array", "items": {"anyOf": steps}, "maxItems": MAX_STEPS})
 
 
 def shaped_schema(shapes: Sequence[Shape], actions: Sequence[Action], extras: Collection[str]) -> Json:
-    """For the embedded model, which can then only pick one of these whole plans and fill it in, or use the `extras`."""
+    """The model can then only pick one of these whole plans and fill it in, or use the `extras`."""
     named = {action.name: action for action in actions}
     plans = [_exactly([_step(move, named[move.action]) for move in shape]) for shape in shapes]
-    if others := [_object(action={"const": name}, params=_params(named[name], {})) for name in named if name in extras]:
-        plans.append({"type": "array", "items": {"anyOf": others}, "minItems": 1, "maxItems": MAX_EMBEDDED_STEPS})
-    return _plan({"anyOf": plans})
+    if others := [
+        closed_object(action={"const": name}, params=_params(named[name], {})) for name in named if name in extras
+    ]:
+        plans.append({"type": "array", "items": {"anyOf": others}, "minItems": 1, "maxItems": MAX_STEPS})
+    return plan_schema({"anyOf": plans})
 
 
 def _exactly(steps: Sequence[Json]) -> Json:
@@ -48,27 +42,15 @@ def _exactly(steps: Sequence[Json]) -> Json:
 def _step(move: Move, action: Action) -> Json:
     if is_tool(action.name):  # It is its plan's only step, so it has nothing to refer to.
         typed = {name: _typed(schema) for name, schema in action.planned_parameters.items()}
-        params = {**_object(**typed), "required": action.parameters["required"]}
-        return _object(action={"const": action.name}, params=params)
+        params = {**closed_object(**typed), "required": action.parameters["required"]}
+        return closed_object(action={"const": action.name}, params=params)
     fixed = json.loads(move.fixed)
     params = {
         name: {"const": fixed[name]} if name in fixed else _loose(schema)
         for name, schema in action.planned_parameters.items()
         if name in fixed or name in move.open
     }
-    return _object(action={"const": action.name}, params=_object(**params))
-
-
-def _plan(steps: Json) -> Json:
-    return _object(
-        language={"type": "string", "enum": ["pt", "es", "en", "other"]},
-        steps=steps,
-        issues={"type": "array", "items": {"type": "string"}},
-    )
-
-
-def _object(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return closed_object(action={"const": action.name}, params=closed_object(**params))
 
 
 def _params(action: Action, choices: Mapping[str, Sequence[object]]) -> Json:
@@ -77,7 +59,7 @@ def _params(action: Action, choices: Mapping[str, Sequence[object]]) -> Json:
         for name, schema in action.planned_parameters.items()
         if choices.get(name, True)
     }
-    return {**_object(**properties), "required": action.parameters.get("required", [])}
+    return {**closed_object(**properties), "required": action.parameters.get("required", [])}
 
 
 def _loose(schema: Json) -> Json:

@@ -6,8 +6,8 @@ from itertools import takewhile
 from atende_engine.actions.action import is_tool
 from atende_engine.actions.replies import interrupt_for_input, respond_to_user
 from atende_engine.actions.task import Step, Task
-from atende_engine.runs.planning.example_finder import EMAIL, PHONE, ExampleFinder, Match
-from atende_engine.runs.planning.examples import CHOICES, Example, Shape
+from atende_engine.planning.examples.examples import CHOICES, Example, Shape
+from atende_engine.planning.examples.finder import EMAIL, PHONE, ExampleFinder, Match
 from atende_engine.shapes import Json
 
 MAX_SHAPES = 3

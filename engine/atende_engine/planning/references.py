@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from atende_engine.errors import Invalid, NotFound, TooLarge
@@ -16,11 +16,24 @@ MAX_PARAMS_DEPTH = MAX_DEPTH - 4
 _ABSENT = object()
 
 
-def referred_steps(value: object) -> set[int]:
+def references_in(value: object) -> list[re.Match[str]]:
     if isinstance(value, str):
-        return {int(match[1]) for match in REFERENCE.finditer(value)}
+        return list(REFERENCE.finditer(value))
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return set().union(*map(referred_steps, children))
+    return [reference for child in children for reference in references_in(child)]
+
+
+def referred_steps(value: object) -> set[int]:
+    return {int(reference[1]) for reference in references_in(value)}
+
+
+def rewritten(value: Any, rewrite: Callable[[re.Match[str]], str]) -> Any:
+    """With each reference replaced by what `rewrite` makes of it."""
+    if isinstance(value, dict):
+        return {name: rewritten(child, rewrite) for name, child in value.items()}
+    if isinstance(value, list):
+        return [rewritten(child, rewrite) for child in value]
+    return REFERENCE.sub(rewrite, value) if isinstance(value, str) else value
 
 
 def resolve(params: Json, results: Mapping[int, Json], *, nulls: bool = False) -> Json:
@@ -34,7 +47,7 @@ def resolve(params: Json, results: Mapping[int, Json], *, nulls: bool = False) -
 
     def insert(reference: re.Match[str], *, may_be_null: bool = False) -> tuple[Any, str]:
         nonlocal room
-        part = _look_up(reference, results)
+        part = look_up(int(reference[1]), reference[2], results)
         if part is _ABSENT or (part is None and not may_be_null):
             raise NotFound(f"step {reference[1]} found nothing at {reference[0]}", code="missing_result")
         text = part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
@@ -59,9 +72,9 @@ def resolve(params: Json, results: Mapping[int, Json], *, nulls: bool = False) -
     return filled
 
 
-def _look_up(reference: re.Match[str], results: Mapping[int, Json]) -> Any:
-    part: Any = results.get(int(reference[1]), _ABSENT)
-    for name in reference[2].split(".")[1:]:
+def look_up(step_number: int, path: str, results: Mapping[int, Json]) -> Any:
+    part: Any = results.get(step_number, _ABSENT)
+    for name in path.split(".")[1:]:
         if isinstance(part, list):
             part = part[int(name)] if re.fullmatch("[0-9]{1,9}", name) and int(name) < len(part) else _ABSENT
         else:

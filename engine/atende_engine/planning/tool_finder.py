@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 
 from atende_engine.actions.action import Action
+from atende_engine.actions.context import RunContext
+from atende_engine.conversations.conversations import Message
 from atende_engine.knowledge.ranking import Corpus, pack_terms, pack_vectors
 from atende_engine.knowledge.words import content_words, language_of, terms, words
 from atende_engine.models.embedder import Embedder
@@ -19,6 +21,14 @@ class ToolFinder:
         self._embedder = embedder
         self._vectors: dict[str, bytes] = {}
         self._corpora: dict[tuple[Action, ...], Corpus] = {}
+
+    async def relevant(self, run: RunContext, tools: tuple[Action, ...], history: Sequence[Message]) -> list[Action]:
+        """As many as the model has room for, the nearest first."""
+        # "E a de novembro?" names no tool, but the messages before it do.
+        earlier = "\n".join(said.text for said in reversed(history[-3:]))
+        latest = [exchange.answer for exchange in run.task.exchanges[-1:]]
+        queries = list(filter(None, [run.task.own_words, *latest, earlier])) or [""]
+        return await self.nearest(tools, queries, run.model.profile.tools_shown) if tools else []
 
     async def nearest(self, tools: tuple[Action, ...], queries: Sequence[str], count: int) -> list[Action]:
         """Each query's best, then each one's second best, and so on."""

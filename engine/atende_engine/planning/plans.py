@@ -5,14 +5,21 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from atende_engine.actions.action import Action, Effect
 from atende_engine.actions.task import Step
 from atende_engine.errors import Invalid, did_you_mean, field_path
-from atende_engine.runs.references import MAX_PARAMS_DEPTH, REFERENCE, referred_steps
-from atende_engine.runs.requests import PlannedStep
-from atende_engine.shapes import depth
+from atende_engine.planning.lists import lists_in
+from atende_engine.planning.references import MAX_PARAMS_DEPTH, REFERENCE, referred_steps
+from atende_engine.shapes import CamelModel, Json, depth
+
+MAX_STEPS = 30
+
+
+class PlannedStep(CamelModel):
+    action: str
+    params: Json = Field(default_factory=dict)
 
 
 def checked(
@@ -28,7 +35,8 @@ def checked(
     for index, step in enumerate(planned):
         faults += [f"{within}[{index}].{fault}" for fault in _faults(step, actions, with_results)]
         steps.append(Step(step_number=len(finished) + index + 1, action=step.action, params=step.params))
-        with_results.add(steps[-1].step_number)
+        if depth(step.params) > MAX_PARAMS_DEPTH or not lists_in(step.params):
+            with_results.add(steps[-1].step_number)
     if faults:
         raise Invalid("; ".join(faults))
     return steps
@@ -42,7 +50,9 @@ def _faults(step: PlannedStep, actions: Mapping[str, Action], earlier: set[int])
         yield f"params: more than {MAX_PARAMS_DEPTH} levels deep"
         return
     for number in sorted(referred_steps(step.params) - earlier):
-        yield f"params: refers to step {number}, which is not an earlier step with a result"
+        yield f"params: refers to step {number}, which is not an earlier step with one result"
+    if len(lists_in(step.params)) > 1:
+        yield "params: every * of a step must go through the same list"
     try:
         actions[step.action].params.model_validate(step.params)
     except ValidationError as error:
@@ -62,5 +72,5 @@ def _awaits_reference(value: Any, path: Sequence[str | int]) -> bool:
 def ready_reads(pending: Sequence[Step], actions: Mapping[str, Action], running: Collection[int]) -> list[Step]:
     """The reads that can start now: they wait for what they refer to, and for any earlier step that is not a read."""
     unfinished = {step.step_number for step in pending}
-    reads = takewhile(lambda step: actions[step.action].effect is Effect.READ, pending)
+    reads = takewhile(lambda step: actions[step.action].effect is Effect.READ and not lists_in(step.params), pending)
     return [s for s in reads if s.step_number not in running and unfinished.isdisjoint(referred_steps(s.params))]

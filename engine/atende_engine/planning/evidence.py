@@ -1,0 +1,96 @@
+"""What a model's words are checked against, and the plain sentence that code says when they fail."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from atende_engine.actions.action import Action, Effect
+from atende_engine.actions.context import RunContext
+from atende_engine.actions.replies import Citation, Responded, effects_done, since_last_question
+from atende_engine.actions.task import Step
+from atende_engine.answers.checks import Fault, faults
+from atende_engine.answers.evidence import Evidence, Words
+from atende_engine.conversations.conversations import Message
+from atende_engine.language import Language
+from atende_engine.models.asking import clipped, quoted
+
+CHECKED_AT_ONCE = 5000
+"""Up to this many characters are checked on the event loop: a thread would cost more."""
+
+
+def evidence_of(
+    run: RunContext,
+    actions: Mapping[str, Action],
+    language: Language,
+    *,
+    history: Sequence[Message] = (),
+    texts: Sequence[str] = (),
+    results: Sequence[str] = (),
+    earlier: Sequence[Step] = (),
+) -> Evidence:
+    """The run's own words and effects, with what else its model was shown."""
+    task, profile, recent = run.task, run.model.profile, since_last_question(run.finished)
+    said = [
+        (clipped(each.text, profile.message_characters), each.created_at) for each in history if each.role == "user"
+    ]
+    told = run.finished[: len(run.finished) - len(recent)]
+    effects = {name for name, action in actions.items() if action.effect in (Effect.WRITE, Effect.OUTSIDE)}
+
+    def shown(value: object) -> str:
+        return clipped(quoted(value), profile.result_characters)
+
+    def deeds(steps: Sequence[Step]) -> list[str]:
+        return [f"{s.action} {s.summary} {shown(s.params)} {shown(s.result)}" for s in steps if s.took_effect]
+
+    return Evidence(
+        now=run.now,
+        language=language,
+        said=[Words(text, run.local(at)) for text, at in (*said, *task.own_messages)],
+        texts=[
+            task.agent_instructions,
+            quoted(task.variables),
+            *(clipped(each.text, profile.message_characters) for each in history if each.role != "user"),
+            *(f"{each.question}\n{each.guidance or ''}" for each in task.exchanges),
+            *texts,
+        ],
+        results=results,
+        done=deeds(recent),
+        done_earlier=deeds([*earlier, *told]),
+        failed=[
+            f"{step.action} {shown(step.params)} {step.error or ''}"
+            for step in recent
+            if step.action in effects and step.status != "completed"
+        ],
+        errors=[step.error for step in run.finished if step.error],
+    )
+
+
+async def faults_of(message: str, evidence: Evidence, *, hands_off: bool = False) -> list[Fault]:
+    read = (message, *evidence.texts, *evidence.results, *evidence.done, *(words.text for words in evidence.said))
+    if sum(map(len, read)) <= CHECKED_AT_ONCE:
+        return faults(message, evidence, hands_off=hands_off)
+    return await asyncio.to_thread(faults, message, evidence, hands_off=hands_off)
+
+
+def plain_answer(
+    run: RunContext, language: Language, found: Sequence[Fault] = (), *, handoff: bool = False
+) -> Responded:
+    """What is sure to be true. A promise of a person is made true, where a person can be called."""
+    recent, kinds = since_last_question(run.finished), {fault.kind for fault in found}
+    handoff = handoff or ("handoff" in kinds and bool(run.audience.channel_id))
+    effects = [step for step in recent if step.took_effect]
+    has_failed = any(step.status == "failed" for step in recent if not effects or step.round >= effects[-1].round)
+    if handoff:
+        ending = "handing_off"
+    elif has_failed:
+        ending = "could_not_finish"
+    elif effects:
+        ending = ""
+    else:
+        ending = "unchanged" if "deed" in kinds else "cannot_do" if "handoff" in kinds else "dont_know"
+    sentences = [effects_done(effects, language), ending and run.audience.customer.say(ending, language)]
+    return Responded(
+        message=" ".join(filter(None, sentences)),
+        sources=[Citation(step_number=step.step_number) for step in effects],
+        unanswered=ending in ("dont_know", "could_not_finish"),
+        handoff=handoff,
+    )

@@ -1,0 +1,62 @@
+"""What the earlier runs of a conversation found and did, as far as this run may still see it."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from atende_engine.actions.action import Effect, is_tool
+from atende_engine.actions.blocks import present_visual_blocks
+from atende_engine.actions.catalogue import Offer
+from atende_engine.actions.context import RunContext
+from atende_engine.actions.knowledge import rag_search, recursive_search
+from atende_engine.actions.task import Step
+from atende_engine.clock import timestamp
+from atende_engine.conversations.conversations import Message
+from atende_engine.models.asking import quoted
+from atende_engine.storage.database import Database
+
+FRESH_FOR = timedelta(hours=24)
+MAX_STEPS = 120
+MAX_STEP_CHARACTERS = 100_000
+
+_NOT_RECALLED = {rag_search.name, recursive_search.name, present_visual_blocks.name}
+"""Documents are searched anew, since one may have been changed or hidden. Blocks are the model's own words."""
+
+
+class Finding(NamedTuple):
+    step: Step
+    at: str
+
+
+class Findings:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def before(self, run: RunContext, history: Sequence[Message], offer: Offer) -> list[Finding]:
+        """Oldest first. An operator's run leaves no message in an end user's history, so it is never among them."""
+        times = {said.run_id: said.created_at for said in history if said.run_id}
+        if not times:
+            return []
+        rows = await self._db.fetch(
+            f"SELECT run_id, body FROM steps WHERE run_id IN ({', '.join('?' * len(times))}) AND length(body) <= ?"
+            " ORDER BY run_id DESC, position DESC LIMIT ?",
+            *times,
+            MAX_STEP_CHARACTERS,
+            MAX_STEPS,
+        )
+        fresh_since = timestamp(run.now - FRESH_FOR)
+        # A change to a collection may have closed a field.
+        open_since = max([fresh_since, *(each.collection.updated_at for each in await run.records.collections())])
+        usable = {each.name for each in offer.usable if each.effect is not Effect.REPLY} - _NOT_RECALLED
+        found: dict[object, Finding] = {}
+        for row in rows:
+            step, at = Step.model_validate_json(row["body"]), times[row["run_id"]]
+            is_open = step.action in usable and at >= (fresh_since if is_tool(step.action) else open_since)
+            if step.status != "completed" or step.repeats or step.lead_id not in (None, run.lead_id):
+                continue
+            if step.took_effect:
+                told = step if is_open else step.model_copy(update={"params": {}, "result": {}})
+                found[row["run_id"], step.step_number] = Finding(told, at)
+            elif is_open:
+                found.setdefault((step.action, quoted(step.params)), Finding(step, at))
+        return list(reversed(found.values()))

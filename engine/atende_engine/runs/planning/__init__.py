@@ -1,1 +1,0 @@
-"""Asking a model for a plan: what it is told, and what it may reply."""
