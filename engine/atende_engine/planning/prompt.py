@@ -69,7 +69,7 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
         lines.append(f"Variables: {clipped(quoted(task.variables), profile.briefing_characters)}")
     if passages := [line for step in situation.searches for line in lines_of(step)]:
         lines += ["A search of the documents for their words found:", *passages]
-    lines.append(f"{_time(run, task.asked_at)} Request: {quoted(task.instructions or 'Say what was found or done.')}")
+    lines.append(f"Request: {quoted(task.instructions or 'Say what was found or done.')} {_time(run, task.asked_at)}")
     exchanges = task.exchanges[-profile.messages :]
     for step in (None, *steps):
         if step:
@@ -133,7 +133,7 @@ def _history(run: RunContext, situation: Situation) -> Iterator[str]:
         yield "The conversation so far (you are the agent, and an operator is a person on the staff):"
         if released_at >= said[0][0]:
             said.insert(sum(at <= released_at for at, _ in said), (released_at, RELEASED))
-    yield from (f"{_time(run, at)} {line}" for at, line in said)
+    yield from (f"{line} {_time(run, at)}" for at, line in said)
 
 
 def _not_run(step: Step) -> list[str]:
@@ -147,7 +147,7 @@ def _not_run(step: Step) -> list[str]:
 def _exchange(run: RunContext, exchange: Exchange) -> Iterator[str]:
     question = quoted(clipped(exchange.question, run.model.profile.message_characters))
     yield f"{'They were asked to confirm' if exchange.is_confirmation else 'You asked'}: {question}"
-    yield f"{_time(run, exchange.at)} They replied: {quoted(exchange.answer)}"
+    yield f"They replied: {quoted(exchange.answer)} {_time(run, exchange.at)}"
     if exchange.is_confirmation:
         yield "(That was no plain yes, so it was not done. If they still want it, give the steps again.)"
     if exchange.guidance:

@@ -32,10 +32,10 @@ async def test_tomorrow_is_told_from_the_time_of_its_message(business):
 
     assert '("amanhã" probably means Wednesday 2026-03-11)' in business.model.prompts[1].user
     for line in (
-        '(Tue 2026-03-10 23:49) user: "oi"',
-        '(Tue 2026-03-10 23:49) agent: "Olá!"',
-        '(Tue 2026-03-10 23:49) Request: "marca pra amanhã"',
-        '(Wed 2026-03-11 00:05) They replied: "de tarde"',
+        'user: "oi" (Tue 2026-03-10 23:49)',
+        'agent: "Olá!" (Tue 2026-03-10 23:49)',
+        'Request: "marca pra amanhã" (Tue 2026-03-10 23:49)',
+        'They replied: "de tarde" (Wed 2026-03-11 00:05)',
         "Now: Wednesday 2026-03-11 00:05 (America/Sao_Paulo)",
     ):
         assert line in business.model.prompts[2].user.splitlines()

@@ -217,7 +217,7 @@ async def test_an_operators_message_silences_the_agents_and_the_model_sees_it_an
     await front.release()
     await front.say("obrigada", HELLO)
 
-    lines = [line.partition(") ")[2] for line in front.model.prompts[-1].user.splitlines()]
+    lines = [line.rpartition(" (")[0] for line in front.model.prompts[-1].user.splitlines()]
     at = lines.index('operator: "Sou a Bia."')
     assert (lines[at + 1], "gave the conversation back" in lines[at + 2]) == ('user: "quero uma pessoa"', True)
 
