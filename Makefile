@@ -59,6 +59,7 @@ eval: .venv/.development
 ifdef DATA
 	$(BIN)/python -m benchmarks.dates "$(DATA)"
 	$(BIN)/python -m benchmarks.retrieval "$(DATA)"
+	$(BIN)/python -m benchmarks.dialogues "$(DATA)"
 	$(MAKE) $(PEER)/.installed
 	$(BIN)/python -m benchmarks.routing "$(DATA)" --peer-python $(PEER)/bin/python
 endif

@@ -1,0 +1,1 @@
+"""Recorded support dialogues, replayed through the engine."""
