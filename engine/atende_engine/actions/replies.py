@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from atende_engine.actions.action import Effect, Origin, Params, Pause, Question, Result, action
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.task import Step
+from atende_engine.answers.claims import claims
 from atende_engine.language import Language, say
 from atende_engine.shapes import CamelModel, NotBlank
 
@@ -86,10 +87,16 @@ respond_in_turn = replace(
 """Only a turn can hand a conversation over or end it, so only there is the planner told how."""
 
 
-def since_last_question(finished: Sequence[Step]) -> Sequence[Step]:
-    """The steps that the model has had no chance to tell the asker of."""
-    asked = [at for at, step in enumerate(finished, 1) if step.action == interrupt_for_input.name and step.result]
-    return finished[max(asked, default=0) :]
+def untold(finished: Sequence[Step]) -> Sequence[Step]:
+    """The steps since the last question that told the asker of a deed, as "Agendei. E o seu e-mail?" does."""
+    for at in reversed(range(len(finished))):
+        if (
+            finished[at].action == interrupt_for_input.name
+            and finished[at].result
+            and any(claims(str(finished[at].params["question"])))
+        ):
+            return finished[at + 1 :]
+    return finished
 
 
 def effects_done(steps: Sequence[Step], language: Language) -> str:

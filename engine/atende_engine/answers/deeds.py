@@ -8,6 +8,7 @@ from atende_engine.answers.claims import Claim, claims
 from atende_engine.answers.effects import Effect, read_effect
 from atende_engine.answers.evidence import Evidence
 from atende_engine.answers.states import STATES, shows, with_codes
+from atende_engine.answers.verbs import VERBS
 from atende_engine.answers.vocabulary import TABLES, either, folded, pattern
 
 MAX_CLAIMS = 20
@@ -33,6 +34,11 @@ def false_deeds(message: str, evidence: Evidence) -> list[str]:
     return [claim.sentence for claim in claimed if not facts.bear_out(claim)]
 
 
+LONGEST_QUESTION = 2000
+
+_NAMES_A_DEED = re.compile("|".join(rf"\b{verb[:5]}" for verb in sorted({verb[:5] for verb in VERBS})))
+
+
 class _Facts:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
@@ -48,11 +54,20 @@ class _Facts:
     def _records(self) -> list[str]:
         return [folded(line) for line in self._evidence.results] + [each.line for each in self._done + self._earlier]
 
+    def _was_only_asked_to_look(self) -> bool:
+        """Then a bare "Pronto!" is of the looking."""
+        evidence = self._evidence
+        questions = [text for text in evidence.texts if "?" in text and len(text) < LONGEST_QUESTION]
+        talk = folded(" ".join([*(words.text for words in evidence.said[-3:]), *questions]))
+        return bool(evidence.results and evidence.said) and not _NAMES_A_DEED.search(talk)
+
     def bear_out(self, claim: Claim) -> bool:
         done, failed = _doing(claim, self._done), _doing(claim, self._failed)
         if done and _is_of_the_failed(claim, done, failed):
             return False
         if done and _fits(claim, done):
+            return True
+        if claim.deed == "do" and not self._failed and self._was_only_asked_to_look():
             return True
         if claim.voice == "future":
             return not failed

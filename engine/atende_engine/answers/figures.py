@@ -69,6 +69,8 @@ _AFTER = pattern(
 )
 _NO_AMOUNT = pattern(r"(?:^|_)<not_money>(?:_|$)|(?<!pa)(?<!val)id$")
 _MONEY = pattern("<money_key>")
+_THINGS = re.compile(r" (?!mais|mas\b|menos|plus|less|mensa|anua|semana|diari|apos|apenas|antes|depois)[a-z]{3,}s\b")
+"""A plural after a number, as in "50 modelos", which is then no price."""
 _HOUR = pattern(r"hora|hour|abre|fecha|open|close|inicio|fim|start|end")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([., ])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
 
@@ -220,7 +222,8 @@ def _number(found: re.Match[str]) -> Figure:
             times = (("time", int(written), 0), ("time", int(written) % 12 + 12, 0))
             return Figure("time", *span, times if before == "at" and after == "stop" else (), times + numbers, value)
     gives = numbers + (_of_code(code) if code.isdigit() else ())
-    if not _NO_AMOUNT.search(key) or _MONEY.search(key):
+    counts_things = not before and written.isdigit() and _THINGS.match(found.string, found.end())
+    if not (counts_things or _NO_AMOUNT.search(key)) or _MONEY.search(key):
         gives += amounts
     if re.search(r"[.,]\d\d$", written) or (before == "price" and after == "stop" and value >= 10_00):
         return Figure("amount", *span, amounts + numbers, gives, value)

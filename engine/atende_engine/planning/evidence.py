@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from atende_engine.actions.action import Action, Effect
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.replies import Citation, Responded, effects_done, since_last_question
+from atende_engine.actions.replies import Citation, Responded, effects_done, interrupt_for_input, untold
 from atende_engine.actions.task import Step
 from atende_engine.answers.checks import Fault, faults
 from atende_engine.answers.evidence import Evidence, Words
@@ -28,7 +28,7 @@ def evidence_of(
     earlier: Sequence[Step] = (),
 ) -> Evidence:
     """The run's own words and effects, with what else its model was shown."""
-    task, profile, recent = run.task, run.model.profile, since_last_question(run.finished)
+    task, profile, recent = run.task, run.model.profile, untold(run.finished)
     said = [
         (clipped(each.text, profile.message_characters), each.created_at) for each in history if each.role == "user"
     ]
@@ -75,10 +75,11 @@ def plain_answer(
     run: RunContext, language: Language, found: Sequence[Fault] = (), *, handoff: bool = False
 ) -> Responded:
     """What is sure to be true. A promise of a person is made true, where a person can be called."""
-    recent, kinds = since_last_question(run.finished), {fault.kind for fault in found}
+    recent, kinds = untold(run.finished), {fault.kind for fault in found}
     handoff = handoff or ("handoff" in kinds and bool(run.audience.channel_id))
     effects = [step for step in recent if step.took_effect]
-    has_failed = any(step.status == "failed" for step in recent if not effects or step.round >= effects[-1].round)
+    settled = [step.round for step in recent if step.took_effect or step.action == interrupt_for_input.name]
+    has_failed = any(step.status == "failed" and step.round >= max(settled, default=0) for step in recent)
     if handoff:
         ending = "handing_off"
     elif has_failed:

@@ -60,7 +60,7 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
     def lines_of(step: Step, prefix: str = "") -> list[str]:
         return [f"{mark}{prefix}{each.heading} {each.text}" for each, mark in numbered if each.step is step]
 
-    lines = list(_history(run, situation))
+    lines = [*_tools(situation.actions), *_history(run, situation)]
     if earlier:
         lines.append("Found and done earlier in the conversation:")
         lines += [line for step, _ in situation.findings for line in lines_of(step)]
@@ -91,8 +91,9 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
 
 def _system(run: RunContext, situation: Situation) -> str:
     audience, room = run.audience, run.model.profile.briefing_characters
+    built_in = tuple(action for action in situation.actions if not is_tool(action.name))
     parts = [
-        _catalogue(situation.actions, is_end_user=audience.end_user is not None, in_a_turn=bool(audience.channel_id)),
+        _catalogue(built_in, is_end_user=audience.end_user is not None, in_a_turn=bool(audience.channel_id)),
         situation.data,
         f"The business is {quoted(audience.customer.name)}.",
     ]
@@ -103,11 +104,16 @@ def _system(run: RunContext, situation: Situation) -> str:
 
 @lru_cache(maxsize=256)
 def _catalogue(actions: tuple[Action, ...], *, is_end_user: bool, in_a_turn: bool) -> str:
-    lines = [full_line(each) for each in actions if not is_tool(each.name) and each.name != respond_to_user.name]
-    if tools := [full_tool_line(each) for each in actions if is_tool(each.name)]:
-        lines += [TOOLS_HEADING, *tools]
+    lines = [full_line(each) for each in actions if each.name != respond_to_user.name]
     rules = IN_A_TURN if in_a_turn else OUTSIDE_TURNS
     return SYSTEM.substitute(rules, asker=asker(is_end_user=is_end_user), actions="\n".join(lines))
+
+
+@lru_cache(maxsize=256)
+def _tools(actions: tuple[Action, ...]) -> tuple[str, ...]:
+    """Not in the system part: another program wrote them, and of a large catalogue they vary with the request."""
+    tools = [full_tool_line(action) for action in actions if is_tool(action.name)]
+    return (TOOLS_HEADING, *tools) if tools else ()
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from atende_engine.actions.replies import (
     effects_done,
     interrupt_for_input,
     respond_to_user,
-    since_last_question,
+    untold,
 )
 from atende_engine.actions.task import Exchange, Step, Task
 from atende_engine.clock import timestamp
@@ -129,7 +129,7 @@ class Run(Changing, Resource):
     @property
     def untold_effects(self) -> str:
         """A sentence on the effects that the asker has not heard of, or nothing."""
-        return effects_done(since_last_question(self.finished), self.language)
+        return effects_done(untold(self.finished), self.language)
 
     @property
     def lacks_only_words(self) -> bool:

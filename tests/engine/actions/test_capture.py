@@ -74,7 +74,7 @@ async def test_a_booking_asks_for_the_time_keeps_its_day_and_fills_only_open_fie
     business.model.script(filling("visitas"), values(dia="2026-03-11", hora="09:00"))
     asked = await business.run("marca para amanhã", **ANA)
     business.clock.advance(hours=20)
-    business.model.script(filling("visitas"), values(dia="2026-03-11", hora="15:00", desconto=50), answer("Marcado."))
+    business.model.script(filling("visitas"), values(dia="2026-03-11", hora="15:00", desconto=50), answer("Certo."))
     done = await business.answer(asked, "às 15h, com desconto 50", **ANA)
 
     assert asked.final_answer.message == "Para continuar, preciso de: horário. Pode informar?"
@@ -155,7 +155,7 @@ async def test_a_replanned_capture_writes_only_what_is_new_to_the_same_record(bu
     step = ("captureConversationDataToForm", {"collection": "tickets"})
     business.model.script(plan(step, ("interruptForInput", {"question": "Mais?"})), values(subject="luz", notes="já"))
     asked = await business.run("falta luz, resolva já", **ANA)
-    business.model.script(filling("tickets"), values(subject=subject, notes="já"), answer("Feito."))
+    business.model.script(filling("tickets"), values(subject=subject, notes="já"), answer("Certo."))
     done = await business.answer(asked, f"é {subject}", **ANA)
     if done.interrupted:
         done = await business.answer(done, "sim", **ANA)

@@ -1,6 +1,6 @@
 from atende_engine.knowledge.documents import NewDocument
 from atende_engine.models.profile import EMBEDDED
-from tests.standins.replies import answer, plan, search_plan
+from tests.standins.replies import answer, plan, search_plan, written
 
 DOCUMENTS = {
     "plano": "O plano Girassol é atendido pela operadora Quixabeira.",
@@ -34,7 +34,8 @@ async def test_searches_follow_leads_cite_documents_and_keep_internal_ones_from_
     assert [source["title"] for source in answered.steps[-1].result["sources"]] == ["plano"]
 
 
-async def test_with_no_documents_the_answer_is_i_dont_know_and_no_model_writes_it(business):
+async def test_with_no_documents_the_answer_is_i_dont_know_and_the_embedded_model_does_not_write_it(business):
+    business.model.profile = EMBEDDED
     business.model.script(search_plan("precio", language="es"))
 
     result = await business.run("¿Cuál es el precio?")
@@ -49,8 +50,8 @@ async def test_true_words_that_the_embedded_model_stitched_together_give_way_to_
     business.model.profile = EMBEDDED
     apart = "A garantia da cadeira dura 90 dias. E quem paga à vista recebe montagem gratuita."
     stitched = "São 90 dias, para quem paga à vista e recebe montagem gratuita."
-    for written, given in {apart: apart, stitched: f"“{passage}”"}.items():
-        business.model.script(search_plan("garantia"), answer(written))
+    for words, given in {apart: apart, stitched: f"“{passage}”"}.items():
+        business.model.script(search_plan("garantia"), written(words))
 
         assert (await business.run("Como funciona?")).final_answer.message == given
 
@@ -59,7 +60,7 @@ async def test_rows_that_the_embedded_model_cannot_word_are_listed(business):
     await business.run_plan(("formFlowCrud", {"operation": "create", "collection": "leads", "data": {"name": "Ana"}}))
     business.model.profile = EMBEDDED
     query = ("queryDatabase", {"sql": "SELECT name, phone, count(*) AS total FROM leads GROUP BY name"})
-    business.model.script(plan(query), answer("São 57 leads."))
+    business.model.script(plan(query), written("São 57 leads."))
 
     assert (await business.run("Quantos leads?")).final_answer.message == "Encontrei isto:\n• nome: Ana, total: 1"
 
@@ -73,7 +74,7 @@ async def test_the_embedded_models_answer_must_keep_to_the_passage_that_it_cites
         "O plano Premium cobre cirurgia plástica estética.": "Não sei. Não encontrei essa informação.",
         "The Premium plan pays for all of the plastic surgery.": f"“{passage}”",
     }
-    for written, given in expected.items():
-        business.model.script(search_plan("o que o Premium cobre"), answer(written))
+    for words, given in expected.items():
+        business.model.script(search_plan("o que o Premium cobre"), written(words))
 
         assert (await business.run("O que o Premium cobre?")).final_answer.message == given

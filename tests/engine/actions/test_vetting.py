@@ -4,7 +4,7 @@ import pytest
 
 from atende_engine.answers.grounding import claims_a_deed
 from atende_engine.models.profile import EMBEDDED
-from tests.standins.replies import answer, plan, small_talk
+from tests.standins.replies import plan, small_talk, written
 
 FOUND = "Encontrei isto:\n• "
 
@@ -33,7 +33,7 @@ def test_a_deed_is_claimed_only_in_words_that_the_sources_lack(message, is_a_cla
 
 
 @pytest.mark.parametrize(
-    ("written", "opening"),
+    ("words", "opening"),
     [
         ("O chamado 7 está aberto.", "O chamado 7 está aberto."),
         ("O chamado 7 foi fechado.", f"Não fiz nenhuma alteração. {FOUND}"),
@@ -41,16 +41,16 @@ def test_a_deed_is_claimed_only_in_words_that_the_sources_lack(message, is_a_cla
         ("O chamado 99999 está aberto.", FOUND),
     ],
 )
-async def test_an_answer_that_the_record_does_not_bear_out_gives_way_to_the_record(business, written, opening):
+async def test_an_answer_that_the_record_does_not_bear_out_gives_way_to_the_record(business, words, opening):
     ticket = {"protocol": "7", "subject": "Boleto", "status": "aberto"}
     await business.run_plan(("formFlowCrud", {"operation": "create", "collection": "tickets", "data": ticket}))
     business.model.profile = EMBEDDED
-    business.model.script(plan(("findTicketByProtocol", {"protocol": "7"})), answer(written))
+    business.model.script(plan(("findTicketByProtocol", {"protocol": "7"})), written(words))
 
     message = (await business.run("Fecha o meu chamado 7")).final_answer.message
 
     assert message.startswith(opening)
-    assert message == written or "assunto: Boleto" in message
+    assert message == words or "assunto: Boleto" in message
 
 
 async def test_small_talk_claims_no_deed_and_its_language_is_not_left_to_the_model(business):

@@ -1,11 +1,11 @@
 import asyncio
+import re
 
 import pytest
 
 from atende_engine.actions.action import Effect, Origin, Params, Result, action
 from atende_engine.errors import Conflict, Unavailable
 from atende_engine.models.profile import EMBEDDED
-from atende_engine.runs.consent import verdict
 from atende_engine.storage.database import sql
 from tests.standins.replies import answer, plan, small_talk
 
@@ -140,15 +140,15 @@ async def test_other_peoples_messages_make_a_plan_suspect(shop):
     assert result.interruption_payload.context == "confirmation"
 
 
-async def test_each_of_the_embedded_models_effects_needs_its_own_yes_and_a_no_ends_the_run(shop):
+async def test_each_of_the_embedded_models_effects_needs_a_yes_and_a_no_ends_the_run(shop):
     shop.model.profile = EMBEDDED
-    shop.model.script(plan(note("a"), "send"))
+    shop.model.script(plan(note("a"), ("send", {"text": "{{1.text}}"})))
 
     second = await shop.answer(await shop.run("Anote e envie"), "sim")
     done = await shop.answer(second, "não")
 
-    assert second.final_answer.message == "Vou enviar x. Confirma?"
-    assert done.final_answer.message == "Acabei de anotar a. Certo, não vou enviar x."
+    assert second.final_answer.message == "Vou enviar a. Confirma?"
+    assert done.final_answer.message == "Acabei de anotar a. Certo, não vou enviar a."
     assert (shop.sent, await notes(shop)) == ([], ["a"])
 
 
@@ -174,18 +174,6 @@ async def test_a_callers_plan_is_never_held_for_confirmation(shop):
     assert (await shop.run_plan(("browse", {}), note("{{1.text}}"), ("send", {"text": "a um estranho"}))).success
 
 
-@pytest.mark.parametrize(
-    ("expected", "replies"),
-    [
-        ("yes", ["sim", "Sí", "YES!", "sim, pode enviar", "Confirmo, obrigada."]),
-        ("no", ["não", "No, gracias", "cancela"]),
-        ("other", ["sim?", "sim, mas amanhã", "não sei", "sim não", "por favor", "ok 👎", "sim 2", "não pode"]),
-    ],
-)
-def test_only_a_clear_yes_confirms(expected, replies):
-    assert {verdict(reply, "enviar x") for reply in replies} == {expected}
-
-
 async def test_a_conversation_keeps_its_owners_words_and_none_of_the_operators(shop):
     shop.model.script(small_talk("Olá!"), small_talk("Olá, chefe."), small_talk("De nada."))
     ana = {"conversation_key": "c", "on_behalf_of": {"ref": "ana"}}
@@ -195,5 +183,5 @@ async def test_a_conversation_keeps_its_owners_words_and_none_of_the_operators(s
     await shop.run("segredo do operador", conversation_key="c")
     await shop.run("obrigada", **ana)
 
-    assert shop.model.prompts[-1].user.endswith('user: "oi"\nagent: "Olá!"\nRequest: "obrigada"')
-    assert shop.model.prompts[-1].user.count('"oi"') == 1
+    said = re.findall(r'(?m)^(\w+): "(.*)"', shop.model.prompts[-1].user)
+    assert said == [("user", "oi"), ("agent", "Olá!"), ("Request", "obrigada")]

@@ -2,7 +2,7 @@ import pytest
 
 from atende_engine.models.chat import ModelError, Usage
 from atende_engine.models.profile import EMBEDDED
-from tests.standins.replies import answer, plan, question_plan, small_talk
+from tests.standins.replies import answer, plan, question_plan, small_talk, written
 
 LOOK_UP = plan(("echo", {"value": "R$ 1.234,50"}), "respondToUser")
 
@@ -50,9 +50,9 @@ async def test_the_planner_cannot_say_done_in_advance(business):
 
 
 @pytest.mark.parametrize(("language", "text"), [("pt", "Não sei."), ("es", "No lo sé."), ("en", "I don't know.")])
-@pytest.mark.parametrize("used", [[], [9]])
-async def test_an_answer_that_used_nothing_is_i_dont_know(business, language, text, used):
-    business.model.script({**LOOK_UP, "language": language}, answer("Paris.", used))
+@pytest.mark.parametrize("nothing", [{}, {"message": " ", "used": None}])
+async def test_an_empty_answer_is_i_dont_know(business, language, text, nothing):
+    business.model.script(LOOK_UP, plan(("respondToUser", nothing), language=language))
 
     result = await business.run("?")
 
@@ -65,21 +65,35 @@ async def test_an_answer_that_used_nothing_is_i_dont_know(business, language, te
 )
 async def test_a_figure_that_the_embedded_model_made_up_is_not_given_out(business, message, kept):
     business.model.profile = EMBEDDED
-    business.model.script(LOOK_UP, answer(message))
+    business.model.script(LOOK_UP, written(message))
 
     assert ((await business.run("Quanto custa?")).final_answer.message == message) is kept
 
 
-async def test_small_talk_holds_no_figure_and_claims_nothing_after_a_pause(business):
-    business.model.script(small_talk("Custa R$ 9,90."), question_plan("Qual campo?"), small_talk("Atualizei!"))
+@pytest.mark.parametrize(
+    ("reply", "said"), [("Atualizei!", "Não fiz nenhuma alteração."), ("Custa R$ 9,90.", "Não sei."), ("Oi!", "Oi!")]
+)
+async def test_the_embedded_models_small_talk_holds_no_figure_and_claims_nothing(business, reply, said):
+    business.model.profile = EMBEDDED
+    business.model.script(question_plan("Qual campo?"), small_talk(reply))
 
-    assert (await business.run("Quanto custa?")).final_answer.message.startswith("Não sei.")
     done = await business.answer(await business.run("Atualize"), "Telefone")
-    assert done.final_answer.message == done.steps[-1].params["message"] == "Certo. Não fiz nenhuma alteração."
+
+    assert done.final_answer.message == done.steps[-1].params["message"]
+    assert done.final_answer.message.startswith(said)
 
 
-async def test_a_failed_step_is_no_source_for_an_answer(business):
-    business.model.script(plan(("echo", {"value": "nothing"})), plan("respondToUser"), answer("São 12 dias."))
+async def test_the_embedded_model_gets_a_whole_code_for_the_part_that_it_copied(business):
+    business.model.profile = EMBEDDED
+    business.model.script(plan(("echo", {"value": "7731"})), written(""))
+
+    await business.run("Como está o P-7731?")
+
+    assert business.echoes == ["P-7731"]
+
+
+async def test_a_failed_step_with_no_answer_is_admitted(business):
+    business.model.script(plan(("echo", {"value": "nothing"})), plan("respondToUser"))
 
     assert (await business.run("Qual é a carência?")).final_answer.message == "Não consegui concluir o pedido."
 
@@ -131,7 +145,7 @@ async def test_a_failed_step_replans_only_what_is_missing(business):
 
     result = await business.run("Procure")
 
-    assert [step.status for step in result.steps] == ["completed", "failed", "skipped", "completed", "completed"]
+    assert [step.status for step in result.steps] == ["completed", "failed", "completed", "completed"]
     assert business.echoes == ["a", "nothing", "ab"]
     assert "there is nothing" in business.model.prompts[1].user
 

@@ -65,7 +65,7 @@ async def test_a_slow_step_is_not_taken_for_dead(business, clock):
 async def test_a_lease_lapses_unless_renewed_and_its_old_worker_is_fenced_out(db, clock, customer):
     journal = Journal(db, clock, Spent(Vault("key")))
     fields = {"end_user": None, "task": {"instructions": "oi"}, "default_language": "pt", "max_continuations": 4}
-    old = journal.new(customer.id, {**fields, "has_fixed_plan": False, "needs_plan": True})
+    old = journal.new(customer.id, {**fields, "has_fixed_plan": False})
     await journal.create(old)
     clock.advance(seconds=20)
     await journal.renew([old])

@@ -134,11 +134,11 @@ async def test_a_new_plan_repeats_a_failed_effect_only_after_a_yes(business, ban
 
 
 async def test_the_answer_can_pass_on_why_a_tool_refused(business, bank):
-    business.model.script(plan(TOO_MUCH), plan("respondToUser"), answer("Seu saldo é insuficiente."))
+    business.model.script(plan(TOO_MUCH), answer("Seu saldo é insuficiente."))
 
     result = await business.run("Transfira 5000 para a Bia", on_behalf_of=ANA)
 
-    assert re.search(r"\[1\] banco.transferir did not succeed: .*Saldo insuficiente", business.model.prompts[-1].user)
+    assert re.search(r"\[1\] Step 1: banco.transferir .* FAILED: .*Saldo insuficiente", business.model.prompts[-1].user)
     assert result.final_answer.message == "Seu saldo é insuficiente."
 
 

@@ -13,7 +13,7 @@ from atende_engine.planning.examples.schemas import binding_schema
 from atende_engine.tools.server import ToolServer
 from atende_engine.tools.tool import Tool
 from tests.standins.bank import Bank
-from tests.standins.replies import answer, plan, small_talk
+from tests.standins.replies import answer, plan, small_talk, written
 
 THINGS = {
     "invoice": "the invoices",
@@ -80,13 +80,13 @@ async def test_a_description_stays_text_in_the_prompt(business, connect):
         business.model.script(small_talk("Oi"))
         await business.run("Oi")
 
-    assert re.findall(r"^Request: .*", business.model.prompts[0].user, re.M) == ['Request: "Oi"']
+    assert re.findall(r'^Request: ".*"', business.model.prompts[0].user, re.M) == ['Request: "Oi"']
 
 
 async def test_the_embedded_planner_may_choose_the_tool_that_fits_and_tells_its_result(business, bank):
     business.model.profile = EMBEDDED
     step = {"action": "banco.transferir", "params": {"para": "Bia", "valor": 10}}
-    business.model.script({"language": "pt", "steps": [step], "issues": []}, answer("Comprovante 1."))
+    business.model.script({"language": "pt", "steps": [step], "issues": []}, written("Comprovante 1."))
 
     paused = await business.run("Transfere 10 reais para a Bia", on_behalf_of={"ref": "usr_ana"})
     done = await business.answer(paused, "sim")

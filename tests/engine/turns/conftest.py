@@ -14,6 +14,7 @@ from atende_engine.routing.routers import MemberActivation, NewRouter, RouterOpe
 from atende_engine.storage.tables import Paging, Revision
 from atende_engine.turns.contract import TurnRequest
 from atende_engine.turns.desk import ConversationFilter
+from tests.standins.replies import plan
 from tests.standins.web import Site
 
 
@@ -28,6 +29,7 @@ class Front:
         self.business, self.model, self.clock = business, business.model, business.clock
         self.customer = business.customer
         self.effects = []
+        self.is_slow = False
         self.verdicts = []
         """What the router's classifier says next."""
         self.classified = []
@@ -39,7 +41,7 @@ class Front:
     def actions(self):
         async def note(params: Text, run) -> Result:
             """Take a note."""
-            if params.text == "tarde":
+            if self.is_slow:
                 with pytest.raises(asyncio.CancelledError):  # As a library that swallows its cancellation does.
                     await asyncio.Event().wait()
             await run.about_to(f"anotar {params.text}")
@@ -111,6 +113,10 @@ class Front:
         reply = await self.say(text, *script, **fields)
         assert reply["status"] == "completed", reply
         return " ".join(part["text"] for part in reply["outputs"])
+
+    async def propose(self, *steps, **fields):
+        """Have the agent ask the person to confirm these steps."""
+        assert (await self.hear("anote", plan(*steps), **fields)).endswith("Confirma?")
 
     async def record(self):
         [conversation] = (await self.engine.desk.page(self.customer.id, Paging(), ConversationFilter(key="ana"))).data

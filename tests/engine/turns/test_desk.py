@@ -36,7 +36,7 @@ async def test_a_persons_message_is_said_once_under_its_key_however_it_is_repeat
     await front.open()
     await front.say("oi", small_talk("Olá!"))
     await asyncio.gather(*(reply(front, "Já vejo.", "k") for _ in range(50)))
-    assert await front.hear("ok", small_talk("Certo.")) == "Já vejo. Certo."
+    assert await front.hear("ok", small_talk("Certo.")) == "Já vejo."
 
     await front.business.restart()
     await reply(front, "Já vejo.", "k")

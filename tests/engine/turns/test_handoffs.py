@@ -148,8 +148,8 @@ async def test_a_picture_is_recorded_as_going_to_the_fallback_or_the_agent_it_st
     assert await front.outcomes() == [("fallback", "a"), ("classified", "b"), ("sticky", "b")]
 
 
-@pytest.mark.parametrize(("act", "effects", "said"), [("take_over", [], []), ("release", ["a"], ["Feito."])])
-async def test_only_a_takeover_during_routing_keeps_the_run_from_starting(front, monkeypatch, act, effects, said):
+@pytest.mark.parametrize(("act", "said"), [("take_over", []), ("release", ["Olá!"])])
+async def test_only_a_takeover_during_routing_keeps_the_run_from_starting(front, monkeypatch, act, said):
     await front.route()
     acts = [getattr(front, act)]
 
@@ -160,6 +160,6 @@ async def test_only_a_takeover_during_routing_keeps_the_run_from_starting(front,
 
     monkeypatch.setattr(LocalClassifiers, "classify", classify)
 
-    await front.hear("anote", plan(("note", {"text": "a"})), answer("Feito."))
+    await front.hear("oi", HELLO)
 
-    assert (front.effects, len(await front.runs()), await front.history()) == (effects, len(effects), ["anote", *said])
+    assert (len(await front.runs()), await front.history()) == (len(said), ["oi", *said])

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import NotFound
+from atende_engine.errors import NotFound, Unavailable
 from atende_engine.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.tenancy.credentials import NewCredential
@@ -52,13 +52,14 @@ async def test_a_channel_that_nobody_answers_is_not_found(front):
 
 async def test_a_repeated_message_gets_the_first_reply_and_repeats_nothing(front):
     await front.open()
-    front.model.script(plan(NOTE), NO_WORDS)
+    await front.propose(NOTE)
+    front.model.script(NO_WORDS)
 
-    replies = await asyncio.gather(*(front.say("anote", id="1") for _ in range(10)))
+    replies = await asyncio.gather(*(front.say("sim", id="1") for _ in range(10)))
     await front.business.restart()
 
     assert replies == [await front.say("outro texto", id="1")] * 10
-    assert (front.effects, await front.history()) == (["a"], ["anote", "Acabei de anotar a."])
+    assert (front.effects, (await front.history())[2:]) == (["a"], ["sim", "Acabei de anotar a."])
     assert await front.hear("oi", HELLO, id="1", key="bia") == "Olá!"
 
 
@@ -75,14 +76,15 @@ async def test_a_retryable_failure_is_tried_anew_in_the_same_run(front, trouble,
 
 async def test_a_turn_cut_off_by_a_restart_goes_on_without_writing_again(front):
     await front.open()
-    cut_off = asyncio.create_task(front.say("anote", plan(NOTE, STUCK), id="1"))
+    await front.propose(NOTE, STUCK, ("note", {"text": "b"}))
+    cut_off = asyncio.create_task(front.say("sim", id="1"))
     await front.business.until(lambda: front.business.echoes)
     await front.business.restart()
     await asyncio.wait([cut_off])
     front.business.gates["stuck"].set()
 
-    assert await front.hear("anote", answer("Pronto."), id="1") == "Pronto."
-    assert (front.effects, len(await front.history()), len(await front.runs())) == (["a"], 2, 1)
+    assert await front.hear("sim", answer("Pronto."), id="1") == "Pronto."
+    assert (front.effects, len(await front.history()), len(await front.runs())) == (["a", "b"], 4, 1)
 
 
 async def test_a_message_that_times_out_waiting_for_its_turn_can_be_sent_again(front):
@@ -99,28 +101,33 @@ async def test_a_message_that_times_out_waiting_for_its_turn_can_be_sent_again(f
 
 async def test_no_write_starts_after_the_cut_off(front):
     await front.open()
+    await front.propose(NOTE)
+    front.is_slow = True
 
-    reply = await front.say("anote", plan(("note", {"text": "tarde"})), deadlineMs=1000)
+    reply = await front.say("sim", deadlineMs=1000)
 
     assert (fault(reply), front.effects) == (("timed_out", "timeout", True), [])
 
 
 async def test_a_fault_after_a_write_is_completed_says_so_and_is_not_tried_anew(front):
     await front.open()
+    await front.propose(NOTE, ("echo", {"value": "down"}))
+    front.business.faults["down"] = Unavailable("it is down")
 
-    said = await front.hear("anote", plan(NOTE, ("echo", {"value": 1})), DOWN, id="1")
+    said = await front.hear("sim", id="1")
 
-    assert said == f"Acabei de anotar a. {say('could_not_finish', 'pt')}" == await front.hear("anote", id="1")
+    assert said == f"Acabei de anotar a. {say('could_not_finish', 'pt')}" == await front.hear("sim", id="1")
     assert front.effects == ["a"]
 
 
 async def test_an_effect_that_may_have_happened_goes_to_a_person(front):
     await front.open()
+    await front.propose("send")
 
-    reply = await front.say("envie", plan("send"), id="1", deadlineMs=1500)
+    reply = await front.say("sim", id="1", deadlineMs=1500)
 
     assert (reply["status"], reply["signals"][0]["reason"]) == ("completed", "effect_unknown")
-    assert (await front.say("envie", id="1"), front.effects) == (reply, ["x"])
+    assert (await front.say("sim", id="1"), front.effects) == (reply, ["x"])
 
 
 async def test_what_cannot_be_done_gets_a_plain_sentence(front):
@@ -194,7 +201,7 @@ async def test_a_single_task_ends_the_conversation_only_once_it_is_done(front):
     replies = [await front.say(*line, interaction="single_task", context={"variables": {"a": 1}}) for line in script]
 
     assert [signals(reply) for reply in replies] == [[], [], [], ["conversation_ended"]]
-    assert signals(await front.say("anote", plan(NOTE), NO_WORDS, key="bia")) == []
+    assert signals(await front.say("veja", plan("echo"), NO_WORDS, key="bia")) == []
 
 
 async def test_variables_are_data_and_cannot_order_a_write(front):

@@ -21,7 +21,10 @@ async def replica(postgres, front):
 
 
 async def stuck(front, *steps):
-    call = asyncio.create_task(front.say("anote", plan(STUCK, *steps), id="1"))
+    """A turn that hangs in a read. With `steps`, it is the yes to a first note, and they follow the read."""
+    if steps:
+        await front.propose(("note", {"text": "first"}), STUCK, *steps)
+    call = asyncio.create_task(front.say("sim", id="1") if steps else front.say("anote", plan(STUCK), id="1"))
     await front.business.until(lambda: front.business.echoes)
     return call
 
@@ -46,11 +49,11 @@ async def test_a_turn_waits_for_the_one_on_another_replica(front, replica):
     first = await stuck(front)
 
     assert fault(await replica.say("dois", id="2", deadlineMs=1000)) == ("timed_out", "timeout", True)
-    front.model.script(answer("Pronto."))
+    front.model.script(answer("Aqui está."))
     front.business.gates["stuck"].set()
     await first
     await replica.say("dois", HELLO, id="2")
-    assert await front.history() == ["anote", "Pronto.", "dois", "Olá!"]
+    assert await front.history() == ["anote", "Aqui está.", "dois", "Olá!"]
 
 
 async def test_a_dead_turns_run_writes_nothing_until_the_turn_is_retried(front):
@@ -64,9 +67,9 @@ async def test_a_dead_turns_run_writes_nothing_until_the_turn_is_retried(front):
         while (run := (await front.runs())[0]).revision == before.revision:  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
-    assert (run.error_code, front.effects) == ("crashed", [])
-    await front.hear("anote", answer("Pronto."), id="1")
-    assert front.effects == ["a"]
+    assert (run.error_code, front.effects) == ("crashed", ["first"])
+    await front.hear("sim", answer("Pronto."), id="1")
+    assert front.effects == ["first", "a"]
 
 
 async def test_a_person_who_takes_over_stops_the_turns_writes(front):
@@ -76,4 +79,4 @@ async def test_a_person_who_takes_over_stops_the_turns_writes(front):
     await front.take_over()
     front.business.gates["stuck"].set()
 
-    assert ((await call)["outputs"], front.effects, (await front.runs())[0].error_code) == ([], [], "cancelled")
+    assert ((await call)["outputs"], front.effects, (await front.runs())[0].error_code) == ([], ["first"], "cancelled")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from atende_engine.actions.action import Action, is_tool
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.replies import Citation, Responded, effects_done, since_last_question
+from atende_engine.actions.replies import Citation, Responded, effects_done
 from atende_engine.actions.task import Step
 from atende_engine.language import language_of
 from atende_engine.models.asking import Reply, ask, prompt_text, quoted
@@ -33,7 +33,7 @@ async def write_answer(run: RunContext, actions: Mapping[str, Action]) -> Respon
     # A summary says all that one of our own effects did, but not what a tool answered.
     later = [s for s in run.finished if s.step_number > last or (s.step_number == last and is_tool(s.action))]
     answer, done = await _from_results(run, later, actions), effects_done(effects, run.language)
-    has_more = answer.sources or any(step.status == "failed" for step in since_last_question(later))
+    has_more = answer.sources or any(step.status == "failed" for step in later)
     cited = [Citation(step_number=step.step_number) for step in effects]
     return Responded(message=f"{done} {answer.message}" if has_more else done, sources=cited + answer.sources)
 

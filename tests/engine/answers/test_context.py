@@ -1,0 +1,30 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from atende_engine.answers.checks import faults
+from atende_engine.answers.evidence import Evidence, Words
+
+NOW = datetime(2026, 3, 10, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("said", "texts", "passes"),
+    [
+        ("mostra meus pedidos", [], True),
+        ("cancela o 1002", [], False),
+        ("marca pra quinta", [], False),
+        ("pode", ["Quer que eu cancele?"], False),
+    ],
+)
+def test_a_bare_done_after_a_read_passes_only_if_no_deed_was_spoken_of(said, texts, passes):
+    evidence = Evidence(NOW, "pt", said=[Words(said, NOW)], texts=texts, results=['loja.pedidos {"numero": 1002}'])
+
+    assert (not faults("Pronto!", evidence, hands_off=False)) is passes
+
+
+@pytest.mark.parametrize(
+    ("text", "passes"), [("Temos 50 modelos.", False), ("Banho 50 e tosa 90", True), ("O plano sai 50 mensais", True)]
+)
+def test_a_count_of_things_is_no_price(text, passes):
+    assert (not faults("Custa R$ 50,00.", Evidence(NOW, "pt", texts=[text]), hands_off=False)) is passes
