@@ -40,6 +40,7 @@ class Clause(NamedTuple):
 def plain(message: str) -> str:
     """Folded, with a Spanish past tense spelled as the Portuguese one."""
     marked = _SPANISH_PAST.sub(lambda ending: "ei" if ending[1] else "ou", message.lower())
+    marked = re.sub(r"uí\b", "uii", marked)  # Or "incluí" (I included) would be "inclui" (it includes).
     return _DECORATION.sub("", folded(marked))
 
 

@@ -23,7 +23,7 @@ def _romance(verb: str) -> Iterator[tuple[str, Tense]]:
     stem = verb[:-2]
     for tense, endings in _ENDINGS.items():
         for ending in endings[not verb.endswith("ar")].split():
-            yield stem + ending, tense
+            yield stem + ending * (2 if stem.endswith("u") and ending == "i" else 1), tense
     if verb.endswith(("car", "gar", "zar")):  # "Marquei", "paguei", "actualicé".
         yield re.sub(".$", lambda last: {"c": "qu", "g": "gu", "z": "c"}[last[0]], stem) + "ei", "past"
 

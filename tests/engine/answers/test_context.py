@@ -28,3 +28,10 @@ def test_a_bare_done_after_a_read_passes_only_if_no_deed_was_spoken_of(said, tex
 )
 def test_a_count_of_things_is_no_price(text, passes):
     assert (not faults("Custa R$ 50,00.", Evidence(NOW, "pt", texts=[text]), hands_off=False)) is passes
+
+
+@pytest.mark.parametrize(
+    ("message", "passes"), [("O plano inclui dentista e exclui estética.", True), ("Incluí o seu dependente.", False)]
+)
+def test_an_accent_tells_a_deed_from_a_description(message, passes):
+    assert (not faults(message, Evidence(NOW, "pt"), hands_off=False)) is passes

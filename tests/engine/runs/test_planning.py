@@ -159,7 +159,7 @@ async def test_replanning_is_capped(business):
 
 
 async def test_an_answered_question_is_planned_for_anew(business):
-    business.model.script(question_plan("Qual campo?", "Telefone", "E-mail"), LOOK_UP, answer("Pronto."))
+    business.model.script(question_plan("Qual campo?", "Telefone", "E-mail"), LOOK_UP, answer("Aqui está."))
 
     paused = await business.run("Veja meu cadastro")
     reply = {"user_response": "Telefone", "additional_instructions": "seja breve"}

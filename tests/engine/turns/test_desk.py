@@ -36,14 +36,14 @@ async def test_a_persons_message_is_said_once_under_its_key_however_it_is_repeat
     await front.open()
     await front.say("oi", small_talk("Olá!"))
     await asyncio.gather(*(reply(front, "Já vejo.", "k") for _ in range(50)))
-    assert await front.hear("ok", small_talk("Certo.")) == "Já vejo."
+    assert await front.hear("ok") == "Já vejo."
 
     await front.business.restart()
     await reply(front, "Já vejo.", "k")
     with pytest.raises(Conflict) as refusal:
         await reply(front, "Outra coisa.", "k")
     assert refusal.value.code == "request_key_reused"
-    assert await front.history() == ["oi", "Olá!", "Já vejo.", "ok", "Certo."]
+    assert await front.history() == ["oi", "Olá!", "Já vejo.", "ok"]
 
 
 async def test_a_key_is_its_conversations_own_and_the_latest_hundred_are_remembered(front):
