@@ -99,6 +99,13 @@ def untold(finished: Sequence[Step]) -> Sequence[Step]:
     return finished
 
 
+def has_failed(steps: Sequence[Step]) -> bool:
+    """Whether one of them failed, and no later round's effect or question made up for it."""
+    settled = [step.round for step in steps if step.took_effect or step.action == interrupt_for_input.name]
+    failed = (step for step in steps if step.status == "failed" and step.action != respond_to_user.name)
+    return any(step.round >= max(settled, default=0) for step in failed)
+
+
 def effects_done(steps: Sequence[Step], language: Language) -> str:
     summaries = [str(step.summary) for step in steps if step.took_effect]
     return say("done", language, effects="; ".join(summaries)) if summaries else ""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from atende_engine.actions.action import Action, Effect
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.replies import Citation, Responded, effects_done, interrupt_for_input, untold
+from atende_engine.actions.replies import Citation, Responded, effects_done, has_failed, untold
 from atende_engine.actions.task import Step
 from atende_engine.answers.checks import Fault, faults
 from atende_engine.answers.evidence import Evidence, Words
@@ -78,11 +78,9 @@ def plain_answer(
     recent, kinds = untold(run.finished), {fault.kind for fault in found}
     handoff = handoff or ("handoff" in kinds and bool(run.audience.channel_id))
     effects = [step for step in recent if step.took_effect]
-    settled = [step.round for step in recent if step.took_effect or step.action == interrupt_for_input.name]
-    has_failed = any(step.status == "failed" and step.round >= max(settled, default=0) for step in recent)
     if handoff:
         ending = "handing_off"
-    elif has_failed:
+    elif has_failed(recent):
         ending = "could_not_finish"
     elif effects:
         ending = ""

@@ -54,7 +54,7 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
     earlier = fitted(recalled, profile.result_characters, profile.findings_characters)
     steps = sorted(run.finished, key=lambda step: step.step_number)
     own = fitted(_distinct([*steps, *situation.searches]), profile.result_characters, profile.results_characters)
-    sources = earlier + own
+    sources = earlier + sorted(own, key=lambda source: source.citation.step_number)
     numbered = [(source, f"[{number}] ") for number, source in enumerate(sources, 1)]
 
     def lines_of(step: Step, prefix: str = "") -> list[str]:
@@ -68,7 +68,7 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
     if task.variables:
         lines.append(f"Variables: {clipped(quoted(task.variables), profile.briefing_characters)}")
     if passages := [line for step in situation.searches for line in lines_of(step)]:
-        lines += ["A search of the documents for their words found:", *passages]
+        lines += ["The documents were already searched for their words (search again only with other words):", *passages]
     lines.append(f"Request: {quoted(task.instructions or 'Say what was found or done.')} {_time(run, task.asked_at)}")
     exchanges = task.exchanges[-profile.messages :]
     for step in (None, *steps):

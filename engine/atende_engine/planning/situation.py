@@ -65,7 +65,7 @@ def _outline(collection: VisibleCollection) -> str:
         return field.get("enum") or field.get("format") or field.get("pattern") or field.get("type", "any")
 
     fields = collection.readable | collection.writable
-    parts = [f"- {collection.name}: {quoted(collection.description)}."]
+    parts = [f"- {collection.name}: {quoted(collection.description)}"]
     parts.append(f"Fields: {quoted({name: kind(field) for name, field in fields.items()})}.")
     if collection.is_narrowed:
         parts.append(f"They may write: {quoted(list(collection.writable))}.")

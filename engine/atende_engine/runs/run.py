@@ -9,6 +9,7 @@ from atende_engine.actions.blocks import presented
 from atende_engine.actions.replies import (
     Responded,
     effects_done,
+    has_failed,
     interrupt_for_input,
     respond_to_user,
     untold,
@@ -135,7 +136,8 @@ class Run(Changing, Resource):
     def lacks_only_words(self) -> bool:
         """Whether its effects have all happened, and it stopped before it could say so."""
         is_idle = all(step.action == respond_to_user.name for step in self.pending)
-        went_well = self.round.is_planned or self.round.cause == "results"
+        went_well = self.round.cause != "reply" or self.round.is_planned
+        went_well = went_well and not has_failed(untold(self.finished))
         return self.can_go_on and is_idle and went_well and bool(self.untold_effects)
 
     def finish(self, step: Step) -> None:
