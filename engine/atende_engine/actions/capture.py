@@ -8,6 +8,7 @@ from atende_engine.actions.action import Effect, Params, Pause, Question, Result
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.conversation import fitting
 from atende_engine.actions.extraction import Utterance, extract
+from atende_engine.actions.replies import untold
 from atende_engine.conversations.conversations import Message
 from atende_engine.errors import Forbidden, Invalid
 from atende_engine.knowledge.words import words
@@ -134,8 +135,8 @@ async def capture_to_form(params: Form, run: RunContext) -> Filled:
 
 
 def _filled_before(run: RunContext, form: VisibleCollection) -> Json | None:
-    """The record that this run has already made of the form."""
-    for step in reversed(run.finished):
+    """The record that this run has already made of the form. In a turn, one that the person was told of is done."""
+    for step in reversed(untold(run.finished) if run.audience.channel_id else run.finished):
         record = step.result["record"] if step.action == capture_to_form.name and step.result else None
         if record and spelt_as(step.params["collection"], [form.name]) == form.name:
             return dict(record)

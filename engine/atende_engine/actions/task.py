@@ -37,6 +37,7 @@ class Exchange(BaseModel):
     answer: str
     guidance: str | None = None
     is_confirmation: bool = False
+    is_declined: bool = False
     at: str = ""
     step_number: int = 0
     """The step that asked."""

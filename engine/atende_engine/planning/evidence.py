@@ -84,8 +84,10 @@ def plain_answer(
         ending = "could_not_finish"
     elif effects:
         ending = ""
+    elif "deed" in kinds or any(exchange.is_declined for exchange in run.task.exchanges[-1:]):
+        ending = "unchanged"
     else:
-        ending = "unchanged" if "deed" in kinds else "cannot_do" if "handoff" in kinds else "dont_know"
+        ending = "cannot_do" if "handoff" in kinds else "dont_know"
     sentences = [effects_done(effects, language), ending and run.audience.customer.say(ending, language)]
     return Responded(
         message=" ".join(filter(None, sentences)),

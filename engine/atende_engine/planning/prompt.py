@@ -68,7 +68,10 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
     if task.variables:
         lines.append(f"Variables: {clipped(quoted(task.variables), profile.briefing_characters)}")
     if passages := [line for step in situation.searches for line in lines_of(step)]:
-        lines += ["The documents were already searched for their words (search again only with other words):", *passages]
+        lines += [
+            "The documents were already searched for their words (search again only with other words):",
+            *passages,
+        ]
     lines.append(f"Request: {quoted(task.instructions or 'Say what was found or done.')} {_time(run, task.asked_at)}")
     exchanges = task.exchanges[-profile.messages :]
     for step in (None, *steps):
@@ -154,7 +157,9 @@ def _exchange(run: RunContext, exchange: Exchange) -> Iterator[str]:
     question = quoted(clipped(exchange.question, run.model.profile.message_characters))
     yield f"{'They were asked to confirm' if exchange.is_confirmation else 'You asked'}: {question}"
     yield f"They replied: {quoted(exchange.answer)} {_time(run, exchange.at)}"
-    if exchange.is_confirmation:
+    if exchange.is_declined:
+        yield "(So it was not done. Acknowledge that, and answer whatever else they had asked.)"
+    elif exchange.is_confirmation:
         yield "(That was no plain yes, so it was not done. If they still want it, give the steps again.)"
     if exchange.guidance:
         yield f"Further instructions: {quoted(exchange.guidance)}"

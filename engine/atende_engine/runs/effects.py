@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from atende_engine.actions.action import Action, Effect, Origin
+from atende_engine.actions.replies import untold
 from atende_engine.actions.task import Step
 from atende_engine.models.profile import ModelProfile
 from atende_engine.planning.references import referred_steps
@@ -23,10 +24,14 @@ def needs_a_yes(
 
 
 def already_done(run: Run, action: Action, params: Json) -> Step | None:
-    """The finished effect of an earlier round that this one would repeat."""
+    """The finished effect of an earlier round that this one would repeat.
+
+    In a turn, a person who has been told of an effect may want it again, and is asked.
+    """
     if action.effect not in (Effect.WRITE, Effect.OUTSIDE) or action.knows_its_repeats:
         return None
-    earlier = (step for step in run.finished if step.step_number < run.round.first_step and step.took_effect)
+    steps = untold(run.finished) if run.channel_id else run.finished
+    earlier = (step for step in steps if step.step_number < run.round.first_step and step.took_effect)
     return next((step for step in earlier if (step.action, step.params) == (action.name, params)), None)
 
 

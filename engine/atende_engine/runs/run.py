@@ -35,6 +35,8 @@ FINAL_FAILURES = REFUSALS | LIMITS | {"effect_unknown", "cancelled", "lapsed", "
 NOT_RESUMED = FINAL_FAILURES | {"effect_failed"}
 """Going on would send a failed effect again. Another round may, but only after a yes."""
 
+_APOLOGIES = {**dict.fromkeys(REFUSALS, "cannot_do"), "effect_unknown": "outcome_unknown"}
+
 
 class Failure(BaseModel):
     code: str
@@ -176,6 +178,7 @@ class Run(Changing, Resource):
                 answer=reply.user_response,
                 guidance=reply.additional_instructions,
                 is_confirmation=shown is not None,
+                is_declined=said == "no",
                 at=timestamp(at),
                 step_number=step.step_number,
             )
@@ -195,6 +198,10 @@ class Run(Changing, Resource):
             self.pending = [
                 Step(step_number=number, round=self.round.number, action=respond_to_user.name, params={}, result=answer)
             ]
+
+    def answer_the_rest(self, rounds: int) -> None:
+        """After a no: have the model answer, with no further step, in place of the sentence that code has ready."""
+        self.pending, self.round.is_planned, self.budget.rounds = [], False, rounds
 
     def reopen(self) -> None:
         """Go on from the first unfinished step. One whose effect is unknown stays so."""
@@ -243,7 +250,7 @@ class Run(Changing, Resource):
         if self.failure and self.lacks_only_words:
             return self.untold_effects
         if self.failure:
-            apology = say("cannot_do" if self.failure.code in REFUSALS else "could_not_finish", self.language)
+            apology = say(_APOLOGIES.get(self.failure.code, "could_not_finish"), self.language)
             return f"{self.untold_effects} {apology}".strip()
         return answer.message if (answer := self.answer) else ""
 

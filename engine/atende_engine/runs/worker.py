@@ -185,14 +185,14 @@ class Worker:
         run.status, run.failure, run.question = "failed", failure, None
         run.log(self._services.clock(), "execution_failed", f"The run failed ({failure.code}): {failure.message}")
 
-    async def cancel(self, customer_id: str, run_id: str) -> Run:
+    async def cancel(self, customer_id: str, run_id: str, why: Failure = CANCELLED) -> Run:
         """A run that has ended for good stays as it is."""
         while True:
             run = await self.journal.load(customer_id, run_id)
             if not (run.can_go_on or run.question):
                 return run
             with suppress(RunInProgress):  # It moved on meanwhile.
-                await self.fail(run, CANCELLED)
+                await self.fail(run, why)
                 if in_hand := self._working_on.get(run_id):
                     in_hand.stop()
                 return run

@@ -1,6 +1,7 @@
 """Having an agent answer a message: through a run, or by calling it where it is hosted."""
 
 import asyncio
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +13,7 @@ from atende_engine.language import Language, language_of, say
 from atende_engine.models.asking import clipped
 from atende_engine.routing.agents import Agent, AgentConfig
 from atende_engine.runs.requests import ContinuationInput, RunRequest
-from atende_engine.runs.run import Run
+from atende_engine.runs.run import LAPSED, Run
 from atende_engine.runs.worker import Stretch, Worker
 from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
@@ -98,11 +99,20 @@ class Answering:
         if run.is_supervised and run.round.confirmation:  # Only an operator's yes counts now.
             run.round.confirmation.is_given, run.asked = False, []
         run.end_user, run.model_choice, run.allowed_actions = inbound.audience.end_user, config.model, config.actions
+        profile = self._worker.model_of(run, inbound.audience.customer).profile
+        if profile.follows_a_new_subject and _leaves_a_question(run.task):
+            run.answer_the_rest(profile.rounds)
         run.task.agent_instructions = config.instructions
         run.task.variables |= variables | inbound.request.context.variables
         return await self._of(await self._worker.take_up(run, inbound.stretch, *along(run.id)), agent.id, inbound)
 
-    async def rejoin(self, run_id: str, agent_id: str, inbound: Inbound) -> Answer:
+    async def rejoin(self, run_id: str, agent_id: str, inbound: Inbound, *, is_latest: bool) -> Answer:
+        """A yes that is tried again after later messages does no more: they may have withdrawn or repeated it."""
+        run = None if is_latest else await self._worker.journal.load(inbound.audience.customer.id, run_id)
+        if run and run.round.confirmation and run.round.confirmation.is_given and run.status != "completed":
+            if run.can_go_on:
+                run = await self._worker.cancel(run.customer_id, run.id, LAPSED)
+            return saying(run.untold_effects, run.language).model_copy(update={"run_id": run.id, "is_foreign": True})
         return await self._of(await self._worker.rejoin(run_id, inbound.stretch), agent_id, inbound)
 
     async def begin(
@@ -157,3 +167,11 @@ class Answering:
             is_single_task=inbound.request.interaction == "single_task",
             is_for_whatsapp=inbound.request.conversation.channel == "whatsapp",
         )
+
+
+def _leaves_a_question(task: Task) -> bool:
+    """Whether a no has just turned down the request in a message such as "Quanto é o banho? Marca pra amanhã"."""
+    if not (task.exchanges and task.exchanges[-1].is_declined):
+        return False
+    said = task.own_messages[-2][0]
+    return "?" in said and len([part for part in re.split(r"[.!?\n]", said) if len(part.split()) > 1]) > 1

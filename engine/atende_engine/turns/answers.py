@@ -59,6 +59,12 @@ class Answer(BaseModel):
     is_foreign: bool = True
     is_unanswered: bool = False
     by_operator: bool = False
+    gives_up: bool = False
+
+    @property
+    def is_a_draft(self) -> bool:
+        """Whether an assisted agent needs an operator's approval for it."""
+        return bool(self.reply.outputs) and not self.gives_up
 
     @property
     def paused_at(self) -> str | None:
@@ -76,8 +82,11 @@ def handing_off(reason: str, customer: Customer, language: Language) -> Answer:
 
 def giving_up(reason: str, customer: Customer, language: Language, done: str = "") -> Answer:
     """After a fault that trying again would not mend."""
-    text = customer.texts.failure or f"{say('could_not_finish', language)} {customer.say('handing_off', language)}"
-    return saying(f"{done} {text}".strip(), language, HandoffRequested(reason=reason))
+    own = customer.texts.failure
+    trouble = say("outcome_unknown", language) if reason == "effect_unknown" else ""
+    trouble = trouble or ("" if own else say("could_not_finish", language))
+    text = " ".join(filter(None, [done, trouble, own or customer.say("handing_off", language)]))
+    return saying(text, language, HandoffRequested(reason=reason)).model_copy(update={"gives_up": True})
 
 
 def offering_a_person(answer: Answer, agent_id: str, language: Language) -> Answer:

@@ -153,7 +153,10 @@ class _TurnInHand:
             return SILENCE
         if turn.run_id and turn.agent_id:
             self._agent = await turns.agents.get(audience.customer.id, turn.agent_id)
-            return await turns.answering.rejoin(turn.run_id, turn.agent_id, inbound)
+            is_latest = all(
+                each.input_id == turn.input_id for each in await turns.ledger.last(self._conversation.id, 1)
+            )
+            return await turns.answering.rejoin(turn.run_id, turn.agent_id, inbound, is_latest=is_latest)
 
         asked = self._session.open_question(self._now)
         if asked and asked.offers_a_person:
@@ -244,7 +247,9 @@ class _TurnInHand:
             return answer.reply
         if self._agent and answer.is_unanswered and session.unanswered:
             answer = offering_a_person(answer, self._agent.id, self._inbound.language)
-        if self._agent and (answer.writes or (self._agent.mode == "assisted" and answer.reply.outputs)):
+        if answer.run_id and not (answer.reply.outputs or answer.writes):  # It leaves any newer question open.
+            return answer.reply
+        if self._agent and (answer.writes or (self._agent.mode == "assisted" and answer.is_a_draft)):
             return await self._turns.approvals.request(self._conversation, session, self._agent.id, answer, along)
         along += await self._turns.sessions.hear(self._conversation, session, answer)
         return answer.reply

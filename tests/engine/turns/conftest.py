@@ -30,6 +30,7 @@ class Front:
         self.customer = business.customer
         self.effects = []
         self.is_slow = False
+        self.fault = None
         self.verdicts = []
         """What the router's classifier says next."""
         self.classified = []
@@ -45,6 +46,9 @@ class Front:
                 with pytest.raises(asyncio.CancelledError):  # As a library that swallows its cancellation does.
                     await asyncio.Event().wait()
             await run.about_to(f"anotar {params.text}")
+            fault, self.fault = self.fault, None
+            if fault:
+                raise fault
             self.effects.append(params.text)
             return Result()
 

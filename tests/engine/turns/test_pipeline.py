@@ -127,6 +127,7 @@ async def test_an_effect_that_may_have_happened_goes_to_a_person(front):
     reply = await front.say("sim", id="1", deadlineMs=1500)
 
     assert (reply["status"], reply["signals"][0]["reason"]) == ("completed", "effect_unknown")
+    assert reply["outputs"][0]["text"].startswith("Não consegui confirmar se")
     assert (await front.say("sim", id="1"), front.effects) == (reply, ["x"])
 
 

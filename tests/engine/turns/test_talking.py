@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from atende_engine.errors import Unavailable
 from atende_engine.knowledge.documents import NewDocument
 from atende_engine.language import say
 from atende_engine.models.chat import ModelError
@@ -274,3 +275,53 @@ async def test_an_approval_does_not_cover_a_step_whose_params_nobody_has_seen(fr
         shown.append((made, [(write.params["text"], write.summary) for write in approval.writes]))
 
     assert shown == [([], [("a", "anotar a")]), (["a"], [("b", "anotar b")])]
+
+
+async def test_a_yes_that_is_tried_again_after_a_later_message_does_nothing(front):
+    await front.open()
+    await front.propose(("note", {"text": "a"}), ("echo", {"value": "down"}), ("note", {"text": "b"}))
+    front.business.faults["down"] = asyncio.CancelledError()
+    await asyncio.wait([asyncio.create_task(front.say("sim", id="yes"))])
+    await front.business.restart()
+    await front.say("deixa, não quero mais", HELLO)
+
+    assert (await front.hear("sim", id="yes"), front.effects) == ("Acabei de anotar a.", ["a"])
+
+
+async def test_a_failed_yes_that_is_tried_again_late_leaves_a_newer_question_open(front):
+    await front.open()
+    await front.propose(("note", {"text": "a"}))
+    front.fault = Unavailable("it is down")
+    assert (await front.say("sim", id="yes"))["status"] == "failed"
+    await front.propose(("note", {"text": "a"}))
+
+    assert await front.say("sim", id="yes") == SILENCE
+    await front.say("sim", answer("Anotado."))
+    assert front.effects == ["a"]
+
+
+@pytest.mark.parametrize(("question", "is_asked"), [("Registrei. E agora?", True), ("Qual é o seu nome?", False)])
+async def test_an_effect_is_repeated_only_for_a_person_who_was_told_of_it_and_confirms(front, question, is_asked):
+    await front.open()
+    await front.say("anote", NOTE)
+    await front.say("sim", question_plan(question))
+
+    said = await front.hear("de novo", NOTE, answer("Anotado."))
+
+    assert (said, front.effects) == ("Vou anotar a. Confirma?" if is_asked else "Anotado.", ["a"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"), [(answer("Certo. É R$ 70,00."), "Certo. É R$ 70,00."), (NOTE, say("unchanged", "pt"))]
+)
+async def test_a_no_to_the_request_still_gets_the_question_answered(shop, reply, said):
+    await shop.open()
+    await shop.say("quanto é o banho? e anote a", NOTE)
+
+    assert (await shop.hear("não", reply), shop.effects) == (said, [])
+
+
+async def test_in_assisted_mode_a_lasting_fault_waits_for_no_approval(front):
+    await front.open("assisted")
+
+    assert signals(await front.say("oi", *LASTING["model_auth"])) == ["handoff_requested"]
