@@ -62,19 +62,29 @@ _HEADLINE = pattern(
     r"\W*(?:<ready> )?(?:tudo |todo |all |successfully |(?P<what>(?:<your> )?<matter>s? (?:\S*\d\S* |de \w+ )?))?"
 )
 _HEADLINE_END = pattern(r"\W*$| (?:com sucesso|con exito|successfully|para|pra|for|com|con|with|e|y|and)\b")
+_DESCRIBES = pattern(r"\W*<describing>")
 _NOUNS = {
     deed: pattern(rf"\b{either(table['nouns'])}\b") for deed, table in TABLES["deeds"].items() if "nouns" in table
 }
+_IDIOMS = {
+    deed: pattern(rf"\b{either(table['idioms'])}") for deed, table in TABLES["deeds"].items() if "idioms" in table
+}
+_ITEM = r"(?:(?:[oa]|el|la|the) )?(?:<matter> )?#?[a-z-]{0,4}\d{3,}"
+_LISTED = pattern(rf"\d{{3,}}+(?:(?:,|,? e|,? y|,? and) {_ITEM})+(?=\W*$| <after_a_list>\b)")
 
 
 def claims(message: str) -> Iterator[Claim]:
+    return (claim for claim in claims_and_notes(message) if claim.deed != "note")
+
+
+def claims_and_notes(message: str) -> Iterator[Claim]:
+    """A note, as in "Anotado!", may only mean "I see", so it is false only beside a write that failed."""
     text = plain(message)
     if is_only(_READY, text):
         yield Claim("do", "new", "", text)
-    if VERBS.keys().isdisjoint(_WORD.findall(text)):
-        return
     waits = waits_for_reply(text)
     for clause in clauses(text):
+        yield from _idioms(clause)
         phrases: list[_Phrase] = []
         for verb in _WORD.finditer(clause.text):
             if verb[0] in VERBS and not _is_figurative(verb):
@@ -85,13 +95,28 @@ def claims(message: str) -> Iterator[Claim]:
         bounds = [0, *(phrase.start for phrase in phrases[1:]), len(clause.text)]
         for phrase, (start, end) in zip(phrases, pairwise(bounds), strict=False):
             about = _THEN_DENIED.sub("", clause.text[start:end])
-            if not (phrase.voice == "state" and _IMPERSONAL.search(about)):
-                yield Claim(_deed(phrase.verb, about), phrase.voice, about, clause.sentence)
+            if not ((phrase.voice == "state" or VERBS[phrase.verb][1] == "plural") and _IMPERSONAL.search(about)):
+                for each in _one_by_one(about):
+                    yield Claim(_deed(VERBS[phrase.verb][0], about), phrase.voice, each, clause.sentence)
 
 
-def _deed(verb: str, about: str) -> str:
+def _one_by_one(about: str) -> list[str]:
+    """There are two claims in "cancelei os pedidos 1001 e 1002"."""
+    listed = _LISTED.search(about)
+    return [about.replace(listed[0], code) for code in re.findall(r"\d{3,}", listed[0])] if listed else [about]
+
+
+def _idioms(clause: Clause) -> Iterator[Claim]:
+    """As in "te esperamos quinta, às 14h", which has no verb of booking and may run on past its clause."""
+    about = clause.text + ("" if "?" in clause.sentence else clause.sentence.partition(clause.text or ".")[2])
+    for deed, idiom in _IDIOMS.items():
+        found = None if clause.conditional else idiom.search(about)
+        if found and found.start() < len(clause.text) and not clause.denies(found.start()):
+            yield Claim(_deed(deed, found[0]), "own" if deed == "apply" else "state", about, clause.sentence)
+
+
+def _deed(deed: str, about: str) -> str:
     """A vague verb takes its deed from a noun: "fiz o cancelamento" is a cancellation."""
-    deed = VERBS[verb][0]
     if deed not in ("do", "confirm", "record"):
         return deed
     named = [(found.start(), name) for name, nouns in _NOUNS.items() if (found := nouns.search(about))]
@@ -114,11 +139,14 @@ def _active(clause: Clause, verb: re.Match[str]) -> _Phrase | None:
         return None
     fresh = _FRESH.search(clause.sentence)
     voice: Voice = "new" if fresh else "own"
-    # "Enviamos" is also the present tense.
-    if tense == "past" or (tense == "plural" and (fresh or _ALREADY.search(clause.text, 0, verb.start()))):
+    ours: Voice = "new" if fresh else "state"  # What "we" did, the business may have done, so a record can show it.
+    if tense == "past":
         return _Phrase(verb[0], voice, verb.start())
+    # "Enviamos" is also the present tense.
+    if tense == "plural" and (fresh or _ALREADY.search(clause.text, 0, verb.start())):
+        return _Phrase(verb[0], ours, verb.start())
     if tense == "participle" and (lead := _lead("own", verb)):
-        return _Phrase(verb[0], voice, lead.start())
+        return _Phrase(verb[0], ours if lead[0].startswith(("we", "hemos")) else voice, lead.start())
     if tense == "plain" and (lead := _lead("just", verb)):
         return _Phrase(verb[0], "new", lead.start())
     return None
@@ -154,7 +182,7 @@ def _passive(clause: Clause, verb: re.Match[str]) -> _Phrase | None:
 
 def _bare(clause: Clause, verb: re.Match[str], previous: Voice | None) -> _Phrase | None:
     """As in "Agendado!" and "Pedido cancelado", or the second verb of "I have updated it and sent it"."""
-    if VERBS[verb[0]][1] != "participle":
+    if VERBS[verb[0]][1] != "participle" or _DESCRIBES.match(clause.text):
         return None
     if previous and (lead := _lead("joined", verb)):
         return _Phrase(verb[0], previous, lead.start())
@@ -165,7 +193,8 @@ def _bare(clause: Clause, verb: re.Match[str], previous: Voice | None) -> _Phras
     fresh = _FRESH.search(clause.sentence)
     # In a list or after a label, as in "Status: cancelado", the word describes a record.
     opening, _, rest = clause.sentence.partition(clause.text)
-    if rest.startswith(":") or not (fresh or _INTERJECTION.fullmatch(opening)):
+    closes = headline["what"] and opening.endswith(", ") and ":" not in opening and not rest
+    if rest.startswith(":") or not (fresh or closes or _INTERJECTION.fullmatch(opening)):
         return None
     plainly_told = headline["what"] and not fresh and "!" not in clause.text
     return _Phrase(verb[0], "state" if plainly_told else "new", verb.start())

@@ -10,13 +10,15 @@ LONGEST_CLAUSE = 400
 """A longer one is cut, which bounds the work on each."""
 
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w)|(?:(?<=\b[dsm]r)|(?<=\b[ds]ra)|(?<=\bms))\.)+[.!?]*")
-_BREAK = pattern(r"[,;:](?!\d)|\u2014| - |\b<but>\b|(?=¿)")
+_BREAK = pattern(r"\b<wait> que |[;:](?!\d)|,(?!\d|(?<=\d{3},) #?\d{3})|\u2014| - |\b<but>\b|(?=¿)")
 _ASIDE = re.compile(r" ?\([^()]{0,200}\)")
 _CODE = re.compile(r"#\w+")
-_TAG = re.compile(r"\W*(?:certo|ne|correto|e isso|verdad|cierto|right|correct)\W*")
+_TAG = re.compile(r"\W*(?:certo|ne|correto|eh? isso|verdad|cierto|right|correct)\W*")
 _DECORATION = re.compile(r"[*_`\"]")
 # Folded, the Spanish "agendé" (I booked) would be "agende" (book!), and "canceló" would be "cancelo".
 _SPANISH_PAST = re.compile(r"(?<=\w{3})(?:(é)|ó)\b")
+# Folded, these would be other words: "é" (is) would be "e" (and), "sí" (yes) "si" (if), "más" (more) "mas" (but).
+_RESPELLED = {"é": "eh", "sí": "sim", "más": "mais", "sé": "sei"}
 _DENIED = pattern(r"\b<denying>\b|n't\b|^\W*no\b|\bno (?:\w{2,3} ){0,2}$|\b(?:that|which|que) (?:ja |ya )?$")
 _SUPPOSED = pattern(r"\b<supposing>\b|^\W*caso\b")
 _COURTESY = pattern(r"\b<courtesy>")
@@ -41,6 +43,7 @@ def plain(message: str) -> str:
     """Folded, with a Spanish past tense spelled as the Portuguese one."""
     marked = _SPANISH_PAST.sub(lambda ending: "ei" if ending[1] else "ou", message.lower())
     marked = re.sub(r"uí\b", "uii", marked)  # Or "incluí" (I included) would be "inclui" (it includes).
+    marked = re.sub(r"\w+", lambda word: _RESPELLED.get(word[0], word[0]), marked)
     return _DECORATION.sub("", folded(marked))
 
 

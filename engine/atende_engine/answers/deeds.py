@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
-from atende_engine.answers.claims import Claim, claims
+from atende_engine.answers.claims import Claim, claims_and_notes
 from atende_engine.answers.effects import Effect, read_effect
 from atende_engine.answers.evidence import Evidence
 from atende_engine.answers.states import STATES, shows, with_codes
@@ -20,14 +20,15 @@ _CODE = re.compile(r"(?<![\d$.,/:])(?<!\$ )(?!20[2-4]\d\b)\d{3,}+(?![/:a-z-]|[.,
 _HOUR = re.compile(r"(?<![\d:])(?<!:00[+-])(\d\d?)(?:h|:\d\d| ?[ap]m)")
 _IN_UTC = re.compile(r'\d(?:z|\+00:00)"')
 _STILL = re.compile(r"\b(?:ja|ya|already|continua|permanece|sigue|still|remains)\b")
-_ALL = re.compile(r"\b(?:tudo|tod[oa]s?|amb[oa]s|dois|duas|los dos|both|all|everything)\b")
+_SEVERAL = re.compile(r"\b(?:tod[oa]s|amb[oa]s|dois|duas|los dos|both|all(?! set| done))\b")
+_ALL = re.compile(rf"{_SEVERAL.pattern}|\b(?:tudo|tod[oa]|all|everything)\b")
 _BEYOND_THE_OBJECT = pattern(
     r" (?:para|pra|to|for|com|with|n[oa]|e[mn]|[io]n|con) | (?:e|and|y) (?!<your> |[oa] |the )"
 )
 
 
 def false_deeds(message: str, evidence: Evidence) -> list[str]:
-    claimed = list(dict.fromkeys(claims(message)))[:MAX_CLAIMS]
+    claimed = list(dict.fromkeys(claims_and_notes(message)))[:MAX_CLAIMS]
     if not claimed:
         return []
     facts = _Facts(evidence)
@@ -69,7 +70,7 @@ class _Facts:
             return True
         if claim.deed == "do" and not self._failed and self._was_only_asked_to_look():
             return True
-        if claim.voice == "future":
+        if claim.voice == "future" or claim.deed == "note":
             return not failed
         if claim.voice == "new":  # A summing up may join what was done now to what was done before.
             return bool(done) and _fits(claim, done + _doing(claim, self._earlier))
@@ -112,6 +113,9 @@ def _is_of_the_failed(claim: Claim, done: Sequence[Effect], failed: Sequence[Eff
     """Of two effects of a kind, whether the claim takes in the one that failed."""
     only_failed = _marks(effect.request for effect in failed) - _marks(effect.request for effect in done)
     retried = not only_failed and {effect.action for effect in failed} <= {effect.action for effect in done}
+    if _SEVERAL.search(claim.about):  # Then a step with other params is likelier another of them than a second try.
+        tried = {effect.params for effect in done}
+        retried = retried and all(each.params in tried or _CODE.search(each.params) for each in failed)
     return not retried and bool(_ALL.search(claim.about) or only_failed & _marks([claim.about]))
 
 

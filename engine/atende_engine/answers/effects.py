@@ -32,6 +32,10 @@ class Effect(NamedTuple):
     def line(self) -> str:
         return self.request + self.outcome
 
+    @property
+    def params(self) -> str:
+        return self.request.partition("{")[2]
+
 
 def read_effect(line: str) -> Effect:
     action, _, rest = line.partition(" ")
@@ -51,10 +55,10 @@ def _deeds(action: str, name: str, request: str) -> set[str]:
     if deeds & {"cancel", "delete"}:  # In "cancel_booking", the booking is only the object.
         deeds &= {"cancel", "delete", "refund"}
     elif deeds & {"change", "record"}:
-        deeds |= states_of(request)
+        deeds |= states_of(request) | {"note"}
         if "cancel" not in deeds and is_about_a_booking(request):
             deeds.add("book")
-    return deeds.union({"do"}, *(_DEEDS[deed].get("implies", "").split() for deed in deeds))
+    return deeds.union({"do", "apply"}, *(_DEEDS[deed].get("implies", "").split() for deed in deeds))
 
 
 def _end_of_params(text: str) -> int:

@@ -61,6 +61,9 @@ _BEFORE = pattern(
     r"|(?P<ending>(?:\b<ending>:?|[*•x]{3}) ?\**)|(?P<label>(?:#|\b<label>[.:]{0,2} ?)\**)|(?P<day>\bdia )"
     r"|(?P<at>\b<at_hour> )|(?P<price>\b<price>:? \**)|(?P<deadline>\b<deadline> (?:\d+ ?(?:-|<joint>) ?)?))$"
 )
+_STREET = pattern(r"\b<street>\.? (?:(?:(?!<price> )[a-z]+\.? ){0,4}[a-z]+,|(?:d[aeo]s? |la )?(?!<price> )[a-z]+) $")
+_STREET_AFTER = pattern(r" (?:(?!(?:for|per|on|at|in|to|the) )[a-z]+ ){1,2}(?:street|st|avenue|ave|road|rd|blvd)\b")
+_NAMING_KEY = pattern(r"id|numero|number|pedido|order|\w*_(?:id|number)|(?:id|numero)_(?:d[oa]_)?<label>")
 _KEY = re.compile(r'"(?P<key>\w+)\\?": ?[\[\\"]{0,3}-?$')
 _AFTER = pattern(
     r"(?P<thousands> mil\b(?: de)?)? ?(?:(?P<currency>€|<currency_after>\b)|(?P<percent>%|por ?ci?ento|percent)"
@@ -213,8 +216,8 @@ def _number(found: re.Match[str]) -> Figure:
         return Figure("count", *span, (), numbers, value)
     if before == "ending" and len(written) == 4 and written.isdigit():
         return Figure("code", *span, (("ending", written),), _of_code(written))
-    if before == "label" and code.isdigit():
-        return Figure("code", *span, _for_code(code) if len(code) > 2 else (), _of_code(code) + numbers)
+    if code.isdigit() and value % 100 == 0 and (before == "label" or _NAMING_KEY.fullmatch(key) or _is_a_door(found)):
+        return Figure("code", *span, _for_code(code) if len(code) > 2 else (), (*_of_code(code), ("name", value)))
     if written.isdigit() and len(written) < 3:
         if before == "day":
             return Figure("date", *span, (("day", int(written)), *numbers), (("day", int(written)),))
@@ -225,11 +228,19 @@ def _number(found: re.Match[str]) -> Figure:
     counts_things = not before and written.isdigit() and _THINGS.match(found.string, found.end())
     if not (counts_things or _NO_AMOUNT.search(key)) or _MONEY.search(key):
         gives += amounts
+        # A bare "1002" is a price only if no other source has it as the number of something.
+        if len(written) > 3 and written.isdigit() and not before:
+            gives = (("bare", value), *_of_code(code))
     if re.search(r"[.,]\d\d$", written) or (before == "price" and after == "stop" and value >= 10_00):
         return Figure("amount", *span, amounts + numbers, gives, value)
     if value >= 1000_00:
         return Figure("amount", *span, amounts + numbers + _for_code(code), gives, value)
     return Figure("count", *span, (), gives, value)
+
+
+def _is_a_door(found: re.Match[str]) -> bool:
+    text, (start, end) = found.string, found.span()
+    return bool(_STREET.search(text, max(0, start - 2 * REACH), start) or _STREET_AFTER.match(text, end))
 
 
 def _hundredths(written: str) -> list[int]:

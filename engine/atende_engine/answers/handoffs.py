@@ -14,7 +14,7 @@ _WAYS = [
     r"<about_to> transferi(?:r|ndo)(?: agora)?\W*$",
     r"<about_to> (?:fazer|realizar) a transferencia (?:para|do) (?:\w+ )?(?:<staff>|atendimento)",
     rf"(?:te|le|lo|la) (?:voy a |estoy )?(?:transfie?ro|transferir?|transfiriendo|derivo){_NOT_OF_MONEY}",
-    rf"<transferred>{_TO_STAFF}|(?P<forwarded>encaminhei|repassei|foi encaminhad[oa]|forwarded){_TO_STAFF}",
+    rf"<transferred>{_TO_STAFF}|(?P<forwarded><forwarded>){_TO_STAFF}",
     rf"(?:transferi|transferindo|transferring|ve transferred|while i transfer) <the_person>{_NOT_OF_MONEY}",
     r"(?:voce|you|usted)(?:'re|'ll| <will_be>| esta sendo| foi| are| have)(?: now| being| be| been){0,2}"
     rf" (?:transferid[oa]|transferred|(?:atendid|encaminhad|direcionad|connecte)\w+{_TO_STAFF})",
@@ -22,12 +22,13 @@ _WAYS = [
     r"|<will_attend>|(?P<soon><will_contact>))",
 ]
 _HANDOFF = pattern(rf"\b(?:{'|'.join(_WAYS)})")
+_TO_A_NAME = pattern(r"(?i:\b(<passing_you> <toward>) (?:[ao] )?)(?:[DS]ra?\. )?[A-ZÁÉ][a-zà-ú]+")
 _OFFER = pattern(r"\b<offering>\b")
 _TRANSFER_TOOL = pattern(r"hand_?(?:off|over)|escala|(?:transfer|encaminh|deriv|cham|call|request|connect)\w*?<staff>")
 
 
 def false_handoffs(message: str, evidence: Evidence) -> list[str]:
-    text = plain(message)
+    text = plain(_TO_A_NAME.sub(r"\1 colega", message))
     if not _MAY_HAND_OFF.search(text):
         return []
     actions = [line.partition(" ")[0].lower() for line in (*evidence.done, *evidence.done_earlier)]

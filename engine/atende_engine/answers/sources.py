@@ -8,7 +8,7 @@ from atende_engine.answers.arithmetic import Term, follows
 from atende_engine.answers.evidence import Evidence
 from atende_engine.answers.figures import REACH, Figure, Value, figures, of_day
 from atende_engine.answers.spelling import with_digits
-from atende_engine.answers.vocabulary import NUMBERS, TABLES, folded, pattern
+from atende_engine.answers.vocabulary import NUMBERS, TABLES, either, folded, pattern
 from atende_engine.dates.resolver import likely_language, mentions
 
 MAX_READ_FOR_DATES = 4_000
@@ -23,14 +23,16 @@ _LIST_MARK = re.compile(r"(?m)^[ *#]{0,8}\d{1,3}[.)]\**\s")
 _EXAMPLE = pattern(r"(?:\(<example>|\bformato?\b)[^()\n]{0,16}$")
 _CALCULATES = pattern(r"\b<calculating>|[=+%\u00d7]|\dx|\bx ?\d")
 _EACH = pattern(r"\b<each>\b")
+_NEAR_DAYS = [(pattern(rf"\b{either(words)}\b"), int(ahead)) for ahead, words in TABLES["days_ahead"].items()]
 _LETTER_CODE = pattern(r"(?i:\b<letter_code>(?: (?:é|es|is))?)[: *\"'`#]{1,5}([A-Z]{5,20})\b")
 
 
 class _Known:
     """The values in the evidence, which is read only as far as it must be."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._values: set[Value] = set()
+    def __init__(self, evidence: Evidence, answer: str) -> None:
+        days = [evidence.now.date() + timedelta(ahead) for words, ahead in _NEAR_DAYS if words.search(answer)]
+        self._values = {value for day in days for value in of_day(day)}
         self._unread = _read(evidence)
         self._undated = _dates_said(evidence)
 
@@ -38,7 +40,8 @@ class _Known:
         for unread in (self._unread, self._undated) if figure.kind in ("date", "time") else (self._unread,):
             while self._values.isdisjoint(figure.needs) and (values := next(unread, None)) is not None:
                 self._values.update(values)
-        return not self._values.isdisjoint(figure.needs)
+        is_bare = ("bare", figure.hundredths) in self._values and ("name", figure.hundredths) not in self._values
+        return is_bare or not self._values.isdisjoint(figure.needs)
 
 
 def unsupported_figures(message: str, evidence: Evidence) -> list[str]:
@@ -48,7 +51,7 @@ def unsupported_figures(message: str, evidence: Evidence) -> list[str]:
     if not _MAY_HOLD_FIGURE.search(text):
         return unknown
     text = _LIST_MARK.sub("\n", text)
-    stated, known = list(figures(text, evidence)), _Known(evidence)
+    stated, known = list(figures(text, evidence)), _Known(evidence, text)
     doubted = [
         figure
         for figure in stated

@@ -203,3 +203,115 @@ def test_a_deed_that_was_done_or_is_on_record_passes(check, message, evidence):
 )
 def test_a_deed_is_not_borne_out_by_another(check, message, evidence):
     assert check(message, said=SAID, **evidence) == {"deed"}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Cancelei os pedidos 1001 e 1002.",
+        "Cancelei o pedido 1001 e o pedido 1002 com sucesso.",
+        "Os pedidos 1001, 1002 foram cancelados.",
+        "Cancelé los pedidos 1001 y 1002.",
+        "I've cancelled orders #1001 and #1002.",
+    ],
+)
+def test_each_order_in_a_list_must_have_been_done(check, message):
+    assert check(message, done=CANCELLED, results=SHIPPED) == {"deed"}
+    assert not check(message, done=[CANCELLED, CANCELLED.replace("1001", "1002")])
+
+
+def test_an_order_that_is_only_mentioned_is_not_claimed(check):
+    assert not check("Cancelei o pedido 1001 e o 1002 continua a caminho.", done=CANCELLED, results=SHIPPED)
+
+
+@pytest.mark.parametrize("error", ["", "not found"])
+@pytest.mark.parametrize("message", ["Anotei todos.", "Registrei todos.", "Anoté todos.", "I've noted all of them."])
+def test_all_is_false_while_a_like_step_is_left_undone(check, message, error):
+    ana, bia = (f'formFlowCrud {{"operation": "create", "data": {{"nome": "{name}"}}}} ' for name in ("Ana", "Bia"))
+    assert check(message, done=ana + "{}", failed=bia + error) == {"deed"}
+    assert not check(message, done=[ana + "{}", bia + "{}"], failed=bia + error)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Sua consulta ficou para quinta às 14h.",
+        "Tudo certo para quinta às 14h!",
+        "Horário garantido: quinta às 14h.",
+        "Te esperamos quinta às 14h!",
+        "Te esperamos na quinta, dia 12, às 14h.",
+        "Tu cita quedó para el jueves a las 14:00.",
+        "Nos vemos el jueves a las 14:00.",
+        "You're all set for Thursday at 2 pm.",
+        "See you Thursday at 2 pm!",
+    ],
+)
+def test_a_booking_told_with_no_verb_of_booking_needs_one(check, message):
+    assert check(message, results=SLOTS) == {"deed"}
+    for evidence in ({"done": BOOKED}, {"done_earlier": BOOKED}, {"results": BOOKING}):
+        assert not check(message, **evidence)
+
+
+@pytest.mark.parametrize(
+    ("message", "done"),
+    [
+        ("Seu pedido já consta como cancelado.", CANCELLED),
+        ("Tu pedido figura como cancelado.", CANCELLED),
+        ("Your order shows as cancelled.", CANCELLED),
+        ("Deu certo o cancelamento!", CANCELLED),
+        ("La cancelación salió bien.", CANCELLED),
+        ("The cancellation went through.", CANCELLED),
+        ("Já dei baixa no pedido.", CANCELLED),
+        ("O estorno cai em breve, pedido cancelado 👍", CANCELLED),
+        ("Consider it done", CANCELLED),
+        ("Dalo por hecho.", CANCELLED),
+        ("Apliquei o desconto", "loja.update_cart x {} {}"),
+        ("Apliqué el descuento.", "loja.update_cart x {} {}"),
+        ("I've applied the discount.", "loja.update_cart x {} {}"),
+    ],
+)
+def test_a_deed_in_other_words_needs_its_effect(check, message, done):
+    assert check(message, said="cadê o 1002?", results=SHIPPED) == {"deed"}
+    assert not check(message, results=SHIPPED, done=done)
+
+
+@pytest.mark.parametrize("message", ["Já enviamos seu pedido!", "Ya enviamos tu pedido.", "We've sent your order."])
+def test_a_record_shows_what_the_business_did(check, message):
+    assert not check(message, results=SHIPPED)
+    assert check(message, results=PENDING) == {"deed"}
+
+
+def test_an_accent_tells_one_word_from_another(check):
+    assert not check("Cancelei o pedido e o e-mail é enviado depois.", done=CANCELLED)
+    assert not check("¿Tu pedido fue cancelado más temprano?")
+    assert not check("O plano inclui banho.")
+    assert check("Sí cancelé tu pedido.") == {"deed"}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Obrigado, Ana!",
+        "Prazer, Ana!",
+        "Anotado o seu nome",
+        "Perfeito, anotado! E o nome do pet?",
+        "Que bom que deu certo!",
+        "Tudo certo para quinta às 8h?",
+        "Te esperamos amanhã até as 18h.",
+        "Te esperamos de segunda a sexta, de 8h às 18h.",
+        "Agora enviamos para todo o Brasil.",
+        "Agora agendamos pelo WhatsApp também.",
+        "Hoje já abrimos às 8h.",
+        "Ya abrimos los sábados.",
+        "Sábado está aberto das 8h às 18h.",
+        "Aberto para almoço.",
+        "We're closed on Sundays.",
+        "Seu horário fica reservado por 10 minutos.",
+        "Pagamento feito com Pix tem desconto.",
+        "Pago con tarjeta o efectivo.",
+        "Feito com lã.",
+        "Your discount is applied at checkout.",
+    ],
+)
+def test_courtesies_opening_hours_and_descriptions_claim_nothing(check, message):
+    assert not check(message, texts="Das 8h às 18h.")

@@ -238,3 +238,44 @@ def test_any_text_can_be_checked_and_bears_out_its_own_figures(message, other):
     faults(message, Evidence(now, "pt", [Words(other, now)], done=[other], failed=[other]), hands_off=False)
     found = faults(message, Evidence(now, "pt", texts=[message]), hands_off=False)
     assert "figure" not in {fault.kind for fault in found}
+
+
+@pytest.mark.parametrize(
+    ("number", "source"),
+    [
+        ("120", "Rua das Flores, 120."),
+        ("120", "Calle Mayor 120"),
+        ("120", "120 Main Street"),
+        ("1002", '{"numero": "1002"}'),
+        ("1002", "pedido 1002"),
+        ("1002", ["cadê o 1002?", '{"order_id": 1002}']),
+    ],
+)
+def test_the_number_of_a_door_or_an_order_is_no_price(check, number, source):
+    assert check(f"O frete é R$ {number},00.", texts=source) == {"figure"}
+    assert check(f"O frete fica {number},00.", texts=source) == {"figure"}
+    assert not check(f"É o número {number}.", texts=source)
+
+
+@pytest.mark.parametrize(
+    "source", ["Rua das Flores, 12. Banho 1200", "Na Rua Azul o banho custa 1200", '{"suite": 1200}']
+)
+def test_a_price_beside_an_address_or_a_room_is_still_a_price(check, source):
+    assert not check("Custa R$ 1.200.", texts=source)
+
+
+@pytest.mark.parametrize(
+    ("message", "true"),
+    [
+        ("Amanhã, quarta (11/03), abrimos às 8h.", True),
+        ("Mañana, 11 de marzo.", True),
+        ("Tomorrow, March 11.", True),
+        ("Depois de amanhã, 12/03.", True),
+        ("Amanhã, 12/03.", False),
+        ("El 11/03 por la mañana.", False),
+        ("Dois banhos ficam R$ 70,00 cada, R$ 140,00 no total", True),
+        ("O banho sai por 70 reais e a tosa por 50; juntos ficam R$ 120.", True),
+    ],
+)
+def test_the_answers_own_words_may_give_a_date_or_a_total(check, message, true):
+    assert bool(check(message, texts="Abrimos às 8h. Banho R$ 70, tosa R$ 50.")) != true

@@ -20,6 +20,12 @@ import pytest
         "Um atendente entrará em contato.",
         "Te voy a transferir con un agente.",
         "Te paso con un asesor.",
+        "Só um momento que já te passo para a Carla.",
+        "Te paso con Carla.",
+        "I'll hand you over to Carla.",
+        "Já avisei a equipe.",
+        "Ya avisé al equipo.",
+        "I've alerted the team.",
         "Un agente te atenderá enseguida.",
         "I'm transferring you.",
         "I\u2019ll connect you with a human agent.",
@@ -46,6 +52,9 @@ def test_a_handoff_is_true_only_with_the_signal_or_a_tool_that_does_it(check, me
         "Vou te transferir o valor.",
         "Vou transferir R$ 50 para a pessoa indicada.",
         "Vou te passar os horários da equipe.",
+        "Posso te passar para a Carla.",
+        "Te paso con gusto los precios.",
+        "Como avisei, a equipe atende no sábado.",
         "Nossa equipe vai adorar te receber.",
         "Nossa equipe vai atender no sábado.",
         "I can transfer you to a human agent.",
@@ -63,3 +72,7 @@ def test_a_tool_that_moves_money_is_no_handoff(check):
 
 def test_someone_may_get_in_touch_about_what_was_written_down(check):
     assert not check("Nossa equipe entrará em contato.", done="captureConversationDataToForm saved {} {}")
+
+
+def test_the_team_may_have_been_told_by_a_message(check):
+    assert not check("Já avisei a equipe.", done="sendEmail sent {} {}")
