@@ -16,19 +16,18 @@ from tests.e2e.command import atende
 from tests.e2e.conftest import using
 from tests.e2e.harness import Server, Tenant
 from tests.standins.providers import ProviderStandIn
-from tests.standins.replies import answer, plan, question_plan, search_plan
+from tests.standins.replies import answer, plan, question_plan
 
 PICTURE = Path(__file__).resolve().parent.parent / "docs/console.png"
 
 CHAT = {
-    "Qual é a carência para parto?": [search_plan("carência parto"), answer("São 300 dias, nos três planos.")],
+    "Qual é a carência para parto?": [answer("São 300 dias, nos três planos.")],
     "Como está o meu chamado?": [question_plan("É sobre qual assunto?", "Carteirinha", "Outro assunto")],
     "Carteirinha": [
         plan(
             ("findTicketByProtocol", {"protocol": "4101"}),
             ("findLeadByContact", {"contact": "(11) 95550-0101"}),
             ("ragSearch", {"query": "{{2.ticket.subject}}"}),
-            "respondToUser",
         ),
         answer("Ana, o seu chamado 4101, “Carteirinha não chegou”, continua aberto.", used=[2, 3]),
     ],

@@ -25,7 +25,12 @@ def test_the_steps_are_shown_and_only_the_answer_is_output(server, tenant, provi
 
     assert (done.returncode, done.stdout) == (0, "Às 6h.\n")
     assert '1. ragSearch {"query": "horário"' in done.stderr
-    assert re.findall(r"✓ \d\. (\w+)", done.stderr) == ["ragSearch", "respondToUser"]
+    assert re.findall(r"Round \d|✓ \d\. \w+", done.stderr) == [
+        "Round 1",
+        "✓ 1. ragSearch",
+        "Round 2",
+        "✓ 2. respondToUser",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +42,7 @@ def test_a_pause_is_answered_by_number_or_in_words(ask, tenant, provider, option
 
     done = ask("Atualize meu cadastro", "--as", "ana", typed=typed, token=tenant.key("runs:end_user"))
 
-    assert done.stdout == "Certo. Não fiz nenhuma alteração.\n"
+    assert done.stdout == "Certo.\n"
     [run] = tenant.http.get("/ai/runs").json()["data"]
     assert run["on_behalf_of"]["ref"] == "ana"
     assert tenant.run(intentId=run["id"])["steps"][0]["result"] == {"userResponse": meant}
@@ -50,7 +55,7 @@ def test_a_pause_with_nobody_there_can_be_resumed(ask, provider):
 
     assert paused.returncode == 3
     assert "Qual campo?\n  1) Telefone" in paused.stderr
-    assert ask("--resume", run_to_resume(paused), typed="1\n").stdout == "Certo. Não fiz nenhuma alteração.\n"
+    assert ask("--resume", run_to_resume(paused), typed="1\n").stdout == "Certo.\n"
 
 
 def test_a_failed_run_exits_with_its_cause_and_can_be_resumed(ask, provider):

@@ -43,7 +43,7 @@ def test_runs_paused_or_cut_off_by_kill_9_go_on_and_repeat_no_step(start_server,
 
     server.start()
     tenant.http.delete(f"/ai/documents/{document['id']}").raise_for_status()  # A repeated search would find nothing.
-    provider.script(plan("respondToUser"), answer("300 dias."), answer("300 dias."))
+    provider.script(answer("300 dias."), answer("300 dias."))
     continued = tenant.run(intentId=paused["intentId"], continuationInput={"userResponse": "Parto"})
     resumed = tenant.run(**cut_off)
 

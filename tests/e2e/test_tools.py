@@ -66,7 +66,7 @@ def turn(ref, text):
 
 def test_an_end_user_asks_for_their_balance_and_gets_their_own(business, bank, provider, apply):
     def respond(request):
-        source = re.search(r"\[1\] banco.saldo gave .*?(R\$ [\d.,]+)", request.user)
+        source = re.search(r"\[1\] Step 1: banco.saldo {} gave .*?(R\$ [\d.,]+)", request.user)
         return answer(f"Seu saldo é {source[1]}.") if source else plan("banco.saldo")
 
     provider.respond = respond

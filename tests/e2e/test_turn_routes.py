@@ -1,5 +1,6 @@
 """The routes around a turn, and `atende chat`. What the pipeline decides is tested elsewhere."""
 
+import json
 from contextlib import closing
 from uuid import uuid4
 
@@ -11,7 +12,7 @@ from tests.e2e.command import atende
 from tests.e2e.conftest import on, using
 from tests.e2e.harness import Server, error_of
 from tests.standins.providers import Raw
-from tests.standins.replies import plan, question_plan, small_talk
+from tests.standins.replies import answer, plan, question_plan, small_talk
 from tests.standins.web import Site
 
 TURNS_A_MINUTE = 8
@@ -115,6 +116,33 @@ def test_a_person_takes_over_speaks_and_releases(http, tenant, other_tenant):
     assert http.post(f"{path}/release").json()["status"] == "with_agent"
     outputs = http.post("/turns/site", json=turn()).json()["outputs"]
     assert [part["text"] for part in outputs] == ["Aqui é a Bia.", "Olá!"]
+
+
+def test_rounds_and_authors_are_shown_and_a_notice_does_not_silence_the_agents(http, provider):
+    def rounds(items):
+        return [item["round"] for item in items]
+
+    looking = plan(("analyzeDateMention", {"text": "amanhã"}))
+    provider.script(looking, looking, answer("Certo."))
+    with http.stream("POST", "/runWithAgents/stream", json={"instructions": "oi"}) as stream:
+        events = [json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:")]
+    result = events[-1]["result"]
+    nodes = http.get(f"/ai/runs/{result['intentId']}/graph").json()["nodes"]
+    assert [(event["type"], event["round"]) for event in events] == [
+        *((type, round) for round in (1, 2, 3) for type in ("plan_created", "step_started", "step_completed")),
+        ("execution_completed", 3),
+    ]
+    assert rounds(result["steps"]) == rounds(nodes) == rounds(node["step"] for node in nodes) == [1, 2, 3]
+    assert [node["after"] for node in nodes] == [[], [1], [2]]
+
+    http.post("/turns/site", json=turn())
+    path = f"/ai/conversations/{http.get('/ai/conversations?key=usr_ana').json()['data'][0]['id']}"
+    assert http.post(f"{path}/messages", json={"text": "Aviso.", "silence": False}).json()["status"] == "with_agent"
+    assert [part["text"] for part in http.post("/turns/site", json=turn()).json()["outputs"]] == ["Aviso.", "Olá!"]
+    assert http.post(f"{path}/messages", json={"text": "Aqui é a Bia."}).json()["status"] == "handed_off"
+    assert [part["text"] for part in http.post("/turns/site", json=turn()).json()["outputs"]] == ["Aqui é a Bia."]
+    authors = [message["author"] for message in http.get(path).json()["messages"]]
+    assert authors == ["user", "agent", "operator", "user", "agent", "operator", "user"]
 
 
 def test_an_approval_is_listed_and_decided_once(http, other_tenant):

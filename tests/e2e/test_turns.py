@@ -132,7 +132,7 @@ def test_a_conversation_goes_from_a_greeting_to_a_person_and_back(shop, turns_se
     [buttons] = say("Veio quebrada", intent("suporte"), question_plan("O que prefere?", "Troca", "Estorno"))["outputs"]
     assert [choice["label"] for choice in buttons["choices"]] == ["Troca", "Estorno"]
     assert "Quero a troca" in words(say(buttons["choices"][0]["id"], plan(NOTE)))
-    assert shop.notes() is None  # The planner had read a document's words, so the write waits for a yes.
+    assert shop.notes() is None
     assert words(say("Sim", answer("Pedi a troca."))) == "Pedi a troca."
     handoff = say("Quero uma pessoa", intent("suporte"), plan(("respondToUser", {"handoff": True})))
     assert (bool(words(handoff)), handoff["signals"][0]["type"]) == (True, "handoff_requested")
@@ -160,8 +160,10 @@ def test_one_message_sent_ten_times_at_once_gives_one_run_and_ten_equal_replies(
     provider.respond = lambda request: request.reply(answer("Pedi a troca."), delay=0.2)
 
     with ThreadPoolExecutor(10) as pool:
-        replies = list(pool.map(lambda _: shop.say("Quero a troca", id="1"), range(10)))
+        questions = list(pool.map(lambda _: shop.say("Quero a troca", id="1"), range(10)))
+        replies = list(pool.map(lambda _: shop.say("Sim", id="2"), range(10)))
 
+    assert (words(questions[0]).endswith("Confirma?"), questions) == (True, questions[:1] * 10)
     assert (words(replies[0]), replies) == ("Pedi a troca.", replies[:1] * 10)
     assert (shop.notes(), len(shop.get("runs")["data"]), len(provider.requests)) == ("Quero a troca", 1, 2)
 
@@ -202,7 +204,9 @@ def test_a_model_that_hangs_is_answered_for_before_the_deadline(shop, provider):
     provider.script(small_talk("Olá!"), HANG, plan(NOTE, ("ragSearch", {"query": "mesa"})), HANG)
     shop.say("Oi")  # The SDK is imported at its first use.
 
-    before_a_write, after_a_write = in_time(shop, "Oi?"), in_time(shop, "Quero a troca. Quanto é a mesa?")
+    before_a_write = in_time(shop, "Oi?")
+    shop.say("Quero a troca. Quanto é a mesa?")
+    after_a_write = in_time(shop, "Sim")
 
     assert (before_a_write["status"], before_a_write["error"]["retryable"]) == ("timed_out", True)
     assert words(after_a_write).startswith("Acabei de atualizar o chamado T-1")

@@ -16,7 +16,7 @@ import httpx2
 from tests.e2e.conftest import using
 from tests.e2e.harness import environment, eventually, free_port, is_listening
 from tests.e2e.wheels import CHECKOUT, lend_dependencies, wheel
-from tests.standins.replies import answer, plan, search_plan
+from tests.standins.replies import answer, plan
 
 PAGE = (CHECKOUT / "docs/tutorial.md").read_text()
 _BLOCK = re.compile(r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
@@ -24,15 +24,15 @@ _TYPED = re.compile(r"(?:^> |\[y/N\] )(.+\n)", re.MULTILINE)
 
 
 def product_plan(query):
-    return plan(("searchFormCatalogs", {"query": query}), "respondToUser")
+    return plan(("searchFormCatalogs", {"query": query}))
 
 
-# For each message: the model's plan, what its steps must find, and the model's answer.
+# For each message: what the model plans before it answers, what it must have been shown by then, and its answer.
 MODEL = [
-    (search_plan("horário de sábado"), "das 9h às 13h", "Sim, aos sábados abrimos das 9h às 13h."),
-    (product_plan("caneca"), "39.9", "A caneca de cerâmica custa R$ 39,90."),
-    (search_plan("horário de domingo"), "das 10h às 14h", "Sim, aos domingos abrimos das 10h às 14h."),
-    (product_plan("guarda-chuva"), "64.9", "O guarda-chuva custa R$ 64,90."),
+    ([], "das 9h às 13h", "Sim, aos sábados abrimos das 9h às 13h."),
+    ([product_plan("caneca")], "39.9", "A caneca de cerâmica custa R$ 39,90."),
+    ([], "das 10h às 14h", "Sim, aos domingos abrimos das 10h às 14h."),
+    ([product_plan("guarda-chuva")], "64.9", "O guarda-chuva custa R$ 64,90."),
 ]
 
 
@@ -91,7 +91,7 @@ def test_the_tutorial_does_what_it_shows(tmp_path, provider):
         PYTHONPATH=None,
         FORCE_COLOR=None,
     )
-    provider.script(*(reply for steps, _, said in MODEL for reply in (steps, answer(said))))
+    provider.script(*(reply for plans, _, said in MODEL for reply in (*plans, answer(said))))
 
     with terminal(blocks[:second_starts], folder, variables) as first:
         eventually(lambda: "serving on" in serving.printed or first.poll() is not None, seconds=300)
@@ -107,6 +107,7 @@ def test_the_tutorial_does_what_it_shows(tmp_path, provider):
     for block in blocks:
         assert not block.shown or block.printed_what_is_shown(), f"{block.commands}\n{block.printed}"
     assert (folder / ".venv/bin/atende").exists()
-    for (_, found, _), request in zip(MODEL, provider.requests[1::2], strict=True):
+    shown = [each for plans, found, _ in MODEL for each in (*[""] * len(plans), found)]
+    for found, request in zip(shown, provider.requests, strict=True):
         assert found in request.user
     assert "aprovação da gerência" not in json.dumps([each.body for each in provider.requests], ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""One run in the terminal: its plan, its steps as they finish, its questions and its answer."""
+"""One run in the terminal: the plan of each round, its steps as they finish, its questions and its answer."""
 
 import json
 from uuid import uuid4
@@ -10,6 +10,7 @@ from atende_server.cli.terminal import Terminal, one_line, plain
 
 _ATTEMPTS = 3
 _PARAMS_SHOWN = 100
+_THINKING = "Thinking"
 
 
 class Unanswered(AtendeError):
@@ -49,22 +50,26 @@ class Asking:
         raise ConnectionLost(f"the connection to {self._api.url} was lost{self._how_to_resume()}")
 
     def _watch(self, body: Json) -> Json | None:
-        with self._terminal.spinner("Planning") as spinner:
+        running: dict[int, str] = {}
+        with self._terminal.spinner(_THINKING) as spinner:
             for event in self._api.events("/runWithAgents/stream", body):
                 self._run_id = event["intentId"]
                 match event:
                     case {"result": dict(result)}:
                         return result
-                    case {"type": "plan_created", "steps": steps}:
-                        self._terminal.note("Plan", "bold")
+                    case {"type": "plan_created", "round": round, "steps": steps}:
+                        self._terminal.note(f"Round {round}", "bold")
                         for step in steps:
                             self._terminal.note(f"    {_name(step)} {_params(step)}".rstrip())
                     case {"type": "step_started", "step": step}:
-                        spinner.update(plain(_name(step)))
+                        running[step["stepNumber"]] = _name(step)
                     case {"type": "step_completed", "step": step}:
+                        running.pop(step["stepNumber"], None)
                         self._terminal.note(f"  ✓ {_name(step)} ({_seconds(step['durationMs'])})", "green")
                     case {"type": "step_failed", "step": step}:
+                        running.pop(step["stepNumber"], None)
                         self._terminal.note(f"  ✗ {_name(step)}: {step.get('error')}", "red")
+                spinner.update(plain(", ".join(running.values()) or _THINKING))
         return None
 
     def _answer_to(self, pause: Json) -> str:

@@ -1,16 +1,17 @@
 // Drawing steps in rows, each below those that it waits for, with a curve for every edge.
 
-import { fill, h } from "./dom.js";
+import { h } from "./dom.js";
 import { t } from "./language.js";
 import { keyedList, whenChanged } from "./updating.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const PLAN = 0;
+const THINKING = "thinking";
 
 /** `create(node)` gives a step's `{element, update}`. A node has an `id`, and the API's `uses` and `after`. */
 export function graphView(create) {
   const curves = document.createElementNS(SVG, "svg");
-  const plan = h("span", { class: "plan", "data-place": PLAN });
+  const plan = h("span", { class: "plan", "data-place": PLAN }, t("run.plan"));
   const rows = h("div", { class: "rows" });
   const canvas = h("div", { class: "canvas" }, curves, plan, rows);
   const frame = h("div", { class: "graph" }, canvas);
@@ -18,11 +19,16 @@ export function graphView(create) {
   const legend = h("p", { class: "legend" }, key("uses"), key("after"));
   let edges = [];
 
-  const paintPlan = whenChanged((isPlanning) => fill(plan, isPlanning ? t("run.planning") : t("run.plan")));
+  function placeView(place) {
+    if (place.isLane) return { element: h("span", { class: "lane" }) };
+    if (place.id === THINKING) return { element: h("span", { class: "plan thinking" }, t("run.thinking")) };
+    return create(place);
+  }
+
   const showRows = keyedList(rows, () => {
     const element = h("div", { class: "row" });
     const showPlaces = keyedList(element, (place) => {
-      const view = place.isLane ? { element: h("span", { class: "lane" }) } : create(place);
+      const view = placeView(place);
       view.element.dataset.place = place.id;
       return view;
     });
@@ -38,15 +44,20 @@ export function graphView(create) {
 
   new ResizeObserver(draw).observe(canvas);
 
-  function show(nodes, isPlanning) {
-    const layout = layOut(nodes);
+  function show(nodes, isThinking) {
+    const layout = layOut(isThinking ? [...nodes, nextRound(nodes)] : nodes);
     edges = layout.edges;
-    paintPlan(isPlanning);
     showRows(layout.rows.map((places, id) => ({ id, places })));
     draw();
   }
 
   return { element: h("div", {}, frame, legend), show };
+}
+
+/** Stands for the steps that the model has yet to give, which will wait for all of these. */
+function nextRound(nodes) {
+  const followed = new Set(nodes.flatMap(({ uses, after }) => [...uses, ...after]));
+  return { id: THINKING, uses: [], after: nodes.map(({ id }) => id).filter((id) => !followed.has(id)) };
 }
 
 /** An edge that skips a row gets a lane in it, so that it never passes behind a step. */

@@ -35,7 +35,7 @@ export function runView(api, id) {
     paintTotals(run.instructions, run.metrics, error);
     graph.show(
       nodes.map((node) => ({ ...node, id: node.step.step_number, state: states.get(node.step.step_number) })),
-      run.status === "running" && !nodes.length,
+      run.status === "running" && !nodes.some(({ step }) => isOpen(step)),
     );
     paintDetail(nodes.find(({ step }) => step.step_number === opened));
   }
@@ -47,18 +47,25 @@ export function runView(api, id) {
       if (opened) detail.scrollIntoView({ block: "nearest" });
     };
     const element = h("button", { type: "button", class: "step", "aria-controls": detail.id, onclick });
-    const label = whenChanged((action, effect, state, ms) => {
+    const label = whenChanged((action, round, effect, state, ms) => {
       element.dataset.tone = TONES[state] ?? "";
       fill(
         element,
         h("span", { class: "step-name" }, h("b", {}, `${id}`), " ", breakable(action)),
-        h("span", { class: "step-facts" }, stateBadge(state), " ", hasRun(state) && h("span", {}, duration(ms))),
+        h(
+          "span",
+          { class: "step-facts" },
+          stateBadge(state),
+          " ",
+          hasRun(state) && [h("span", {}, duration(ms)), " "],
+          h("span", { class: "round" }, t("step.round", { round })),
+        ),
         ["write", "outside"].includes(effect) && h("span", { class: "hint" }, term("effect", effect)),
       );
     });
-    const update = ({ step, effect, state }) => {
+    const update = ({ step, round, effect, state }) => {
       element.ariaExpanded = String(opened === id);
-      label(step.action, effect, state, step.duration_ms);
+      label(step.action, round, effect, state, step.duration_ms);
     };
     return { element, update };
   }
@@ -76,7 +83,6 @@ export function runView(api, id) {
 
 /** The server stores only how a step ended. In a run under way, one that waits for nothing more is running. */
 function statesOf(run, nodes) {
-  const isOpen = ({ status }) => status === "pending" || status === "unknown";
   const open = new Set(nodes.filter(({ step }) => isOpen(step)).map(({ step }) => step.step_number));
   return new Map(
     nodes.map(({ step, uses, after }) => {
@@ -84,6 +90,10 @@ function statesOf(run, nodes) {
       return [step.step_number, isRunning ? "running" : step.status];
     }),
   );
+}
+
+function isOpen({ status }) {
+  return status === "pending" || status === "unknown";
 }
 
 /** A name that may wrap between its words, as `findTicket` and `bank.get_balance` have no spaces. */

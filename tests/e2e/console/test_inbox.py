@@ -2,7 +2,7 @@
 
 from playwright.async_api import expect
 
-from tests.e2e.console.browsing import MARKUP, button, calls_during, held, lose_the_answer, send, write
+from tests.e2e.console.browsing import MARKUP, PATIENCE_MS, button, calls_during, held, lose_the_answer, send, write
 from tests.e2e.harness import saying
 from tests.e2e.test_turn_routes import open_channel
 from tests.standins.replies import answer, plan, small_talk
@@ -128,7 +128,8 @@ async def test_a_slow_answer_shows_in_no_other_conversation_and_a_slow_reply_is_
 
     await expect(page.get_by_label("Your reply")).to_have_value("")
     await expect(said(page)).to_have_text(["oi", "Olá!", "Já vejo."])
-    assert write(shop, "Bia", "ok") == ["Já vejo.", "Olá!"]
+    await expect(page.locator(".messages:visible small")).to_contain_text(["End user", "Agent", "Staff"])
+    assert write(shop, "Bia", "ok") == ["Já vejo."]
 
 
 async def test_a_reply_whose_answer_is_lost_is_said_once_and_the_same_words_can_be_said_anew(visit, shop):
@@ -158,7 +159,7 @@ async def test_a_reply_whose_answer_is_lost_is_said_once_and_the_same_words_can_
     await box.fill("quatro")
     await send_answered()
 
-    assert write(shop, "Ana", "ok") == ["um", "um", "dois", "três", "quatro", "quatro", "Olá!"]
+    assert write(shop, "Ana", "ok") == ["um", "um", "dois", "três", "quatro", "quatro"]
 
 
 async def test_a_click_meant_for_one_approval_misses_the_one_that_just_took_its_place(visit, shop, provider):
@@ -171,16 +172,19 @@ async def test_a_click_meant_for_one_approval_misses_the_one_that_just_took_its_
     await button(page, "Approve").hover()
 
     await page.clock.pause_at(await page.evaluate("Date.now() / 1000 + 1"))
-    provider.script(small_talk("Cancelei tudo."))
+    provider.script(small_talk("Sinto muito."))
     write(shop, "Ana", "cancele", "zap")
-    while await draft.count() == 0 or await draft.input_value() == "Olá!":
+    for _ in range(PATIENCE_MS // 100):
+        if await draft.count() and await draft.input_value() != "Olá!":
+            break
         await page.clock.run_for(100)
+    await expect(draft).to_have_value("Sinto muito.")
     await expect(button(page, "Approve")).to_be_disabled()
     await expect(page.get_by_role("heading", name="Ana")).to_be_focused()
 
     await page.clock.resume()
     await button(page, "Approve").click()
-    await expect(said(page).last).to_have_text("Cancelei tudo.")
+    await expect(said(page).last).to_have_text("Sinto muito.")
 
 
 async def test_an_erased_conversation_leaves_the_screen_and_is_asked_for_no_more(visit, shop):

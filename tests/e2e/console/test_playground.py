@@ -20,7 +20,6 @@ async def test_a_runs_plan_and_finished_steps_are_drawn_before_its_turn_ends(vis
             ("findTicketByProtocol", {"protocol": "4101"}),
             ("searchFormCatalogs", {"query": "Conforto"}),
             ("ragSearch", {"query": "{{1.ticket.subject}}"}),
-            "respondToUser",
         )
     )
     provider.respond = lambda _: may_answer.wait(60) and answer("Está aberto.")
@@ -29,17 +28,26 @@ async def test_a_runs_plan_and_finished_steps_are_drawn_before_its_turn_ends(vis
     await page.get_by_label("Phone").fill(ANA)
     await send(page, "como está o meu chamado?")
 
-    await expect(page.locator(".step .badge")).to_have_text(["Completed", "Completed", "Completed", "Running"])
+    await expect(page.locator(".step .badge")).to_have_text(["Completed"] * 3)
+    await expect(page.locator(".thinking")).to_have_text("Thinking…")
     await expect(page.locator(".trace")).to_contain_text("→ SuporteClassifiedsuporte")
     await expect(page.locator(".reply")).to_have_text("Answering…")
     edges = await page.locator(".graph path").evaluate_all("all => all.map(({dataset: d}) => [d.from, d.to, d.kind])")
-    assert [" ".join(edge) for edge in edges] == ["0 1 after", "0 2 after", "1 3 uses", "2 4 after", "3 4 after"]
+    assert [" ".join(edge) for edge in edges] == [
+        "0 1 after",
+        "0 2 after",
+        "1 3 uses",
+        "2 thinking after",
+        "3 thinking after",
+    ]
     await page.get_by_role("button", name="ragSearch").click()
     await expect(page.locator(".step-detail pre").first).to_contain_text('"query": "Carteirinha não chegou"')
 
     may_answer.set()
     await expect(page.locator(".reply")).to_have_text("Está aberto.")
     await expect(page.locator(".step .badge")).to_have_text(["Completed"] * 4)
+    await expect(page.locator(".step .round")).to_have_text(["round 1"] * 3 + ["round 2"])
+    await expect(page.locator(".thinking")).to_have_count(0)
     await expect(page.locator(".run dd").nth(2)).to_have_text("200 / 40")
     await expect(page.get_by_role("button", name="ragSearch")).to_be_focused()
 
@@ -61,7 +69,7 @@ async def test_a_choice_is_a_button_and_a_handoff_leads_to_the_inbox(visit, shop
     await send(page, "oi")
     await button(page, "Premium").dblclick()
 
-    await expect(page.locator(".reply").last).to_contain_text("Asked for a person")
+    await expect(page.locator(".reply").last).to_contain_text("Handed to the staff")
     await expect(page.locator(".bubble.own")).to_have_text(["oi", "Premium"])
     await expect(button(page, "Essencial")).to_be_disabled()
     await send(page, "alô")
@@ -83,15 +91,27 @@ async def test_a_retry_after_a_lost_reply_keeps_its_input_id_and_repeats_nothing
 
 
 async def test_a_failed_turn_says_why_and_its_retry_goes_on_with_the_same_run(visit, shop, provider):
-    provider.script(Raw(401, {"error": {"message": "no"}}))
+    provider.respond = lambda _: Raw(503, {"error": {"message": "no"}})
     page = await visit(shop.token)
     await send(page, "oi")
-    await expect(page.locator(".reply")).to_contain_text("model_auth")
+    await expect(page.locator(".reply")).to_contain_text("model_unavailable")
+    provider.script(small_talk("Olá!"))
     await button(page, "Try again").click()
 
     await expect(page.locator(".reply")).to_have_text("Olá!")
     await expect(page.locator(".step")).to_contain_text("Completed")
     assert len(shop.http.get("/ai/runs").json()["data"]) == 1
+
+
+async def test_a_lasting_fault_hands_off_and_says_why(visit, shop, provider):
+    provider.script(Raw(401, {"error": {"message": "no"}}))
+    page = await visit(shop.token)
+    await send(page, "oi")
+
+    await expect(page.locator(".reply")).to_contain_text("Handed to the staff")
+    await expect(page.locator(".reply")).to_contain_text("model_auth")
+    await expect(page.locator(".run [role=status]")).to_have_text("Failed")
+    await expect(button(page, "Try again")).to_have_count(0)
 
 
 async def test_a_late_reply_stays_out_of_a_new_conversation(visit, shop):
