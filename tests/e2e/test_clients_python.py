@@ -136,25 +136,25 @@ def test_a_failed_run_is_a_result_that_can_be_resumed(client, provider):
 
 
 def test_a_broken_stream_keeps_its_result_and_repeats_no_event(client, proxy, tenant, provider):
-    notes, started = with_notes(tenant), Event()
-    provider.script(replies.plan(("formFlowCrud", NEW_NOTE), "respondToUser"))
-    provider.respond = lambda _: started.wait(60) and replies.answer("Anotado.")
+    notes, written = with_notes(tenant), Event()
+    provider.script(replies.plan(("formFlowCrud", NEW_NOTE)))
+    provider.respond = lambda _: written.wait(60) and replies.answer("Anotado.")
     proxy.lose("execution_completed")
     events = []
 
     for event in client.stream(ask("Anote: oi")):
-        events.append((event.type, event.step_number))
-        if events[-1] == ("step_started", 2):
-            started.set()
+        events.append((event.type, event.round))
+        if event.type == "step_completed":
+            written.set()
 
-    assert events[:4] == [("plan_created", 0), ("step_started", 1), ("step_completed", 1), ("step_started", 2)]
+    assert events[:3] == [("plan_created", 1), ("step_started", 1), ("step_completed", 1)]
     assert len(events) == len(set(events))
     assert (event.result.final_answer.message, proxy.lost, notes()) == ("Anotado.", 1, 1)
 
 
 def test_leaving_a_stream_does_not_stop_its_run(client, tenant, provider):
     left = Event()
-    provider.script(replies.plan("respondToUser"))
+    provider.script(replies.search_plan("carência"))
     provider.respond = lambda _: left.wait(60) and replies.answer("Não sei.", used=())
     events = client.stream(ask("Qual é a carência?"))
 
@@ -173,13 +173,12 @@ def test_a_stream_and_an_answer_outlive_kill_9_and_repeat_nothing(start_server, 
         provider.script(replies.question_plan("Quer o boleto?"), Raw(delay=60))
         saying_yes = pool.submit(client.run, answer(client.run(ask("Meu plano")), "sim"))
         eventually(lambda: len(provider.requests) == 2)
-        provider.script(replies.plan(("formFlowCrud", NEW_NOTE), "respondToUser"), Raw(delay=60))
-        streaming = pool.submit(list, client.stream(ask("Anote: oi")))
-        eventually(lambda: len(provider.requests) == 4)
+        # In a caller's plan the model writes the answer within its step, so the crash cuts off a step that has started.
+        provider.script(Raw(delay=60))
+        streaming = pool.submit(list, client.stream(plan(step("formFlowCrud", **NEW_NOTE), step("respondToUser"))))
+        eventually(lambda: len(provider.requests) == 3)
         provider.respond = lambda request: (
-            replies.answer("Anotado.")
-            if request.system == provider.requests[3].system
-            else replies.question_plan("Cancelar o plano?")
+            replies.question_plan("Cancelar o plano?") if "Meu plano" in request.user else replies.answer("Anotado.")
         )
 
         server.kill9()

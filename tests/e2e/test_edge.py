@@ -11,7 +11,7 @@ from grpc_status import rpc_status
 from atende.v1.engine_pb2 import RunWithAgentsRequest
 from atende.v1.engine_pb2_grpc import EngineServiceStub
 from tests.e2e.harness import error_of, eventually, saying
-from tests.standins.replies import small_talk
+from tests.standins.replies import answer, small_talk
 
 MIB = 2**20
 
@@ -133,7 +133,7 @@ def test_a_run_is_read_back_in_snake_case(tenant, other_tenant):
 
 def test_events_are_sent_as_they_happen(tenant, provider):
     seen_the_plan = Event()
-    provider.respond = lambda _: seen_the_plan.wait(30) and {"language": "pt", "used": [1], "message": "Trinta dias."}
+    provider.respond = lambda _: seen_the_plan.wait(30) and answer("Trinta dias.")
     tenant.add_document("Carência", "A carência é de trinta dias.")
     steps = [{"action": "ragSearch", "params": {"query": "carência"}}, {"action": "respondToUser"}]
     events = []

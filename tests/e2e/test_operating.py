@@ -65,8 +65,8 @@ def test_a_turns_calls_are_counted_and_a_spent_budget_stops_the_next(start_serve
     assert error_of(run) == error_of(trial) == (429, "budget_exceeded")
     assert int(run.headers["retry-after"]) > 0
     turn = shop.say("e a mesa?")
-    assert (turn["status"], turn["error"]["retryable"]) == ("failed", True)
-    assert "budget_exceeded" in turn["error"]["message"]
+    assert (turn["status"], len(turn["outputs"])) == ("completed", 1)
+    assert turn["signals"] == [{"type": "handoff_requested", "reason": "budget_exceeded"}]
     assert shop.say("oi", id="1") == first
     assert shop.get("usage")["totals"]["calls"] == 2
 
@@ -82,13 +82,13 @@ def test_a_turn_shows_in_spans_metrics_and_logs_without_its_words(start_server, 
         shop.http.headers["traceparent"] = f"00-{TRACE}-{PARENT}-01"
         assert shop.say("sou canary", key="canary")["status"] == "completed"
         del shop.http.headers["traceparent"]
-        assert shop.say("ainda canary", key="canary")["status"] == "failed"
+        assert shop.say("ainda canary", key="canary")["signals"][0]["reason"] == "model_refused"
         assert error_of(shop.http.get("/metrics")) == (403, "forbidden")
         pages = [server.admin.get("/metrics"), httpx2.get(f"http://127.0.0.1:{port}/metrics", trust_env=False)]
         server.stop()
 
     for page in pages:
-        assert sample(page, "atende_duration_seconds_count", kind="turn", outcome="completed") == 1
+        assert sample(page, "atende_duration_seconds_count", kind="turn", outcome="completed") == 2
         assert sample(page, "atende_duration_seconds_count", kind="model_call", outcome="model_refused") == 1
         assert sample(page, "atende_model_tokens_total", provider="openai", type="input") == 100
 

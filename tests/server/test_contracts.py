@@ -10,6 +10,7 @@ from atende_server.edge import contracts
 from tests.e2e.harness import tool
 
 METHODS = [method for service in contracts.services().values() for method in service.methods]
+ONLY_STORED = {results.Step: {"repeats", "lead_id"}}
 
 
 def test_every_method_names_exactly_one_kind_of_caller():
@@ -33,7 +34,8 @@ def test_every_method_names_exactly_one_kind_of_caller():
     ],
 )
 def test_a_message_has_its_models_fields(model, message):
-    assert set(message.DESCRIPTOR.fields_by_name) - {"host_id"} == set(model.model_fields)
+    public = set(model.model_fields) - ONLY_STORED.get(model, set())
+    assert set(message.DESCRIPTOR.fields_by_name) - {"host_id"} == public
 
 
 def test_grpc_gateway_accepts_the_contracts():
