@@ -8,7 +8,7 @@ from tests.e2e.console.browsing import MARKUP, button, held, lose_the_answer, se
 from tests.e2e.test_turn_routes import open_channel
 from tests.standins.agent import HostedAgent, completed
 from tests.standins.providers import Raw, openai_reply
-from tests.standins.replies import answer, plan, question_plan
+from tests.standins.replies import answer, plan, question_plan, small_talk
 
 ANA = "(11) 95550-0101"
 
