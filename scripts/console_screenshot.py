@@ -29,7 +29,7 @@ CHAT = {
             ("findLeadByContact", {"contact": "(11) 95550-0101"}),
             ("ragSearch", {"query": "{{2.ticket.subject}}"}),
         ),
-        answer("Ana, o seu chamado 4101, “Carteirinha não chegou”, continua aberto.", used=[2, 3]),
+        answer("Ana, o seu chamado 4101 continua aberto: “Carteirinha não chegou”.", used=[]),
     ],
 }
 
