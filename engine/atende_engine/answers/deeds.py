@@ -13,6 +13,7 @@ from atende_engine.answers.vocabulary import TABLES, either, folded, pattern
 
 MAX_CLAIMS = 20
 """How many different claims of one answer are checked."""
+LONGEST_QUESTION = 2000
 
 _DETAILS = {name: re.compile(rf"(?<![a-z]){either(words)}(?![a-z])") for name, words in TABLES["details"].items()}
 _SUBJECTS = {name: re.compile(either(words)) for name, words in TABLES["subjects"].items()}
@@ -20,6 +21,8 @@ _CODE = re.compile(r"(?<![\d$.,/:])(?<!\$ )(?!20[2-4]\d\b)\d{3,}+(?![/:a-z-]|[.,
 _HOUR = re.compile(r"(?<![\d:])(?<!:00[+-])(\d\d?)(?:h|:\d\d| ?[ap]m)")
 _IN_UTC = re.compile(r'\d(?:z|\+00:00)"')
 _STILL = re.compile(r"\b(?:ja|ya|already|continua|permanece|sigue|still|remains)\b")
+_IS_OPEN = re.compile(r"\b(?:est[ae]|continu|s[ei]gu|fic|permanec)\w* (?:\w+ )?abi?ert")
+_NAMES_A_DEED = re.compile(rf"\b(?:{'|'.join(sorted({verb[:5] for verb in VERBS}))})")
 _SEVERAL = re.compile(r"\b(?:tod[oa]s|amb[oa]s|dois|duas|los dos|both|all(?! set| done))\b")
 _ALL = re.compile(rf"{_SEVERAL.pattern}|\b(?:tudo|tod[oa]|all|everything)\b")
 _BEYOND_THE_OBJECT = pattern(
@@ -33,11 +36,6 @@ def false_deeds(message: str, evidence: Evidence) -> list[str]:
         return []
     facts = _Facts(evidence)
     return [claim.sentence for claim in claimed if not facts.bear_out(claim)]
-
-
-LONGEST_QUESTION = 2000
-
-_NAMES_A_DEED = re.compile("|".join(rf"\b{verb[:5]}" for verb in sorted({verb[:5] for verb in VERBS})))
 
 
 class _Facts:
@@ -99,6 +97,8 @@ class _Facts:
         if claim.deed in ("record", "do") or (claim.deed == "send" and _SUBJECTS["message"].search(claim.about)):
             # Any record was made at some time, so it must be one of the thing that the claim names.
             subjects = [subject for subject in _SUBJECTS.values() if subject.search(claim.about)]
+            if not subjects and _IS_OPEN.search(claim.about):
+                return True
             records = [record for record in records if any(subject.search(record) for subject in subjects)]
         deed = "book" if claim.deed == "confirm" and _SUBJECTS["booking"].search(claim.about) else claim.deed
         showing = (record for record in records if self._shows(record, deed))

@@ -162,7 +162,7 @@ class Interpreter:
         if step.result:  # It was worked out with the plan, and so was the rest.
             for each in self._run.pending:
                 self._unsent.append(("step_started", each.model_copy(update={"status": "pending", "result": None}), ()))
-                self._record(each.model_copy(update={"status": "completed"}))
+                self._record((await self._performer.perform(each)).step)
             return None
         if self._offer.actions[step.action].effect is Effect.READ:
             return await self._run_reads()

@@ -82,6 +82,8 @@ class Performer:
             raise _Unforeseen("an internal error stopped the run; the server's log has it") from None
 
     async def _perform(self, planned: Step) -> Outcome:
+        if planned.result:  # It was worked out with its plan.
+            return Outcome(planned.model_copy(update={"status": "completed"}))
         began = time.monotonic()
         step = planned.model_copy()
         try:

@@ -35,3 +35,11 @@ def test_a_count_of_things_is_no_price(text, passes):
 )
 def test_an_accent_tells_a_deed_from_a_description(message, passes):
     assert (not faults(message, Evidence(NOW, "pt"), hands_off=False)) is passes
+
+
+@pytest.mark.parametrize(
+    ("message", "passes"),
+    [("Sim, está aberta.", True), ("Ele continua aberto.", True), ("O seu chamado está aberto.", False)],
+)
+def test_being_open_is_a_deed_only_of_something_that_had_to_be_opened(message, passes):
+    assert (not faults(message, Evidence(NOW, "pt"), hands_off=False)) is passes
