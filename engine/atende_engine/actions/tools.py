@@ -9,7 +9,7 @@ from atende_engine.errors import Unavailable
 from atende_engine.records.display import Display
 from atende_engine.shapes import Json
 from atende_engine.tenancy.customers import Customer
-from atende_engine.tools.faults import AnswerLost, ServerDown, ToolFailed
+from atende_engine.tools.faults import AnswerLost, ServerDown, ServerFailed, ToolFailed
 from atende_engine.tools.server import ToolServer
 from atende_engine.tools.tool import Tool
 
@@ -56,7 +56,11 @@ def _action(server: ToolServer, tool: Tool) -> Action:
         try:
             return ToolResult(**dict(await run.call_tool(server, tool.name, arguments, before_sending)))
         except ToolFailed as error:
-            raise (error if is_read else EffectFailed(error.message)) from None
+            if is_read:
+                raise
+            if isinstance(error, ServerFailed):
+                raise EffectUnknown(f"{name} may or may not have happened: its server said: {error.message}") from None
+            raise EffectFailed(error.message) from None
         except (ServerDown, AnswerLost) as error:
             if is_read or isinstance(error, ServerDown):
                 raise Unavailable(f"{name} is unavailable: its server {error.message}") from None

@@ -1,6 +1,7 @@
 """A customer's tool servers: keeping them, knowing their tools, and calling one."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -15,7 +16,7 @@ from atende_engine.storage.tables import Page, Paging, Table
 from atende_engine.tenancy.headers import headers_text, headers_to_send
 from atende_engine.tenancy.vault import Vault
 from atende_engine.tools.faults import ServerDown, TurnedAway
-from atende_engine.tools.health import Health
+from atende_engine.tools.health import Health, Look
 from atende_engine.tools.server import GivenHeaders, NewToolServer, ShownToolServer, ToolServer, ToolServerChange
 from atende_engine.tools.tool import Outcome
 from atende_engine.url_guard import UrlGuard
@@ -38,9 +39,9 @@ class ToolServers:
         if len(await self._table.all(customer_id)) >= MAX_TOOL_SERVERS:
             raise Invalid(f"a customer has at most {MAX_TOOL_SERVERS} tool servers; delete one first")
         fields = {**dict(new), "sealed_headers": self._sealed(new)}
-        server, fault = await self._tried(self._table.new(customer_id, fields))
+        server, look = await self._tried(self._table.new(customer_id, fields))
         await self._db.commit(self._table.insert(server))
-        self.health.note(server.id, fault)
+        self.health.note(server.id, look)
         return self._shown(server)
 
     async def get(self, customer_id: str, id: str) -> ShownToolServer:
@@ -62,9 +63,9 @@ class ToolServers:
         revised = self._table.revised(before, change, headers=None, sealed_headers=sealed)
         if change.name != before.name:
             raise Invalid("name: cannot change, since agents and disabled_actions name its tools by it")
-        server, fault = await self._tried(revised)
+        server, look = await self._tried(revised)
         await self._db.commit(self._table.update(server))
-        self.health.note(id, fault)
+        self.health.note(id, look)
         return self._shown(server)
 
     async def delete(self, customer_id: str, id: str) -> None:
@@ -86,26 +87,28 @@ class ToolServers:
     async def call(
         self, server: ToolServer, tool: str, arguments: Json, meta: Json, before: Callable[[], Awaitable[None]]
     ) -> Outcome:
+        session, began = await self._session(server), time.monotonic()
         try:
-            return await (await self._session(server)).call(tool, arguments, meta, before)
+            return await session.call(tool, arguments, meta, before, is_read=tool in server.read_only_tools)
         except ServerDown as error:
             if not isinstance(error, TurnedAway):
-                self.health.note(server.id, error.message)
+                self.health.note(server.id, Look.since(began, error.message))
             raise
 
-    async def _tried(self, server: ToolServer) -> tuple[ToolServer, str | None]:
+    async def _tried(self, server: ToolServer) -> tuple[ToolServer, Look]:
         """With its tools, or else why it is down: it is saved all the same."""
         await self._guard.check(server.url, "url")
+        session, began = await self._session(server), time.monotonic()
         try:
-            server = server.model_copy(update={"listing": await (await self._session(server)).list_tools()})
+            server = server.model_copy(update={"listing": await session.list_tools()})
         except ServerDown as error:
-            return server, error.message
+            return server, Look.since(began, error.message)
         for field in ("read_only_tools", "end_user_tools"):
             for index, name in enumerate(getattr(server, field)):
                 if name not in server.tool_names:
                     hint = did_you_mean(name, server.tool_names)
                     raise Invalid(f"{field}[{index}]: the server has no tool {name!r}{hint}")
-        return server, None
+        return server, Look()
 
     async def _look_at(self, servers: list[ToolServer], *, for_a_reader: bool) -> None:
         probes = {server.id: partial(self._relist, server) for server in servers}

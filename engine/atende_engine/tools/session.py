@@ -4,25 +4,24 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import cast
 
 import httpx2
-from mcp import Client, MCPError
+from mcp import Client, MCPError, SessionNotFoundError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND, Implementation, RequestParamsMeta
 
 from atende_engine.errors import AtendeError
 from atende_engine.shapes import Json
-from atende_engine.tools.faults import AnswerLost, ServerDown, ToolFailed, TurnedAway
+from atende_engine.tools.faults import AnswerLost, ServerDown, ServerFailed, SessionExpired, ToolFailed, TurnedAway
 from atende_engine.tools.tool import Outcome, Tool
+from atende_engine.tools.wire import Wire
 from atende_engine.url_guard import UrlGuard, cause_of
 
-CONNECT_SECONDS = 5
+CONNECT_SECONDS = 20
+"""A server that sleeps when it is idle takes long to wake."""
 CALL_SECONDS = 30
-GOODBYE_SECONDS = 1
-HURRIED_GOODBYE_SECONDS = 0.2
-"""Once time is up: it fits in the margin that a turn keeps for its reply."""
 MAX_TOOLS = 500
 MAX_LISTING_CHARACTERS = 2**20
 MAX_ERROR_CHARACTERS = 1000
@@ -31,77 +30,64 @@ _TOOL_NAME = re.compile(r"[\w ./:-]{1,128}")
 """Looser than MCP's own advice. A name goes into the planner's schema, where any other could fail every plan."""
 _TURNED_AWAY = {401, 403, 429}
 """HTTP statuses which say that a request was not looked at."""
-
-
-class _Wire(httpx2.AsyncBaseTransport):
-    """Remembers why a request did not get through, which the SDK does not pass on."""
-
-    def __init__(self, guard: UrlGuard) -> None:
-        self._transport = guard.streaming_transport()
-        self.status = 0
-        """Of the last request's answer."""
-        self.fault: httpx2.HTTPError | None = None
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if request.method == "DELETE":
-            return await self._goodbye(request)
-        # What becomes of a notification, or of an answer to a ping, says nothing of the call that is under way.
-        if request.method != "POST" or not {"id", "method"} <= json.loads(await request.aread()).keys():
-            return await self._transport.handle_async_request(request)
-        self.status, self.fault = 0, None
-        try:
-            response = await self._transport.handle_async_request(request)
-        except httpx2.HTTPError as error:
-            self.fault = error
-            raise
-        self.status = response.status_code
-        return response
-
-    async def _goodbye(self, request: httpx2.Request) -> httpx2.Response:
-        """A server that hangs, before its answer or within it, must not hold up the end of its session."""
-        is_hurried = (task := asyncio.current_task()) and task.cancelling()
-        async with asyncio.timeout(HURRIED_GOODBYE_SECONDS if is_hurried else GOODBYE_SECONDS):
-            response = await self._transport.handle_async_request(request)
-            await response.aclose()
-        return httpx2.Response(response.status_code)
-
-    def cause(self, error: BaseException) -> str:
-        if isinstance(error, TimeoutError):
-            return "did not answer in time"
-        if isinstance(fault := self.fault or error.__cause__, httpx2.HTTPError):
-            return cause_of(fault)
-        return f"answered HTTP {self.status}" if self.status >= 300 else "gave no valid MCP answer"
+_NO_SESSION = re.compile(r"(?:not found: )?session (?:not found|(?:has )?expired|(?:has been )?terminated)", re.I)
+_SHORTEST_SECRET = 7
 
 
 class Session:
     def __init__(self, guard: UrlGuard, url: str, headers: Mapping[str, str]) -> None:
         self._url = url
         self._headers = headers
-        self._wire = _Wire(guard)
+        self._wire = Wire(guard)
 
     async def list_tools(self) -> list[Tool]:
         """Every page, or `ServerDown`."""
-        listed: list[Json] = []
-        cursor, size = None, 0
         try:
-            async with asyncio.timeout(CONNECT_SECONDS), self._client() as client:
-                while True:
-                    page = await client.list_tools(cursor=cursor)
-                    listed += [tool.model_dump(mode="json", by_alias=True) for tool in page.tools]
-                    size += len(page.model_dump_json(exclude_none=True))
-                    if len(listed) > MAX_TOOLS or size > MAX_LISTING_CHARACTERS:
-                        raise ServerDown(f"lists more than {MAX_TOOLS} tools, or 1 MiB of them")
-                    if not (cursor := page.next_cursor):
-                        break
+            async with asyncio.timeout(CONNECT_SECONDS):
+                try:
+                    listed = await self._pages()
+                except SessionNotFoundError:
+                    listed = await self._pages()
         except AtendeError:
             raise
         except Exception as error:
-            raise ServerDown(self._wire.cause(error)) from None
-        named = {each["name"]: each for each in listed if _TOOL_NAME.fullmatch(each["name"])}
-        return await asyncio.to_thread(lambda: [Tool.of(each) for each in named.values()])
+            raise ServerDown(self._cause(error)) from None
+        return await asyncio.to_thread(lambda: [Tool.of(each) for each in listed if _TOOL_NAME.fullmatch(each["name"])])
 
-    async def call(self, name: str, arguments: Json, meta: Json, before: Callable[[], Awaitable[None]]) -> Outcome:
+    async def call(
+        self, name: str, arguments: Json, meta: Json, before: Callable[[], Awaitable[None]], *, is_read: bool
+    ) -> Outcome:
         """`before` is awaited once the server is known to be there; what it raises is passed on."""
+        with suppress(SessionExpired):
+            return await self._call(name, arguments, meta, before, is_read=is_read)
+        return await self._call(name, arguments, meta, before, is_read=is_read)
+
+    async def _pages(self) -> list[Json]:
+        """An empty cursor is a cursor. Some servers mean the end by it, and then start over or refuse it."""
+        listed: dict[str, Json] = {}
+        cursor, followed, size = None, set[str](), 0
+        async with self._client() as client:
+            while True:
+                try:
+                    page = await client.list_tools(cursor=cursor)
+                except MCPError as error:
+                    if cursor == "" and error.code == INVALID_PARAMS:
+                        break
+                    raise
+                tools = (tool for tool in page.tools if tool.name not in listed)
+                new = {tool.name: tool.model_dump(mode="json", by_alias=True, exclude_unset=True) for tool in tools}
+                listed |= new
+                size += len(json.dumps(new, ensure_ascii=False, separators=(",", ":")))
+                if len(listed) > MAX_TOOLS or size > MAX_LISTING_CHARACTERS:
+                    raise ServerDown(f"lists more than {MAX_TOOLS} tools, or 1 MiB of them")
+                if (cursor := page.next_cursor) is None or (cursor in followed and not new):
+                    break
+                followed.add(cursor)
+        return list(listed.values())
+
+    async def _call(
+        self, name: str, arguments: Json, meta: Json, before: Callable[[], Awaitable[None]], *, is_read: bool
+    ) -> Outcome:
         stage, result = "connecting", None
         try:
             async with asyncio.timeout(CONNECT_SECONDS) as limit, self._client() as client:
@@ -110,26 +96,63 @@ class Session:
                 await before()
                 stage = "sent"
                 limit.reschedule(asyncio.get_running_loop().time() + CALL_SECONDS)
-                result = await client.call_tool(name, arguments, meta=cast(RequestParamsMeta, meta))
+                try:
+                    result = await client.call_tool(name, arguments, meta=cast(RequestParamsMeta, meta))
+                except SessionNotFoundError as error:
+                    failure = self._failure(error)
+                    if is_read or await self._has_expired(client, error):
+                        raise SessionExpired("ended the session before the call (HTTP 404)") from None
+                    raise failure from None
         except Exception as error:
-            if stage == "ours":
+            if stage == "ours" or isinstance(error, AtendeError):
                 raise
             if not result:
-                raise self._failure(error, was_sent=stage == "sent") from None
+                raise (self._failure(error) if stage == "sent" else ServerDown(self._cause(error))) from None
         outcome = Outcome.of(result.model_dump(mode="json", by_alias=True))
         if result.is_error:
             raise ToolFailed((outcome.text or str(outcome.data or "it gave no reason"))[:MAX_ERROR_CHARACTERS])
         return outcome
 
-    def _failure(self, error: Exception, *, was_sent: bool) -> AtendeError:
-        wire = self._wire
-        if not was_sent or isinstance(wire.fault, httpx2.ConnectError):
-            return ServerDown(wire.cause(error))
-        if wire.status in _TURNED_AWAY:
-            return TurnedAway(wire.cause(error))
-        if isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND):
-            return ToolFailed(error.message[:MAX_ERROR_CHARACTERS])
-        return AnswerLost(wire.cause(error))
+    async def _has_expired(self, client: Client, error: MCPError) -> bool:
+        """A gateway may pass on a 404 from behind a tool that ran, so the session must be shown to be gone."""
+        if _NO_SESSION.fullmatch(self._message(error)):
+            return True
+        try:
+            await client.session.send_ping()
+        except MCPError as answer:
+            return isinstance(answer, SessionNotFoundError)
+        return False
+
+    def _failure(self, error: Exception) -> AtendeError:
+        """Of a call that was sent."""
+        if isinstance(self._wire.fault, httpx2.ConnectError):
+            return ServerDown(self._cause(error))
+        if self._wire.status in _TURNED_AWAY:
+            return TurnedAway(self._cause(error))
+        if not (message := self._message(error)):
+            return AnswerLost(self._cause(error))
+        was_refused = isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND)
+        return ToolFailed(message) if was_refused else ServerFailed(message)
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            return "did not answer in time"
+        if isinstance(fault := self._wire.fault or error.__cause__, httpx2.HTTPError):
+            return cause_of(fault)
+        status = f"answered HTTP {self._wire.status}" if self._wire.status >= 300 else None
+        if message := self._message(error):
+            return f"{status or 'answered with an error'}: {message}"
+        return status or "gave no valid MCP answer"
+
+    def _message(self, error: Exception) -> str:
+        """Of a JSON-RPC error that the server itself sent, or else empty. It may quote a header, which is a secret."""
+        if not isinstance(error, MCPError) or error.code not in self._wire.error_codes:
+            return ""
+        message = error.message.strip() or "it gave no reason"
+        for word in " ".join(self._headers.values()).split():
+            if len(word) >= _SHORTEST_SECRET:
+                message = message.replace(word, "…")
+        return message[:MAX_ERROR_CHARACTERS]
 
     @asynccontextmanager
     async def _client(self) -> AsyncIterator[Client]:

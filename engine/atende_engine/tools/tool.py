@@ -16,6 +16,7 @@ from atende_engine.language import Language, say
 from atende_engine.records.display import as_words, one_line, quoted
 from atende_engine.records.schemas import Schema, without_refs
 from atende_engine.shapes import Json, depth
+from atende_engine.tools.surrogates import mended
 
 MAX_DEPTH = 20
 """Of a schema or a result. Either is nested further in a reply, which protobuf must still be able to read."""
@@ -87,15 +88,25 @@ class Outcome(BaseModel):
     @classmethod
     def of(cls, result: Json) -> "Outcome":
         """From the result of `tools/call`. Servers repeat their data as text, and some give it only so."""
-        text = "\n".join(part.get("resource", part).get("text", f"({part['type']})") for part in result["content"])
+        parts = [(part["type"], part.get("resource", part)) for part in result["content"]]
+        text = "\n".join(part["text"] for _, part in parts if "text" in part)
         data, parsed = result.get("structuredContent"), None
         with suppress(ValueError):
-            parsed = from_json(text, allow_inf_nan=False) if text.startswith(("{", "[")) else None
+            parsed = from_json(mended(text.encode()), allow_inf_nan=False) if text.startswith(("{", "[")) else None
         if parsed is not None and data in (None, parsed):
             data, text = parsed, ""
         if depth(data) > MAX_DEPTH:
-            return cls(text=text or json.dumps(data, ensure_ascii=False))
-        return cls(data=_within_doubles(data), text=text)
+            data, text = None, text or json.dumps(data, ensure_ascii=False)
+        lines = [text, *(_attachment(kind, part) for kind, part in parts if "text" not in part)]
+        return cls(data=_within_doubles(data), text="\n".join(filter(None, lines)))
+
+
+def _attachment(kind: str, part: Json) -> str:
+    """A link, such as a boleto's, with all that the server says of it. Of bytes, only their kind."""
+    if kind != "resource_link":
+        return f"({kind}: {part['uri']})" if "uri" in part else f"({kind})"
+    labels = dict.fromkeys(filter(None, (part.get("title"), part.get("name"), part.get("description"))))
+    return f"{' - '.join(labels)}: {part['uri']}"
 
 
 def _infinitive(text: str, language: Language) -> str | None:

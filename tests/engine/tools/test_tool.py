@@ -3,6 +3,8 @@ from pydantic import ValidationError
 
 from atende_engine.tools.tool import Outcome, Tool
 
+LINK = {"type": "resource_link", "name": "boleto.pdf", "uri": "https://banco.example/b/1"}
+
 
 def tool(**schema):
     return Tool.of({"name": "t", "inputSchema": {"type": "object"} | schema})
@@ -30,8 +32,12 @@ def text(*texts):
         ({"content": [{"type": "image", "data": "AAAA"}]}, (None, "(image)")),
         ({"content": [{"type": "resource", "resource": {"text": "Extrato"}}]}, (None, "Extrato")),
         ({"content": [], "structuredContent": nested(21)}, (None, '{"a": ' * 21 + "1" + "}" * 21)),
+        ({"content": [LINK]}, (None, "boleto.pdf: https://banco.example/b/1")),
+        ({"content": [*text('{"a": 1}'), LINK | {"title": "Maio"}]}, ({"a": 1}, f"Maio - boleto.pdf: {LINK['uri']}")),
+        ({"content": [{"type": "resource", "resource": {"uri": "b://1", "blob": ""}}]}, (None, "(resource: b://1)")),
+        ({"content": text('{"a": "\\ud83d"}')}, ({"a": "\ufffd"}, "")),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_result_is_its_data_and_any_other_text(result, outcome):
     assert tuple(dict(Outcome.of(result)).values()) == outcome
