@@ -4,15 +4,17 @@ import asyncio
 import os
 import pwd
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from atende_engine.storage.postgres import open_postgres
+from tests.e2e.harness import eventually, free_port, is_listening, tool
+from tests.standins.certificates import serving_as
 
 PASSWORD = "the-password-of-the-test-cluster"
 
@@ -35,16 +37,18 @@ def programs():
 
 
 class Cluster:
-    """`with Cluster() as cluster: url = cluster.new_database()`. Only a `durable` one waits for the disk."""
+    """`with Cluster() as cluster: url = cluster.new_database()`. Only a `durable` one waits for the disk.
 
-    def __init__(self, *, durable=False):
+    With `tls`, its `certificate` is for 127.0.0.1 and is its own authority.
+    """
+
+    def __init__(self, *, durable=False, tls=False):
         self.programs = programs()
         assert self.programs, "PostgreSQL's initdb is not on PATH"
         self._durable = durable
+        self._tls = tls
         self._numbers = count()
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="atende-postgres-"))
@@ -58,6 +62,12 @@ class Cluster:
         settings = f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n"
         if not self._durable:
             settings += "fsync = off\nfull_page_writes = off\nmax_wal_size = 128MB\n"
+        if self._tls:
+            self.certificate = self.folder / "server.pem"
+            serving_as("127.0.0.1", self.certificate)
+            self.certificate.chmod(0o600)
+            shutil.chown(self.certificate, self.folder.stat().st_uid)
+            settings += f"ssl = on\nssl_cert_file = '{self.certificate}'\nssl_key_file = '{self.certificate}'\n"
         with (self.folder / "data/postgresql.conf").open("a") as file:
             file.write(settings)
         self.start()
@@ -90,6 +100,26 @@ class Cluster:
         name = f"test_{next(self._numbers)}"
         self.execute(f"CREATE DATABASE {name} TEMPLATE {'migrated' if migrated else 'template0'}")
         return self.url(name)
+
+    @contextmanager
+    def behind_pgbouncer(self, url):
+        """The database's URL through a real PgBouncer, which gives each transaction the next of its connections."""
+        program, port = shutil.which("/usr/sbin/pgbouncer") or tool("pgbouncer"), free_port()
+        (self.folder / "users").write_text(f'"atende" "{PASSWORD}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        for name in ("users", "pgbouncer.ini"):
+            (self.folder / name).chmod(0o644)
+        with subprocess.Popen([program, "-q", "pgbouncer.ini"], cwd=self.folder, **_as_owner()) as process:
+            try:
+                eventually(lambda: is_listening(port))
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
 
     def drop(self, url):
         self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from atende_engine.storage.postgres import Connection
 
+_UNNAMED = ""
+"""Behind a pooler, a statement with a name would stay on the connection and clash with the next backup's."""
 _IS_USED = "SELECT to_regclass('versions') IS NOT NULL"
 _PARENTS = """
     SELECT relname, array(SELECT confrelid::regclass::name FROM pg_constraint WHERE conrelid = t.oid AND contype = 'f')
@@ -39,7 +41,7 @@ async def _dump(url: str, begin: Begin) -> int:
         version = await connection.fetchval("SELECT format FROM versions") if await connection.fetchval(_IS_USED) else 0
         with begin(version) as writer, reported():
             for table in in_order({row[0]: row[1] for row in await connection.fetch(_PARENTS)}):
-                query = await connection.prepare(f'SELECT * FROM "{table}"')
+                query = await connection.prepare(f'SELECT * FROM "{table}"', name=_UNNAMED)
                 columns = query.get_attributes()
                 writer.write_heading(Heading(table=table, columns=[column.name for column in columns]))
                 async for row in query.cursor():
@@ -62,7 +64,7 @@ async def _copy(connection: "Connection", reader: Reader) -> None:
     """One COPY to a table: its references are checked at its end, so a record may come before its lead."""
     await connection.reset_type_codec("text", schema="pg_catalog")  # COPY takes only the built-in, binary one.
     for heading, rows in reader.tables():
-        query = await connection.prepare(f'SELECT {heading.listed} FROM "{heading.table}"')
+        query = await connection.prepare(f'SELECT {heading.listed} FROM "{heading.table}"', name=_UNNAMED)
         types = [column.type.name for column in query.get_attributes()]
         records = (_stored(row, types) for row in rows)
         await connection.copy_records_to_table(heading.table, records=records, columns=heading.columns)

@@ -2,16 +2,17 @@
 
 Commits take turns under one lock, so a guard sees what it would see on SQLite. Waiting transactions go together, as a
 single call of the function in `postgres.sql`: that is one round trip, and a server that freezes holds no lock.
+Nothing outlives a transaction, so a pooler may give each one another connection.
 """
 
 import re
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import lru_cache
 from importlib.resources import files
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from urllib.parse import urlsplit
 
 import asyncpg
 from pydantic_core import to_json
@@ -20,6 +21,7 @@ from atende_engine.errors import Invalid, TooLarge, Unavailable
 from atende_engine.storage.batches import Batches
 from atende_engine.storage.database import Dialect, Row, Statement, Value
 from atende_engine.storage.kept import Kept
+from atende_engine.storage.postgres_url import BAD_URL, PostgresUrl, read_url
 from atende_engine.storage.versions import migrations_after
 
 if TYPE_CHECKING:
@@ -27,23 +29,17 @@ if TYPE_CHECKING:
     Connection = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
 
 READERS = 8
-CONNECT_SECONDS = 5
 READ_SECONDS = 30
 WRITE_SECONDS = 120
 DEADLOCK_RETRIES = 3
 WRITERS_LOCK = int.from_bytes(b"atende")
 
-_SESSION = {
-    "application_name": "atende",
-    # A statement must see what was committed while its transaction waited for the lock.
-    "default_transaction_isolation": "read committed",
-    "idle_in_transaction_session_timeout": "5s",
-    "jit": "off",
-}
+_NAME = {"application_name": "atende"}
+# A statement must see what was committed while its transaction waited for the lock.
+_SESSION = {"default_transaction_isolation": "read committed", "jit": "off"}
 # Migrations name SQLite's types: numbers of 64 bits, and text that sorts by code point.
 _TYPES = {"INTEGER": "BIGINT", "REAL": "DOUBLE PRECISION", "TEXT": 'TEXT COLLATE "C"'}
 _PLACEHOLDER = re.compile(r"('[^']*')|\?")
-_BAD_URL = "ATENDE_DATABASE_URL: must be postgresql://user:password@host:port/database, with symbols percent-encoded"
 
 T = TypeVar("T")
 
@@ -139,7 +135,18 @@ def reported() -> Iterator[None]:
         raise Unavailable(_cause(error.sqlstate, error.args[0])) from None
     except TimeoutError:
         raise Unavailable("the database did not answer in time") from None
+    except ssl.SSLCertVerificationError as error:
+        raise Unavailable(
+            f"the database's certificate is not trusted ({error.verify_message}). ATENDE_DATABASE_URL must name the "
+            "host as the certificate does, and give its authority's file as sslrootcert, unless that is a public one"
+        ) from None
+    except ssl.SSLError as error:
+        raise Unavailable(f"TLS with the database failed, or a certificate is unreadable ({error.reason})") from None
+    except asyncpg.ClientConfigurationError as error:
+        raise Invalid(f"ATENDE_DATABASE_URL: {error.args[0]}") from None
     except (OSError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
+        if "rejected SSL upgrade" in str(error):
+            raise Unavailable("the database offers no TLS, which ATENDE_DATABASE_URL requires") from None
         raise Unavailable(f"the database cannot be reached ({type(error).__name__})") from None
 
 
@@ -187,24 +194,44 @@ async def _leave_as_it_is(connection: "asyncpg.Connection[Any]") -> None:
 
 @asynccontextmanager
 async def open_pool(url: str, size: int) -> AsyncIterator["Pool"]:
-    _check(url)
+    place = read_url(url)
     try:
         with reported():
+            # A pooler refuses a session's settings, and may lose a prepared statement or give it to another client.
+            is_pooled = await _is_pooled(place)
             pool = await asyncpg.create_pool(
-                url,
+                place.dsn,
                 min_size=1,
                 max_size=size,
-                timeout=CONNECT_SECONDS,
-                server_settings=_SESSION,
+                timeout=place.connect_seconds,
+                server_settings=_NAME if is_pooled else _NAME | _SESSION,
+                statement_cache_size=0 if is_pooled else 100,
                 init=_read_as_sqlite_does,
                 reset=_leave_as_it_is,
             )
     except ValueError:
-        raise Invalid(_BAD_URL) from None
+        raise Invalid(BAD_URL) from None
     try:
         yield pool
     finally:
         pool.terminate()
+
+
+async def _is_pooled(place: PostgresUrl) -> bool:
+    """A pooler greets its client with a process id of its own making."""
+    probe = await asyncpg.connect(place.dsn, timeout=place.connect_seconds, statement_cache_size=0)
+    try:
+        query = "SELECT pg_backend_pid(), current_setting('default_transaction_isolation')"
+        [(process, isolation)] = await probe.fetch(query, timeout=READ_SECONDS)
+        is_pooled = place.is_pooled or process != probe.get_server_pid()
+    finally:
+        probe.terminate()
+    if is_pooled and isolation != "read committed":
+        raise Unavailable(
+            f"the database's default isolation is {isolation}, and a pooler does not let atende change it; "
+            "run ALTER ROLE CURRENT_USER SET default_transaction_isolation = 'read committed'"
+        )
+    return is_pooled
 
 
 async def prepare(connection: "Connection") -> int:
@@ -221,16 +248,6 @@ async def migrate(connection: "Connection", version: int, script: str) -> None:
     await connection.execute("UPDATE versions SET format = $1", version)
 
 
-def _check(url: str) -> None:
-    """Part of a password that is read as a host or a database would be repeated in an error."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        raise Invalid(_BAD_URL) from None
-    if parts.scheme not in ("postgresql", "postgres") or url.count("@") != int("@" in parts.netloc):
-        raise Invalid(_BAD_URL)
-
-
 @asynccontextmanager
 async def open_postgres(url: str) -> AsyncIterator[PostgresDatabase]:
     """Open the database, migrating it if need be."""
@@ -238,6 +255,7 @@ async def open_postgres(url: str) -> AsyncIterator[PostgresDatabase]:
         writer = await stack.enter_async_context(open_pool(url, 1))
         with reported():
             async with writer.acquire() as connection, connection.transaction():
+                await connection.execute("SET LOCAL idle_in_transaction_session_timeout = '5s'")  # It holds the lock.
                 for version, script in migrations_after(await prepare(connection), "postgres"):
                     await migrate(connection, version, script)
         database = PostgresDatabase(writer, await stack.enter_async_context(open_pool(url, READERS)))
