@@ -39,6 +39,7 @@ static_resources:
                               "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
                               disabled: true
                             size: *disabled
+                            surrogates: *disabled
                             json: *disabled
 
                         - name: uploads
@@ -148,6 +149,41 @@ static_resources:
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.Buffer
                       max_request_bytes: 1048576
+                  # JavaScript leaves half an emoji where it cuts a text, and protobuf would refuse the whole body.
+                  # Each becomes U+FFFD, which is as long.
+                  - name: surrogates
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                      default_source_code:
+                        inline_string: |
+                          local function has(text, part) return text:find(part, 1, true) end
+
+                          local function mend_escapes(text)
+                            local pieces, copied, at = {}, 0, has(text, "\\")
+                            while at do
+                              local width = 2
+                              if text:byte(at + 1) == 117 and text:find("^[dD][89a-fA-F]%x%x", at + 2) then  -- \u
+                                if text:find("^.[89abAB]..\\u[dD][c-fC-F]", at + 2) then
+                                  width = 12
+                                else
+                                  pieces[#pieces + 1], copied = text:sub(copied + 1, at), at + 5
+                                end
+                              end
+                              at = text:find("\\", at + width, true)
+                            end
+                            pieces[#pieces + 1] = text:sub(copied + 1)
+                            return table.concat(pieces, "ufffd")
+                          end
+
+                          function envoy_on_request(request)
+                            local body = request:body()
+                            if not body then return end
+                            local sent = body:getBytes(0, body:length())
+                            local text = sent
+                            if has(text, "\\ud") or has(text, "\\uD") then text = mend_escapes(text) end
+                            if has(text, "\237") then text = text:gsub("\237[\160-\191][\128-\191]", "\239\191\189") end
+                            if text ~= sent then body:setBytes(text) end
+                          end
                   - name: json
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.grpc_json_transcoder.v3.GrpcJsonTranscoder

@@ -43,6 +43,15 @@ def to_message(value: object, descriptor: Descriptor, null: str | None = None) -
     return GetMessageClass(descriptor)(**_writer(descriptor)(value or {}, null))
 
 
+def with_exact_integers(value: Any) -> Any:
+    """JSON in which each integer that a double would round is text."""
+    if isinstance(value, dict):
+        return {key: with_exact_integers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_exact_integers(item) for item in value]
+    return str(value) if isinstance(value, int) and abs(value) > _EXACT_INTEGERS else value
+
+
 def _read_message(message: Message, place: Place, *, camel: bool) -> Json:
     fields = {}
     for field, value in message.ListFields():
@@ -117,8 +126,7 @@ class _Field(NamedTuple):
 def _writer(descriptor: Descriptor) -> Writer:
     """Builds the nested dicts that a message's constructor takes, which is much quicker than setting its fields."""
     if descriptor.full_name in (Struct.DESCRIPTOR.full_name, ListValue.DESCRIPTOR.full_name):
-        # Envoy cannot print NaN, and would fail the whole reply.
-        return lambda value, _: to_jsonable_python(value, inf_nan_mode="null")
+        return lambda value, _: with_exact_integers(_jsonable(value))
     fields = [
         _Field(field.name, _field_writer(field), field.GetOptions().Extensions[options_pb2.nullable])
         for field in descriptor.fields
@@ -138,9 +146,15 @@ def _writer(descriptor: Descriptor) -> Writer:
     return write_message
 
 
+def _jsonable(value: object) -> Any:
+    return to_jsonable_python(value, inf_nan_mode="null")  # Envoy cannot print NaN, and would fail the whole reply.
+
+
 def _field_writer(field: FieldDescriptor) -> Writer | None:
     if not field.message_type:
         return None
+    if field.name == "parameters":  # A JSON Schema, whose bounds must stay numbers.
+        return lambda schema, _: _jsonable(schema)
     if field.message_type.GetOptions().map_entry:
         each = _field_writer(field.message_type.fields_by_name["value"])
         return each and (lambda items, null: {key: each(item, null) for key, item in items.items()})

@@ -7,6 +7,7 @@ from pydantic_core import to_json
 from atende_engine.turns.contract import TurnReply, TurnRequest
 from atende_engine.turns.pipeline import Turns
 from atende_server.edge.call import Call
+from atende_server.edge.convert import with_exact_integers
 
 
 @dataclass(frozen=True)
@@ -18,4 +19,4 @@ class TurnService:
 
     async def TakeTurnFromJson(self, call: Call) -> dict[str, str | bytes]:
         reply = await self.TakeTurn(call)
-        return {"content_type": "application/json", "data": to_json(reply.wire())}
+        return {"content_type": "application/json", "data": to_json(with_exact_integers(reply.wire()))}
