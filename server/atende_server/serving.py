@@ -3,9 +3,10 @@
 import asyncio
 import gc
 import os
+import resource
 import signal
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -42,7 +43,18 @@ def serve(settings: Settings, *, host: str, port: int, local: bool, grpc_only: b
             await stop.wait()
 
     log_to_stderr(settings.log_level)
+    _allow_more_open_files()
     uvloop.run(until_signalled())
+
+
+def _allow_more_open_files() -> None:
+    """Each call holds a connection, here and in Envoy, which inherits the limit. It often starts at 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in (10_240, 65_536):  # macOS may refuse more than the first, whatever its hard limit says.
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if 0 <= soft < allowed:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
 @asynccontextmanager

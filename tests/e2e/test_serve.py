@@ -1,4 +1,5 @@
 import os
+import resource
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -109,3 +110,41 @@ def test_ones_own_envoy_serves_a_grpc_only_server(start_server, tmp_path):
             assert error_of(client.get(url)) == (503, "unavailable")
         finally:
             envoy.terminate()
+
+
+def test_without_envoy_the_error_says_how_to_get_it(tmp_path):
+    (tmp_path / "envoy.py").write_text("raise ImportError")
+    modules = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+
+    done = atende("serve", "--data-dir", tmp_path / "data", "--port", 0, PATH=tmp_path, PYTHONPATH=modules)
+
+    assert done.returncode == 1
+    assert "brew install envoy" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can read another process's limits")
+def test_the_limit_of_open_files_is_raised_for_the_server_and_envoy(start_server):
+    _, hard = limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1000, hard))
+    try:
+        server = start_server()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+    for pid in (server.process.pid, envoy_of(server)):
+        assert resource.prlimit(pid, resource.RLIMIT_NOFILE)[0] >= min(hard, 65_536)
+
+
+def test_two_servers_share_a_new_database_behind_pgbouncer(postgres, start_server):
+    with postgres.behind_pgbouncer(postgres.new_database(migrated=False)) as url, ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda _: start_server(ATENDE_DATABASE_URL=url), range(2))
+        tenant = first.new_customer()
+        lead = {"operation": "create", "collection": "leads", "data": {"name": "Ana"}}
+        request = {"plan": {"steps": [{"action": "formFlowCrud", "params": lead}]}, "requestKey": "k"}
+
+        runs = [each.client(tenant.token).post("/runWithAgents", json=request).json() for each in (first, second)]
+
+        assert [run["data"]["result"]["success"] for run in runs] == [True, True]
+        assert len(second.client(tenant.token).get("/ai/collections/leads/records").json()["data"]) == 1
+        assert (first.stop(), second.stop()) == (0, 0)
