@@ -160,7 +160,8 @@ static_resources:
 
                           local function mend_escapes(text)
                             local pieces, copied, at = {}, 0, has(text, "\\")
-                            while at do
+                            for _ = 1, 2 ^ 19 do  -- all that fit in 1 MiB, so that no upload holds Envoy up for long
+                              if not at then break end
                               local width = 2
                               if text:byte(at + 1) == 117 and text:find("^[dD][89a-fA-F]%x%x", at + 2) then  -- \u
                                 if text:find("^.[89abAB]..\\u[dD][c-fC-F]", at + 2) then
