@@ -21,6 +21,7 @@ class Settings(BaseSettings):
     searxng_url: SecretStr | None = None
     model: str | None = None
     model_base_url: str | None = None
+    model_effort: str | None = None
     model_timeout_seconds: float | None = Field(default=None, gt=0)
     lease_seconds: float = Field(default=25, ge=1)
     drain_seconds: float = Field(default=20, ge=0)

@@ -82,6 +82,14 @@ def gemini_reply(text, finish="STOP", **usage):
     }
 
 
+def gemini_quota(delay, quota="GenerateRequestsPerMinutePerProjectPerModel-FreeTier"):
+    details = [
+        {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": quota}]},
+        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay},
+    ]
+    return Raw(429, {"error": {"code": 429, "message": "Over.", "status": "RESOURCE_EXHAUSTED", "details": details}})
+
+
 class ProviderStandIn:
     """Answers with what `script` queued, then with what `respond(request)` returns.
 

@@ -9,14 +9,17 @@ import httpx2
 from atende_engine.delivery.web_pages import WebPage
 from atende_engine.language import Language
 from atende_engine.models.asking import quoted
-from atende_engine.models.chat import ModelError, Spend, Usage
-from atende_engine.models.hosted.faults import explain
+from atende_engine.models.chat import Prompt, Spend, Usage
 from atende_engine.models.hosted.http import http_client
+from atende_engine.models.hosted.prices import priced
+from atende_engine.models.hosted.profiles import hosted_profile
 from atende_engine.models.hosted.providers import Endpoint
-from atende_engine.models.hosted.wire import SDK_KEY
+from atende_engine.models.hosted.retries import retried
 
 if TYPE_CHECKING:
-    from google.genai import Client, types
+    from google.genai import types
+
+    from atende_engine.models.hosted.gemini_wire import GeminiWire
 
 SEARCH_SECONDS = 60
 
@@ -25,41 +28,24 @@ _PROMPT = (files(__package__) / "gemini_search.txt").read_text(encoding="utf-8")
 
 class GeminiSearch:
     def __init__(self, endpoint: Endpoint) -> None:
-        self.model: str | None = f"google:{endpoint.model}"
+        self.model: str | None = endpoint.name
         self._endpoint = endpoint
+        self._profile = hosted_profile(endpoint.provider, endpoint.model, endpoint.effort)
 
     async def search(self, query: str, language: Language, spend: Spend) -> list[WebPage]:
-        client, http = await asyncio.to_thread(self._open)
-        try:
-            async with http, asyncio.timeout(SEARCH_SECONDS):
-                response = await client.aio.models.generate_content(
-                    model=self._endpoint.model,
-                    contents=quoted(query),
-                    config={
-                        "system_instruction": _PROMPT,
-                        "tools": [{"google_search": {}}],
-                        "automatic_function_calling": {"disable": True},
-                    },
-                )
-        except TimeoutError:
-            raise ModelError(f"Gemini's search gave no reply in {SEARCH_SECONDS} s", code="model_timeout") from None
-        except Exception as error:
-            raise explain(error, "Gemini's search") from None
-        used = response.usage_metadata
-        read, total = (used.prompt_token_count or 0, used.total_token_count or 0) if used else (0, 0)
-        spend(Usage(read, max(total - read, 0), None))  # Searches are billed apart, at a price that is not reported.
-        grounding = response.candidates[0].grounding_metadata if response.candidates else None
-        return _pages(grounding) if grounding else []
+        wire, http = await asyncio.to_thread(self._open)
+        prompt = Prompt(_PROMPT, quoted(query), {}, self._profile.reply_tokens)
+        async with http:
+            grounding, tokens = await retried(lambda: wire.search(prompt), self._endpoint, query, SEARCH_SECONDS)
+        spend(await asyncio.to_thread(priced, [tokens], self._endpoint) if tokens else Usage(0, 0, None))
+        return _pages(grounding)
 
-    def _open(self) -> tuple["Client", httpx2.AsyncClient]:
+    def _open(self) -> tuple["GeminiWire", httpx2.AsyncClient]:
         """In a thread, since the SDK takes about a second to import."""
-        from google.genai import Client, types
-        from google.genai.client import DebugConfig
+        from atende_engine.models.hosted.gemini_wire import GeminiWire
 
         http = http_client(self._endpoint, None)
-        options = types.HttpOptions(base_url=self._endpoint.url, api_version="v1beta", httpx_async_client=http)
-        debug = DebugConfig(client_mode=None)
-        return Client(vertexai=False, api_key=SDK_KEY, debug_config=debug, http_options=options), http
+        return GeminiWire(self._endpoint, self._profile, http), http
 
 
 def _pages(grounding: "types.GroundingMetadata") -> list[WebPage]:

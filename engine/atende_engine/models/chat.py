@@ -58,6 +58,8 @@ class ModelError(Unavailable):
         self.is_lasting = is_lasting or self.code in LASTING_FAULTS
         self.usage = usage
         """What the failed call still cost, such as a reply that was cut off."""
+        self.provider_said = ""
+        """With the key masked. It may quote the prompt, so it is for no caller and no log."""
 
 
 class ChatModel(Protocol):

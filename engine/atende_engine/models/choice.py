@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from atende_engine.models.hosted.providers import PROVIDERS
+from atende_engine.models.profile import Effort
 from atende_engine.shapes import Id
 
 HostedProvider = Literal["anthropic", "openai", "google", "openrouter", "deepseek", "xai"]
@@ -15,6 +17,7 @@ class ModelChoice(BaseModel):
     provider: Literal[HostedProvider, "local"]
     model: ModelName | None = None
     credential_id: Id | None = None
+    effort: Effort | None = None
 
     @model_validator(mode="after")
     def _fits_its_provider(self) -> Self:
@@ -22,4 +25,13 @@ class ModelChoice(BaseModel):
             raise ValueError("provider local takes neither model nor credential_id")
         if self.provider != "local" and not (self.model and self.credential_id):
             raise ValueError(f"provider {self.provider} needs both model and credential_id")
+        checked_effort(self.provider, self.effort)
         return self
+
+
+def checked_effort(provider: str, effort: str | None) -> Effort | None:
+    """Raises `ValueError` for an effort that no model of the provider takes."""
+    efforts: tuple[Effort, ...] = PROVIDERS[provider].efforts if provider in PROVIDERS else ("default",)
+    if effort is not None and effort not in efforts:
+        raise ValueError(f"the effort of provider {provider} is one of: {', '.join(efforts)}")
+    return effort

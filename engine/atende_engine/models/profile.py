@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
+"""How hard a model thinks. `default` leaves that to its provider."""
+
 
 @dataclass(frozen=True)
 class ModelProfile:
@@ -16,6 +19,10 @@ class ModelProfile:
     """Whether it can plan for a reply to its question that turns out to be about something else."""
     takes_any_schema: bool
     """Providers refuse large schemas and free-form objects; a local grammar does not."""
+    effort: Effort | None
+    """None sends no effort."""
+    reasoning_tokens: int
+    """Added to the output limit: reasoning shares it, and a model that spends it all writes nothing."""
     reply_tokens: int
     tools_shown: int
     tables_shown: int
@@ -39,6 +46,8 @@ HOSTED = ModelProfile(
     makes_values_up=False,
     follows_a_new_subject=True,
     takes_any_schema=False,
+    effort=None,
+    reasoning_tokens=4096,
     reply_tokens=4096,
     tools_shown=20,
     tables_shown=12,
@@ -58,6 +67,8 @@ EMBEDDED = ModelProfile(
     makes_values_up=True,
     follows_a_new_subject=False,
     takes_any_schema=True,
+    effort=None,
+    reasoning_tokens=0,
     reply_tokens=400,
     tools_shown=8,
     tables_shown=4,

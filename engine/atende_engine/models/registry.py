@@ -3,13 +3,14 @@
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import AnyHttpUrl, ValidationError
 
 from atende_engine.errors import Invalid
 from atende_engine.models.chat import ChatModel
+from atende_engine.models.choice import checked_effort
 from atende_engine.models.embedded.chat import CHAT_MODEL, EmbeddedChat
 from atende_engine.models.embedded.embedder import EMBEDDING_MODEL, EmbeddedEmbedder
 from atende_engine.models.embedded.weights import fetch_weights
@@ -53,13 +54,18 @@ def _default_model(settings: Settings, environ: Mapping[str, str]) -> EmbeddedCh
     unset = f"google:{GEMINI_MODEL}" if environ.get("GEMINI_API_KEY", "").strip() else "local"
     provider, _, model = (part.strip() for part in (settings.model or unset).partition(":"))
     provider = "google" if provider.lower() == "gemini" else provider.lower()
+    if provider != "local" and (provider not in PROVIDERS or not model):
+        raise Invalid(f"ATENDE_MODEL: write provider:model, where provider is {', '.join(PROVIDERS)} or local")
+    try:
+        effort = checked_effort(provider, settings.model_effort and settings.model_effort.strip().lower())
+    except ValueError as error:
+        raise Invalid(f"ATENDE_MODEL_EFFORT: {error}") from None
     if provider == "local":
         if settings.model_base_url:
             raise Invalid("ATENDE_MODEL_BASE_URL: set ATENDE_MODEL too, as openai:NAME for an OpenAI-compatible server")
         return EmbeddedChat(_embedded_name(model or CHAT_MODEL), settings.model_timeout_seconds)
-    if provider not in PROVIDERS or not model:
-        raise Invalid(f"ATENDE_MODEL: write provider:model, where provider is {', '.join(PROVIDERS)} or local")
-    return HostedChat(_endpoint(provider, model, settings.model_base_url, environ), settings.model_timeout_seconds)
+    endpoint = _endpoint(provider, model, settings.model_base_url, environ)
+    return HostedChat(replace(endpoint, effort=effort), settings.model_timeout_seconds)
 
 
 def _embedded_name(name: str) -> str:

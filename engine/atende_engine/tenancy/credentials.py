@@ -1,6 +1,7 @@
 """Credentials: a customer's own keys to the model providers."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
@@ -116,7 +117,8 @@ class Credentials:
 
     async def complete(self, customer_id: str, choice: ModelChoice, prompt: Prompt) -> Completion:
         credential = await self._usable(customer_id, choice)
-        endpoint = _endpoint(credential, self._vault.unseal(credential.sealed_key), choice.model or "")
+        endpoint = _endpoint(credential, self._vault.unseal(credential.sealed_key))
+        endpoint = replace(endpoint, model=choice.model or "", effort=choice.effort)
         return await self._clients.complete((customer_id, credential.id), endpoint, prompt)
 
     async def _usable(self, customer_id: str, choice: ModelChoice) -> Credential:
@@ -137,5 +139,5 @@ class Credentials:
         }
 
 
-def _endpoint(fields: CredentialFields, key: str, model: str = "") -> Endpoint:
-    return Endpoint(PROVIDERS[fields.provider], model, key, fields.base_url)
+def _endpoint(fields: CredentialFields, key: str) -> Endpoint:
+    return Endpoint(PROVIDERS[fields.provider], "", key, fields.base_url)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt
 from atende_engine.models.choice import ModelChoice
-from atende_engine.models.profile import HOSTED
+from atende_engine.models.hosted.profiles import hosted_profile
+from atende_engine.models.hosted.providers import PROVIDERS
+from atende_engine.models.profile import ModelProfile
 from atende_engine.tenancy.credentials import Credentials, CredentialUnavailable
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.spending import UNREPORTED, Spending
@@ -47,7 +49,10 @@ class _OwnModel:
     credentials: Credentials
     customer_id: str
     choice: ModelChoice
-    profile = HOSTED
+
+    @property
+    def profile(self) -> ModelProfile:
+        return hosted_profile(PROVIDERS[self.choice.provider], self.choice.model or "", self.choice.effort)
 
     @property
     def name(self) -> str:

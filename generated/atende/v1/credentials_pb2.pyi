@@ -364,29 +364,39 @@ class ModelChoice(_message.Message):
     PROVIDER_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     CREDENTIAL_ID_FIELD_NUMBER: _builtins.int
+    EFFORT_FIELD_NUMBER: _builtins.int
     provider: _builtins.str
     """A credential's provider, or `local` for the embedded model, which takes neither of the other fields."""
     model: _builtins.str
     """The provider's name for the model."""
     credential_id: _builtins.str
     """A credential of that provider."""
+    effort: _builtins.str
+    """How hard it thinks: `none`, `minimal`, `low`, `medium`, `high`, `xhigh`, `max`, or `default` for the provider's own.
+    If unset, it is `low` for a model that is known to take an effort.
+    """
     def __init__(
         self,
         *,
         provider: _builtins.str = ...,
         model: _builtins.str | None = ...,
         credential_id: _builtins.str | None = ...,
+        effort: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_credential_id", b"_credential_id", "_model", b"_model", "credential_id", b"credential_id", "model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_credential_id", b"_credential_id", "_effort", b"_effort", "_model", b"_model", "credential_id", b"credential_id", "effort", b"effort", "model", b"model"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_credential_id", b"_credential_id", "_model", b"_model", "credential_id", b"credential_id", "model", b"model", "provider", b"provider"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_credential_id", b"_credential_id", "_effort", b"_effort", "_model", b"_model", "credential_id", b"credential_id", "effort", b"effort", "model", b"model", "provider", b"provider"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__credential_id: _TypeAlias = _typing.Literal["credential_id"]  # noqa: Y015
     _WhichOneofArgType__credential_id: _TypeAlias = _typing.Literal["_credential_id", b"_credential_id"]  # noqa: Y015
+    _WhichOneofReturnType__effort: _TypeAlias = _typing.Literal["effort"]  # noqa: Y015
+    _WhichOneofArgType__effort: _TypeAlias = _typing.Literal["_effort", b"_effort"]  # noqa: Y015
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__credential_id) -> _WhichOneofReturnType__credential_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__effort) -> _WhichOneofReturnType__effort | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
 

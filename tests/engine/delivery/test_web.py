@@ -5,7 +5,7 @@ import pytest
 from atende_engine.delivery.web import web_search
 from atende_engine.errors import Unavailable
 from atende_engine.settings import Settings
-from tests.standins.providers import ProviderStandIn, Raw, gemini_reply
+from tests.standins.providers import ProviderStandIn, Raw, gemini_quota, gemini_reply
 from tests.standins.web import Site, searxng_reply
 
 
@@ -19,7 +19,7 @@ def searxng():
 @pytest.fixture
 def gemini():
     with ProviderStandIn() as provider:
-        settings = Settings(model="google:gemini-x", model_base_url=provider.url)
+        settings = Settings(model="google:gemini-4-hydrogen", model_base_url=provider.url)
         provider.search = web_search(settings, {"GEMINI_API_KEY": "the-key"}).search
         yield provider
 
@@ -56,17 +56,24 @@ async def test_a_searxng_fault_is_not_taken_for_no_results(searxng, reply, cause
 async def test_gemini_gives_only_what_rests_on_a_source(gemini):
     reply = gemini_reply("A Selic é 9%. Vai cair.")
     reply["candidates"][0]["groundingMetadata"] = {
+        "webSearchQueries": ["selic", "selic hoje", "selic", ""],
         "groundingChunks": [{"web": {"uri": "https://a.test/1", "title": "a.test"}}],
         "groundingSupports": [{"segment": {"endIndex": 14, "text": "A Selic é 9%."}, "groundingChunkIndices": [0]}],
     }
-    gemini.script(Raw(200, reply), "De memória.", Raw(429))
+    gemini.script(gemini_quota("0.01s"), Raw(200, reply), "De memória.", gemini_quota("90s"))
     spent = []
     (page,) = await gemini.search("selic", "pt", spent.append)
-    assert [(usage.input_tokens, usage.cost_usd) for usage in spent] == [(100, None)]
+    assert [(usage.input_tokens, usage.cost_usd) for usage in spent] == [
+        (100, pytest.approx((100 * 1.5 + 20 * 7.5) / 1e6 + 2 * 0.014))
+    ]
     assert dict(page) == {"title": "a.test", "url": "https://a.test/1", "snippet": "A Selic é 9%."}
     sent = gemini.requests[0]
-    assert (sent.path, sent.headers["x-goog-api-key"]) == ("/v1beta/models/gemini-x:generateContent", "the-key")
+    assert (sent.path, sent.headers["x-goog-api-key"]) == (
+        "/v1beta/models/gemini-4-hydrogen:generateContent",
+        "the-key",
+    )
     assert sent.body["tools"] == [{"googleSearch": {}}]
+    assert list(sent.body["generationConfig"]["thinkingConfig"].values()) == ["LOW"]
     assert await gemini.search("selic", "pt", print) == []
     with pytest.raises(Unavailable, match="rate-limited"):
         await gemini.search("selic", "pt", print)

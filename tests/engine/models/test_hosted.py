@@ -1,3 +1,5 @@
+import asyncio
+import gzip
 import json
 from email.utils import formatdate
 
@@ -8,7 +10,8 @@ import stamina
 from atende_engine.models.chat import ModelError, Prompt, Usage
 from atende_engine.models.hosted.chat import HostedChat
 from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
-from tests.standins.providers import ProviderStandIn, Raw, anthropic_reply, gemini_reply, openai_reply
+from atende_engine.models.hosted.retries import retries_until
+from tests.standins.providers import ProviderStandIn, Raw, anthropic_reply, gemini_quota, gemini_reply, openai_reply
 
 KEY = "sk-secret-0123456789"
 SCHEMA = {
@@ -52,9 +55,10 @@ def no_waiting():
 
 @pytest.fixture
 def ask(standin):
-    async def ask(provider, *replies, model=None, key=KEY, prompt=PROMPT, **options):
+    async def ask(provider, *replies, model=None, key=KEY, prompt=PROMPT, effort=None, **options):
         standin.script(*replies)
-        chat = HostedChat(Endpoint(PROVIDERS[provider], model or MODELS[provider], key, standin.url), **options)
+        endpoint = Endpoint(PROVIDERS[provider], model or MODELS[provider], key, standin.url, effort)
+        chat = HostedChat(endpoint, **options)
         try:
             return await chat.complete(prompt)
         finally:
@@ -133,6 +137,12 @@ async def test_input_includes_the_cache_and_output_includes_reasoning(ask, provi
         ("openai", None, {"prompt_tokens_details": {"cached_tokens": 600}}, None),
         ("openai", "my-own-model", {}, None),
         ("openrouter", None, {"cost": 0.25}, 0.25),
+        ("openrouter", None, {"cost": 0.05, "is_byok": True, "cost_details": {"upstream_inference_cost": 1}}, 1.05),
+        ("openrouter", None, {"cost": 1, "is_byok": False, "cost_details": {"upstream_inference_cost": 1}}, 1),
+        ("openrouter", None, {"cost": 1, "cost_details": {"upstream_inference_cost": None}}, 1),
+        ("openai", "gpt-6-sol", {"prompt_tokens_details": {"cache_write_tokens": 60}}, (40 * 2 + 60 * 2.5 + 200) / 1e6),
+        ("openai", "gpt-oss-120b", {}, None),
+        ("deepseek", "deepseek-r1", {}, None),
         ("xai", None, {"cost_in_usd_ticks": 25 * 10**8}, 0.25),
     ],
 )
@@ -141,12 +151,189 @@ async def test_the_cost_is_the_billed_one_or_the_list_price_or_unknown(ask, prov
     assert completion.usage == Usage(100, 20, pytest.approx(cost))
 
 
+async def test_a_server_that_needs_no_key_has_no_list_price(ask):
+    assert (await ask("openai", "{}", key=None)).usage == Usage(100, 20, None)
+
+
 async def test_a_reply_without_usage_is_still_a_reply(ask):
     assert (await ask("openai", Raw(200, openai_reply("{}") | {"usage": None}))).usage is None
 
 
-async def test_json_in_a_markdown_block_is_unwrapped(ask):
-    assert (await ask("openrouter", '```json\n{"answer": "`a`"}\n```\n')).text == '{"answer": "`a`"}'
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "JSON",
+        "```json\nJSON\n```\n",
+        '<think>Talvez {"answer": "não"}, ou {x</think>\n\nJSON',
+        '\n<thinking>{"answer": "não"}</thinking>```json\nJSON\n```',
+        'O modelo abriu a tag no prompt: {"answer": "não"}</think>JSON',
+        "[THINK]{}[/THINK]JSON",
+    ],
+)
+@pytest.mark.parametrize("answer", ['{"answer": "`a`"}', '{"answer": "<think>a</think> {b}"}'])
+async def test_json_is_taken_out_of_thoughts_and_markdown(ask, shape, answer):
+    assert (await ask("openrouter", shape.replace("JSON", answer))).text == answer
+
+
+async def test_a_closing_tag_quoted_in_the_thoughts_does_not_end_them(ask):
+    assert (await ask("openai", '<think>Disse </think> {"answer": "não"} hum</think>{}')).text == "{}"
+
+
+async def test_content_in_parts_is_read_without_its_thoughts(ask):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "{hum}"}]}
+    parts = [thought, {"type": "text", "text": '{"answer":'}, {"type": "text", "text": " 1}"}]
+    assert (await ask("openai", Raw(200, openai_reply(parts)))).text == '{"answer": 1}'
+
+
+def effort_and_limit(body):
+    if config := body.get("generationConfig"):
+        return next(iter(config.get("thinkingConfig", {}).values()), None), config["maxOutputTokens"]
+    effort = body.get("output_config", body.get("reasoning", {})).get("effort", body.get("reasoning_effort"))
+    return effort, body.get("max_tokens") or body["max_completion_tokens"]
+
+
+@pytest.mark.parametrize(
+    ("name", "effort", "sent", "room"),
+    [
+        ("google:gemini-4-hydrogen", None, "LOW", 32_768),
+        ("google:gemini-4-hydrogen", "xhigh", "XHIGH", 32_768),
+        ("google:gemini-4-hydrogen", "default", None, 32_768),
+        ("google:gemini-flash-latest", None, "LOW", 32_768),
+        ("google:gemini-2.5-flash", None, None, 32_768),
+        ("google:gemini-2.0-flash", None, None, 4096),
+        ("anthropic:claude-sonnet-5-6", None, "low", 32_768),
+        ("anthropic:claude-opus-4-8", "max", "max", 32_768),
+        ("anthropic:claude-haiku-4-5", None, None, 32_768),
+        ("anthropic:claude-opus-4-1", None, None, 4096),
+        ("openai:gpt-6-sol", None, "low", 32_768),
+        ("openai:o4-mini", None, "low", 32_768),
+        ("openai:gpt-5-chat-latest", None, None, 4096),
+        ("openai:gpt-4o-mini", None, None, 4096),
+        ("openai:qwen3", None, None, 4096),
+        ("openai:qwen3", "none", "none", 4096),
+        ("openai:deepseek-v4-flash", None, None, 4096),
+        ("openrouter:google/gemini-4-hydrogen", None, "low", 32_768),
+        ("deepseek:deepseek-v4-pro", None, "low", 32_768),
+        ("deepseek:deepseek-chat", None, None, 4096),
+        ("xai:grok-4.5", None, "low", 32_768),
+        ("xai:grok-4.20", None, None, 32_768),
+    ],
+)
+async def test_effort_and_room_to_reason_follow_the_model(ask, standin, name, effort, sent, room):
+    provider, model = name.split(":")
+    await ask(provider, "{}", model=model, effort=effort)
+    assert effort_and_limit(standin.requests[0].body) == (sent, PROMPT.max_tokens + room)
+
+
+async def test_gemini_is_called_on_v1beta(ask, standin):
+    await ask("google", "{}")
+    assert standin.requests[0].path == "/v1beta/models/gemini-2.5-flash:generateContent"
+
+
+async def test_the_output_limit_goes_in_the_field_that_the_server_reads(ask, standin):
+    wrong_field = Raw(400, {"error": {"code": "unsupported_parameter", "param": "max_tokens"}})
+    await ask("openai", "{}")
+    await ask("openai", "{}", model="qwen3")
+    await ask("openai", wrong_field, "{}", model="our-deployment")
+    fields = [field for request in standin.requests for field in request.body if field.startswith("max_")]
+    assert fields == ["max_completion_tokens", "max_tokens", "max_tokens", "max_completion_tokens"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "body"),
+    [
+        ("google", gemini_reply("{", "MALFORMED_RESPONSE")),
+        ("anthropic", anthropic_reply("{", "schema_enforcement_failed")),
+        ("deepseek", openai_reply("")),
+    ],
+)
+async def test_a_malformed_reply_is_asked_for_again_and_both_are_counted(ask, provider, body):
+    once, twice = await ask(provider, "{}"), await ask(provider, Raw(200, body), "{}")
+    assert (twice.text, twice.usage) == ("{}", Usage(200, 40, pytest.approx(2 * once.usage.cost_usd)))
+
+
+@every_sdk
+@pytest.mark.parametrize("status", [200, 500])
+async def test_a_huge_reply_is_refused_even_if_compressed(failure, provider, status):
+    huge = b" " * 2**21
+    for raw in (Raw(status, huge), Raw(status, gzip.compress(huge), {"Content-Encoding": "gzip"})):
+        error = await failure(provider, raw)
+        assert (error.code, "more than 1,048,576 bytes" in error.message) == ("model_bad_reply", True)
+
+
+async def test_a_compressed_reply_is_read(ask):
+    body = gzip.compress(json.dumps(openai_reply("{}")).encode())
+    assert (await ask("openai", Raw(200, body, {"Content-Encoding": "gzip"}))).text == "{}"
+
+
+@pytest.mark.parametrize(
+    ("provider", "body", "facts"),
+    [
+        (
+            "openai",
+            {"error": {"type": "invalid_request_error", "code": "unsupported_value", "param": "messages[0].role"}},
+            ", code unsupported_value, field messages[0].role",
+        ),
+        (
+            "anthropic",
+            {"type": "error", "error": {"type": "invalid_request_error", "message": "output_config.effort: secret"}},
+            ", code invalid_request_error, field output_config.effort",
+        ),
+        (
+            "google",
+            [
+                {
+                    "error": {
+                        "code": 400,
+                        "status": "INVALID_ARGUMENT",
+                        "details": [{"fieldViolations": [{"field": "a.b"}]}],
+                    }
+                }
+            ],
+            ", code INVALID_ARGUMENT, field a.b",
+        ),
+        ("xai", {"code": "invalid-argument", "error": "secret"}, ", code invalid-argument"),
+        ("openai", {"error": {"code": KEY, "param": "tel11987654321"}}, ""),
+        ("openai", {"error": {"code": "Marina", "message": "marina: is not allowed"}}, ""),
+        ("openai", {"error": {"code": "some words", "param": ["x"], "details": 7, "message": {}}}, ""),
+        ("openai", "[" * 5000, ""),
+    ],
+)
+async def test_a_refusal_keeps_status_code_and_field_but_no_words(failure, provider, body, facts):
+    error = await failure(provider, Raw(400, body), prompt=Prompt("Responda.", "Sou a Marina", SCHEMA))
+    assert error.message == f"{provider}:{MODELS[provider]} refused the request (HTTP 400{facts})"
+
+
+async def test_geminis_retry_delay_sets_the_wait(ask, waits):
+    await ask("google", gemini_quota("0.05s"), "{}")
+    assert waits == [0.05]
+
+
+@pytest.mark.parametrize("fault", [Raw(503), gemini_quota("0s")])
+async def test_the_waits_double(ask, waits, monkeypatch, fault):
+    sleep = asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda _: sleep(0))
+    await ask("google", fault, fault, fault, "{}")
+    assert [int(wait) for wait in waits] == [1, 2, 4]
+
+
+async def test_a_wait_past_the_callers_deadline_fails_at_once_and_may_be_resumed(failure, waits):
+    with retries_until(asyncio.get_running_loop().time() + 23):
+        error = await failure("google", gemini_quota("37s"))
+    assert (error.code, error.is_lasting, waits) == ("model_rate_limited", False, [])
+
+
+@pytest.mark.parametrize(
+    ("provider", "spent"),
+    [
+        ("google", gemini_quota("2s", "GenerateRequestsPerDayPerProjectPerModel-FreeTier")),
+        ("openrouter", Raw(429, {"error": {"code": 429, "message": "Rate limit exceeded: free-models-per-day"}})),
+    ],
+)
+async def test_a_spent_daily_quota_is_named_and_lasting(failure, standin, provider, spent):
+    error = await failure(provider, spent)
+    assert (error.code, error.is_lasting, len(standin.requests)) == ("model_rate_limited", True, 1)
+    assert "daily quota" in error.message
 
 
 @every_sdk
@@ -160,9 +347,9 @@ async def test_a_passing_fault_is_retried(ask, provider):
 @pytest.mark.parametrize(
     ("status", "said", "code", "calls"),
     [
-        (None, "", "model_unavailable", 3),
-        (500, "", "model_unavailable", 3),
-        (429, "", "model_rate_limited", 3),
+        (None, "", "model_unavailable", 4),
+        (500, "", "model_unavailable", 4),
+        (429, "", "model_rate_limited", 4),
         (429, "insufficient_quota", "model_auth", 1),
         (401, "", "model_auth", 1),
         (400, "API_KEY_INVALID", "model_auth", 1),
@@ -204,10 +391,12 @@ async def test_a_slow_provider_times_out(failure, provider):
         Raw(200, {"choices": [], "content": 7, "candidates": "x"}),
         Raw(200, openai_reply(7) | anthropic_reply(7) | gemini_reply(7)),
         " \n",
+        '<think>Talvez {"answer": "rascunho"}',
     ],
 )
-async def test_rubbish_is_a_bad_reply(failure, provider, rubbish):
-    assert (await failure(provider, rubbish)).code == "model_bad_reply"
+async def test_rubbish_is_a_bad_reply(failure, standin, provider, rubbish):
+    standin.respond = lambda _: rubbish
+    assert (await failure(provider)).code == "model_bad_reply"
 
 
 @pytest.mark.parametrize(

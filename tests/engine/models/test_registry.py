@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -35,6 +37,8 @@ async def test_the_default_model_follows_the_configuration(model, environ, name)
         ({"model": "anthropic:claude"}, "ANTHROPIC_API_KEY: set it"),
         ({"model": "xai:grok"}, "XAI_API_KEY: holds"),
         ({"model": "local:missing.gguf"}, "no file missing.gguf"),
+        ({"model": "google:x", "model_effort": "none"}, "ATENDE_MODEL_EFFORT: .* google is one of: default, minimal"),
+        ({"model_effort": "low"}, "ATENDE_MODEL_EFFORT: .* local"),
         ({"model": "local:../x"}, "hub name"),
         ({"model": "openai:x", "model_base_url": "localhost:11434"}, "http or https"),
         ({"model": "openai:x", "model_base_url": "http://me:pw@localhost"}, "no user or password"),
@@ -53,6 +57,20 @@ async def test_a_local_server_needs_no_key():
         async with open_models(Settings(model="openai:qwen3:8b", model_base_url=f"{standin.url}/v1"), {}) as models:
             assert (await models.default.complete(Prompt("s", "u", {}))).text == "{}"
     assert (standin.requests[0].path, standin.requests[0].body["model"]) == ("/v1/chat/completions", "qwen3:8b")
+
+
+async def test_the_documented_ollama_context_holds_a_full_round_and_its_reply():
+    manual = (Path(__file__).parents[3] / "docs/configuration.md").read_text(encoding="utf-8")
+    context, model = re.search(r"OLLAMA_CONTEXT_LENGTH=(\d+).*?ATENDE_MODEL=(\S+)", manual, re.DOTALL).groups()
+    with ProviderStandIn() as standin:
+        standin.script("{}")
+        async with open_models(Settings(model=model, model_base_url=standin.url), {}) as models:
+            room = models.default.profile
+            await models.default.complete(Prompt("s", "u", {}, room.reply_tokens))
+    said = room.messages * room.message_characters + 2 * room.briefing_characters
+    rules_and_tools, characters_a_token = 100_000, 3
+    prompt = (said + room.results_characters + room.findings_characters + rules_and_tools) / characters_a_token
+    assert prompt + standin.requests[0].body["max_tokens"] <= int(context)
 
 
 def test_the_registry_imports_no_sdk():

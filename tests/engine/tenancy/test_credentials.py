@@ -39,7 +39,7 @@ async def add(business, url, provider="openai"):
         ("xai", "/models", "authorization"),
         ("openrouter", "/key", "authorization"),
         ("anthropic", "/v1/models", "x-api-key"),
-        ("google", "/v1/models", "x-goog-api-key"),
+        ("google", "/v1beta/models", "x-goog-api-key"),
     ],
 )
 async def test_a_key_is_checked_by_a_call_that_needs_it(business, provider, name, path, header):
@@ -118,6 +118,20 @@ async def test_a_run_waits_for_the_customers_credential_and_then_uses_its_latest
     await business.engine.credentials.replace(business.customer.id, "own", change)
     await business.run("Oi")
     assert [call.headers["authorization"] for call in provider.requests] == [f"Bearer {KEY}", "Bearer sk-rotated"]
+
+
+async def test_a_choices_effort_reaches_its_provider(business, provider):
+    choice = CHOICE.model_copy(update={"effort": "high"})
+    business.customer = await business.engine.customers.create(NewCustomer(name="Loja", model=choice))
+    await add(business, provider.url)
+    provider.script(plan(HELLO))
+    await business.run("Oi")
+    assert provider.requests[0].body["reasoning_effort"] == "high"
+
+
+def test_an_effort_that_the_provider_lacks_is_refused():
+    with pytest.raises(ValueError, match="effort of provider anthropic is one of: default, low"):
+        ModelChoice(provider="anthropic", model="m", credential_id="own", effort="none")
 
 
 async def test_a_client_that_is_let_go_finishes_its_call(provider):

@@ -1,5 +1,7 @@
 """Anthropic's Messages API."""
 
+from typing import Any
+
 import httpx2
 from anthropic import AsyncAnthropic, transform_schema
 from anthropic.types import Usage
@@ -7,29 +9,35 @@ from anthropic.types import Usage
 from atende_engine.models.chat import Prompt
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.wire import SDK_KEY, Finish, Reply, Tokens
+from atende_engine.models.profile import ModelProfile
 
 _FINISHES: dict[str | None, Finish] = {
     "max_tokens": "cut_off",
     "model_context_window_exceeded": "cut_off",
     "refusal": "refused",
+    "schema_enforcement_failed": "malformed",
 }
 
 
 class AnthropicWire:
-    def __init__(self, endpoint: Endpoint, http: httpx2.AsyncClient) -> None:
+    def __init__(self, endpoint: Endpoint, profile: ModelProfile, http: httpx2.AsyncClient) -> None:
+        self._profile = profile
         self._endpoint = endpoint
         self._messages = AsyncAnthropic(
             api_key=SDK_KEY, base_url=endpoint.url, http_client=http, max_retries=0, timeout=None, open_telemetry=False
         ).messages
 
     async def send(self, prompt: Prompt) -> Reply:
+        # The API refuses bounds such as `maxItems`, which the transform moves into descriptions.
+        output: Any = {"format": {"type": "json_schema", "schema": transform_schema(prompt.schema)}}
+        if self._profile.effort:
+            output["effort"] = self._profile.effort
         message = await self._messages.create(
             model=self._endpoint.model,
             system=[{"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}],
             messages=[{"role": "user", "content": prompt.user}],
-            # The API refuses bounds such as `maxItems`, which the transform moves into descriptions.
-            output_config={"format": {"type": "json_schema", "schema": transform_schema(prompt.schema)}},
-            max_tokens=prompt.max_tokens + self._endpoint.provider.reasoning_room,
+            output_config=output,
+            max_tokens=prompt.max_tokens + self._profile.reasoning_tokens,
         )
         return Reply(
             text="".join(block.text for block in message.content if block.type == "text"),

@@ -1,33 +1,31 @@
-"""A hosted language model, with the one timeout and the one retry policy of every provider."""
+"""A hosted language model."""
 
 import asyncio
-import time
 
 import httpx2
-import stamina
 
-from atende_engine.models.chat import Completion, ModelError, Prompt
-from atende_engine.models.hosted.faults import Transient, explain
+from atende_engine.models.chat import Completion, ModelError, Prompt, Usage
+from atende_engine.models.hosted.faults import Transient, masked
 from atende_engine.models.hosted.http import http_client
 from atende_engine.models.hosted.prices import priced
+from atende_engine.models.hosted.profiles import hosted_profile
 from atende_engine.models.hosted.providers import Endpoint
-from atende_engine.models.hosted.wire import Reply, Wire
-from atende_engine.models.profile import HOSTED
+from atende_engine.models.hosted.reply_text import reply_text
+from atende_engine.models.hosted.retries import retried
+from atende_engine.models.hosted.wire import Reply, Tokens, Wire
 
 TIMEOUT_SECONDS = 60.0
-_ATTEMPTS = 3
 
 
 class HostedChat:
-    profile = HOSTED
-
     def __init__(
         self,
         endpoint: Endpoint,
         timeout_seconds: float | None = None,
         transport: httpx2.AsyncBaseTransport | None = None,
     ) -> None:
-        self.name = f"{endpoint.provider.name}:{endpoint.model}"
+        self.name = endpoint.name
+        self.profile = hosted_profile(endpoint.provider, endpoint.model, endpoint.effort)
         self._endpoint = endpoint
         self._timeout = timeout_seconds or TIMEOUT_SECONDS
         self._transport = transport
@@ -36,47 +34,40 @@ class HostedChat:
     async def complete(self, prompt: Prompt) -> Completion:
         self._opening = self._opening or asyncio.create_task(asyncio.to_thread(self._open))
         wire, _ = await asyncio.shield(self._opening)
-        try:
-            async with asyncio.timeout(self._timeout):
-                reply = await self._send(wire, prompt)
-        except TimeoutError:
-            raise ModelError(f"{self.name} gave no reply in {self._timeout:g} s", code="model_timeout") from None
+        billed: list[Tokens] = []
 
-        usage = await asyncio.to_thread(priced, reply.tokens, self._endpoint) if reply.tokens else None
-        if reply.finish == "refused":
-            raise ModelError(f"{self.name} declined to answer", code="model_refused", usage=usage)
-        if reply.finish == "cut_off":
-            raise ModelError(f"the reply of {self.name} was cut off", code="model_bad_reply", usage=usage)
-        if not (text := _unfenced(reply.text)):
-            raise ModelError(f"the reply of {self.name} was empty", code="model_bad_reply", usage=usage)
-        return Completion(text, usage)
+        async def send() -> str:
+            reply = await wire.send(prompt)
+            billed.extend([reply.tokens] if reply.tokens else [])
+            return self._text_of(reply)
+
+        try:
+            text = await retried(send, self._endpoint, prompt.user, self._timeout)
+        except ModelError as error:
+            error.usage = await self._usage(billed)
+            raise
+        return Completion(text, await self._usage(billed))
 
     async def close(self) -> None:
         if self._opening:
             _, http = await self._opening
             await http.aclose()
 
-    async def _send(self, wire: Wire, prompt: Prompt) -> Reply:
-        deadline = time.monotonic() + self._timeout
+    def _text_of(self, reply: Reply) -> str:
+        if reply.finish == "refused":
+            fault = ModelError(f"{self.name} declined to answer", code="model_refused")
+        elif reply.finish == "cut_off":
+            fault = ModelError(f"the reply of {self.name} was cut off", code="model_bad_reply")
+        elif reply.finish == "done" and (text := reply_text(reply.text)):
+            return text
+        else:
+            fault = Transient(f"the reply of {self.name} was empty or malformed", code="model_bad_reply")
+            fault.wait_seconds = 0
+        fault.provider_said = masked(reply.text, self._endpoint)
+        raise fault
 
-        def wait_after(error: BaseException) -> bool | float:
-            if not isinstance(error, Transient):
-                return False
-            if error.wait_seconds is None:
-                return True
-            # A wait that would outlast the call fails now, under its true cause.
-            return time.monotonic() + error.wait_seconds < deadline and max(error.wait_seconds, 0.001)
-
-        attempts = stamina.retry_context(
-            wait_after, _ATTEMPTS, timeout=None, wait_initial=0.25, wait_jitter=0.25, name="model call"
-        )
-        async for attempt in attempts:
-            with attempt:
-                try:
-                    reply = await wire.send(prompt)
-                except Exception as error:
-                    raise explain(error, self.name) from None
-        return reply
+    async def _usage(self, billed: list[Tokens]) -> Usage | None:
+        return await asyncio.to_thread(priced, billed, self._endpoint) if billed else None
 
     def _open(self) -> tuple[Wire, httpx2.AsyncClient]:
         """In a thread, since an SDK takes about a second to import."""
@@ -85,17 +76,12 @@ class HostedChat:
             case "openai":
                 from atende_engine.models.hosted.openai_wire import OpenAIWire
 
-                return OpenAIWire(self._endpoint, http), http
+                return OpenAIWire(self._endpoint, self.profile, http), http
             case "anthropic":
                 from atende_engine.models.hosted.anthropic_wire import AnthropicWire
 
-                return AnthropicWire(self._endpoint, http), http
+                return AnthropicWire(self._endpoint, self.profile, http), http
             case "gemini":
                 from atende_engine.models.hosted.gemini_wire import GeminiWire
 
-                return GeminiWire(self._endpoint, http), http
-
-
-def _unfenced(text: str) -> str:
-    """A model that is not bound by the schema often puts its JSON in a Markdown block."""
-    return text.strip().removeprefix("```json").strip("`").strip()
+                return GeminiWire(self._endpoint, self.profile, http), http

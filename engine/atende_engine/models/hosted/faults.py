@@ -1,12 +1,15 @@
 """Names why a call to a provider failed, in our own words: a provider's may quote the key or the prompt."""
 
-import time
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
+import json
+import re
 
 import httpx2
 
 from atende_engine.models.chat import ModelError
+from atende_engine.models.hosted.http import MAX_REPLY_BYTES, ReplyTooLarge
+from atende_engine.models.hosted.providers import Endpoint
+from atende_engine.models.hosted.rejection import Rejected
+from atende_engine.url_guard import cause_of
 
 _CAUSES = {
     401: ("model_auth", "refused the API key"),
@@ -17,23 +20,8 @@ _CAUSES = {
     413: ("model_refused", "refused the prompt as too long"),
     429: ("model_rate_limited", "is rate-limited"),
 }
-_CLEARER_STATUS = {
-    b"API_KEY_INVALID": 401,
-    b"Incorrect API key": 401,
-    b"insufficient_quota": 402,
-    b"credit balance is too low": 402,
-    b"context_length_exceeded": 413,
-}
-"""For the causes that a provider reports under a vaguer status."""
-
-
-class Rejected(Exception):
-    """A provider answered with an error."""
-
-    def __init__(self, status: int, body: bytes = b"", retry_after: str = "") -> None:
-        self.status = status
-        self.meaning = next((meaning for mark, meaning in _CLEARER_STATUS.items() if mark in body), status)
-        self.wait_seconds = _seconds(retry_after)
+_IDENTIFIER = re.compile(r"[A-Za-z](?:[A-Za-z_.\[\]-]|(?<=[.\[])\d\d?(?!\d)){0,119}")
+"""Such as `INVALID_ARGUMENT` or `messages[0].content`. A digit is only an index, so no phone or key fits."""
 
 
 class Transient(ModelError):
@@ -42,32 +30,45 @@ class Transient(ModelError):
     wait_seconds: float | None = None
 
 
-def explain(error: BaseException, model: str) -> ModelError:
+def explain(error: BaseException, endpoint: Endpoint, asked: str) -> ModelError:
     """An SDK wraps what the HTTP client raises, so the cause is looked for down the chain."""
     if isinstance(error, Rejected):
-        return _explain_rejection(error, model)
-    if isinstance(error, httpx2.TransportError):
-        return Transient(f"{model} could not be reached ({type(error).__name__})")
-    if error.__cause__:
-        return explain(error.__cause__, model)
-    return ModelError(f"{model} sent a reply that is not in its API's format", code="model_bad_reply")
+        fault, said = _explain_rejection(error, endpoint, asked), error.body
+    elif isinstance(error, httpx2.TransportError):
+        fault, said = Transient(f"{endpoint.name} {cause_of(error)}"), str(error)
+    elif isinstance(error, ReplyTooLarge):
+        return ModelError(f"{endpoint.name} sent more than {MAX_REPLY_BYTES:,} bytes", code="model_bad_reply")
+    elif error.__cause__:
+        return explain(error.__cause__, endpoint, asked)
+    else:
+        return ModelError(f"{endpoint.name} sent a reply that is not in its API's format", code="model_bad_reply")
+    fault.provider_said = masked(said, endpoint)
+    return fault
 
 
-def _explain_rejection(error: Rejected, model: str) -> ModelError:
+def masked(text: str, endpoint: Endpoint) -> str:
+    """Without the key, whether it stands there as it is or as JSON writes it."""
+    if not (key := endpoint.api_key):
+        return text
+    escaped = json.dumps(key)[1:-1]
+    for form in (escaped.replace("/", "\\/"), escaped, key):
+        text = text.replace(form, "***")
+    return text
+
+
+def _explain_rejection(error: Rejected, endpoint: Endpoint, asked: str) -> ModelError:
     refused = 400 <= error.meaning < 500
     otherwise = ("model_refused", "refused the request") if refused else ("model_unavailable", "is unavailable")
     code, cause = _CAUSES.get(error.meaning, otherwise)
-    message = f"{model} {cause} (HTTP {error.status})"
-    if error.meaning not in (408, 429) and error.meaning < 500:
+    if error.is_daily_quota:
+        cause = "has spent its daily quota for this API key"
+    facts = [f"HTTP {error.status}"]
+    for label, word in (("code", error.code), ("field", error.field)):
+        if _IDENTIFIER.fullmatch(word) and masked(word, endpoint) == word and word.lower() not in asked.lower():
+            facts.append(f"{label} {word}")
+    message = f"{endpoint.name} {cause} ({', '.join(facts)})"
+    if error.is_daily_quota or (error.meaning not in (408, 429) and error.meaning < 500):
         return ModelError(message, code=code, is_lasting=True)
     transient = Transient(message, code=code)
     transient.wait_seconds = error.wait_seconds
     return transient
-
-
-def _seconds(retry_after: str) -> float | None:
-    with suppress(ValueError):
-        return max(0.0, float(retry_after))
-    with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    return None

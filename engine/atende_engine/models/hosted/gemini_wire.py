@@ -7,38 +7,55 @@ from google.genai.client import DebugConfig
 from atende_engine.models.chat import Prompt
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.wire import SDK_KEY, Finish, Reply, Tokens
+from atende_engine.models.profile import ModelProfile
 
 _FINISHES: dict[types.FinishReason | None, Finish] = {
     None: "done",
     types.FinishReason.STOP: "done",
     types.FinishReason.MAX_TOKENS: "cut_off",
+    types.FinishReason.MALFORMED_RESPONSE: "malformed",
+    types.FinishReason.MALFORMED_FUNCTION_CALL: "malformed",
+    types.FinishReason.UNEXPECTED_TOOL_CALL: "malformed",
+    types.FinishReason.OTHER: "malformed",
 }
 
 
 class GeminiWire:
-    def __init__(self, endpoint: Endpoint, http: httpx2.AsyncClient) -> None:
+    def __init__(self, endpoint: Endpoint, profile: ModelProfile, http: httpx2.AsyncClient) -> None:
+        self._profile = profile
         self._endpoint = endpoint
         self._client = Client(
             vertexai=False,
             api_key=SDK_KEY,
             debug_config=DebugConfig(client_mode=None),
-            http_options=types.HttpOptions(base_url=endpoint.url, api_version="v1", httpx_async_client=http),
+            http_options=types.HttpOptions(base_url=endpoint.url, api_version="v1beta", httpx_async_client=http),
         )
         self._models = self._client.aio.models
 
     async def send(self, prompt: Prompt) -> Reply:
-        response = await self._models.generate_content(
-            model=self._endpoint.model,
-            contents=prompt.user,
-            config=types.GenerateContentConfig(
-                system_instruction=prompt.system,
-                response_mime_type="application/json",
-                response_json_schema=prompt.schema,
-                max_output_tokens=prompt.max_tokens + self._endpoint.provider.reasoning_room,
-                automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-            ),
-        )
+        config = types.GenerateContentConfig(response_mime_type="application/json", response_json_schema=prompt.schema)
+        response = await self._generate(prompt, config)
         return Reply(text=response.text or "", finish=_finish(response), tokens=_tokens(response.usage_metadata))
+
+    async def search(self, prompt: Prompt) -> tuple[types.GroundingMetadata, Tokens | None]:
+        """One attempt at an answer from Google Search."""
+        config = types.GenerateContentConfig(tools=[types.Tool(google_search=types.GoogleSearch())])
+        response = await self._generate(prompt, config)
+        found = response.candidates[0].grounding_metadata if response.candidates else None
+        grounding = found or types.GroundingMetadata()
+        if tokens := _tokens(response.usage_metadata):
+            queries = len(set(grounding.web_search_queries or ()) - {""})
+            # Before Gemini 3, a request is billed once, however many searches it makes.
+            tokens.searches = min(queries, 1) if "gemini-2" in self._endpoint.model else queries
+        return grounding, tokens
+
+    async def _generate(self, prompt: Prompt, config: types.GenerateContentConfig) -> types.GenerateContentResponse:
+        config.system_instruction = prompt.system
+        config.max_output_tokens = prompt.max_tokens + self._profile.reasoning_tokens
+        config.automatic_function_calling = types.AutomaticFunctionCallingConfig(disable=True)
+        if effort := self._profile.effort:
+            config.thinking_config = types.ThinkingConfig(thinking_level=types.ThinkingLevel(effort.upper()))
+        return await self._models.generate_content(model=self._endpoint.model, contents=prompt.user, config=config)
 
 
 def _finish(response: types.GenerateContentResponse) -> Finish:

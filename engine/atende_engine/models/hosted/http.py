@@ -1,13 +1,21 @@
 """The HTTP client under every SDK, which settles what leaves this machine and what counts as an error."""
 
+from contextlib import aclosing
+from typing import Any
+
 import httpx2
 
-from atende_engine.models.hosted.faults import Rejected
 from atende_engine.models.hosted.providers import Endpoint
+from atende_engine.models.hosted.rejection import Rejected
 
+MAX_REPLY_BYTES = 2**20
 _CONNECT_SECONDS = 10
 _HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent", "anthropic-version"}
 """The SDKs add others from the environment, such as an organisation's id, which are not for every endpoint to see."""
+
+
+class ReplyTooLarge(Exception):
+    pass
 
 
 def http_client(endpoint: Endpoint, transport: httpx2.AsyncBaseTransport | None) -> httpx2.AsyncClient:
@@ -20,14 +28,29 @@ def http_client(endpoint: Endpoint, transport: httpx2.AsyncBaseTransport | None)
         # The rest is bounded by the timeout of the whole call.
         request.extensions["timeout"] = httpx2.Timeout(None, connect=_CONNECT_SECONDS).as_dict()
 
-    return httpx2.AsyncClient(
+    return _Client(
         transport=transport,
         limits=httpx2.Limits(max_connections=1000, max_keepalive_connections=100),
-        event_hooks={"request": [prepare], "response": [_reject_errors]},
+        event_hooks={"request": [prepare]},
     )
 
 
-async def _reject_errors(response: httpx2.Response) -> None:
-    """A redirect is an error too: following it would take the key elsewhere."""
-    if not response.is_success:
-        raise Rejected(response.status_code, await response.aread(), response.headers.get("retry-after", ""))
+class _Client(httpx2.AsyncClient):
+    """Not a transport, since a client that is given one ignores the proxy variables."""
+
+    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
+        """A redirect is an error too: following it would take the key elsewhere."""
+        content = bytearray()
+        async with (
+            aclosing(await super().send(request, stream=True, follow_redirects=False)) as response,
+            aclosing(response.aiter_bytes()) as chunks,
+        ):
+            async for chunk in chunks:
+                content += chunk
+                if len(content) > MAX_REPLY_BYTES:
+                    raise ReplyTooLarge
+        if not response.is_success:
+            body = content.decode(errors="replace")
+            raise Rejected(response.status_code, body, response.headers.get("retry-after", ""))
+        headers = {"content-type": response.headers.get("content-type", "application/json")}
+        return httpx2.Response(response.status_code, headers=headers, content=bytes(content), request=request)

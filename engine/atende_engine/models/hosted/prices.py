@@ -1,17 +1,22 @@
 """What a call cost."""
 
+from collections.abc import Sequence
+
 from atende_engine.models.chat import Usage
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.wire import Tokens
 
 
-def priced(tokens: Tokens, endpoint: Endpoint) -> Usage:
+def priced(attempts: Sequence[Tokens], endpoint: Endpoint) -> Usage:
     """Call it in a thread: the first call loads the price list."""
-    cost = _list_price(tokens, endpoint) if tokens.billed_usd is None else tokens.billed_usd
-    return Usage(tokens.input, tokens.output, cost)
+    costs = [_list_price(each, endpoint) if each.billed_usd is None else each.billed_usd for each in attempts]
+    cost = None if None in costs else sum(filter(None, costs))
+    return Usage(sum(each.input for each in attempts), sum(each.output for each in attempts), cost)
 
 
 def _list_price(tokens: Tokens, endpoint: Endpoint) -> float | None:
+    if endpoint.is_self_hosted:
+        return None
     import genai_prices
 
     try:
@@ -20,6 +25,7 @@ def _list_price(tokens: Tokens, endpoint: Endpoint) -> float | None:
             output_tokens=tokens.output,
             cache_read_tokens=tokens.cache_read,
             cache_write_tokens=tokens.cache_write,
+            web_searches=tokens.searches,
         )
         price = genai_prices.calc_price(usage, endpoint.model, provider_id=endpoint.provider.price_list)
     except (LookupError, ValueError, ArithmeticError):

@@ -1,7 +1,10 @@
 """The hosted providers, with what sets each apart."""
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
+
+from atende_engine.models.profile import Effort
 
 
 @dataclass(frozen=True)
@@ -12,15 +15,20 @@ class Provider:
     key_variable: str
     price_list: str
     """Its id in genai-prices."""
+    model_names: str
+    """A pattern that the names of its own models have, unlike those that people run themselves."""
     key_header: tuple[str, str] = ("authorization", "Bearer {}")
     key_check_path: str = "/models"
     """A free GET that needs the key. OpenRouter lists its models to anybody."""
-    reasoning_room: int = 4096
-    """Reasoning shares the output limit, and a model that spends it all writes nothing."""
+    efforts: tuple[Effort, ...] = get_args(Effort)
+    """What its API takes. A model may take fewer."""
     limit_field: str = "max_tokens"
     takes_schema: bool = True
     schema_in_prompt: bool = False
     counts_reasoning_apart: bool = False
+
+    def sells(self, model: str) -> bool:
+        return bool(re.search(self.model_names, model))
 
 
 PROVIDERS = {
@@ -32,9 +40,10 @@ PROVIDERS = {
             "https://generativelanguage.googleapis.com",
             "GEMINI_API_KEY",
             "google",
+            "gemini-",
             key_header=("x-goog-api-key", "{}"),
-            key_check_path="/v1/models",
-            reasoning_room=16384,
+            key_check_path="/v1beta/models",
+            efforts=("default", "minimal", "low", "medium", "high", "xhigh"),
         ),
         Provider(
             "anthropic",
@@ -42,7 +51,9 @@ PROVIDERS = {
             "https://api.anthropic.com",
             "ANTHROPIC_API_KEY",
             "anthropic",
+            "claude-",
             key_header=("x-api-key", "{}"),
+            efforts=("default", "low", "medium", "high", "xhigh", "max"),
             key_check_path="/v1/models",
         ),
         Provider(
@@ -51,7 +62,7 @@ PROVIDERS = {
             "https://api.openai.com/v1",
             "OPENAI_API_KEY",
             "openai",
-            reasoning_room=8192,
+            r"gpt-\d|^o\d",
             limit_field="max_completion_tokens",
         ),
         Provider(
@@ -60,6 +71,7 @@ PROVIDERS = {
             "https://openrouter.ai/api/v1",
             "OPENROUTER_API_KEY",
             "openrouter",
+            "/",
             key_check_path="/key",
             schema_in_prompt=True,
         ),
@@ -69,10 +81,11 @@ PROVIDERS = {
             "https://api.deepseek.com",
             "DEEPSEEK_API_KEY",
             "deepseek",
+            "^deepseek-(chat|reasoner|flash|v4)",
             takes_schema=False,
             schema_in_prompt=True,
         ),
-        Provider("xai", "openai", "https://api.x.ai/v1", "XAI_API_KEY", "x-ai", counts_reasoning_apart=True),
+        Provider("xai", "openai", "https://api.x.ai/v1", "XAI_API_KEY", "x-ai", "grok-", counts_reasoning_apart=True),
     )
 }
 
@@ -85,6 +98,17 @@ class Endpoint:
     model: str
     api_key: str | None = field(repr=False)
     base_url: str | None = field(default=None, repr=False)
+    effort: Effort | None = None
+    """As somebody set it. The model's profile has the one that is sent."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider.name}:{self.model}"
+
+    @property
+    def is_self_hosted(self) -> bool:
+        """Whether it only speaks the provider's API, as Ollama does. A gateway has a key and the same models."""
+        return bool(self.base_url) and not (self.api_key and self.provider.sells(self.model))
 
     @property
     def url(self) -> str:

@@ -9,7 +9,7 @@ from atende_engine.models.chat import Prompt
 SDK_KEY = "set-by-the-http-client"
 """An SDK that is given no key looks for one in the environment. The real key is added as the request leaves."""
 
-Finish = Literal["done", "cut_off", "refused"]
+Finish = Literal["done", "cut_off", "refused", "malformed"]
 
 
 class Tokens(BaseModel):
@@ -19,6 +19,7 @@ class Tokens(BaseModel):
     """Includes reasoning."""
     cache_read: NonNegativeInt = 0
     cache_write: NonNegativeInt = 0
+    searches: NonNegativeInt = 0
     billed_usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """The cost, when the provider reports it."""
 

@@ -5,7 +5,8 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from atende_engine.models.choice import HostedProvider, ModelName
+from atende_engine.models.choice import HostedProvider, ModelName, checked_effort
+from atende_engine.models.profile import Effort
 from atende_engine.shapes import Json, Name
 from atende_engine.tenancy.credentials import NewCredential
 from atende_server.cli.apply.entry import Entry
@@ -41,11 +42,13 @@ class ModelEntry(BaseModel):
     provider: Literal[HostedProvider, "local"]
     model: ModelName | None = None
     credential: Name | None = None
+    effort: Effort | None = None
 
     @model_validator(mode="after")
     def _fits_its_provider(self) -> Self:
         if {self.model is None, self.credential is None} != {self.provider == "local"}:
             raise ValueError("provider local takes neither model nor credential, and any other needs both")
+        checked_effort(self.provider, self.effort)
         return self
 
     def references(self, key: str) -> Iterator[tuple[Place, type[Entry], str]]:
@@ -55,9 +58,9 @@ class ModelEntry(BaseModel):
     def choice(self, api: Api) -> Json:
         """As the API takes it."""
         if not self.credential:
-            return {"provider": self.provider}
+            return {"provider": self.provider, "effort": self.effort}
         credential_id = References(api, CredentialEntry).id_of(self.credential)
-        return {"provider": self.provider, "model": self.model, "credential_id": credential_id}
+        return {"provider": self.provider, "model": self.model, "credential_id": credential_id, "effort": self.effort}
 
     @staticmethod
     def written(choice: Json | None, api: Api) -> Json | None:
@@ -66,4 +69,4 @@ class ModelEntry(BaseModel):
             return None
         id = choice.get("credential_id")
         credential = id and References(api, CredentialEntry).name_of(id)
-        return {"provider": choice["provider"], "model": choice.get("model"), "credential": credential}
+        return {field: choice.get(field) for field in ModelEntry.model_fields} | {"credential": credential}
