@@ -33,6 +33,7 @@ services:
       # Passed on if set.
       ATENDE_MODEL:
       ATENDE_MODEL_BASE_URL:
+      ATENDE_MODEL_EFFORT:
       ATENDE_SMTP_URL:
       ATENDE_MAIL_FROM:
       ANTHROPIC_API_KEY:

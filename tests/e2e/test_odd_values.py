@@ -7,7 +7,7 @@ import random
 import pytest
 from mcp.server.mcpserver import MCPServer
 
-from atende_engine.tools.surrogates import mended
+from atende_engine.surrogates import mended
 from atende_engine.turns.lengths import well_formed
 from tests.e2e.harness import saying
 from tests.e2e.test_turns import Shop

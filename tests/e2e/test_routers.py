@@ -387,7 +387,7 @@ def test_apply_edits_an_active_router_in_place(shop, provider, routing_server, t
         router = {
             "name": "Recepção",
             "channel": "Site",
-            "classifier": {"provider": "openai", "model": "m", "credential": "Nossa"},
+            "classifier": {"provider": "openai", "model": "m", "credential": "Nossa", "effort": "high"},
             "members": [{"agent": name, "intent_name": name, "intent_description": name} for name in names],
             "active": True,
         }
@@ -408,6 +408,7 @@ def test_apply_edits_an_active_router_in_place(shop, provider, routing_server, t
     assert 'update router "Recepção"' in apply(["Bia", "Caio"], sticky=False, min_confidence=0)
     [after] = shop.get("routers")["data"]
     config = after["config"]
+    assert config["classifier"]["effort"] == "high"
     assert (after["id"], after["channel_owner"]["id"]) == (before["id"], before["id"])
     assert (config["sticky"], config["min_confidence"], config["fallback_agent_id"]) == (False, 0, None)
     assert [shop.get(f"agents/{member['agent_id']}")["active"] for member in config["members"]] == [True, True]

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from atende_engine.errors import Invalid
 from atende_engine.models.chat import ChatModel, ModelError, Prompt
 from atende_engine.shapes import Json
+from atende_engine.surrogates import mended
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
@@ -45,7 +46,7 @@ def schema_of(reply: type[BaseModel]) -> Json:
 def read_reply(text: str, reply: type[R]) -> R:
     """Parse a reply, or raise `Invalid`. A provider with no strict mode may put prose or a code fence around it."""
     try:
-        return reply.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+        return reply.model_validate_json(mended(text[text.find("{") : text.rfind("}") + 1]))
     except ValidationError as error:
         raise Invalid.from_validation(error) from None
 

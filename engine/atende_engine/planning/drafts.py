@@ -13,12 +13,13 @@ from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ChatModel, ModelError, Prompt
 from atende_engine.planning.plans import MAX_STEPS, PlannedStep
 from atende_engine.shapes import Json
+from atende_engine.surrogates import mended
 
 T = TypeVar("T")
 
 
 def _from_text(params: object) -> object:
-    return from_json(params or "{}", allow_inf_nan=False) if isinstance(params, str) else params
+    return from_json(mended(params or "{}"), allow_inf_nan=False) if isinstance(params, str) else params
 
 
 class _DraftStep(PlannedStep):

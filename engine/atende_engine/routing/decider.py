@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from atende_engine.conversations.conversations import Message
 from atende_engine.models.chat import ModelError, Usage
+from atende_engine.models.hosted.retries import retries_until
 from atende_engine.routing.agents import Agents
 from atende_engine.routing.decision import Outcome, Standing, Verdict, route
 from atende_engine.routing.local.classifiers import LocalClassifiers
@@ -80,14 +81,15 @@ class Decider:
         if config.classifier.provider == "local":
             return await self.ask_local(config, text, seconds), "local", _FREE
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds) as limit:
                 if config.local_first:
                     # Half the time, so that a classifier still in training leaves the model the rest.
                     local = await self.ask_local(config, text, seconds / 2)
                     if (local.confidence or 0) >= config.sure_confidence:
                         return local, "local", _FREE
                 model = self._models.get(await self._customers.get(router.customer_id), config.classifier)
-                verdict, usage = await ask_model(model, router, text, earlier)
+                with retries_until(limit.when() or 0):
+                    verdict, usage = await ask_model(model, router, text, earlier)
         except TimeoutError:
             return _TIMED_OUT, "model", None
         return verdict, "model", usage

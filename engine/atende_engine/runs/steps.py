@@ -14,6 +14,7 @@ from atende_engine.actions.action import Action, Effect, EffectUnknown, Pause
 from atende_engine.actions.context import RunContext
 from atende_engine.actions.task import Step
 from atende_engine.errors import AtendeError, Invalid, Unavailable
+from atende_engine.models.hosted.retries import retries_until
 from atende_engine.planning.references import referred_steps, resolve
 from atende_engine.runs.confirmation import Confirmation, NeedsConfirmation, PreparedEffect
 from atende_engine.runs.effects import already_done, needs_a_yes
@@ -71,7 +72,8 @@ class Performer:
         deadline = asyncio.timeout_at(self.deadline)
         try:
             async with deadline:
-                return await work
+                with retries_until(self.deadline):
+                    return await work
         except (AtendeError, Pause):
             raise
         except Exception as error:

@@ -16,7 +16,7 @@ from atende_engine.language import Language, say
 from atende_engine.records.display import as_words, one_line, quoted
 from atende_engine.records.schemas import Schema, without_refs
 from atende_engine.shapes import Json, depth
-from atende_engine.tools.surrogates import mended
+from atende_engine.surrogates import mended
 
 MAX_DEPTH = 20
 """Of a schema or a result. Either is nested further in a reply, which protobuf must still be able to read."""

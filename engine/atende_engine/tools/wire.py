@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 import httpx2
 
-from atende_engine.tools.surrogates import mended
+from atende_engine.surrogates import mended
 from atende_engine.url_guard import UrlGuard
 
 GOODBYE_SECONDS = 1

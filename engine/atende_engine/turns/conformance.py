@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails, from_json
 
 from atende_engine.errors import Invalid, did_you_mean, field_path
 from atende_engine.shapes import Json, depth
+from atende_engine.surrogates import mended
 from atende_engine.turns.contract import FROM_THE_WIRE, TurnReply, broken_rules
 
 MAX_REPLY_DEPTH = 20
@@ -27,7 +28,7 @@ class Malformed(Invalid):
 def read_reply(body: bytes | str, turn_id: str | None = None) -> TurnReply:
     """Raises `Malformed`. A reply that names its turn must name `turn_id`, if that is given."""
     try:
-        fields = from_json(body, allow_inf_nan=False)
+        fields = from_json(mended(body), allow_inf_nan=False)
     except ValueError:
         raise Malformed("the body is not JSON") from None
     if not isinstance(fields, dict):

@@ -18,8 +18,9 @@ class _Program(typer.Typer):
             raise SystemExit(1) from None
 
 
-_models = typer.Typer(help="The embedded models.", no_args_is_help=True)
+_models = typer.Typer(help="Check or download the models.", no_args_is_help=True)
 _models.command()(commands.pull)
+_models.command()(commands.check)
 
 app = _Program(
     help="Conversational agents, self-hosted. Client commands find their server by ATENDE_URL and ATENDE_TOKEN.",

@@ -135,6 +135,14 @@ def demo(
     run_demo(Settings(data_dir=data_dir, database_url=None), Terminal(), port=port, once=once)
 
 
+def check() -> None:
+    """Make one real call with the configured model, and print what the provider said."""
+    from atende_engine.settings import Settings
+    from atende_server.cli.models import check_model
+
+    check_model(Settings())
+
+
 def pull() -> None:
     """Download the embedded models now, not at their first use."""
     from atende_engine.settings import Settings

@@ -91,7 +91,7 @@ async def test_a_retry_after_a_lost_reply_keeps_its_input_id_and_repeats_nothing
 
 
 async def test_a_failed_turn_says_why_and_its_retry_goes_on_with_the_same_run(visit, shop, provider):
-    provider.respond = lambda _: Raw(503, {"error": {"message": "no"}})
+    provider.respond = lambda _: Raw(503, {"error": {"message": "no"}}, {"Retry-After": "0"})
     page = await visit(shop.token)
     await send(page, "oi")
     await expect(page.locator(".reply")).to_contain_text("model_unavailable")

@@ -85,7 +85,8 @@ async def test_the_model_sees_the_last_messages_and_routing_costs_no_query(decid
     local.append(("a", 0))
     await decide()
     earlier = [
-        Message(id="", role="agent", text=str(n), is_foreign=False, run_id=None, created_at="") for n in range(8)
+        Message(id="", role="agent", text=str(n), is_foreign=False, run_id=None, created_at="", author="agent")
+        for n in range(8)
     ]
 
     with monkeypatch.context() as patch:

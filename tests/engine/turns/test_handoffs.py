@@ -163,3 +163,11 @@ async def test_only_a_takeover_during_routing_keeps_the_run_from_starting(front,
     await front.hear("oi", HELLO)
 
     assert (len(await front.runs()), await front.history()) == (len(said), ["oi", *said])
+
+
+@pytest.mark.parametrize("is_external", [True, False])
+async def test_half_an_emoji_from_an_agent_or_its_model_does_not_lose_the_reply(front, site, is_external):
+    await front.open(**{"external": {"url": site.url}} if is_external else {})
+    site.script(outside(outputs=[{"type": "text", "text": "Oi \ud83d"}]))
+
+    assert await front.hear("oi", small_talk("Oi \ud83d")) == "Oi \ufffd"

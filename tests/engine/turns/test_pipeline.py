@@ -6,7 +6,7 @@ from atende_engine.errors import NotFound, Unavailable
 from atende_engine.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.tenancy.credentials import NewCredential
-from tests.standins.providers import ProviderStandIn
+from tests.standins.providers import ProviderStandIn, gemini_quota
 from tests.standins.replies import answer, plan, question_plan, small_talk
 
 HELLO = small_talk("Olá!")
@@ -226,6 +226,22 @@ async def test_an_agent_has_its_own_instructions_and_only_its_own_actions(front)
     assert "Fale como um pirata." in prompt.system + prompt.user
     assert ("Give a value back" in prompt.system, "Take a note" in prompt.system) == (True, False)
     assert front.effects == []
+
+
+@pytest.mark.parametrize(
+    ("quota", "status", "signals"), [("PerMinute", "failed", []), ("PerDay", "completed", ["handoff_requested"])]
+)
+async def test_a_quota_that_outlasts_the_turn_is_not_waited_for(front, quota, status, signals):
+    with ProviderStandIn() as provider:
+        credential = NewCredential(id="k", provider="google", api_key="the-key", base_url=provider.url)
+        await front.engine.credentials.create(front.customer.id, credential)
+        await front.open(model={"provider": "google", "model": "gemini-4-hydrogen", "credential_id": "k"})
+        provider.script(gemini_quota("37s", quota))
+
+        reply = await front.say("oi")
+
+    assert (reply["status"], [signal["type"] for signal in reply.get("signals", [])]) == (status, signals)
+    assert "model_rate_limited" in str(reply)
 
 
 async def test_an_agent_with_a_model_of_its_own_uses_it(front):

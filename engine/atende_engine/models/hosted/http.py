@@ -7,6 +7,7 @@ import httpx2
 
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
+from atende_engine.surrogates import mended
 
 MAX_REPLY_BYTES = 2**20
 _CONNECT_SECONDS = 10
@@ -53,4 +54,4 @@ class _Client(httpx2.AsyncClient):
             body = content.decode(errors="replace")
             raise Rejected(response.status_code, body, response.headers.get("retry-after", ""))
         headers = {"content-type": response.headers.get("content-type", "application/json")}
-        return httpx2.Response(response.status_code, headers=headers, content=bytes(content), request=request)
+        return httpx2.Response(response.status_code, headers=headers, content=mended(bytes(content)), request=request)
