@@ -1,6 +1,7 @@
 """Cuts a text into chunks, which a model reads, and a chunk into windows, which are embedded."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 
 from semantic_text_splitter import TextSplitter
@@ -12,12 +13,15 @@ WINDOW_CHARACTERS = 250
 CONTEXT_CHARACTERS = 300
 
 _FENCE_OR_HEADING = re.compile(r"^(?:(?P<fence>```|~~~)|(?P<level>#{1,6})[ \t](?P<heading>.{1,200})$)", re.MULTILINE)
-_TABLE_HEADER = re.compile(r"^(\|.{1,300}\n)\|[-:| ]+$", re.MULTILINE)
+# The names are the row above the dashes, and the table's title if a short line comes just before.
+_TABLE = re.compile(
+    r"^(?P<names>(?:[^|\n]{1,150}\n)?(?=.*\|).{1,2000}\n)(?=.*\|)[:| ]*-[-:| ]*$(?:\n(?=.*\|).+)*", re.MULTILINE
+)
 # The splitter holds the GIL, and is quadratic on text without breaks, so it gets a few pages at a time.
 _PAGES = re.compile(
     r".{1,16000}\Z|.{8000,16000}\n\n|.{8000,16000}\n|.{8000,16000}\.\s|.{8000,16000}\s|.{16000}", re.DOTALL
 )
-_WRAPPED_LINE = re.compile(r"(?<=[\w,])\n(?=[a-zà-ÿ])")
+_WRAPPED_LINE = re.compile(r"(?<=[\w,])\n(?=[a-zà-ÿ][^|\n]*$)", re.MULTILINE)
 
 
 def chunks(text: str) -> Iterator[str]:
@@ -26,17 +30,22 @@ def chunks(text: str) -> Iterator[str]:
     for headings, body in _sections(tidy):
         context = " > ".join(headings)[-CONTEXT_CHARACTERS:]
         splitter = TextSplitter(CHUNK_CHARACTERS - len(context), overlap=CHUNK_OVERLAP)
-        header = ""
-        # A line break in the middle of a sentence, as a PDF has, is no place to cut.
-        pages = (_WRAPPED_LINE.sub(" ", part) for part in _PAGES.findall(body))
-        for piece in [piece for part in pages for piece in splitter.chunks(part)] or [""]:
-            in_table = piece.startswith("|") and not _TABLE_HEADER.match(piece)
-            yield f"{context}\n{header if in_table else ''}{piece}".strip()
-            header = [header, *_TABLE_HEADER.findall(piece)][-1]
+        tables = list(_TABLE.finditer(body))
+        for start, piece in list(_pieces(body, splitter)) or [(0, "")]:
+            before = bisect(tables, start, key=lambda table: table.end("names"))
+            is_inside = before and start < tables[before - 1].end()
+            yield f"{context}\n{tables[before - 1]['names'] if is_inside else ''}{piece}".strip()
 
 
 def windows(chunk: str) -> list[str]:
     return TextSplitter(WINDOW_CHARACTERS).chunks(chunk)
+
+
+def _pieces(body: str, splitter: TextSplitter) -> Iterator[tuple[int, str]]:
+    for page in _PAGES.finditer(body):
+        # A line break in the middle of a sentence, as a PDF has, is no place to cut.
+        for start, piece in splitter.chunk_indices(_WRAPPED_LINE.sub(" ", page[0])):
+            yield page.start() + start, piece
 
 
 def _sections(text: str) -> Iterator[tuple[list[str], str]]:

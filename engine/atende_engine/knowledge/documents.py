@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from atende_engine.clock import Clock
 from atende_engine.errors import Conflict
-from atende_engine.knowledge.files import FileReader
-from atende_engine.knowledge.formats import within_limit
+from atende_engine.knowledge.files import FileReader, reader_version
+from atende_engine.knowledge.formats.reading import Reading, within_limit
 from atende_engine.knowledge.indexing import Indexer, StoredChunk
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.embedder import Embedder
@@ -48,12 +48,18 @@ class Document(DocumentFields, Resource):
     """The SHA-256, in hex, of the file or of the text in UTF-8."""
     indexing: bool = False
     """Whether it is found only by its words so far."""
+    warnings: list[str] = Field(default_factory=list)
+    """What was left out of the file, and where."""
+    reader_version: int = 0
+    outdated: bool = False
+    """Whether its file would be read differently now."""
     text: str | None = None
     """Given only when one document is asked for."""
 
 
 class _Content(NamedTuple):
     text: str
+    warnings: list[str]
     chunks: list[StoredChunk]
 
 
@@ -86,12 +92,12 @@ class Documents:
                 *(id, int(document.revision)),
             ):
                 document.text = texts[0]["text"]
-                await self._mark_indexing(document)
+                await self._mark_state(document)
                 return document
 
     async def page(self, customer_id: str, paging: Paging) -> Page[Document]:
         page = await self._table.page(customer_id, paging)
-        await self._mark_indexing(*page.data)
+        await self._mark_state(*page.data)
         return page
 
     async def replace(self, customer_id: str, id: str, change: DocumentChange) -> Document:
@@ -110,18 +116,22 @@ class Documents:
 
     async def _content(self, current: Document | None, new: NewDocument, checksum: str) -> _Content | None:
         """None if what is stored still holds."""
-        if current and (current.title, current.filename, current.checksum) == (new.title, new.filename, checksum):
+        stored = current and not _is_outdated(current) and (current.title, current.filename, current.checksum)
+        if stored == (new.title, new.filename, checksum):
             return None
-        text = new.text or await self._files.text(new.filename or "", new.content or b"")
+        text, warnings = (
+            Reading(new.text, []) if new.text else await self._files.read(new.filename or "", new.content or b"")
+        )
         within_limit(len(text))
-        return _Content(text, await self._indexer.prepare(new.title, text))
+        return _Content(text, warnings, await self._indexer.prepare(new.title, text))
 
     async def _save(
         self, customer_id: str, current: Document | None, new: NewDocument, checksum: str, content: _Content | None
     ) -> Document:
         fields = {**new.model_dump(include=set(DocumentFields.model_fields)), "checksum": checksum}
         if content:
-            fields["characters"] = len(content.text)
+            fields["characters"], fields["warnings"] = len(content.text), content.warnings
+            fields["reader_version"] = reader_version(new.filename)
         document = self._table.revised(current, **fields) if current else self._table.new(customer_id, fields)
         statements = [self._table.update(document) if current else self._table.insert(document)]
         if content:
@@ -131,13 +141,18 @@ class Documents:
                 *self._indexer.store(customer_id, document.id, content.chunks),
             ]
         await self._db.commit(*statements, self._index.changed(customer_id))
-        await self._mark_indexing(document)
+        await self._mark_state(document)
         return document
 
-    async def _mark_indexing(self, *documents: Document) -> None:
+    async def _mark_state(self, *documents: Document) -> None:
         unfinished = await self._indexer.unfinished([document.id for document in documents])
         for document in documents:
             document.indexing = document.id in unfinished
+            document.outdated = _is_outdated(document)
+
+
+def _is_outdated(document: Document) -> bool:
+    return document.reader_version < reader_version(document.filename)
 
 
 def _checksum(new: NewDocument) -> str:

@@ -37,6 +37,8 @@ class Document(_message.Message):
     INDEXING_FIELD_NUMBER: _builtins.int
     CHECKSUM_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The document's id."""
     customer_id: _builtins.str
@@ -63,6 +65,12 @@ class Document(_message.Message):
     """The SHA-256, in hex, of the file or of the text in UTF-8."""
     text: _builtins.str
     """Its text; only when one document is read."""
+    outdated: _builtins.bool
+    """Whether its file would be read differently now. Sending the file again brings it up to date."""
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was left out of the file, and where."""
+
     def __init__(
         self,
         *,
@@ -79,10 +87,12 @@ class Document(_message.Message):
         indexing: _builtins.bool = ...,
         checksum: _builtins.str = ...,
         text: _builtins.str | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
+        outdated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_filename", b"_filename", "_text", b"_text", "external_id", b"external_id", "filename", b"filename", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_filename", b"_filename", "_text", b"_text", "characters", b"characters", "checksum", b"checksum", "created_at", b"created_at", "customer_id", b"customer_id", "external_id", b"external_id", "filename", b"filename", "id", b"id", "indexing", b"indexing", "revision", b"revision", "text", b"text", "title", b"title", "updated_at", b"updated_at", "visibility", b"visibility"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_external_id", b"_external_id", "_filename", b"_filename", "_text", b"_text", "characters", b"characters", "checksum", b"checksum", "created_at", b"created_at", "customer_id", b"customer_id", "external_id", b"external_id", "filename", b"filename", "id", b"id", "indexing", b"indexing", "outdated", b"outdated", "revision", b"revision", "text", b"text", "title", b"title", "updated_at", b"updated_at", "visibility", b"visibility", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__external_id: _TypeAlias = _typing.Literal["external_id"]  # noqa: Y015
     _WhichOneofArgType__external_id: _TypeAlias = _typing.Literal["_external_id", b"_external_id"]  # noqa: Y015

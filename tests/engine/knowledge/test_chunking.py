@@ -41,3 +41,11 @@ def test_a_long_text_without_breaks_is_cut_between_words():
 
 def test_invisible_differences_give_the_same_chunks():
     assert list(chunks("#\xa0Preço \r\nDez\xa0reais. \rÀ vista.")) == ["Preço\nDez reais.\nÀ vista."]
+
+
+def test_a_wide_tables_title_and_names_are_in_all_its_parts_and_no_others():
+    names = "Fretes\n| " + " | ".join(f"Coluna de nome comprido {n}" for n in range(15)) + " |\n"
+    rows = "".join(f"| linha {n} | {'palavra ' * (200 if n == 9 else 9)}|\n" for n in range(40))
+    *found, last = chunks(f"{names}| --- | --- |\n{rows}\n{'Depois. ' * 110}")
+    assert all(chunk.startswith(names.strip()) for chunk in found if "palavra" in chunk)
+    assert "Coluna" not in last

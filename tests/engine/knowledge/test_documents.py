@@ -7,7 +7,8 @@ from pydantic import ValidationError
 from atende_engine.errors import Conflict, NotFound, TooLarge
 from atende_engine.knowledge import indexing
 from atende_engine.knowledge.documents import DocumentChange, NewDocument
-from atende_engine.knowledge.formats import MAX_CHARACTERS
+from atende_engine.knowledge.formats import FORMATS, Format
+from atende_engine.knowledge.formats.reading import MAX_CHARACTERS
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customers
 
@@ -91,3 +92,12 @@ async def test_deleting_a_customer_deletes_their_knowledge(add, db, clock, index
     assert await index.search(operator, "cães", 1) == []
     for table in ("documents", "document_texts", "chunks", "knowledge_versions"):
         assert not await db.fetch(f"SELECT * FROM {table}")
+
+
+async def test_a_file_is_outdated_until_it_is_read_by_the_newer_reader(documents, customer, monkeypatch):
+    new = NewDocument(title="A", visibility="public", external_id="a", filename="a.html", content=b"a<p hidden>b")
+    created = await documents.create(customer.id, new)
+    assert (created.outdated, created.warnings) == (False, ['Hidden text was left out: after "a".'])
+    monkeypatch.setitem(FORMATS, ".html", Format("html", 99))
+    assert (await documents.page(customer.id, Paging())).data[0].outdated
+    assert not (await documents.create(customer.id, new)).outdated

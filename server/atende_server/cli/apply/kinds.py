@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from atende_engine.delivery.webhooks import NewWebhook
 from atende_engine.knowledge.files import FileReader
-from atende_engine.knowledge.formats import within_limit
+from atende_engine.knowledge.formats.reading import within_limit
 from atende_engine.queries.query import Query
 from atende_engine.queries.tags import NewSmartTag
 from atende_engine.shapes import Json, NotBlank
@@ -66,15 +66,19 @@ class DocumentEntry(Entry):
             "visibility": stored["visibility"] == self.visibility,
             "filename": (stored.get("filename") or None) == (self.file and self.file.name),
             "content": stored["checksum"] == sha256(self._content()).hexdigest(),
+            "outdated": not stored.get("outdated"),
         }
         return [field for field, is_same in same.items() if not is_same]
 
     def replacement(self, stored: Json) -> Json:
         return self.body()
 
+    def remark(self, saved: Json) -> str | None:
+        return f"Warning: {self.title}: {' '.join(saved['warnings'])}" if saved.get("warnings") else None
+
     def check(self) -> None:
         if self.file:
-            asyncio.run(FileReader().text(self.file.name, self._content()))
+            asyncio.run(FileReader().read(self.file.name, self._content()))
         within_limit(len(self.text or ""))
 
     def _content(self) -> bytes:

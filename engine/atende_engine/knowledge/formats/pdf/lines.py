@@ -1,0 +1,84 @@
+"""Gathers a page's words into lines, and each line into the phrases that wide gaps part."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from atende_engine.knowledge.formats.pdf.page import Word
+from atende_engine.knowledge.formats.typography import lowered, raised
+
+WIDE_GAP = 0.75
+"""In font sizes. A space is about 0.3."""
+
+
+@dataclass(slots=True)
+class Phrase:
+    text: str
+    left: float
+    right: float
+    base: float
+    size: float
+    order: int
+
+
+Line = list[Phrase]
+
+
+def phrases(words: list[Word]) -> list[Line]:
+    lines: list[list[Word]] = []
+    for run in sorted(_runs(words), key=lambda run: run[0].base):
+        first = lines[-1][0] if lines else None
+        if first and run[0].base - first.base < 0.4 * min(first.size, run[0].size):
+            lines[-1] += run
+        else:
+            lines.append(run)
+    return [_line(sorted(line, key=lambda word: word.left)) for line in lines]
+
+
+def _runs(words: list[Word]) -> list[list[Word]]:
+    """Words on one baseline, with those raised or lowered beside them brought onto it."""
+    runs = [list(run) for _, run in groupby(words, key=lambda word: (round(word.base, 1), round(word.size, 1)))]
+    for number, run in enumerate(runs):
+        if len(run) > 3 or len(run[0].text) > 20:
+            continue
+        before = [(runs[number - 1][-1], run[0].left - runs[number - 1][-1].right)] if number else []
+        after = [(other[0], other[0].left - run[-1].right) for other in runs[number + 1 : number + 2]]
+        for beside, gap in before + after:
+            lift = (beside.base - run[0].base) / (beside.size or 1)
+            is_smaller = run[0].size < 0.9 * beside.size
+            is_glued = before and beside is before[0][0] and gap < 0.1 * beside.size and run[0].size <= beside.size
+            if (
+                -0.3 < gap / (beside.size or 1) < 0.5
+                and -0.6 < lift < 0.8
+                and (is_smaller or (is_glued and lift > 0.2))
+            ):
+                for word in run:
+                    is_cents = lift > -0.08 and word.text.isdecimal() and beside.text[-1:].isdigit()
+                    word.text = raised(word.text) if lift > 0.15 or is_cents else word.text
+                    word.text = lowered(word.text) if lift < -0.08 else word.text
+                    word.base, word.size = beside.base, beside.size
+                    word.is_spaced &= abs(gap) > 0.15 * beside.size
+                break
+    return runs
+
+
+def _line(words: list[Word]) -> Line:
+    line: Line = []
+    last = None
+    for word in words:
+        gap = (word.left - last.right) / (min(word.size, last.size) or 1) if last else 0
+        text = f"~~{word.text}~~" if word.is_struck else word.text
+        # A bullet, a clause's number or a currency's sign belongs to what follows, however far.
+        if last is None or (gap > WIDE_GAP and not _is_lead(line[-1].text, len(line) == 1, gap)):
+            line.append(Phrase(text, word.left, word.right, word.base, word.size, word.order))
+        else:
+            space = " " if gap > 0.15 or gap < -0.5 or (word.is_spaced and gap > 0.02) else ""
+            is_one_stroke = word.is_struck and last.is_struck
+            line[-1].text = line[-1].text[:-2] + space + text[2:] if is_one_stroke else line[-1].text + space + text
+            line[-1].right = max(line[-1].right, word.right)
+        last = word
+    return line
+
+
+def _is_lead(text: str, is_first: bool, gap: float) -> bool:
+    is_marker = (len(text) == 1 and not text.isalnum()) or (len(text) < 9 and text[-1:] in ".)" and " " not in text)
+    return text in ("R$", "US$", "$") or (is_first and is_marker and gap < 3)

@@ -1,0 +1,109 @@
+import pytest
+
+from atende_engine.errors import Invalid
+from atende_engine.knowledge.formats.pdf import read
+from tests.engine.knowledge.samples import PICTURE, at, pdf
+
+ROWS = [["Quarto", "Alta", "Baixa"], ["Suíte", "300", "200"], ["Duplo", "", "150"], ["Solteiro", "90", ""]]
+TABLE = (
+    "| Quarto | Alta | Baixa |\n| --- | --- | --- |\n| Suíte | 300 | 200 |\n| Duplo |  | 150 |\n| Solteiro | 90 |  |"
+)
+SENTENCE = "A diária começa às duas da tarde e termina ao meio-dia."
+
+
+def cells(rows):
+    return "".join(at(55 + 100 * x, 700 - 20 * y, text) for y, row in enumerate(rows) for x, text in enumerate(row))
+
+
+def rules(count):
+    return "".join(f"{50 + 100 * x} {695 - 20 * y} 100 20 re S " for y in range(count) for x in range(3))
+
+
+def column(x, lines):
+    return [at(x, 700 - 14 * n, line) for n, line in enumerate(lines)]
+
+
+def text_of(*pages, **options):
+    return read(pdf(*pages, **options)).text
+
+
+@pytest.mark.parametrize("drawn", ["", rules(4)])
+def test_each_value_stays_in_its_column(drawn):
+    assert text_of(at(55, 730, SENTENCE) + cells(ROWS) + drawn) == f"{SENTENCE}\n\n{TABLE}"
+
+
+@pytest.mark.parametrize("rest", [ROWS[2:], ROWS[:1] + ROWS[2:]])
+@pytest.mark.parametrize("is_ruled", [False, True])
+def test_a_table_goes_on_over_a_page_break(rest, is_ruled):
+    pages = [cells(rows) + rules(len(rows) * is_ruled) + at(55, 20, "Pousada") for rows in (ROWS[:2], rest)]
+    assert text_of(*pages) == f"{TABLE}\n\nPousada"
+
+
+def test_a_merged_cell_is_in_each_of_its_rows():
+    grid = rules(1) + "50 655 100 40 re 150 675 100 20 re 250 675 100 20 re 150 655 100 20 re 250 655 100 20 re S "
+    assert text_of(cells([*ROWS[:2], ["", "1", "2"]]) + grid).endswith("| Suíte | 300 | 200 |\n| Suíte | 1 | 2 |")
+
+
+@pytest.mark.parametrize("is_drawn_across", [False, True])
+def test_two_columns_are_read_one_after_the_other(is_drawn_across):
+    left, right = ([f"e segue a linha {n} da {side}" for n in range(6)] for side in ("esquerda", "direita"))
+    parts = column(50, left), column(320, right)
+    drawing = "".join(map("".join, zip(*parts, strict=True) if is_drawn_across else parts))
+    assert [line for line in text_of(drawing).splitlines() if line] == left + right
+
+
+def test_raised_and_struck_text_keep_their_meaning():
+    price = "BT /F1 12 Tf 50 700 Td (R$ 12) Tj /F1 7 Tf 4 Ts (50) Tj 0 Ts ET "
+    old = at(50, 686, "R$ 15 agora") + "50 690 m 82 690 l S 85 684 m 120 684 l S"
+    assert text_of(price + old) == "R$ 12 ⁵⁰\n~~R$ 15~~ agora"
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "word"),
+    [
+        ("cancela-", "mento", "cancelamento"),
+        ("contra-", "to", "contrato"),
+        ("guarda-", "chuva", "guarda-chuva"),
+        ("sexta-", "-feira", "sexta-feira"),
+        ("ana@pou-", "sada.com", "ana@pou-sada.com"),
+        ("KTR-", "12", "KTR-12"),
+        ("ABC-", "XY", "ABC-XY"),
+        ("devolvê-", "lo", "devolvê-lo"),
+    ],
+)
+def test_only_a_hyphen_that_breaks_a_word_goes(above, below, word):
+    assert text_of("".join(column(50, [f"Veja {above}", f"{below} aqui"]))) == f"Veja {word} aqui"
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "1 g " + at(50, 600, "custo"),
+        "3 Tr " + at(50, 600, "custo"),
+        at(700, 600, "custo"),
+        at(50, 600, "custo") + "45 595 60 20 re f",
+    ],
+)
+def test_hidden_text_is_left_out_with_a_warning(hidden):
+    assert read(pdf(at(50, 700, "Mesa") + hidden)) == ("Mesa", ["Hidden text was left out: page 1."])
+
+
+@pytest.mark.parametrize("below", ["45 595 400 20 re f 1 g ", PICTURE + "3 Tr "])
+def test_white_on_black_and_the_text_of_ocr_are_read(below):
+    assert read(pdf(below + at(50, 600, SENTENCE))) == (SENTENCE, [])
+
+
+def test_a_filled_field_is_read_and_a_comment_is_not():
+    drawing = at(0, 5, "Ana")
+    field = "<</Subtype/Widget/F 4/Rect[90 695 190 715]/AP<</N 3 0 R>>>>"
+    comment = "<</Subtype/Text/Rect[300 300 320 320]/Contents(custo)>>"
+    look = f"3 0 obj <</Subtype/Form/BBox[0 0 100 20]/Length {len(drawing)}>> stream\n{drawing}\nendstream endobj"
+    assert text_of(at(50, 700, "Nome:"), entries=f"/Annots[{field}{comment}]", objects=look) == "Nome: Ana"
+
+
+def test_a_scan_is_refused_and_a_scanned_page_is_named():
+    scan, page = PICTURE + at(400, 20, "Feito com um aplicativo"), at(50, 700, SENTENCE)
+    for pages in ([scan], [page, scan, scan]):
+        with pytest.raises(Invalid, match="a scan"):
+            read(pdf(*pages))
+    assert read(pdf(page, scan, page)).warnings == ["Pictures with no text to read were left out: page 2."]
