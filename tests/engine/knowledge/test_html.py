@@ -11,7 +11,8 @@ def text_of(markup):
     ("markup", "text"),
     [
         ("R$ 12<sup>50</sup>, 3 m<sup>2</sup>, CO<sub>2</sub>, 1<sup>o</sup>", "R$ 12 ⁵⁰, 3 m², CO₂, 1º"),
-        ("<style>.c{vertical-align:super}</style>R$ 12<span class=c><b>50</b></span>", "R$ 12 **⁵⁰**"),
+        ("<style>.c{vertical-align:super}</style>R$ 12<span class=c><u>50</u></span>", "R$ 12 ⁵⁰"),
+        ("<style>sup{vertical-align:baseline;top:-.5em}</style>R$&nbsp;12<sup>50</sup>", "R$ 12 ⁵⁰"),
         ("R$ 12<span class=price-cents>50</span> ou R$ 12<sup>,50</sup>", "R$ 12 ⁵⁰ ou R$ 12,50"),
         ("<strike>R$ 9</strike> R$ 8", "~~R$ 9~~ R$ 8"),
         ("<style>p>i{text-decoration:red line-through}</style><p><i>R$ <u>9</u></i>", "*~~R$ 9~~*"),

@@ -52,6 +52,11 @@ def test_two_columns_are_read_one_after_the_other(is_drawn_across):
     assert [line for line in text_of(drawing).splitlines() if line] == left + right
 
 
+def test_justified_lines_are_not_a_table():
+    lines = ["uma linha bem esticada", "uma linha mal esticada"]
+    assert text_of("9 Tw " + "".join(column(50, lines))) == "\n".join(lines)
+
+
 def test_raised_and_struck_text_keep_their_meaning():
     price = "BT /F1 12 Tf 50 700 Td (R$ 12) Tj /F1 7 Tf 4 Ts (50) Tj 0 Ts ET "
     old = at(50, 686, "R$ 15 agora") + "50 690 m 82 690 l S 85 684 m 120 684 l S"

@@ -19,8 +19,6 @@ _DEFAULTS = """
 [class*="sm:flex"], .d-sm-block, .d-md-block, .d-lg-block, .d-sm-flex, .d-md-flex, .d-lg-flex {display: block}
 .invisible {visibility: hidden}
 s, del, strike, .line-through, .text-decoration-line-through {text-decoration: line-through}
-sup {vertical-align: super}
-sub {vertical-align: sub}
 """
 _SHORTHANDS = {
     "text-decoration-line": "text-decoration",
@@ -108,9 +106,9 @@ def _rules(nodes: list[Any]) -> Iterator[Any]:
     for node in nodes:
         if node.type == "qualified-rule":
             yield node
-        elif node.type == "at-rule" and node.content and node.lower_at_keyword in ("media", "layer", "supports"):
-            if is_for_screen(tinycss2.serialize(node.prelude)):
-                yield from _rules(tinycss2.parse_rule_list(node.content))
+        is_group = node.type == "at-rule" and node.lower_at_keyword in ("media", "layer", "supports")
+        if is_group and node.content and is_for_screen(tinycss2.serialize(node.prelude)):
+            yield from _rules(tinycss2.parse_rule_list(node.content))
 
 
 def _declarations(source: Any) -> list[tuple[bool, str, str]]:

@@ -87,7 +87,8 @@ class _Page:
             child.etree_element.tail = self._text(child.etree_element.tail, state)
 
     def _shift(self, element: Any, style: css.Style) -> str | None:
-        align = style.get("vertical-align", "")
+        # Many sites set these two back on the baseline, and move them by their position.
+        align = {"sup": "super", "sub": "sub"}.get(element.tag) or style.get("vertical-align", "")
         if align in ("super", "sub"):
             return align
         # Shops raise the cents in many ways, all on a short run of digits right after the price.

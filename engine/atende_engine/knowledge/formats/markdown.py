@@ -10,8 +10,8 @@ from atende_engine.knowledge.formats.typography import tidy
 from atende_engine.uploads.decoding import decoded
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+) *\n(?=[\w-]+ *[:=])(?:(?:[\w-]+ *[:=]|[ #\[-]).*\n|\n){1,200}?\1 *\n")
-# HTML, an entity, a link's definition (also used for comments), a numbered list, a table or an underlined heading.
-_SHOWN_DIFFERENTLY = re.compile(r"<[!/a-zA-Z]|&#?\w+;|\]:|^[ >]*\d+[.)] |^[-=|:][-=|: ]+$", re.MULTILINE)
+# HTML, an image, an entity, a link's definition (or a comment), a numbered list, a table or an underlined heading.
+_SHOWN_DIFFERENTLY = re.compile(r"<[!/a-zA-Z]|!\[|&#?\w+;|\]:|^[ >]*\d+[.)] |^[-=|:][-=|: ]+$", re.MULTILINE)
 
 
 def read(content: bytes) -> Reading:

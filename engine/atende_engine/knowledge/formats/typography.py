@@ -7,7 +7,7 @@ _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SMALL_DIGIT = "[⁰¹²³⁴-⁹₀-₉]"
 _BETWEEN_SIZES = re.compile(rf"(?<=\d)(?={_SMALL_DIGIT})|(?<={_SMALL_DIGIT})(?=\d)")
 _CHARACTERS = str.maketrans(
-    {"\xad": "", "\u200b": "", "\u2060": "", "\ufeff": "", "\u2010": "-", "\u2011": "-"}
+    {"\xa0": " ", "\xad": "", "\u200b": "", "\u2060": "", "\ufeff": "", "\u2010": "-", "\u2011": "-"}
     | {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"}
 )
 

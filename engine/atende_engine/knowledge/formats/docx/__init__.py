@@ -25,7 +25,7 @@ def read(content: bytes) -> Reading:
     _add_margins(body, package)
     _add_notes(body, package)
     for choice in list(body.iter("{*}AlternateContent")):  # Each branch holds the same thing.
-        del choice[1:]
+        choice[:] = [branch for branch in choice if branch.find(f".//{W}t") is not None][:1] or choice[:1]
     etree.strip_tags(body, "{*}AlternateContent", "{*}Choice", "{*}Fallback")
 
     warnings = left_out("Comments were", [_place(mark) for mark in body.iter(f"{W}commentReference")])
@@ -33,7 +33,10 @@ def read(content: bytes) -> Reading:
     styles = Styles(package)
     warnings += left_out("Hidden text was", _apply_styles(body, styles))
     pictures = [_place(size) for size in body.iter("{*}extent") if _square_cm(size) > PAGE_PICTURE_SQUARE_CM]
+    charts = [drawn for drawn in body.iter("{*}graphicData") if drawn.get("uri", "").endswith(("chart", "diagram"))]
+    warnings += left_out("Charts and diagrams were", [_place(chart) for chart in charts])
     _unbox(body)
+    _simplify(body)
     Numbering(package, styles).write(body)
 
     text = read_markup(mammoth.convert_to_html(_zipped(package)).value).text
@@ -111,7 +114,11 @@ def _unbox(body: Element) -> None:
             for block in reversed(box):
                 holder.addnext(block)
     etree.strip_elements(body, f"{W}drawing", f"{W}pict", f"{W}object", f"{W}commentReference")
-    for line_end in body.iter(f"{W}br", f"{W}cr", f"{W}ptab"):  # mammoth would join the words around most.
+
+
+def _simplify(body: Element) -> None:
+    """Rewrites what mammoth would drop."""
+    for line_end in body.iter(f"{W}br", f"{W}cr", f"{W}ptab"):
         line_end.tag = f"{W}br"
         line_end.attrib.clear()
     for skipped in list(body.iter(f"{W}gridBefore")):

@@ -31,7 +31,7 @@ class Table:
             self.rows += rest.rows[1:]
             return True
         places = [_overlapped(self.columns, span) for span in rest.columns]
-        if len(self.columns) == len(rest.columns) and len(rest.rows) > 1:
+        if len(self.columns) == len(places) and all(number in place for number, place in enumerate(places)):
             places = [[number] for number in range(len(texts))]
         has_names = not _has_digit(rest.rows[0]) and any(map(_has_digit, rest.rows[1:]))
         is_fit = all(len(place) == 1 for place in places) and len({place[0] for place in places}) == len(places)
@@ -71,7 +71,7 @@ def _columns(lines: list[Line]) -> tuple[int, int, float] | None:
     edges = Counter(round(phrase.left) for line in lines for phrase in line if _is_prose(phrase))
     for edge, _ in edges.most_common(6):
         gutter, start = edge - 2, 0
-        for crosses, run in groupby(lines, lambda line: any(part.left < gutter < part.right + 4 for part in line)):
+        for crosses, run in groupby([any(part.left < gutter < part.right + 4 for part in line) for line in lines]):
             end = start + len(list(run))
             for first, last in () if crosses else [*_drawn_together(lines, start, end), (start, end)]:
                 if _are_columns([phrase for line in lines[first:last] for phrase in line], gutter):
@@ -146,8 +146,8 @@ def _aligned(lines: list[Line], start: int) -> tuple[int, list[Span]]:
     """The end of the lines from `start` whose phrases keep to the same columns, and those columns."""
     columns = settled = [(phrase.left, phrase.right) for phrase in lines[start]]
     end = start + 1
-    if len(columns) < 2 or _is_justified(lines[start]):
-        return end, columns[:1]
+    if len(columns) < 2:
+        return end, columns
     for number in range(start + 1, len(lines)):
         line, step = lines[number], lines[number][0].base - lines[number - 1][0].base
         if step > MAX_ROW_GAP * line[0].size or number - end > 3:
@@ -161,13 +161,6 @@ def _aligned(lines: list[Line], start: int) -> tuple[int, list[Span]]:
         if len(line) > 1 or (number == end and _goes_on(line[0], lines[number - 1], columns)):
             end, settled = number + 1, columns
     return end, settled
-
-
-def _is_justified(line: Line) -> bool:
-    """Whether its gaps are only spaces, stretched to fill the line."""
-    gaps = [other.left - one.right for one, other in pairwise(line)]
-    is_even = max(gaps) - min(gaps) < 0.3 and max(gaps) < 3 * line[0].size
-    return is_even and len(gaps) > 1 and sum(phrase.text[0].islower() for phrase in line) > len(line) / 2
 
 
 def _goes_on(phrase: Phrase, above: Line, columns: list[Span]) -> bool:
@@ -187,7 +180,8 @@ def _widened(columns: list[Span], line: Line) -> list[Span]:
 
 
 def _unruled(lines: list[Line], columns: list[Span]) -> Table:
-    columns = _under_names(lines, columns)
+    if not any(is_amount(phrase.text) for phrase in lines[0]):
+        columns = _under_names(lines, columns)
     rows: list[Row] = []
     steps = [below[0].base - above[0].base for above, below in pairwise(lines)]
     for line, step in zip(lines, [0, *steps], strict=True):

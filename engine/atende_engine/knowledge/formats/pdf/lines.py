@@ -1,7 +1,7 @@
 """Gathers a page's words into lines, and each line into the phrases that wide gaps part."""
 
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 from atende_engine.knowledge.formats.pdf.page import Word
 from atende_engine.knowledge.formats.typography import lowered, raised
@@ -31,7 +31,7 @@ def phrases(words: list[Word]) -> list[Line]:
             lines[-1] += run
         else:
             lines.append(run)
-    return [_line(sorted(line, key=lambda word: word.left)) for line in lines]
+    return [_unstretched(_line(sorted(line, key=lambda word: word.left))) for line in lines]
 
 
 def _runs(words: list[Word]) -> list[list[Word]]:
@@ -77,6 +77,25 @@ def _line(words: list[Word]) -> Line:
             line[-1].right = max(line[-1].right, word.right)
         last = word
     return line
+
+
+def _unstretched(line: Line) -> Line:
+    """Joins words whose gaps are only spaces, stretched to justify the line."""
+    groups = [line[:1]]
+    for one, other in pairwise(line):
+        if other.left - one.right < 2 * one.size and 0 <= other.order - one.order - len(one.text) <= 2:
+            groups[-1].append(other)
+        else:
+            groups.append([other])
+    result = []
+    for group in groups:
+        gaps = [other.left - one.right for one, other in pairwise(group)]
+        lower_case = {phrase.text for phrase in group if phrase.text[0].islower()}
+        if len(group) > 2 and max(gaps) - min(gaps) < 1.5 and len(lower_case) >= len(group) / 2:
+            result.append(replace(group[0], text=" ".join(phrase.text for phrase in group), right=group[-1].right))
+        else:
+            result += group
+    return result
 
 
 def _is_lead(text: str, is_first: bool, gap: float) -> bool:

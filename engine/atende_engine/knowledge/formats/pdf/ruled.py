@@ -30,7 +30,7 @@ def ruled_tables(words: list[Word], boxes: list[Box]) -> tuple[list[Table], list
             continue
         owners = _owners(xs, ys, rows, columns)
         inside: dict[Place, list[Word]] = defaultdict(list)
-        outside = []
+        outside: list[Word] = []
         for word in words:
             place = bisect(ys, word.base - 0.3 * word.size) - 1, bisect(xs, (word.left + word.right) / 2) - 1
             (inside[owners[place]] if place in owners else outside).append(word)
