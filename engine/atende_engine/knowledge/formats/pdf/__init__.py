@@ -7,7 +7,7 @@ import pypdfium2
 from atende_engine.errors import Invalid
 from atende_engine.knowledge.formats.pdf.hyphens import unwrapped
 from atende_engine.knowledge.formats.pdf.layout import Block, Table, blocks
-from atende_engine.knowledge.formats.pdf.lines import Phrase, phrases
+from atende_engine.knowledge.formats.pdf.lines import Line, phrases
 from atende_engine.knowledge.formats.pdf.page import Page
 from atende_engine.knowledge.formats.pdf.ruled import ruled_tables
 from atende_engine.knowledge.formats.reading import Reading, left_out, within_limit
@@ -64,7 +64,7 @@ def _with_annotations(pdf: pypdfium2.PdfDocument, index: int) -> pypdfium2.PdfPa
     return pdf[index]
 
 
-def _is_running(line: list[Phrase], number: int, page: Page, seen: set[str]) -> bool:
+def _is_running(line: Line, number: int, page: Page, seen: set[str]) -> bool:
     """Whether it is the page's number, or a header or footer that an earlier page had."""
     if page.top + MARGIN * page.height < line[0].base < page.top + (1 - MARGIN) * page.height:
         return False

@@ -7,7 +7,8 @@ from itertools import accumulate, groupby, pairwise
 from statistics import mean
 
 from atende_engine.knowledge.formats.pdf.hyphens import joined
-from atende_engine.knowledge.formats.pdf.lines import Line, Phrase
+from atende_engine.knowledge.formats.pdf.lines import Line
+from atende_engine.knowledge.formats.pdf.page import Phrase
 from atende_engine.knowledge.formats.tables import Cell, Row, is_amount, table
 
 Span = tuple[float, float]

@@ -1,23 +1,13 @@
 """Gathers a page's words into lines, and each line into the phrases that wide gaps part."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby, pairwise
 
-from atende_engine.knowledge.formats.pdf.page import Word
+from atende_engine.knowledge.formats.pdf.page import Phrase, Word
 from atende_engine.knowledge.formats.typography import lowered, raised
 
 WIDE_GAP = 0.75
 """In font sizes. A space is about 0.3."""
-
-
-@dataclass(slots=True)
-class Phrase:
-    text: str
-    left: float
-    right: float
-    base: float
-    size: float
-    order: int
 
 
 Line = list[Phrase]

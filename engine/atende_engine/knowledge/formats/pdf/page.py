@@ -35,13 +35,18 @@ class Box(NamedTuple):
 
 
 @dataclass(slots=True)
-class Word:
+class Phrase:
     text: str
     left: float
     right: float
     base: float
     size: float
     order: int
+    """Its place in the order in which the file draws the page."""
+
+
+@dataclass(slots=True)
+class Word(Phrase):
     is_spaced: bool
     """Whether the file has a space before it."""
     is_struck: bool = False
