@@ -9,6 +9,7 @@ from typing import Any
 TABLES: dict[str, Any] = tomllib.loads((files(__package__) / "words.toml").read_text(encoding="utf-8"))
 NUMBERS = {word: int(value) for value, words in TABLES["numbers"].items() for word in words.split()}
 
+_RAISED_CENTS = re.compile(r"(?<=\d)[ ,]{0,2}(?=[⁰¹²³⁴-⁹]{2}(?![⁰¹²³⁴-⁹]))")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -27,8 +28,8 @@ def pattern(template: str) -> re.Pattern[str]:
 
 
 def folded(text: str) -> str:
-    """In lower case, with no accents."""
+    """In lower case, with no accents, and with raised cents after a comma."""
     if text.isascii():
         return text.lower()
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).lower()
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", _RAISED_CENTS.sub(",", text))).lower()
     return plain.replace("\u2019", "'").replace("\u2010", "-").replace("\u2013", "-")

@@ -43,3 +43,8 @@ def test_an_accent_tells_a_deed_from_a_description(message, passes):
 )
 def test_being_open_is_a_deed_only_of_something_that_had_to_be_opened(message, passes):
     assert (not faults(message, Evidence(NOW, "pt"), hands_off=False)) is passes
+
+
+@pytest.mark.parametrize(("price", "passes"), [("49,90", True), ("49 ⁹⁰", True), ("4990", False), ("90,00", False)])
+def test_raised_digits_are_a_prices_cents(price, passes):
+    assert (not faults(f"Custa R$ {price}.", Evidence(NOW, "pt", texts=["Por R$ 49 ⁹⁰"]), hands_off=False)) is passes
