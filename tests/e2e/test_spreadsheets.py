@@ -20,7 +20,12 @@ def test_a_brazilian_spreadsheet_becomes_a_collection(tenant):
     assert error_of(upload(tenant.http, PLANS + b"003;Ouro;caro")) == (422, "invalid")
 
     # The empty rows take it past the size of an ordinary body.
-    assert upload(tenant.http, PLANS + (b" " * 999 + b"\n") * 1100).json() == {"created": 2, "updated": 0}
+    assert upload(tenant.http, PLANS + (b" " * 999 + b"\n") * 1100).json() == {
+        "created": 2,
+        "updated": 0,
+        "warnings": [],
+        "outdated": False,
+    }
 
     assert records(tenant) == [
         {"codigo": "001", "nome": "Básico", "preco": 1234.56},

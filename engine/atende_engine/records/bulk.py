@@ -1,31 +1,35 @@
 """The statements that store many rows at once, with their owners and contacts."""
 
 import asyncio
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from atende_engine.errors import AtendeError, Invalid
 from atende_engine.records.collections import LEADS, TICKETS, Collection
-from atende_engine.records.contacts import Contact, Kind, contact, readings
+from atende_engine.records.contacts import Contact, Kind, readings, several
 from atende_engine.records.identity import adding, vouching
+from atende_engine.records.matching import Incoming, Matching
 from atende_engine.records.record import Record, drafted
 from atende_engine.records.store import RecordStore, writing
-from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.customers import Customer
 
+_NO_CONTACT = "No phone, e-mail or legal id, so only an equal row finds the record again"
+_SHARED = "Imported as a person apart from another who has the same contact"
+_ALREADY_THERE = "Not added, since an equal record is there"
+_KEY_IS_GONE = "Not added, since the file was imported before and no record has the key; import it again to add them"
 
-class Incoming(NamedTuple):
-    place: str
-    """How an error names it, such as `row 7`."""
-    data: Json
-    """Laid over the stored record's fields; None removes one."""
-    external_id: str | None = None
-    contact: str | None = None
-    """Finds its owner, who gets a lead if they have none. In `leads` it finds the lead to update."""
+
+class Options(NamedTuple):
+    by_contact: bool
+    contact_kind: Kind | None
+    """Tells a column of CPFs from one of phones."""
+    only_updates: bool
 
 
 class Prepared(NamedTuple):
@@ -33,6 +37,8 @@ class Prepared(NamedTuple):
     """To commit as one, after any that adds or changes the collection. On a `Conflict`, prepare them again."""
     created: int
     updated: int
+    notes: dict[str, list[int]]
+    """What the importer should know, and of which rows."""
 
 
 async def prepare(
@@ -40,29 +46,33 @@ async def prepare(
     customer: Customer,
     collection: Collection,
     rows: Sequence[Incoming],
-    contact_kind: Kind | None = None,
+    options: Options,
 ) -> Prepared:
-    """Check every row, or raise for the first bad one. `contact_kind` tells a column of CPFs from one of phones."""
+    """Check every row, or raise for the first bad one."""
     leads = await store.collections.get(customer, LEADS)
-    has_contacts = any(row.contact for row in rows)
-    may_collide = collection.name in (LEADS, TICKETS) or any(row.external_id for row in rows)
+    may_collide = collection.name in (LEADS, TICKETS) or options.by_contact or any(row.external_id for row in rows)
     stored = [record async for page in store.scan(collection) for record in page] if may_collide else []
-    known = await store.identity.everyone(customer.id) if has_contacts else ()
+    known = await store.identity.everyone(customer.id) if options.by_contact else ()
 
     def work() -> tuple[_Batch, list[Statement]]:
-        batch = _Batch(customer, collection, store.now, stored, known, contact_kind)
-        for row in rows:
-            try:
-                batch.add(row)
-            except AtendeError as error:
-                raise Invalid(f"{row.place}: {error.message.removeprefix('data.')}") from None
+        batch = _Batch(customer, collection, store.now, stored, known, options)
+        batch.add(rows)
         return batch, batch.statements()
 
     batch, statements = await asyncio.to_thread(work)
     if batch.new_owners:
         statements += await store.announcing(leads, "imported")
-    statements += await store.announcing(collection, "imported")
-    return Prepared(statements, created=len(rows) - batch.updated, updated=batch.updated)
+    if batch.changes:
+        statements += await store.announcing(collection, "imported")
+    return Prepared(statements, batch.created, batch.updated, batch.notes)
+
+
+@contextmanager
+def _blaming(row: Incoming) -> Iterator[None]:
+    try:
+        yield
+    except AtendeError as error:
+        raise Invalid(f"row {row.number}: {error.message.removeprefix('data.')}") from None
 
 
 class _Batch:
@@ -73,42 +83,54 @@ class _Batch:
         now: str,
         stored: Sequence[Record],
         known: Iterable[tuple[Contact, str]],
-        contact_kind: Kind | None,
+        options: Options,
     ) -> None:
         self._locale = customer.locale
         self._collection = collection
         self._now = now
-        self._contact_kind = contact_kind
-        self._by_id = {record.id: record for record in stored}
-        self._by_external_id = {record.external_id: record for record in stored if record.external_id}
+        self._options = options
+        self._stored = stored
         self._protocols = {key: record.id for record in stored if (key := record.protocol)}
         self._holders: defaultdict[Contact, set[str]] = defaultdict(set)
         for each, lead_id in known:
             self._holders[each].add(lead_id)
         # Ids in a row keep the file's order among records of one instant.
         self._ids = (str(UUID(int=number)) for number in count(uuid4().int))
-        self._places: dict[tuple[str, str], str] = {}
-        self._changes: list[tuple[Record | None, Record]] = []
+        self._first_rows: dict[tuple[str, str], int] = {}
         self._contacts: list[tuple[Record, Contact]] = []
+        self.changes: list[tuple[Record | None, Record]] = []
         self.new_owners: list[Record] = []
-        self.updated = 0
+        self.notes: defaultdict[str, list[int]] = defaultdict(list)
+        self.created = self.updated = 0
 
-    def add(self, row: Incoming) -> None:
-        before = self._by_external_id.get(row.external_id) if row.external_id else None
-        owner, new_contact = before.lead_id if before else None, None
+    def add(self, rows: Sequence[Incoming]) -> None:
+        people = {row.number: self._readings(row) for row in rows}
+        matching = Matching(self._collection, rows, self._stored)
+        matching.by_key()
+        if self._options.by_contact:
+            contacts = {number: [each for part in parts for each in part] for number, parts in people.items()}
+            matching.by_contact(contacts, self._holders)
+        for row in rows:
+            before = matching.found.get(row.number)
+            if self._options.only_updates and not before:
+                self.notes[_KEY_IS_GONE].append(row.number)
+                continue
+            with _blaming(row):
+                self._add(row, before, people[row.number])
+
+    def statements(self) -> list[Statement]:
+        return [
+            *writing([(None, lead) for lead in self.new_owners]),
+            *writing(self.changes),
+            *(vouching(self.changes, self._locale) if self._collection.name == LEADS else ()),
+            *adding(self._contacts),
+        ]
+
+    def _add(self, row: Incoming, before: Record | None, contacts: list[list[Contact]]) -> None:
         is_lead = self._collection.name == LEADS
-        if row.contact and is_lead:
-            possible = self._readings(row.contact)
-            if not before and (lead_id := self._holder(possible)):
-                before = self._by_id.get(lead_id)
-            if before and row.external_id and before.external_id not in (None, row.external_id):
-                before = None  # Two people who share a phone.
-            # A contact that is one of the lead's own fields is vouched for as that field.
-            if not any(contact(each.kind, row.data.get(each.kind), self._locale) == each for each in possible):
-                new_contact = possible[0]
-        elif row.contact:
-            possible = self._readings(row.contact)
-            owner = self._holder(possible) or self._new_owner(possible[0], row.contact)
+        owner = before.lead_id if before else None
+        if contacts and not is_lead and not self._holds(owner, contacts):
+            owner = self._holder(contacts) or self._new_owner(contacts, row.contact)
         record = drafted(
             self._collection,
             before,
@@ -120,41 +142,70 @@ class _Batch:
             protocols=self._protocols,
         )
         self._claim(row, record)
-        self._changes.append((before, record))
+        self.created += not before
         self.updated += bool(before)
-        if new_contact:
-            self._contacts.append((record, new_contact))
+        if not before or _content(before) != _content(record):
+            self.changes.append((before, record))
+        if self._options.by_contact and not row.external_id and not (is_lead and contacts):
+            if before or not contacts:
+                self.notes[_ALREADY_THERE if before else _NO_CONTACT].append(row.number)
+        elif is_lead:
+            self._give_contacts(row, before, record, contacts)
 
-    def statements(self) -> list[Statement]:
-        return [
-            *writing([(None, lead) for lead in self.new_owners]),
-            *writing(self._changes),
-            *(vouching(self._changes, self._locale) if self._collection.name == LEADS else ()),
-            *adding(self._contacts),
-        ]
+    def _give_contacts(self, row: Incoming, before: Record | None, lead: Record, contacts: list[list[Contact]]) -> None:
+        others = [holders for part in contacts for each in part if (holders := self._holders.get(each))]
+        if others and not before:
+            is_told_apart = row.external_id or row.data.get("name") or row.data.get("legal_id")
+            if not is_told_apart and self._stored:
+                raise Invalid("several rows or leads have that contact, and no name or legal id tells them apart")
+            self.notes[_SHARED].append(row.number)
+        for part in contacts:
+            # Of the ways to read it, the one that the lead's own fields confirm.
+            found = part[0]
+            if len(part) > 1:
+                found = next((each for each in part if row.data.get(each.kind) == row.contact), found)
+            self._holders[found].add(lead.id)
+            if before or row.data.get(found.kind) != row.contact:  # A new lead's own fields are vouched for anyway.
+                self._contacts.append((lead, found))
 
     def _claim(self, row: Incoming, record: Record) -> None:
-        for what, value in (("key", record.external_id), ("contact", record.id), ("protocol", record.protocol)):
-            if value and (first := self._places.setdefault((what, value), row.place)) != row.place:
-                raise Invalid(f"{first} has the same {what}")
+        for what, value in (("key", record.external_id), ("protocol", record.protocol)):
+            if value and (first := self._first_rows.setdefault((what, value), row.number)) != row.number:
+                raise Invalid(f"row {first} has the same {what}")
         if record.protocol and self._protocols.setdefault(record.protocol, record.id) != record.id:
             raise Invalid("another ticket has that protocol")
 
-    def _readings(self, written: str) -> list[Contact]:
-        possible = [each for each in readings(written, self._locale) if self._contact_kind in (None, each.kind)]
-        if not possible:
-            raise Invalid("the contact is not a phone with its area code, an e-mail address or a legal id")
-        return possible
+    def _readings(self, row: Incoming) -> list[list[Contact]]:
+        """Each contact in its cell, in all the ways that it can be read. Words such as "não tem" are no contact."""
+        if not (row.contact and re.search(r"[1-9@]", row.contact)):
+            return []
+        kind = self._options.contact_kind
+        listed = several(kind or ("email" if "@" in row.contact else "phone"), row.contact, self._locale)
+        parts = [[each] for each in listed] if kind or len(listed) > 1 else [readings(row.contact, self._locale)]
+        if not any(parts):
+            raise Invalid(
+                f"row {row.number}: the contact is not a phone with its area code, an e-mail address or a legal id"
+            )
+        return parts
 
-    def _holder(self, possible: Sequence[Contact]) -> str | None:
-        leads = {lead_id for each in possible for lead_id in self._holders.get(each, ())}
+    def _holds(self, lead_id: str | None, contacts: list[list[Contact]]) -> bool:
+        return any(lead_id in self._holders.get(each, ()) for part in contacts for each in part)
+
+    def _holder(self, contacts: list[list[Contact]]) -> str | None:
+        leads = {lead_id for part in contacts for each in part for lead_id in self._holders.get(each, ())}
         if len(leads) > 1:
             raise Invalid("several leads have that contact")
         return next(iter(leads), None)
 
-    def _new_owner(self, found: Contact, written: str) -> str:
-        lead = Record.new_lead(self._collection.customer_id, next(self._ids), self._now, {found.kind: written})
+    def _new_owner(self, contacts: list[list[Contact]], written: str | None) -> str:
+        data = {contacts[0][0].kind: written}
+        lead = Record.new_lead(self._collection.customer_id, next(self._ids), self._now, data)
         self.new_owners.append(lead)
-        self._contacts.append((lead, found))
-        self._holders[found].add(lead.id)
+        for found, *_ in contacts:
+            self._contacts.append((lead, found))
+            self._holders[found].add(lead.id)
         return lead.id
+
+
+def _content(record: Record) -> object:
+    return record.data, record.lead_id, record.external_id

@@ -13,6 +13,11 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _BRAZIL, _MEXICO, _ARGENTINA = 55, 52, 54
 _WRITTEN_AS_LEGAL_ID = re.compile(r"\d{3}\.\d{3}\.\d{3}-\d\d|\w\w\.\w{3}\.\w{3}/\w{4}-\d\d|\d{9}-\d\d")
+_BETWEEN = {
+    "phone": re.compile(r"[^\d ()+.-]+|(?<=\d{4}) (?:- )?(?=[(+]|\d\d ?\d{4})"),
+    "email": re.compile(r"[\s,;/|]+"),
+}
+_MOST_IN_A_FIELD = 10
 
 
 class Contact(NamedTuple):
@@ -25,6 +30,14 @@ def contact(kind: Kind, written: object, locale: str) -> Contact | None:
     text = "" if written is None else str(written).strip()
     value = _phone(text, _region(locale)) if kind == "phone" else _email(text) if kind == "email" else _legal_id(text)
     return Contact(kind, value) if value else None
+
+
+def several(kind: Kind, written: object, locale: str) -> list[Contact]:
+    """Each contact in a field that may list a few, such as `(11) 98765-4321 / (11) 3456-7890`."""
+    if whole := contact(kind, written, locale):
+        return [whole]
+    parts = _BETWEEN[kind].split(str(written), 3 * _MOST_IN_A_FIELD) if written and kind in _BETWEEN else ()
+    return list(dict.fromkeys(found for part in parts if (found := contact(kind, part, locale))))[:_MOST_IN_A_FIELD]
 
 
 def contacts_in(fields: Mapping[str, object], locale: str) -> list[Contact]:

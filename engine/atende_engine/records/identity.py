@@ -1,10 +1,11 @@
 """Who is which lead. Only the operator, an import and a vouching caller write this; a lead's fields are just data."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from atende_engine.errors import Conflict
-from atende_engine.records.contacts import KINDS, Contact, Kind, contact, contacts_in
+from atende_engine.records.contacts import KINDS, Contact, Kind, contacts_in, several
 from atende_engine.records.record import Record
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.tenancy.audience import Audience
@@ -85,25 +86,29 @@ def vouching(leads: Iterable[tuple[Record | None, Record]], locale: str, named: 
 
     One that they merely left as it was may be one that an end user typed.
     """
-    settled: list[tuple[str, Kind, str]] = []
+    settled: defaultdict[int, list[tuple[str, ...]]] = defaultdict(list)
     added: list[tuple[Record, Contact]] = []
     for before, after in leads:
         for kind in KINDS:
             was, written = before.data.get(kind) if before else None, after.data.get(kind)
-            new = contact(kind, written, locale)
-            if kind not in named and (was == written or new == contact(kind, was, locale)):
+            if kind not in named and was == written:
+                continue
+            new = several(kind, written, locale)
+            if kind not in named and new == several(kind, was, locale):
                 continue
             if before:
-                settled.append((after.id, kind, new.value if new else ""))
-            if new:
-                added.append((after, new))
-    others = "FROM lead_contacts WHERE lead_id = ? AND kind = ? AND value <> ?"
-    return [
-        # Whoever was taken for the lead by a contact that was wrong must not stay so.
-        Statement(f"DELETE FROM lead_refs WHERE (lead_id, matched_by) IN (SELECT lead_id, kind {others})", settled),
-        Statement(f"DELETE {others}", settled),
-        *adding(added),
-    ]
+                kept = [each.value for each in new] or [""]
+                settled[len(kept)].append((after.id, kind, *kept))
+            added += [(after, each) for each in new]
+    statements = []
+    for count, rows in settled.items():
+        others = f"FROM lead_contacts WHERE lead_id = ? AND kind = ? AND value NOT IN ({', '.join('?' * count)})"
+        statements += [
+            # Whoever was taken for the lead by a contact that was wrong must not stay so.
+            Statement(f"DELETE FROM lead_refs WHERE (lead_id, matched_by) IN (SELECT lead_id, kind {others})", rows),
+            Statement(f"DELETE {others}", rows),
+        ]
+    return statements + adding(added)
 
 
 def adding(contacts: Sequence[tuple[Record, Contact]]) -> list[Statement]:

@@ -35,7 +35,7 @@ class ImportSpreadsheetRequest(_message.Message):
     name: _builtins.str
     """The collection's name."""
     filename: _builtins.str
-    """The name of a CSV or XLSX file."""
+    """The name of a CSV, XLSX or XLS file."""
     content: _builtins.bytes
     """That file, of at most 25 MiB; base64 in JSON."""
     key_column: _builtins.str
@@ -75,19 +75,29 @@ class ImportSpreadsheetResponse(_message.Message):
 
     CREATED_FIELD_NUMBER: _builtins.int
     UPDATED_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     created: _builtins.int
     """How many records it added."""
     updated: _builtins.int
-    """How many rows had the key of a stored record."""
+    """How many rows found a stored record. One that the row does not change is not written."""
+    outdated: _builtins.bool
+    """Always false, since the file has just been read. See `Import.outdated`."""
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was left out or assumed, and where."""
+
     def __init__(
         self,
         *,
         created: _builtins.int = ...,
         updated: _builtins.int = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
+        outdated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "updated", b"updated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "outdated", b"outdated", "updated", b"updated", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -109,6 +119,7 @@ class Import(_message.Message):
     CHECKSUM_FIELD_NUMBER: _builtins.int
     KEY_COLUMN_FIELD_NUMBER: _builtins.int
     CONTACT_COLUMN_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The import's id."""
     customer_id: _builtins.str
@@ -129,6 +140,8 @@ class Import(_message.Message):
     """The column that held each record's `external_id`."""
     contact_column: _builtins.str
     """The column that found each record's owner."""
+    outdated: _builtins.bool
+    """Whether an earlier version read the file, so that importing it again may give other values. Read-only."""
     def __init__(
         self,
         *,
@@ -142,10 +155,11 @@ class Import(_message.Message):
         checksum: _builtins.str = ...,
         key_column: _builtins.str | None = ...,
         contact_column: _builtins.str | None = ...,
+        outdated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "contact_column", b"contact_column", "key_column", b"key_column"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "checksum", b"checksum", "collection", b"collection", "contact_column", b"contact_column", "created_at", b"created_at", "customer_id", b"customer_id", "filename", b"filename", "id", b"id", "key_column", b"key_column", "revision", b"revision", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "checksum", b"checksum", "collection", b"collection", "contact_column", b"contact_column", "created_at", b"created_at", "customer_id", b"customer_id", "filename", b"filename", "id", b"id", "key_column", b"key_column", "outdated", b"outdated", "revision", b"revision", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__contact_column: _TypeAlias = _typing.Literal["contact_column"]  # noqa: Y015
     _WhichOneofArgType__contact_column: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column"]  # noqa: Y015

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from atende_engine.errors import AtendeError, Invalid, TooLarge
+from atende_engine.records.collections import LEADS
 from atende_engine.shapes import Json
 from atende_engine.uploads.child import MAX_FILE_BYTES
 from atende_server.cli.client import Api
@@ -46,14 +47,18 @@ class Upload:
 
 def import_file(upload: Upload, api: Api, terminal: Terminal, *, confirmed: bool) -> None:
     body, name = upload.body(), one_line(upload.file.name)
-    if not (confirmed or upload.key_column) and _was_imported(upload, api):
-        terminal.note(f"This file is already in {upload.collection}. With no --key-column, its rows are added again.")
+    finds_rows = upload.key_column or (upload.contact_column and upload.collection == LEADS)
+    if not (confirmed or finds_rows) and _was_imported(upload, api):
+        rows = "a row whose record has changed may be" if upload.contact_column else "its rows are"
+        terminal.note(f"This file is already in {upload.collection}. With no --key-column, {rows} added again.")
         if not terminal.confirms("Import it?"):
             raise AtendeError("nothing was imported; answer y, or pass --yes")
     terminal.note(f"Importing {name} into {upload.collection}")
     with terminal.progress("Sending", then="Checking and storing the rows") as show:
         counts = api.upload(upload.route, body, show)
     terminal.say(f"Created {counts['created']:,} and updated {counts['updated']:,} in {upload.collection}.")
+    for warning in counts["warnings"]:
+        terminal.note(f"Warning: {one_line(warning)}")
 
 
 def _was_imported(upload: Upload, api: Api) -> bool:

@@ -1,9 +1,13 @@
-"""The field that a column's heading stands for."""
+"""The field that a column's heading stands for, and what it says of the cells."""
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
+from typing import Literal
 
 from atende_engine.knowledge.words import words
+
+Content = Literal["dates", "events", "past", "future", "amounts", "degrees"]
 
 _HEADINGS = {
     "leads": {
@@ -45,8 +49,18 @@ def holds_codes(field: str) -> bool:
     return bool(_CODES.search(field))
 
 
-def holds_dates(field: str) -> bool:
-    return bool(_DATES.match(field))
+def holds(field: str, what: Content) -> bool:
+    """Whether a word of its name says so."""
+    return not _WORDS[what].isdisjoint(field.split("_"))
+
+
+@lru_cache(maxsize=4096)
+def is_usual_heading(text: str) -> bool:
+    """Whether it is made of words that head columns far more often than they fill them."""
+    if len(text) > 30 or not text[:1].isalpha():
+        return False
+    named = set(words(text)) - {"de", "do", "da", "del", "of"}
+    return bool(named) and named <= _USUAL
 
 
 def _letters(name: str) -> str:
@@ -58,4 +72,22 @@ _CODES = re.compile(
     r"|dni|cuit|documento|cep|zip|zipcode|postal|postcode|protocolo?|matricula|carteirinha|codigo|cod|code|sku|ean|id"
     r"|agencia|version|versao)\d*(?:_|$)"
 )
-_DATES = re.compile(r"(?:data|date|fecha|dt|nascimento|inicio|validade)(?:_|$)")
+_VOCABULARY: dict[Content, str] = {
+    "dates": "data date fecha dt nascimento nasc nacimiento birth birthday birthdate dob aniversario",
+    "events": """inicio fim termino validade vencimento venc vigencia vence expira expires expiry due start end dia day em
+        at desde since ate until entrega cadastro admissao emissao pagamento compra visita consulta agendamento retorno
+        renovacao reajuste adesao contratacao lancamento prazo quando vencimiento ingreso criado atualizado created updated""",
+    "past": """nascimento nasc nascido nacimiento birth birthday birthdate born dob aniversario niver fundacao admissao
+        cadastro emissao desde since""",
+    "future": "validade vencimento vencimiento vence expira expires expiry due",
+    "amounts": """preco precos precio price valor value custo costo cost total mensalidade salario saldo amount importe
+        receita faturamento limite qtd qtde quantidade cantidad quantity qty estoque stock km quilometragem pontos""",
+    "degrees": "lat latitude latitud lon lng long longitude longitud",
+}
+_WORDS = {what: frozenset(text.split()) for what, text in _VOCABULARY.items()}
+_NOUNS = """nome nombre name produto producto product item servico servicio service modelo model plano plan codigo code
+    sku id ref referencia descricao description categoria category tipo type marca brand cor color tamanho size numeracao
+    cliente customer fornecedor vendedor funcionario profissional responsavel loja tienda store filial unidade cidade
+    ciudad city estado uf bairro regiao endereco address cep telefone telefono phone celular email e mail cpf cnpj
+    data date fecha dia mes ano horario status situacao cargo setor peso idade faixa obs observacao"""
+_USUAL = _WORDS["amounts"] - {"total"} | frozenset(_NOUNS.split())

@@ -3,13 +3,14 @@
 import asyncio
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Annotated
 from weakref import WeakValueDictionary
 
 from babel.dates import get_date_format
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from babel.numbers import get_decimal_symbol
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, computed_field
 
 from atende_engine.clock import Clock
 from atende_engine.errors import Invalid
@@ -19,9 +20,11 @@ from atende_engine.records.contacts import KINDS, Kind
 from atende_engine.records.importing import sheet
 from atende_engine.records.importing.grid import EXTENSIONS
 from atende_engine.records.importing.headers import BUILT_IN
+from atende_engine.records.importing.wording import about_rows
+from atende_engine.records.matching import Incoming
 from atende_engine.records.records import retrying
 from atende_engine.records.store import RecordStore
-from atende_engine.shapes import Key
+from atende_engine.shapes import Json, Key
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Resource, Table
 from atende_engine.tenancy.customers import Customer
@@ -48,12 +51,20 @@ class Import(Resource):
     checksum: str
     key_column: str | None
     contact_column: str | None
+    reader_version: int = 0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outdated(self) -> bool:
+        return self.reader_version < sheet.READER_VERSION
 
 
 @dataclass(frozen=True)
 class Imported:
     created: int
     updated: int
+    warnings: list[str] = field(default_factory=list)
+    outdated: bool = False
 
 
 class Imports:
@@ -75,12 +86,14 @@ class Imports:
 
     async def _attempt(self, customer: Customer, new: NewImport) -> Imported:
         collection = (await self._store.collections.all(customer)).get(new.name)
+        locale = customer.locale.replace("-", "_")
         target = sheet.Target(
             collection=new.name,
             properties=collection.rules.fields if collection else {},
             key_column=new.key_column,
             contact_column=new.contact_column,
-            month_first=get_date_format("short", customer.locale.replace("-", "_")).pattern.startswith("M"),
+            month_first=get_date_format("short", locale).pattern.startswith("M"),
+            decimal_mark=get_decimal_symbol(locale),
             time_zone=customer.time_zone,
             this_year=self._clock().year,
         )
@@ -93,20 +106,33 @@ class Imports:
             made = NewCollection(name=new.name, json_schema=schema)
             collection, insert = await self._store.collections.adding(customer, made)
             statements.append(insert)
-        prepared = await bulk.prepare(self._store, customer, collection, rows, _contact_kind(heading.contact_field))
-        await self._db.commit(*statements, *prepared.statements, await self._noting(collection, new))
-        return Imported(prepared.created, prepared.updated)
-
-    async def _noting(self, collection: Collection, new: NewImport) -> Statement:
+        last = await self._table.find(customer.id, collection=new.name, filename=new.filename)
         checksum = (await asyncio.to_thread(sha256, new.content)).hexdigest()
-        fields = {"checksum": checksum, "key_column": new.key_column, "contact_column": new.contact_column}
-        if last := await self._table.find(collection.customer_id, collection=new.name, filename=new.filename):
+        is_outdated = bool(last and last.outdated)
+        is_same = last and (last.checksum, last.key_column) == (checksum, new.key_column)
+        options = bulk.Options(
+            by_contact=bool(heading.contact_field),
+            contact_kind=_contact_kind(heading.contact_field),
+            # All its rows went in before, so a key that is not found was deleted since, or was read another way.
+            only_updates=bool(is_outdated and is_same and new.key_column),
+        )
+        prepared = await bulk.prepare(self._store, customer, collection, rows, options)
+        await self._db.commit(*statements, *prepared.statements, self._noting(collection, new, last, checksum))
+        warnings = heading.warnings + [each for note in prepared.notes.items() for each in about_rows(*note)]
+        if is_outdated and heading.warnings:
+            warnings.append("An earlier version imported this file. What it stored and is now left out is not deleted.")
+        return Imported(prepared.created, prepared.updated, warnings)
+
+    def _noting(self, collection: Collection, new: NewImport, last: Import | None, checksum: str) -> Statement:
+        fields: Json = {"checksum": checksum, "reader_version": sheet.READER_VERSION}
+        fields |= {"key_column": new.key_column, "contact_column": new.contact_column}
+        if last:
             return self._table.update(self._table.revised(last, None, **fields))
         fields |= {"collection": new.name, "collection_id": None if collection.is_built_in else collection.id}
         return self._table.insert(self._table.new(collection.customer_id, fields | {"filename": new.filename}))
 
 
-def _incoming(answer: bytes) -> tuple[sheet.Heading, list[bulk.Incoming]]:
+def _incoming(answer: bytes) -> tuple[sheet.Heading, list[Incoming]]:
     """Line by line, since one long call into the JSON parser would hold up the event loop."""
     lines = io.BytesIO(answer)
     heading = sheet.Heading.model_validate_json(next(lines))
@@ -117,7 +143,9 @@ def _incoming(answer: bytes) -> tuple[sheet.Heading, list[bulk.Incoming]]:
         except ValidationError as error:
             raise Invalid.from_validation(error, f"row {number}: the key column {heading.key_field}") from None
         contact = data.get(heading.contact_field)
-        rows.append(bulk.Incoming(f"row {number}", data, key, None if contact is None else str(contact)))
+        rows.append(
+            Incoming(number, data, key, heading.bare_keys.get(number), None if contact is None else str(contact))
+        )
     return heading, rows
 
 

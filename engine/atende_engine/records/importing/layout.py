@@ -1,87 +1,148 @@
-"""Finds the table among a sheet's titles, empty rows and notes."""
+"""Finds a table's headings among a sheet's titles, and the rows under them."""
 
-import math
 import re
+from datetime import datetime
+from itertools import pairwise
 from statistics import median_low
 
 from atende_engine.errors import Invalid
 from atende_engine.records.importing.grid import Cell, Row
-from atende_engine.records.importing.spellings import moments, numbers
+from atende_engine.records.importing.headers import is_usual_heading
+from atende_engine.records.importing.spellings import moments, numbers, plain
+from atende_engine.records.importing.wording import about_rows, left_out
+from atende_engine.records.importing.wording import shown as shown
 
 _ROWS_LOOKED_AT = 50
 _YEAR = re.compile(r"(19|20)\d\d")
-_CONTACT = re.compile(r"\S+@\S+\.\w+|[-+(). \d]{8,}")
+_CONTACT = re.compile(r"[^\s@]+@[^\s@]+\.\w+|[-+(). \d]{8,}")
 _RULE = re.compile(r"[-=_*`]+")
-_TOTAL = re.compile(r"(?i)(total|totais|totales|soma|suma)( geral| general)?:?")
 
 
 def split_table(rows: list[Row]) -> tuple[Row, list[Row]]:
-    """The header, and the rows of data."""
+    """The header and the rows under it, for a file that has nothing but a table."""
+    header, body, _ = find_table(rows)
+    refuse_strays(header, body)
+    return header, body
+
+
+def find_table(rows: list[Row]) -> tuple[Row, list[Row], list[str]]:
+    """The header, the rows under it, and warnings."""
     if not rows:
         raise Invalid("the file is empty")
-    widths = [len(row.cells) for row in rows[:_ROWS_LOOKED_AT]]
-    start = next((index for index in range(len(widths) - 1) if not _is_title(rows[index], widths[index + 1 :])), -1)
-    header = rows[start]
-    if datum := next(filter(_is_datum, header.cells.values()), None):
-        raise Invalid(f"row {header.number}: {shown(datum)} is data, where headings should be; add a row of headings")
-    body = [row for row in rows[start:][1:] if row.cells != header.cells and not _is_rule(row)]
+    first = rows[:_ROWS_LOOKED_AT]
+    start = next((index for index in range(len(first) - 1) if _starts_table(first[index:])), len(rows) - 1)
+    levels = rows[start : start + 1 + _has_two_levels(rows[start : start + 3])]
+    header = _joined(*levels) if len(levels) > 1 else levels[0]
+    repeated = [level.cells for level in levels]
+    body = [row for row in rows[start + len(levels) :] if row.cells not in repeated and not _is_rule(row)]
+    warnings = left_out("titles above the headings", [row.number for row in rows[:start]])
+    if len(levels) > 1:
+        warnings += about_rows("Joined as two levels of headings", [level.number for level in levels])
+    elif datum := next((cell for cell in header.cells.values() if is_datum(cell)), None):
+        if not (body and _is_scale(header, body[0])):
+            raise Invalid(
+                f"row {header.number}: {shown(datum)} is data, where headings should be; add a row of headings"
+            )
+        warnings += about_rows("Numbers or dates were read as headings", [header.number])
     if not body:
         raise Invalid(f"there are no rows of data under the headings in row {header.number}")
-    if _is_total(body[-1], body[:-1], header):
-        body.pop()
+    if (corner := min(body[0].cells)) == min(header.cells) - 1:
+        header = Row(header.number, {corner: f"column {corner + 1}", **header.cells})
+        warnings.append(f"Column {corner + 1} has no heading in row {header.number}, so it is column_{corner + 1}.")
+    return header, body, warnings
+
+
+def refuse_strays(header: Row, body: list[Row]) -> None:
     for row in body:
         if stray := row.cells.keys() - header.cells.keys():
             raise Invalid(
                 f"row {row.number}: column {min(stray) + 1} has a value, but no heading in row {header.number};"
-                " add one, or put quotes around a value that holds the separator"
+                " add one, or in a CSV file put quotes around a value that holds the separator"
             )
-    _refuse_footnotes(header, body)
-    return header, body
-
-
-def shown(cell: Cell) -> str:
-    text = " ".join(str(cell).split())
-    return f'"{text[:40]}{"…" * (len(text) > 40)}"'
-
-
-def _is_title(row: Row, widths_below: list[int]) -> bool:
-    cells = list(row.cells.values())
-    colons = [str(cell).endswith(":") for cell in cells]
-    if len(cells) == 2 and colons == [True, False]:
-        return True
-    if len(cells) >= max(widths_below):
-        return False
-    return len(cells) == 1 or len(cells) * 2 < median_low(widths_below) or any(map(_is_datum, cells))
-
-
-def _is_rule(row: Row) -> bool:
-    return all(_RULE.fullmatch(str(cell)) for cell in row.cells.values())
-
-
-def _is_datum(cell: Cell) -> bool:
-    text = str(cell)
-    return not _YEAR.fullmatch(text) and bool(numbers(cell) or moments(cell, 2000) or _CONTACT.fullmatch(text))
-
-
-def _is_total(last: Row, above: list[Row], header: Row) -> bool:
-    """A product may be called Total too, so the word alone is not enough."""
-    if not above or not _TOTAL.fullmatch(str(next(iter(last.cells.values())))):
-        return False
-    for x, cell in last.cells.items():
-        for convention, total in numbers(cell).items():
-            parts = (numbers(row.cells.get(x, 0)) for row in above)
-            amounts = [part.get(convention, next(iter(part.values()), 0)) for part in parts]
-            summed = sum(amount for amount in amounts if isinstance(amount, int | float))
-            if isinstance(total, int | float) and total and len(above) > 1 and math.isclose(total, summed):
-                return True
-    if len(last.cells) < min(len(row.cells) for row in (header, *above)):
-        raise Invalid(f"row {last.number}: looks like a total, but is not the sum of the rows above; delete it")
-    return False
-
-
-def _refuse_footnotes(header: Row, body: list[Row]) -> None:
     end = len(body)
     while end and len(body[end - 1].cells) == 1:
         end -= 1
     if len(header.cells) > 1 and 0 < end < len(body) and body[end].number > body[end - 1].number + 1:
         raise Invalid(f"row {body[end].number}: may be a note under the table; delete it, or the empty row above it")
+
+
+def is_datum(cell: Cell) -> bool:
+    text = str(cell)
+    return not _YEAR.fullmatch(text) and bool(
+        numbers(text.removesuffix("%")) or moments(cell, 2000) or (len(text) < 255 and _CONTACT.fullmatch(text))
+    )
+
+
+def _starts_table(rows: list[Row]) -> bool:
+    return _has_two_levels(rows[:3]) or _lacks_only_corner(rows[:3]) or not _is_title(rows[0], rows[1:])
+
+
+def _is_title(row: Row, below: list[Row]) -> bool:
+    cells, widths = list(row.cells.values()), [len(each.cells) for each in below]
+    colons = [str(cell).endswith(":") for cell in cells]
+    if len(cells) == 2 and colons == [True, False]:
+        return True
+    if len(cells) >= max(widths):
+        return False
+    return len(cells) == 1 or len(cells) * 2 < median_low(widths) or any(map(is_datum, cells))
+
+
+def _lacks_only_corner(rows: list[Row]) -> bool:
+    top, under, *rest = rows
+    if sorted(top.cells) != sorted(under.cells)[1:]:
+        return False
+    if any(map(is_datum, under.cells.values())):
+        return True
+    # Or else it is a title in the second column, over the real headings.
+    is_over_data = any(is_datum(cell) for row in rest for cell in row.cells.values())
+    return not is_over_data and not all(is_usual_heading(str(cell)) for cell in under.cells.values())
+
+
+def _has_two_levels(rows: list[Row]) -> bool:
+    if len(rows) < 3:
+        return False
+    top, under, data = rows
+    first, names = min(data.cells), list(under.cells.values())
+    if under.number != top.number + 1 or not any(x > min(top.cells) and x not in top.cells for x in under.cells):
+        return False
+    if any(is_datum(cell) or str(cell).endswith(":") for cell in top.cells.values()):
+        return False
+    if first in top.cells and len(top.cells) == 1:
+        return False
+    if first in top.cells and under.cells.get(first, top.cells[first]) == top.cells[first]:
+        return True
+    is_merged = any(x in under.cells and x + 1 in under.cells for x in top.spans)
+    return not any(map(is_datum, names)) and (is_merged or len(set(names)) < len(names))
+
+
+def _joined(top: Row, under: Row) -> Row:
+    """A heading of the top row reaches as far as it is merged, or else to the next one."""
+    cells: dict[int, Cell] = {}
+    start = None
+    for x in sorted(top.cells.keys() | under.cells.keys()):
+        start = x if x in top.cells else start
+        reaches = start is not None and x <= top.spans.get(start, start if top.spans else x)
+        names = (top.cells[start] if start is not None and reaches else None, under.cells.get(x))
+        cells[x] = " ".join(dict.fromkeys(plain(name) for name in names if name is not None))
+    return Row(under.number, cells)
+
+
+def _is_scale(header: Row, first: Row) -> bool:
+    """Whether its numbers or dates head their columns, as sizes and months do."""
+    names = [str(cell) for cell in header.cells.values() if not is_datum(cell)]
+    steps = [_rank(cell) for cell in header.cells.values() if is_datum(cell)]
+    gaps = [after - before for before, after in pairwise(steps)]
+    if not gaps or min(gaps) <= 0:
+        return False
+    if not names:
+        return min(first.cells) < min(header.cells)
+    return all(map(is_usual_heading, names)) or (len(gaps) > 1 and max(gaps) <= min(gaps) * 1.15)
+
+
+def _rank(cell: Cell) -> float:
+    value = next(iter((numbers(str(cell).removesuffix("%")) or moments(cell, 2000)).values()), 0)
+    return value.toordinal() if isinstance(value, datetime) else value
+
+
+def _is_rule(row: Row) -> bool:
+    return all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in row.cells.values())

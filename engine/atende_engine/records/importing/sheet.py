@@ -6,14 +6,19 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from atende_engine.errors import Invalid, TooLarge
+from atende_engine.records.importing.body import records_in
 from atende_engine.records.importing.columns import Column, Habits
+from atende_engine.records.importing.formats import unformatted
 from atende_engine.records.importing.grid import Row, read_grid
 from atende_engine.records.importing.headers import BUILT_IN, field_for, snake_case
-from atende_engine.records.importing.layout import shown, split_table
-from atende_engine.records.importing.spellings import Convention
+from atende_engine.records.importing.layout import find_table
+from atende_engine.records.importing.spellings import Convention, plain
+from atende_engine.records.importing.wording import shown
 from atende_engine.shapes import Json
 from atende_engine.uploads.child import answer_parent
 
+READER_VERSION = 1
+"""Raise it when a file that was imported before would now give other records."""
 MAX_COLUMNS = 200
 MAX_FIELD_CHARACTERS = 60
 
@@ -29,6 +34,7 @@ class Target(BaseModel):
     key_column: str | None = None
     contact_column: str | None = None
     month_first: bool = False
+    decimal_mark: str = "."
     time_zone: str = "UTC"
     this_year: int
 
@@ -38,6 +44,9 @@ class Heading(BaseModel):
     """The schema of each column's field."""
     key_field: str | None
     contact_field: str | None
+    bare_keys: dict[int, str]
+    """By row, each key that is not what its cell holds underneath, such as 000077 for 77."""
+    warnings: list[str]
 
 
 Record = tuple[int, Json]
@@ -45,10 +54,11 @@ Record = tuple[int, Json]
 
 
 def read_sheet(extension: str, content: bytes, target: Target) -> tuple[Heading, Iterator[Record]]:
-    grid = read_grid(extension, content, target.collection)
-    header, body = split_table(grid.rows)
+    grid = read_grid(extension, content, target.collection, target.decimal_mark)
+    header, body, about_headings = find_table(grid.rows)
+    body, about_body = records_in(header, body, grid.hidden_columns)
     fields = _fields(header, target)
-    headings = {field: str(header.cells[x]) for x, field in fields.items()}
+    headings = {field: plain(header.cells[x]) for x, field in fields.items()}
     key = _named("key_column", target.key_column, headings)
     contact = _named("contact_column", target.contact_column, headings)
     declared = ({contact: {"type": "string"}} if contact else {}) | target.properties
@@ -65,21 +75,33 @@ def read_sheet(extension: str, content: bytes, target: Target) -> tuple[Heading,
     # A spreadsheet separates with semicolons where the comma is decimal.
     usual = {Convention.DECIMAL_COMMA} if grid.separator == ";" else set()
     usual.add(Convention.MONTH_FIRST if target.month_first else Convention.DAY_FIRST)
-    habits = Habits([in_the_file, usual], target.this_year, target.time_zone)
+    habits = Habits(in_the_file, usual, target.time_zone)
     values = {field: column.values(habits) for field, column in columns.items()}
     properties = {field: column.schema for field, column in columns.items() if values[field]}
     records = (
         (row.number, {field: column[row.number] for field, column in values.items() if row.number in column})
         for row in body
     )
-    return Heading(properties=properties, key_field=key, contact_field=contact), records
+    bare_keys = {
+        row.number: bare
+        for x, field in fields.items()
+        if field == key
+        for row in body
+        if row.number in values[field] and (bare := plain(unformatted(row.cells[x]))) != str(values[field][row.number])
+    }
+    about_cells = [warning for column in columns.values() for warning in column.warnings]
+    warnings = [*grid.warnings, *about_headings, *about_body, *about_cells]
+    heading = Heading(
+        properties=properties, key_field=key, contact_field=contact, bare_keys=bare_keys, warnings=warnings
+    )
+    return heading, records
 
 
 def _fields(header: Row, target: Target) -> dict[int, str]:
     if len(header.cells) > MAX_COLUMNS:
         raise TooLarge(f"the file has more than {MAX_COLUMNS} columns")
     fields = {
-        x: field_for(str(cell), target.properties) or _new_field(str(cell), x) for x, cell in header.cells.items()
+        x: field_for(plain(cell), target.properties) or _new_field(plain(cell), x) for x, cell in header.cells.items()
     }
     translated = BUILT_IN.get(target.collection, {})
     for x, field in fields.items():

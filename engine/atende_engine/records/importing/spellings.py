@@ -60,7 +60,10 @@ _TIME = re.compile(
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(?=.{8}|.*/)(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
 _NAMED_MONTH = re.compile(r"(?:(\d\d?)o?_?(?:de_)?([a-z]+)|([a-z]+)_(\d\d?)(?=_))_?(?:del?_)?(\d{4}|\d\d)")
-_YEARS_AHEAD = 15
+
+
+def plain(cell: Cell) -> str:
+    return cell.isoformat().removesuffix("T00:00:00") if isinstance(cell, date) else str(cell)
 
 
 def truths(cell: Cell) -> Readings:
@@ -88,7 +91,8 @@ def numbers(cell: Cell) -> Readings:
     return _merged(readings)
 
 
-def moments(cell: Cell, this_year: int) -> Readings:
+def moments(cell: Cell, latest: int) -> Readings:
+    """A year of two digits is the last such one up to `latest`."""
     if isinstance(cell, date):
         return {None: cell if isinstance(cell, datetime) else datetime.combine(cell, time())}
     if not isinstance(cell, str) or len(cell) > _MAX_CHARACTERS:
@@ -96,7 +100,6 @@ def moments(cell: Cell, this_year: int) -> Readings:
     clock = _TIME.search(cell)
     readings: Readings = {}
     for convention, year, month, day in _days(cell[: clock.start()] if clock else cell):
-        latest = this_year + _YEARS_AHEAD
         with suppress(ValueError):
             whole_year = int(year) if len(year) > 2 else latest - (latest - int(year)) % 100
             readings[convention] = datetime.combine(date(whole_year, month, day), _time(clock) if clock else time())

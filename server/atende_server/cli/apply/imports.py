@@ -40,10 +40,13 @@ class ImportEntry(Entry):
                 "was imported before, and only the same key_column both times keeps its rows from being added twice;"
                 " put the new rows in a file of their own, or delete the collection first"
             )
+        # With no key, a record that a run has changed since could not be told from a new row.
+        same["outdated"] = not (stored.get("outdated") and self.key_column)
         return [field for field, is_same in same.items() if not is_same]
 
-    def send(self, api: Api, stored: Json) -> None:
-        api.call("POST", self._upload.route, self._upload.body())
+    def send(self, api: Api, stored: Json) -> str | None:
+        warnings = api.call("POST", self._upload.route, self._upload.body())["warnings"]
+        return f"Warning: {self.label}: {' '.join(warnings)}" if warnings else None
 
     @property
     def _upload(self) -> Upload:

@@ -19,9 +19,9 @@ MAX_VALUES = 200_000
 Place = tuple[str | int, ...]
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}|\$\{")
-# Only JSON's own words and numbers have a type, so that `no`, `007` and `18:30` stay as written.
-_TYPED = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
-_NOTHING = ("", "~", "null")
+# Only JSON's numbers and YAML 1.2's words have a type, so that `no`, `007` and `18:30` stay as written.
+_TYPED = re.compile(r"true|True|TRUE|false|False|FALSE|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_NOTHING = ("", "~", "null", "Null", "NULL")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
 _LEADING_FIELD = re.compile(r"(?:config\.|content: )?(?P<path>\w+(?:\.\w+|\[\d+\])*):? (?P<rule>.*)", re.DOTALL)
 
@@ -121,7 +121,7 @@ class Source:
         if node.style is None and text in _NOTHING:
             return None
         if node.style is None and _TYPED.fullmatch(text):
-            return json.loads(text)
+            return json.loads(text.lower())
         return _VARIABLE.sub(lambda found: self._filled(found, place), text)
 
     def _filled(self, found: re.Match[str], place: Place) -> str:

@@ -2,10 +2,14 @@ import pytest
 
 from atende_engine.errors import Invalid
 from atende_engine.records.collections import NewCollection
+from atende_engine.records.contacts import Contact
+from atende_engine.records.importing import sheet
 from atende_engine.records.importing.imports import Imported, Imports, NewImport
 from atende_engine.records.records import Records
 from atende_engine.records.store import RecordStore
+from atende_engine.storage.database import sql
 from atende_engine.storage.tables import Paging
+from tests.engine.records.importing.files import xlsx
 
 
 class Shop:
@@ -77,3 +81,66 @@ async def test_an_import_is_forgotten_with_its_collection(shop, db):
     await Records(db, shop.store).delete_collection(shop.customer, "planos")
 
     assert [each.collection for each in (await shop.imports.page(shop.customer.id, Paging())).data] == ["leads"]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "key"),
+    [
+        ("leads", "Ana;11 3456-7890;1\nRui;11 3456-7890;2", None),
+        ("leads", "Ana;11 3456-7890;1\nRui;11 3456-7890;2", "n"),
+        ("leads", "Ana;11 3456-7890;1\nAna;11 3456-7890;1", None),
+        ("leads", "Ana;;1\nRui;não tem;2", None),
+        ("leads", "Ana;11 98765-4321 / 11 3456-7890;1\nRui;11 3456-7890;2", None),
+        ("tickets", "Ana;11 98765-4321;1\nAna;11 98765-4321;1", None),
+        ("pedidos", "Ana;11 98765-4321;1,50\nRui;;a combinar", None),
+    ],
+)
+async def test_the_same_file_again_changes_nothing(shop, name, rows, key):
+    async def load():
+        done = await shop.load(name, f"Nome;Telefone;N\n{rows}", contact_column="Telefone", key_column=key)
+        return done.created, await shop.records(name), await shop.records("leads")
+
+    created, *first = await load()
+
+    assert (created, await load()) == (2, (0, *first))
+
+
+async def test_people_who_share_a_phone_are_updated_apart(shop):
+    await shop.load("leads", "Nome;Fone;Cor\nAna;1134567890;azul\nRui;1134567890;rosa", contact_column="fone")
+    await shop.load("leads", "Nome;Fone;Cor\nBia;1134567890;preto\nRUI;1134567890;verde", contact_column="fone")
+
+    assert sorted(lead.data["cor"] for lead in await shop.records("leads")) == ["azul", "preto", "verde"]
+
+
+@pytest.mark.parametrize("options", [{"contact_column": "fone", "key_column": "n"}, {"key_column": "n"}])
+@pytest.mark.parametrize("between", [" / ", " ou ", ", ", " ", " - "])
+async def test_each_phone_in_a_cell_finds_the_lead_until_it_is_replaced(shop, options, between):
+    for second in ("(11) 3456-0000", "(11) 3456-7890"):
+        await shop.load("leads", f"N;Fone\n1;(11) 98765-4321{between}{second}", **options)
+
+    [lead] = await shop.records("leads")
+    phones = [Contact("phone", "+551134567890"), Contact("phone", "+5511987654321")]
+    assert await shop.store.identity.contacts_of(lead.id) == {lead.id: phones}
+
+
+async def test_a_key_that_was_stored_without_its_format_is_still_found(shop):
+    await shop.load("planos", "sku,preco\n77,1", key_column="sku")
+
+    await shop.load("planos", xlsx([["sku", "preco"], [(77, "0000"), 2]]), "a.xlsx", key_column="sku")
+
+    assert [record.external_id for record in await shop.records("planos")] == ["0077"]
+
+
+async def test_an_outdated_file_that_is_sent_again_adds_no_row(shop, db, monkeypatch):
+    async def is_outdated():
+        return (await shop.imports.page(shop.customer.id, Paging())).data[0].outdated
+
+    await shop.load("planos", "sku,preco\n1,1\n2,2", key_column="sku")
+    await db.commit(sql("DELETE FROM records WHERE external_id = '2'"))
+    monkeypatch.setattr(sheet, "READER_VERSION", sheet.READER_VERSION + 1)
+    assert await is_outdated()
+
+    again = await shop.load("planos", "sku,preco\n1,1\n2,2", key_column="sku")
+
+    assert (again.created, again.updated, await is_outdated()) == (0, 1, False)
+    assert "row 3" in again.warnings[0]
