@@ -17,7 +17,7 @@ def records(tenant, collection="planos"):
 
 def test_a_brazilian_spreadsheet_becomes_a_collection(tenant):
     assert error_of(upload(tenant.client("data:read"), PLANS)) == (403, "forbidden")
-    assert error_of(upload(tenant.http, PLANS + b"003;Ouro;caro")) == (422, "invalid")
+    assert error_of(upload(tenant.http, PLANS + b"003;Ouro;1,2,3")) == (422, "invalid")
 
     # The empty rows take it past the size of an ordinary body.
     assert upload(tenant.http, PLANS + (b" " * 999 + b"\n") * 1100).json() == {
@@ -69,3 +69,13 @@ def test_apply_imports_a_file_only_when_it_has_changed(server, tenant, tmp_path)
     assert apply(PLANS) == "Nothing to change.\n"
     assert 'update import "planos.csv" (content)' in apply(PLANS.replace(b"89,90", b"99,90"))
     assert [record["preco"] for record in records(tenant)] == [1234.56, 99.9]
+
+
+def test_both_commands_print_what_was_left_out(server, tenant, tmp_path):
+    (tmp_path / "atende.yaml").write_text("imports:\n  - {collection: a, file: b.csv}\n")
+    (tmp_path / "b.csv").write_text("Produto;Valor\nA;1\nB;2\nTotal;3\n")
+
+    for command in (("apply", tmp_path, "--yes"), ("import", tmp_path / "b.csv")):
+        done = atende(*command, server=server, token=tenant.token)
+        assert "Left out as totals: row 4." in done.stdout + done.stderr
+    assert [each["outdated"] for each in tenant.http.get("/ai/imports").json()["data"]] == [False, False]

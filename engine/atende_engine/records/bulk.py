@@ -16,6 +16,7 @@ from atende_engine.records.identity import adding, vouching
 from atende_engine.records.matching import Incoming, Matching
 from atende_engine.records.record import Record, drafted
 from atende_engine.records.store import RecordStore, writing
+from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.customers import Customer
 
@@ -198,7 +199,7 @@ class _Batch:
         return next(iter(leads), None)
 
     def _new_owner(self, contacts: list[list[Contact]], written: str | None) -> str:
-        data = {contacts[0][0].kind: written}
+        data: Json = {contacts[0][0].kind: written}
         lead = Record.new_lead(self._collection.customer_id, next(self._ids), self._now, data)
         self.new_owners.append(lead)
         for found, *_ in contacts:

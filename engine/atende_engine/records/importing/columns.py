@@ -34,6 +34,8 @@ _DAY_COUNT = re.compile(r"[1-7]\d{4}([.,]\d+)?")
 _DAY_ZERO = datetime.fromisoformat("1899-12-30")
 _WORDS = re.compile(r"(?<![\d.,])(?!R\$)[^\W\d_](?!\d)|%")
 _YEARS_AHEAD = 15
+_YEARS_NEAR = 5
+_YEARS_BEHIND = 40
 _EXACT_NUMBERS = 10**15
 _DATE_FORMATS = ("date", "date-time", "date-time-local")
 _EXPECTED = {"number": "a number", "integer": "a whole number", "boolean": "yes or no", "date": "a date"}
@@ -97,17 +99,22 @@ class Column:
         if declared != "date" and (declared not in (None, "string") or self._holds_codes or is_amount):
             return {}
         counts, has_dates = {}, declared == "date" or holds(self._name, "dates")
+        is_named = has_dates or holds(self._name, "events")
         for row, cell in self._cells.items():
             if _DAY_COUNT.fullmatch(text := str(cell)):
                 counts[row] = _DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
             elif self._read["date"](cell):
                 has_dates = True
-            elif declared != "date" and not _is_nothing(cell):
+            elif not (is_named or _is_nothing(cell)):
                 return {}
         furthest = max((abs(day.year - self._this_year) for day in counts.values()), default=0)
-        if has_dates or (holds(self._name, "events") and furthest <= 40):
+        if has_dates or (is_named and furthest <= _YEARS_BEHIND):
             self._notes["a spreadsheet's count of days was read as a date"] += counts
             return dict(counts)
+        if counts and furthest <= _YEARS_NEAR and not declared:
+            row, day = next(iter(counts.items()))
+            fix = "format the column as dates, or first create the collection with this field as a number"
+            raise self._mistake(row, f"may be the date {day.date()} without its format; {fix}")
         if furthest <= _YEARS_AHEAD:
             self._notes["numbers may be dates that lost their format; if so, format them as dates"] += counts
         return {}
@@ -177,7 +184,7 @@ class Column:
             if abs(value) >= _EXACT_NUMBERS:
                 raise self._mistake(row, "has more than the 15 digits that a number keeps")
             return value
-        if self._is_century_open and not -40 < value.year - self._this_year <= 5:
+        if self._is_century_open and not -_YEARS_BEHIND < value.year - self._this_year <= _YEARS_NEAR:
             cell = self._cells[row]
             if isinstance(cell, str) and str(value.year) not in cell:
                 century = f"a year of two digits was read as {value.year // 100}xx; write all four if that is wrong"

@@ -28,12 +28,13 @@ def read_delimited(content: bytes) -> tuple[Iterator[list[str]], str]:
     return _csv_rows(text, separator), separator
 
 
-def _lines_split(text: str, separator: str) -> int:
-    """The longest run of lines that it splits. One line alone proves nothing."""
+def _lines_split(text: str, separator: str) -> tuple[int, bool]:
+    """The longest run of lines that it splits, and whether it splits the first and another: one proves nothing."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = [(len(cells) > 1, reader.line_num) for cells in reader if any(cell.strip() for cell in cells)]
+    split = [line for is_split, line in rows if is_split]
     runs = ([line for _, line in run] for is_split, run in groupby(rows, key=lambda row: row[0]) if is_split)
-    return max((run[-1] - run[0] for run in runs), default=0)
+    return max((run[-1] - run[0] for run in runs), default=0), bool(split[1:]) and split[0] == rows[0][1]
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[list[str]]:

@@ -74,20 +74,23 @@ _CODES = re.compile(
 )
 _VOCABULARY: dict[Content, str] = {
     "dates": "data date fecha dt nascimento nasc nacimiento birth birthday birthdate dob aniversario",
-    "events": """inicio fim termino validade vencimento venc vigencia vence expira expires expiry due start end dia day em
-        at desde since ate until entrega cadastro admissao emissao pagamento compra visita consulta agendamento retorno
-        renovacao reajuste adesao contratacao lancamento prazo quando vencimiento ingreso criado atualizado created updated""",
-    "past": """nascimento nasc nascido nacimiento birth birthday birthdate born dob aniversario niver fundacao admissao
-        cadastro emissao desde since""",
+    "events": """inicio fim termino validade vencimento venc vigencia vence expira expires expiry due start end
+        dia day em at desde since ate until entrega cadastro admissao emissao pagamento compra visita consulta
+        agendamento retorno renovacao reajuste adesao contratacao lancamento prazo quando vencimiento ingreso criado
+        atualizado created updated""",
+    "past": """nascimento nasc nascido nacimiento birth birthday birthdate born dob aniversario
+        niver fundacao admissao cadastro emissao desde since""",
     "future": "validade vencimento vencimiento vence expira expires expiry due",
-    "amounts": """preco precos precio price valor value custo costo cost total mensalidade salario saldo amount importe
-        receita faturamento limite qtd qtde quantidade cantidad quantity qty estoque stock km quilometragem pontos""",
+    "amounts": """preco precos precio price valor value
+        custo costo cost total mensalidade salario saldo amount importe receita faturamento limite
+        qtd qtde quantidade cantidad quantity qty estoque stock km quilometragem pontos""",
     "degrees": "lat latitude latitud lon lng long longitude longitud",
 }
 _WORDS = {what: frozenset(text.split()) for what, text in _VOCABULARY.items()}
 _NOUNS = """nome nombre name produto producto product item servico servicio service modelo model plano plan codigo code
-    sku id ref referencia descricao description categoria category tipo type marca brand cor color tamanho size numeracao
-    cliente customer fornecedor vendedor funcionario profissional responsavel loja tienda store filial unidade cidade
-    ciudad city estado uf bairro regiao endereco address cep telefone telefono phone celular email e mail cpf cnpj
-    data date fecha dia mes ano horario status situacao cargo setor peso idade faixa obs observacao"""
+    sku id ref referencia descricao description categoria category tipo type marca brand cor color tamanho size
+    numeracao cliente customer fornecedor vendedor funcionario profissional responsavel loja tienda store filial
+    unidade cidade ciudad city estado uf bairro regiao endereco address cep telefone telefono phone celular email
+    e mail cpf cnpj data date fecha dia mes ano horario status situacao cargo setor peso idade faixa obs
+    observacao"""
 _USUAL = _WORDS["amounts"] - {"total"} | frozenset(_NOUNS.split())

@@ -32,6 +32,8 @@ def find_table(rows: list[Row]) -> tuple[Row, list[Row], list[str]]:
     first = rows[:_ROWS_LOOKED_AT]
     start = next((index for index in range(len(first) - 1) if _starts_table(first[index:])), len(rows) - 1)
     levels = rows[start : start + 1 + _has_two_levels(rows[start : start + 3])]
+    if len(levels) > 1 and _stands_alone(*rows[start : start + 3]):
+        start, levels = start + 1, levels[1:]
     header = _joined(*levels) if len(levels) > 1 else levels[0]
     repeated = [level.cells for level in levels]
     body = [row for row in rows[start + len(levels) :] if row.cells not in repeated and not _is_rule(row)]
@@ -113,6 +115,13 @@ def _has_two_levels(rows: list[Row]) -> bool:
         return True
     is_merged = any(x in under.cells and x + 1 in under.cells for x in top.spans)
     return not any(map(is_datum, names)) and (is_merged or len(set(names)) < len(names))
+
+
+def _stands_alone(top: Row, under: Row, data: Row) -> bool:
+    """Whether the lower level tells every column apart, so that the upper one is only a title."""
+    names = list(under.cells.values())
+    is_own = data.cells.keys() <= under.cells.keys() and len(set(names)) == len(names)
+    return is_own and top.cells.get(min(under.cells)) != names[0] and not any(map(is_datum, names))
 
 
 def _joined(top: Row, under: Row) -> Row:

@@ -71,6 +71,7 @@ def test_headings_name_the_fields_and_tell_how_to_read_them(saved, rows, record)
         ([["Produto", "Cor"], ["A", "azul"], [], ["Loja", "Cidade"], ["Centro", "Santos"]], "row 4: a second table"),
         ([HEAD, ["A", 1], ["B", 2], [], ["Bicho", "Raça"], ["Rex", "Pug"]], "row 5: a second table"),
         ([[*HEAD, None, "X", "Y"], ["A", 1, None, "a", "b"], ["B", 2]], "second table seems to start in column 4"),
+        ([["N", "X"], ["A", 46402], ["B", 46100]], "row 2.* may be the date 2027-01-15"),
         ([["Ana", 25, 300], ["Rui", 30, 200]], "row 1: .* add a row of headings"),
         ([[*HEAD, "Dobro"], ["A", 1, "=B2*2"]], "row 2: column 3 has a formula with no saved value"),
     ],
@@ -121,6 +122,18 @@ def test_a_merged_cell_fills_its_rows_and_columns_or_heads_a_section(saved):
     rows = [["Plano", "A", "B"], ["Saúde"], ["Ouro", 1, 2], [None, 3]]
     records, _ = read(saved(rows, merges=[(1, 1, 0, 2), (2, 3, 0, 0), (3, 3, 1, 2)]))
     assert records == {3: {"plano": "Ouro", "a": 1, "b": 2}, 4: {"plano": "Ouro", "a": 3, "b": 3}}
+
+
+@workbooks
+@pytest.mark.parametrize(
+    ("rows", "merges", "fields"),
+    [
+        ([["Plano", "Preço"], [None, "A", "B"]], [(0, 1, 0, 0), (0, 0, 1, 2)], ["plano", "preco_a", "preco_b"]),
+        ([["Quem", None, "Quanto"], ["Plano", "A", "B"]], [(0, 0, 0, 1)], ["plano", "a", "b"]),
+    ],
+)
+def test_merged_headings_are_joined_unless_the_lower_ones_are_enough(saved, rows, merges, fields):
+    assert list(read(saved([*rows, ["Ouro", 1, 2]], merges=merges))[0][3]) == fields
 
 
 def test_a_filter_that_hides_rows_is_refused():
