@@ -23,7 +23,7 @@ def test_a_brazilian_spreadsheet_becomes_a_collection(tenant):
     assert upload(tenant.http, PLANS + (b" " * 999 + b"\n") * 1100).json() == {
         "created": 2,
         "updated": 0,
-        "warnings": [],
+        "warnings": ["Left out as titles above the headings: row 1."],
         "outdated": False,
     }
 

@@ -226,8 +226,13 @@ def _is_nothing(cell: Cell) -> bool:
 
 def _mostly(read: Callable[[Cell], Readings], cells: Sequence[Cell]) -> list[Value]:
     """A value for each cell that can be read so, if at least half can."""
-    values = [next(iter(readings.values())) for cell in cells if (readings := read(cell))]
-    return values if len(values) * 2 >= len(cells) else []
+    values, misses = [], 0
+    for cell in cells:
+        if readings := read(cell):
+            values.append(next(iter(readings.values())))
+        elif (misses := misses + 1) * 2 > len(cells):
+            return []
+    return values
 
 
 def _proven(cells: Iterable[Readings]) -> set[Convention]:

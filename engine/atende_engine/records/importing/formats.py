@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from xlrd.xldate import xldate_as_datetime
@@ -48,7 +48,7 @@ def formatter(code: str, from_1904: bool, decimal_mark: str) -> Callable[[float]
     if any(map(_ELAPSED.fullmatch, tokens)):
         return _clock
     if re.search("[dmyhs]", signs) and not re.search("[0#?]", signs.partition("s.0")[0]):
-        return partial(_moment, from_1904=from_1904, has_day=bool(re.search("[dy]|mmm", signs)))
+        return cache(partial(_moment, from_1904=from_1904, has_day=bool(re.search("[dy]|mmm", signs))))
     if "%" in signs:
         return partial(_percentage, decimals=signs.partition(".")[2].count("0"), decimal_mark=decimal_mark)
     mask = "".join(token if len(token) == 1 else "-" for token in tokens)

@@ -57,6 +57,7 @@ _MONTHS = {
 _TIME = re.compile(
     r"(?i)(?:T|,?\s+(?:[àa]s\s+)?)(\d\d?)[:h](\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:([ap])\.?\s?m\.?)?\s*(Z|[-+]\d\d:?\d\d)?$"
 )
+_TWO_NUMBERS = re.compile(r"\d\D+\d")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(?=.{8}|.*/)(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
 _NAMED_MONTH = re.compile(r"(?:(\d\d?)o?_?(?:de_)?([a-z]+)|([a-z]+)_(\d\d?)(?=_))_?(?:del?_)?(\d{4}|\d\d)")
@@ -95,7 +96,7 @@ def moments(cell: Cell, latest: int) -> Readings:
     """A year of two digits is the last such one up to `latest`."""
     if isinstance(cell, date):
         return {None: cell if isinstance(cell, datetime) else datetime.combine(cell, time())}
-    if not isinstance(cell, str) or len(cell) > _MAX_CHARACTERS:
+    if not isinstance(cell, str) or len(cell) > _MAX_CHARACTERS or not _TWO_NUMBERS.search(cell):
         return {}
     clock = _TIME.search(cell)
     readings: Readings = {}

@@ -40,6 +40,7 @@ class Xls:
                 sheet.rows[y + 1] = cells
         records = list(self._records(self._book._sh_abs_posn[index], _FILTER_MODE, _FORMULA))
         sheet.is_filtered = any(kind == _FILTER_MODE for kind, _ in records)
+        # Excel signs what it has calculated. A program that calculates nothing saves every result as empty text.
         formulas = [data for kind, data in records if kind == _FORMULA]
         if all(data[6:14] == _EMPTY_RESULT for data in formulas) and not any(
             self._records(self._book.base, _CALCULATED_BY)

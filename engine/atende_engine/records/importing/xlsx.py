@@ -1,6 +1,7 @@
 """The sheets of an XLSX file.
 
-It is read here because calamine gives neither formats nor what is hidden, and openpyxl takes several times as long.
+calamine gives neither formats nor what is hidden, and fills the space up to the furthest cell. openpyxl is slower,
+and its streaming mode gives neither hidden nor merged cells.
 """
 
 import io
