@@ -49,7 +49,7 @@ def _sections(header: Row, body: list[Row]) -> set[int]:
         for number, (_, _, cell) in lone.items()
         if str(cell).endswith(":") or (capitals_stand_out and str(cell).isupper()) or not any(others)
     }
-    return merged | marked if others and body[0].number in marked else merged
+    return merged | marked if others and len(marked) > 1 and body[0].number in marked else merged
 
 
 def _check_for_table_below(header: Row, rows: list[Row], body: list[Row]) -> list[str]:
@@ -70,7 +70,9 @@ def _check_for_table_below(header: Row, rows: list[Row], body: list[Row]) -> lis
         repeats = any(header.cells.get(x) == cell for x, cell in row.cells.items())
         over_data = [str(row.cells[x]) for x in has_data & row.cells.keys()]
         is_out_of_place = bool(over_data) and not any(map(_INSTEAD_OF_A_VALUE.search, over_data))
-        if usual == len(texts) or (is_apart and (repeats or is_out_of_place or usual * 2 > len(texts))):
+        if usual == len(set(texts)) == len(texts) or (
+            is_apart and (repeats or is_out_of_place or usual * 2 > len(texts))
+        ):
             raise Invalid(
                 f"row {row.number}: a second table seems to start here; put it in a file of its own"
                 + ", or if this is a record, delete what sets it apart from the one above" * (usual < len(texts))

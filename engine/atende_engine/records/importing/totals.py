@@ -35,7 +35,8 @@ def without_totals(header: Row, body: list[Row], sections: Container[int]) -> tu
             is_sparse = len(row.cells) < min(len(each.cells) for each in (header, *records[-3:]))
             is_first = bool(labels) and labels[0] == next(iter(row.cells.values()))
             fewest = 1 if labels and (is_sparse or "sub" in labels[0].lower()) else 2
-            if (is_sparse or is_first) and any(
+            is_described = not is_label and sum(not numbers(cell) for cell in row.cells.values()) > 1
+            if (is_sparse or (is_first and not is_described)) and any(
                 len(records) - start >= fewest and sums.match(row, start, or_count=is_label and is_sparse)
                 for start in starts.values()
             ):
@@ -44,10 +45,12 @@ def without_totals(header: Row, body: list[Row], sections: Container[int]) -> tu
                 continue
             if is_label and is_sparse and is_first:
                 raise Invalid(f"row {row.number}: looks like a total, but is not the sum of the rows above; delete it")
-            if is_first and (is_label or is_sparse or row is body[-1]):
+            if is_first and (
+                is_label or is_sparse or (is_described and sums.match(row, starts["total"])) or row is body[-1]
+            ):
                 doubtful.append(row.number)
         records.append(row)
-    doubt = "Imported as records, since they do not add up the rows above; delete any that is a total"
+    doubt = "Imported as records; delete any that is a total"
     return records, left_out("totals", totals) + about_rows(doubt, doubtful)
 
 
@@ -59,7 +62,7 @@ class _Sums:
         self._numbers = cache(numbers)
         self._running: dict[tuple[int, Convention], list[float]] = {}
 
-    def match(self, total: Row, start: int, *, or_count: bool) -> bool:
+    def match(self, total: Row, start: int, *, or_count: bool = False) -> bool:
         """Whether one of its numbers is the sum of its column from `start` on."""
         for x in total.cells:
             for convention in (Convention.DECIMAL_COMMA, Convention.DECIMAL_POINT):

@@ -24,7 +24,7 @@ def read(content):
         ([["A", 1], ["B", 2], ["Total", 9]], [2, 3, 4], "is a total: row 4."),
         ([["Básico", 5], ["Total Flex", 5], ["C", 2]], [2, 3, 4], ""),
         ([["BEBIDAS"], ["Chá", 1], ["LANCHES"], ["Pão", 2]], [3, 5], "notes: rows 2, 4."),
-        ([["Chá"], ["Pão", 2]], [2, 3], "is a heading: row 2."),
+        ([["CHÁ"], ["Pão", 2]], [2, 3], "is a heading: row 2."),
         ([["Chá", 1.5], [], ["Pão", "Sob consulta"], ["Bolo", 2.5]], [2, 4, 5], "kept as text: row 4."),
         ([["Chá", "#N/A"], ["Pão", 2]], [2, 3], "#N/A in column 2 was read as empty: row 2."),
     ],
@@ -79,6 +79,14 @@ def test_headings_name_the_fields_and_tell_how_to_read_them(saved, rows, record)
 def test_what_is_not_one_whole_table_is_refused(saved, rows, cause):
     with pytest.raises(Invalid, match=cause):
         read(saved(rows))
+
+
+@every_format
+def test_a_whole_record_that_happens_to_be_the_sum_is_kept(saved):
+    records, warnings = read(
+        saved([[*HEAD, "Tipo"], ["A", 1, "x"], ["B", 2, "x"], ["Total Care", 3, "y"], ["C", 9, "y"]])
+    )
+    assert (list(records), "row 4" in warnings) == ([2, 3, 4, 5], True)
 
 
 @workbooks
