@@ -27,10 +27,10 @@ _KEY_IS_GONE = "Not added, since the file was imported before and no record has 
 
 
 class Options(NamedTuple):
-    by_contact: bool
-    contact_kind: Kind | None
+    by_contact: bool = False
+    contact_kind: Kind | None = None
     """Tells a column of CPFs from one of phones."""
-    only_updates: bool
+    only_updates: bool = False
 
 
 class Prepared(NamedTuple):
@@ -47,7 +47,7 @@ async def prepare(
     customer: Customer,
     collection: Collection,
     rows: Sequence[Incoming],
-    options: Options,
+    options: Options = Options(),  # noqa: B008
 ) -> Prepared:
     """Check every row, or raise for the first bad one."""
     leads = await store.collections.get(customer, LEADS)
