@@ -47,7 +47,7 @@ async def prepare(
     customer: Customer,
     collection: Collection,
     rows: Sequence[Incoming],
-    options: Options = Options(),  # noqa: B008
+    options: Options,
 ) -> Prepared:
     """Check every row, or raise for the first bad one."""
     leads = await store.collections.get(customer, LEADS)
@@ -177,10 +177,11 @@ class _Batch:
             raise Invalid("another ticket has that protocol")
 
     def _readings(self, row: Incoming) -> list[list[Contact]]:
-        """Each contact in its cell, in all the ways that it can be read. Words such as "não tem" are no contact."""
-        if not (row.contact and re.search(r"[1-9@]", row.contact)):
-            return []
+        """Each contact in its cell, in all the ways that it can be read."""
         kind = self._options.contact_kind
+        # Under Telefone, "não tem" is a missing phone. Under another heading, words suggest the wrong column.
+        if not row.contact or (kind and not re.search(r"[1-9@]", row.contact)):
+            return []
         listed = several(kind or ("email" if "@" in row.contact else "phone"), row.contact, self._locale)
         parts = [[each] for each in listed] if kind or len(listed) > 1 else [readings(row.contact, self._locale)]
         if not any(parts):

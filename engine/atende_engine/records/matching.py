@@ -18,10 +18,10 @@ class Incoming(NamedTuple):
     data: Json
     """Laid over the stored record's fields; None removes one."""
     external_id: str | None = None
-    bare_id: str | None = None
-    """The key without its cell's format, under which an earlier import may have stored it."""
     contact: str | None = None
     """Finds its owner, who gets a lead if they have none. In `leads` it finds the lead to update."""
+    bare_id: str | None = None
+    """The key without its cell's format, under which an earlier import may have stored it."""
 
 
 class Matching:

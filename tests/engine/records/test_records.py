@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 
 from atende_engine.errors import Conflict, Invalid, NotFound
-from atende_engine.records.bulk import Incoming, prepare
+from atende_engine.records.bulk import Options, prepare
 from atende_engine.records.collections import CollectionChange, NewCollection
+from atende_engine.records.matching import Incoming
 from atende_engine.records.records import NewRecord, RecordChange, RecordFilter, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.records.view import RecordsView
@@ -43,8 +44,8 @@ class Shop:
 
     async def prepare(self, name, *rows):
         collection = await self.store.collections.get(self.customer, name)
-        rows = [Incoming(f"row {number}", *row) for number, row in enumerate(rows, 1)]
-        return await prepare(self.store, self.customer, collection, rows)
+        rows = [Incoming(number, *row) for number, row in enumerate(rows, 1)]
+        return await prepare(self.store, self.customer, collection, rows, Options(any(row.contact for row in rows)))
 
     async def load(self, name, *rows):
         prepared = await self.prepare(name, *rows)

@@ -144,7 +144,7 @@ def _incoming(answer: bytes) -> tuple[sheet.Heading, list[Incoming]]:
             raise Invalid.from_validation(error, f"row {number}: the key column {heading.key_field}") from None
         contact = data.get(heading.contact_field)
         rows.append(
-            Incoming(number, data, key, heading.bare_keys.get(number), None if contact is None else str(contact))
+            Incoming(number, data, key, None if contact is None else str(contact), heading.bare_keys.get(number))
         )
     return heading, rows
 
