@@ -45,6 +45,9 @@ class Clock:
         return replace(self, hour=self.hour % 12 + 12 * later, exact=True)
 
 
+MIDNIGHT = Clock(23, 59, exact=True)
+
+
 def written(now: datetime, figures: tuple[int, int, bool], meridiem: int | None = None) -> Clock:
     clock = Clock(*figures)
     return clock if meridiem is None else in_half(now, clock, meridiem)
@@ -54,8 +57,14 @@ def spoken(now: datetime, hour: int, minute: int = 0, meridiem: int | None = Non
     return written(now, (hour, minute, False), meridiem).during(part)
 
 
-def before_hour(now: datetime, hour: int, minute: int) -> Clock | None:
-    return Clock(hour, early=minute) if minute in {5, 10, 15, 20, 25} else None
+def before_hour(now: datetime, hour: Clock | int, minute: int, unit: int | None = None) -> Clock | None:
+    """Without the word "minutes", only the numbers that people use for this."""
+    clock = hour if isinstance(hour, Clock) else Clock(hour)
+    if unit is None and minute not in {5, 10, 15, 20, 25}:
+        return None
+    if clock == MIDNIGHT:
+        return replace(clock, minute=60 - minute)
+    return None if clock.minute else replace(clock, early=minute)
 
 
 def in_half(now: datetime, clock: Clock, meridiem: int) -> Clock:

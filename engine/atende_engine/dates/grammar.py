@@ -4,7 +4,7 @@ The three languages share the rules and differ in words.toml; rewriting.py expla
 
     length    "3 weeks"
     partial   a day that may lack its month or year; `whole_month` is the same for a month
-    clock     a time; `loose` if it is one only beside a day or after "at", as "2 horas" is
+    clock     a time; `loose` if it is one only beside a day, an "at" or a proposal, as "2 horas" is
     span      something resolved: a `date` or a `period`
 """
 
@@ -21,6 +21,7 @@ PERIOD = "period span"
 NO_NOUN = "(!word|unit|label|thousand)"
 GAP = "!span|clock|stop|part*"
 RANGE = "to|dash the?"
+NO_OTHER_NUMBER = "(!from|daymark|weak_daymark|label)"
 
 
 def _same(now: datetime, value: object) -> object:
@@ -40,7 +41,7 @@ _NUMBERS = (
     ),
     Rule("year", lambda now, shift: now.year + shift, "@shift years", "years @shift:postfix"),
     Rule("word", lambda _: True, "(label) digits|fraction", "(!daymark|weak_daymark) fraction (word|of|and|unit)"),
-    Rule("word", lambda _: True, "(street) day of month"),
+    Rule("word", lambda _: True, "(street) day of month", "(party) until|of? number (until)"),
     Rule("weekday sure_weekday", _same, "@value:weekday feira"),
 )
 
@@ -55,12 +56,36 @@ _LENGTHS = (
     *[Rule("length", days.total, "@one:length and|comma? @other:length")] * 2,
 )
 
+_DURATIONS = (
+    Rule(
+        "word",
+        lambda _: True,
+        "(lasting) proposal? roughly? written_clock",
+        "(lasting) proposal? roughly? count hours and? minute|half?",
+        "(lasting) proposal? roughly? between|of? count to|dash|and count hours",
+    ),
+)
+
+# The more plainly minutes are said, the less it matters what comes after the hour.
+_MINUTES_TO_THE_HOUR = (
+    "(at) @hour:hour|one oclock? minus @minute @unit:minutes?",
+    "@hour:clock minus @minute @unit:minutes?",
+    f"@hour:hour|one oclock? minus @minute:fraction_of_hour|spelled @unit:minutes? {NO_NOUN}",
+    "@minute:fraction_of_hour until the|at? @hour:clock|hour|one oclock?",
+    "(!from|ahead) @minute @unit:minutes until the|at? @hour:clock|hour|one oclock?",
+    "(sure_at) @minute until the|at? @hour:clock|hour|one oclock?",
+    *(
+        f"{NO_OTHER_NUMBER} {minutes} {hour}"
+        for minutes in ("@minute:spelled until the|at?", "@minute until_hour", "@minute until the")
+        for hour in ("@hour:clock oclock?", "@hour:hour|one oclock", f"@hour:hour|one {NO_NOUN}")
+    ),
+)
+
 _CLOCKS = (
     Rule("minute fraction_of_hour", lambda _: 30, "(and) half", "half (beyond)"),
     Rule("minute fraction_of_hour", lambda _: 15, "(and|minus) quarter", "quarter (beyond|until)"),
-    Rule("clock", lambda _, minute: Clock(12, exact=True, early=minute), "@minute:fraction_of_hour until the? noon"),
     Rule("clock", lambda _, minute=0: Clock(12, minute, exact=True), "noon and @minute", "hour? noon"),
-    Rule("clock", lambda _: Clock(23, 59, exact=True), "midnight"),
+    Rule("clock", lambda _: clocks.MIDNIGHT, "midnight"),
     Rule(
         "clock",
         clocks.written,
@@ -68,13 +93,7 @@ _CLOCKS = (
         "@figures:written_dotted @meridiem",
         "(at) @figures:written_dotted oclock?",
     ),
-    Rule(
-        "clock",
-        clocks.before_hour,
-        "(at) @hour:hour|one minus @minute",
-        "(at) @minute minutes? until the|at? @hour:hour|one",
-        "@minute:fraction_of_hour until the|at? @hour",
-    ),
+    Rule("clock", clocks.before_hour, *_MINUTES_TO_THE_HOUR),
     Rule(
         "clock",
         clocks.spoken,
@@ -88,6 +107,7 @@ _CLOCKS = (
         "(!daymark|weak_daymark|month) @hour oclock? and @minute of|on the? @part",
         "(!daymark|weak_daymark|month) @hour oclock? of|on the? @part",
         "(at) @hour:one of|on the? @part",
+        "@hour sharp",
     ),
     Rule(
         "loose",
@@ -258,7 +278,13 @@ _SPANS = (
 
 _TIMES = (
     Rule("clock", clocks.first_of_range, "from|at? @first:clock|loose|hour to|dash the? @last:clock|loose"),
-    Rule("clock", _same, "at @value:clock|loose"),
+    Rule(
+        "clock",
+        _same,
+        "at @value:clock|loose",
+        "(proposal) until? @value:loose (!of|after|before|ago|hence|amount)",
+        "(edge|stop|comma|or|and) @value:loose (comma?) (proposal|approval)",
+    ),
     Rule("clock", clocks.spoken, f"at_hour @hour:hour|one @minute? {NO_NOUN}"),
     Rule("clock", clocks.in_part, "@clock:clock|loose of|on|at? the? @part", "@part comma? @clock:clock|loose"),
     Rule(
@@ -279,4 +305,15 @@ _TIMES = (
     Rule(PERIOD, days.timed, "@span:period comma? @clock"),
 )
 
-RULES = (*_NUMBERS, *_LENGTHS, *_CLOCKS, *_CALENDAR, *_RELATIVE, *_WRITTEN_RANGES, *_WEEKDAYS, *_SPANS, *_TIMES)
+RULES = (
+    *_NUMBERS,
+    *_LENGTHS,
+    *_DURATIONS,
+    *_CLOCKS,
+    *_CALENDAR,
+    *_RELATIVE,
+    *_WRITTEN_RANGES,
+    *_WEEKDAYS,
+    *_SPANS,
+    *_TIMES,
+)

@@ -124,7 +124,9 @@ def _refined(phrase: str, tags: Tags) -> Tags:
     derived = {
         "sure_month": "doubtful" not in tags and "month",
         "sure_weekday": "doubtful" not in tags and "weekday",
+        "sure_at": "from" not in tags and "at",
         "spelled": "number",
+        "sharp": "hours" not in tags and "oclock",
         "units": phrase.endswith("s") and "unit",
         # "The third" is seldom a date, and "the twelfth" seldom anything else.
         "ordinal": tags.get("nth", 0) > 5 and "nth",

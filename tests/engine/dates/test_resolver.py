@@ -18,6 +18,24 @@ SENTENCES = {
         "liga às 9": "03-11 09:00",
         "amanhã às três e meia": "03-11 15:30 ?",
         "amanhã às quinze para as três da tarde": "03-11 14:45",
+        "quinze para as 8": "03-11 07:45",
+        "amanhã 10 pras 9h": "03-11 08:50",
+        "vinte e cinco para as oito da noite": "03-10 19:35",
+        "pode ser dez pra uma?": "03-10 12:50 ?",
+        "cinco pro meio-dia": "03-10 11:55",
+        "dez para a meia-noite": "03-10 23:50",
+        "3 minutos para as 20:00": "03-10 19:57",
+        "um quarto para as 11 horas": "03-10 10:45",
+        "dia 15 para as 8": "03-15 08:00",
+        "mesa para cinco para as 20h": "03-10 20:00",
+        "muda das 10 para as 11": "03-10 10:00, 03-10 11:00 ?",
+        "pode ser 7 horas?": "03-11 07:00",
+        "que tal 19h": "03-10 19:00",
+        "dá pra marcar pra 11 e meia?": "03-10 11:30",
+        "16 horas tá bom?": "03-10 16:00",
+        "pode ser 15h amanhã?": "03-11 15:00",
+        "amanhã leva umas 7 horas": "03-11",
+        "leva às 7 horas": "03-11 07:00",
         "amanhã com a Paula às 15h": "03-11 15:00",
         "amanhã às 14h ou às 16h": "03-11 14:00, 03-11 16:00 ?",
         "amanhã das 2 às 4 da tarde": "03-11 14:00",
@@ -40,6 +58,11 @@ SENTENCES = {
     "es": {
         "mañana en la mañana a las 9": "03-11 09:00",
         "mañana a las 8 menos cuarto de la noche": "03-11 19:45",
+        "diez para las ocho de la noche": "03-10 19:50",
+        "un cuarto para la una": "03-10 12:45 ?",
+        "ocho menos veinte": "03-11 07:40 ?",
+        "el 15 para las 8": "03-15 08:00 ?",
+        "¿puede ser 19 horas?": "03-10 19:00",
         "llamé anoche": "03-09",
         "dentro de media hora": "03-10 10:30",
         "el primer lunes de mayo": "05-04",
@@ -52,6 +75,10 @@ SENTENCES = {
         "call me in 30 minutes": "03-10 10:30",
         "in 2 hours and 10 minutes": "03-10 12:10",
         "2 months and 3 days ago": "01-07",
+        "ten to eight pm": "03-10 19:50",
+        "a quarter to 8 tomorrow morning": "03-11 07:45",
+        "20 minutes to noon": "03-10 11:40",
+        "how about 7 o'clock?": "03-11 07:00 ?",
         "due 3/4/2027": "2027-03-04 ?",
         "a week from Friday": "03-20",
         "the last Friday of next month": "04-24",
@@ -68,9 +95,12 @@ SENTENCES = {
 NO_DATE = {
     "pt": "preciso da segunda via|a quinta parcela|custa dez reais|quero a segunda|31 de fevereiro|31/04/2026"
     "|sou do Rio de Janeiro|fica na avenida 9 de julho|cpf 123.456.789-00|parcela 2/10|as 3 parcelas|demora 2 horas"
-    "|em 3 dias úteis|3/4 de xícara|bom dia 2 pizzas|tenho 30 anos|",
-    "es": "quiero hablar con Julio|quiero el primero|el 2 de la lista|buenas tardes",
-    "en": "may I ask|I sat down|the 2nd floor|at 5 Main St|open 24/7|in 9999 years|version 1.2.10",
+    "|em 3 dias úteis|3/4 de xícara|bom dia 2 pizzas|tenho 30 anos|a viagem leva 7 horas|demora umas 2 horas"
+    "|dura 2h30|leva de 2 a 3 horas|pode ser 2 horas de aula|pode ser 3 horas por dia|o atraso pode ser 2 horas"
+    "|dez para 8 pessoas|de cinco para oito|",
+    "es": "quiero hablar con Julio|quiero el primero|el 2 de la lista|buenas tardes|el viaje dura 7 horas",
+    "en": "may I ask|I sat down|the 2nd floor|at 5 Main St|open 24/7|in 9999 years|version 1.2.10"
+    "|five to ten people|from five to ten|it takes 7 hours|we won 10 to 8",
 }
 
 
