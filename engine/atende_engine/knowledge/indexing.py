@@ -12,7 +12,7 @@ from atende_engine.errors import TooLarge
 from atende_engine.knowledge.chunking import chunks, windows
 from atende_engine.knowledge.ranking import pack_terms, pack_vectors
 from atende_engine.knowledge.search import SearchIndex
-from atende_engine.knowledge.words import content_words, language_of, terms, words
+from atende_engine.knowledge.words import codes, content_words, language_of, terms, words
 from atende_engine.models.embedder import Embedder
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Job, Jobs
@@ -103,7 +103,7 @@ def _analysed(title: str, text: str) -> list[StoredChunk]:
     pieces = list(islice(filter(None, chunks(text)), MAX_CHUNKS + 1)) or [title]
     if len(pieces) > MAX_CHUNKS:
         raise TooLarge(f"the document has more than {MAX_CHUNKS:,} sections; split it")
-    worded = [words(f"{title} {piece}") for piece in pieces]
+    worded = [words(text) + codes(text) for text in (f"{title} {piece}" for piece in pieces)]
     language = language_of([word for found in worded for word in found])
     return [
         StoredChunk(position, piece, language, pack_terms(terms(content_words(found, language), language)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from atende_engine.knowledge.words import content_words, language_of, terms, words
+from atende_engine.knowledge.words import spellings, terms
 from atende_engine.models.embedder import Vectors
 from atende_engine.storage.database import Row
 
@@ -69,20 +69,21 @@ class Corpus:
         That is multiplied by the share of those words that the chunk has (Lucene's coordination factor). Without both,
         one stray word in common would bury the chunk that says the same thing in other words.
         """
-        asked = words(query)
-        asked = list(dict.fromkeys(content_words(asked, language_of(asked))))
+        asked = spellings(query)
         scores, shared, full_marks = np.zeros(len(self._ids)), np.zeros(len(self._ids)), 0.0
-        for stems in zip(*(terms(asked, language) for language in self._languages), strict=True):
-            chunks, counts = np.unique(np.concatenate([self._uses(stem) for stem in stems]), return_counts=True)
+        for alike in asked:
+            chunks, counts = np.unique(self._uses(list(alike)), return_counts=True)
             rarity = np.log1p((len(self._ids) - len(chunks) + 0.5) / (len(chunks) + 0.5))
             scores[chunks] += rarity * counts * (K1 + 1) / (counts + self._saturation[chunks])
             shared[chunks] += 1 / len(asked)
             full_marks += rarity
         return scores * shared / (full_marks or 1)
 
-    def _uses(self, term: int) -> NDArray[np.uint32]:
-        start, end = self._postings.searchsorted(np.array([term << 32, term << 32 | 0xFFFFFFFF], np.uint64))
-        return self._postings[start:end].astype(np.uint32)
+    def _uses(self, words: Sequence[str]) -> NDArray[np.uint32]:
+        """The chunk of each use of any of the words."""
+        stems = np.array([*{stem for language in self._languages for stem in terms(words, language)}], np.uint64) << 32
+        spans = map(slice, self._postings.searchsorted(stems), self._postings.searchsorted(stems | 0xFFFFFFFF))
+        return np.concatenate([self._postings[:0], *(self._postings[span] for span in spans)]).astype(np.uint32)
 
     def _by_meaning(self, meaning: Vectors) -> Vectors:
         """The cosine of each embedded chunk's best window."""

@@ -43,10 +43,36 @@ _PORTUGUESE_ENDINGS = {
 }
 _PORTUGUESE_ENDING = re.compile(f"(?<=..)(?:{'|'.join(_PORTUGUESE_ENDINGS)})$")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad]")
+_LETTERS_OR_DIGITS = re.compile(r"[^\W\d_]+|\d+")
+_WITH_MARKS = re.compile(r"[\w./\u2010-\u2013-]+")
+_CODE_PARTS = 6
 
 
 def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", _folded(text))
+
+
+def codes(text: str) -> list[str]:
+    """Each code that is written with marks inside it, without them: "AB-12/34" gives "ab1234". A decimal is none."""
+    marked = (each.strip(".") for each in _WITH_MARKS.findall(text) if not each.isalnum())
+    split = (words(each) for each in marked if re.search(r"\d", each) and not re.fullmatch(r"\d+\.\d\d?", each))
+    return ["".join(parts) for parts in split if len(parts) > 1]
+
+
+def spellings(query: str) -> list[set[str]]:
+    """For each word that a query asks for, the words of a text that count as it.
+
+    A code is asked for by its runs of letters and of digits, and each is also found joined to its neighbours. So
+    "KTR1293", "ktr 1293" and "KTR-1293" find one another.
+    """
+    parts = _LETTERS_OR_DIGITS.findall(_folded(query))
+    asked = {part: {part} for part in content_words(parts, language_of(words(query)))}
+    for start in range(len(parts)):
+        for end in range(start + 2, min(start + _CODE_PARTS, len(parts)) + 1):
+            if not (joined := "".join(parts[start:end])).isalpha():
+                for part in asked.keys() & parts[start:end]:
+                    asked[part].add(joined)
+    return list(asked.values())
 
 
 def language_of(words: Sequence[str]) -> str:

@@ -39,6 +39,22 @@ async def test_a_code_is_found_among_look_alikes(add, index, end_user):
     assert (await titles(index, end_user, "tem xk14?"))[0] == "XK14"
 
 
+@pytest.mark.parametrize("written", ["KTR-{}", "KTR{}", "ktr {}", "KTR-{}-B"])
+async def test_a_code_is_found_however_either_side_writes_it(add, index, end_user, written):
+    for title, number in {"Mesa": 1239, "Cadeira": 1293, "Sofá": 2193}.items():
+        await add(title, f"O produto {written.format(number)} está em estoque.")
+    for query in ("KTR1293", "tem o ktr 1293?", "KTR-1293"):
+        first, second, _ = await index.search(end_user, query, 5)
+        assert (first.title, first.score > second.score + 0.15) == ("Cadeira", True)
+
+
+async def test_a_code_with_marks_between_its_digits_is_found_without_them(add, index, end_user):
+    for code in ("84.71-30", "84.17-30", "48.71-03"):
+        await add(code, "Este produto está em estoque.")
+    first, second, _ = await index.search(end_user, "847130", 5)
+    assert (first.title, first.score > second.score + 0.15) == ("84.71-30", True)
+
+
 async def test_unseen_text_changes_no_result_or_score(add, index, operator, end_user, other_customer):
     await add("Pagamento", SHOP["Pagamento"])
     await add("Senha", SHOP["Senha"])
