@@ -19,7 +19,7 @@ from atende_engine.routing.agents import AgentOperation, NewAgent
 from atende_engine.routing.channels import NewChannel
 from atende_engine.routing.routers import NewRouter
 from atende_engine.settings import Settings
-from atende_engine.storage.tables import Paging, Revision
+from atende_engine.storage.tables import Revision
 from atende_engine.tenancy.credentials import NewCredential
 from atende_engine.tenancy.customers import NewCustomer
 from atende_engine.tenancy.keys import NewKey, Scope
@@ -39,7 +39,8 @@ async def add_knowledge_and_records(engine, customer):
     await engine.records.create(customer, "tickets", NewRecord(data={"subject": "Boleto"}, lead_id=lead.id))
     await engine.imports.run(customer, NewImport(name="planos", filename="planos.csv", content=b"nome,preco\nOuro,10"))
     await engine.smart_tags.create(customer, NewSmartTag(name="planos", description="Os planos", sql=sample.QUERY))
-    while (await engine.documents.page(customer.id, Paging())).data[0].indexing:  # noqa: ASYNC110
+    plans = await engine.records.collections.get(customer, "planos")
+    while await engine.records.is_indexing(plans):  # noqa: ASYNC110
         await asyncio.sleep(0.05)
 
 

@@ -32,6 +32,8 @@ from atende_engine.privacy.removal import Removal
 from atende_engine.privacy.retention import Retention
 from atende_engine.queries.queries import Queries
 from atende_engine.queries.tags import SmartTags
+from atende_engine.records.catalogues.indexing import CatalogueIndexer
+from atende_engine.records.catalogues.search import CatalogueSearch
 from atende_engine.records.importing.imports import Imports
 from atende_engine.records.records import Records
 from atende_engine.records.spotlight import Spotlight
@@ -151,13 +153,14 @@ async def open_engine(
         index = SearchIndex(db, embedder)
         conversations = Conversations(db, clock)
         files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
-        record_store = RecordStore(db, clock, webhooks.announce_record)
+        record_store = RecordStore(db, clock, webhooks.announce_record, CatalogueIndexer(db, embedder, jobs))
         queries = Queries(db, clock, record_store)
         services = Services(
             clock=clock,
             index=index,
             queries=queries,
             records=record_store,
+            catalogue_search=CatalogueSearch(db, embedder),
             followups=followups,
             mailer=Mailer(settings, clock),
             web=web_search(settings, environ),

@@ -66,6 +66,7 @@ def test_a_catalogue_is_searched(tenant):
     found = act(tenant, "searchFormCatalogs", ANA, query="pao")
     assert [each["name"] for each in found["collections"]] == ["menu"]
     assert [each["dish"] for each in found["records"]] == ["Pão de queijo"]
+    assert tenant.http.get("/ai/collections/menu").json()["indexing"] is False
 
 
 def test_a_business_file_holds_collections_and_records(server, tmp_path):

@@ -18,6 +18,7 @@ from atende_engine.knowledge.search import Chunk, SearchIndex
 from atende_engine.language import Language, language_of
 from atende_engine.models.chat import ChatModel, Spend, Usage
 from atende_engine.queries.queries import Queries, QueriesView
+from atende_engine.records.catalogues.search import CatalogueSearch, Found
 from atende_engine.records.editing import RunRecords
 from atende_engine.records.spotlight import Hit, Spotlight
 from atende_engine.records.store import RecordStore
@@ -41,6 +42,7 @@ class Services:
     clock: Clock
     index: SearchIndex
     records: RecordStore
+    catalogue_search: CatalogueSearch
     conversations: Conversations
     queries: Queries
     spotlight: Spotlight
@@ -126,6 +128,9 @@ class RunContext:
 
     async def search(self, query: str, limit: int) -> list[Chunk]:
         return await self._services.index.search(self.audience, query, limit)
+
+    async def search_catalogues(self, query: str) -> Found:
+        return await self._services.catalogue_search.search(self.records, query, self.audience.customer.locale)
 
     async def search_web(self, query: str) -> list[WebPage]:
         web = self._services.web

@@ -131,7 +131,7 @@ class CatalogueFound(Result):
 @action("searchFormCatalogs", effect=Effect.READ, end_user=True)
 async def search_form_catalogs(params: CatalogueSearch, run: RunContext) -> CatalogueFound:
     """Search the catalogues for products and prices, or find a form."""
-    found = await lookups.search(run.records, params.query)
+    found = await run.search_catalogues(params.query)
     return CatalogueFound(
         collections=[
             CollectionFound(name=each.name, description=each.description, fields=[*(each.readable | each.writable)])

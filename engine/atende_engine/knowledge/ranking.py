@@ -1,6 +1,9 @@
 """Scores chunks against a query, by their words (BM25) and by their meaning (cosine)."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from copy import copy
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +14,14 @@ from atende_engine.storage.database import Row
 
 K1, B = 1.2, 0.75
 """BM25's usual constants."""
+LEAST_BY_WORDS, LEAST_BY_MEANING = 0.005, 0.3
+"""A chunk is related to a query if it reaches either score."""
+SHORTLIST = 500
 _SCALE = 127
 _BLOCK = 2048
 
 Scores = NDArray[np.float64]
+Places = NDArray[np.int64]
 
 
 def pack_terms(terms: Sequence[int]) -> bytes:
@@ -26,25 +33,57 @@ def pack_vectors(vectors: Vectors) -> bytes:
     return bytes(np.rint(vectors * _SCALE).astype(np.int8).tobytes())
 
 
+class Match(NamedTuple):
+    id: str
+    score: float
+    has_words: bool
+    """Whether it has some of the query's words, and not only its meaning."""
+
+
 class Corpus:
     """The chunks that one audience may see. Every statistic comes from them alone, and it holds none of their text."""
 
     def __init__(self, chunks: Sequence[Row]) -> None:
-        self._ids: list[str] = [chunk["id"] for chunk in chunks]
-        self._languages = {chunk["language"] for chunk in chunks}
-
-        lengths = np.array([len(chunk["terms"]) // 4 for chunk in chunks], np.int64)
-        self._saturation = K1 * (1 - B + B * lengths * len(chunks) / max(lengths.sum(), 1))
+        self._ids: list[str] = []
+        self._languages: frozenset[str] = frozenset()
+        self._lengths = self._sizes = np.empty(0, np.int64)
         # One number for each use of a term: the term above, its chunk below. Sorted, they are an inverted index.
-        self._postings = np.frombuffer(_joined(chunks, "terms"), "<u4").astype(np.uint64)
-        self._postings <<= np.uint64(32)
-        self._postings |= np.repeat(np.arange(len(chunks), dtype=np.uint32), lengths)
-        self._postings.sort()
+        self._postings = np.empty(0, np.uint64)
+        self._vectors = np.empty(0, np.int8)
+        self._add(chunks)
+
+    def changed(self, gone: Container[str], chunks: Sequence[Row]) -> "Corpus":
+        """A copy without the chunks that have those ids, and with these."""
+        kept = np.array([id not in gone for id in self._ids], bool)
+        corpus = copy(self)
+        corpus._ids = list(compress(self._ids, kept.tolist()))
+        corpus._lengths, corpus._sizes = self._lengths[kept], self._sizes[kept]
+        places = self._postings.astype(np.uint32)
+        corpus._postings = (self._postings - (~kept).cumsum(dtype=np.uint64)[places])[kept[places]]
+        holes = np.column_stack([self._vector_ends - self._sizes, self._vector_ends])[~kept].ravel()
+        corpus._vectors = np.concatenate(np.split(self._vectors, holes)[::2])
+        corpus._add(chunks)
+        return corpus
+
+    def _add(self, chunks: Sequence[Row]) -> None:
+        lengths = np.array([len(chunk["terms"]) // 4 for chunk in chunks], np.int64)
+        postings = np.frombuffer(_joined(chunks, "terms"), "<u4").astype(np.uint64)
+        postings <<= np.uint64(32)
+        postings |= np.repeat(np.arange(len(chunks), dtype=np.uint32) + len(self._ids), lengths)
+        postings.sort()
+        self._postings = np.concatenate([self._postings, postings])
+        self._postings.sort(kind="stable")  # It merges two sorted runs in one pass.
+        self._ids += (chunk["id"] for chunk in chunks)
+        self._languages |= {chunk["language"] for chunk in chunks}
+        self._lengths = np.concatenate([self._lengths, lengths])
+        self._saturation = K1 * (1 - B + B * self._lengths * len(self._ids) / max(self._lengths.sum(), 1))
 
         sizes = np.array([len(chunk["vectors"] or b"") for chunk in chunks], np.int64)
-        self._embedded = sizes > 0
-        self._vector_starts = (sizes.cumsum() - sizes)[self._embedded]
-        self._vectors = np.frombuffer(_joined(chunks, "vectors"), np.int8)
+        self._sizes = np.concatenate([self._sizes, sizes])
+        self._embedded = self._sizes > 0
+        self._vector_ends = self._sizes.cumsum()
+        self._vectors = np.concatenate([self._vectors, np.frombuffer(_joined(chunks, "vectors"), np.int8)])
+        self._signs: NDArray[np.uint64] | None = None
 
     @property
     def has_vectors(self) -> bool:
@@ -53,15 +92,37 @@ class Corpus:
     @property
     def size(self) -> int:
         """About how many bytes it takes."""
-        return self._postings.nbytes + self._vectors.nbytes + 128 * len(self._ids) + 2048
+        return self._postings.nbytes + self._vectors.nbytes * 9 // 8 + 128 * len(self._ids) + 2048
 
     def best(self, query: str, meaning: Vectors | None, limit: int) -> dict[str, float]:
         """The best chunks' ids and scores, in order. A chunk that is not embedded yet has its words' score alone."""
         scores = self._by_words(query)
         if meaning is not None:
-            scores[self._embedded] = (scores[self._embedded] + self._by_meaning(meaning)) / 2
+            scores[self._embedded] = (
+                scores[self._embedded] + self._by_meaning(meaning, np.flatnonzero(self._embedded))
+            ) / 2
         order = np.argsort(-scores, kind="stable")[:limit]
         return {self._ids[at]: float(scores[at]) for at in order if scores[at] > 0 or self._embedded[at]}
+
+    def related(self, query: str, meaning: Vectors | None, limit: int) -> list[Match]:
+        """Like `best`, but only the chunks that have to do with the query. It scores two shortlists, not them all."""
+        by_words = self._by_words(query)
+        places = _highest(by_words, LEAST_BY_WORDS)
+        scores = by_words[places]
+        if meaning is not None and self.has_vectors:
+            places = np.union1d(places, self._nearest(meaning))
+            embedded, cosines = self._embedded[places], np.zeros(len(places))
+            cosines[embedded] = self._by_meaning(meaning, places[embedded])
+            scores = np.where(embedded, (by_words[places] + cosines.clip(0)) / 2, by_words[places])
+            is_related = (by_words[places] >= LEAST_BY_WORDS) | (cosines >= LEAST_BY_MEANING)
+            places, scores = places[is_related], scores[is_related]
+        return [
+            Match(self._ids[places[at]], float(scores[at]), by_words[places[at]] >= LEAST_BY_WORDS)
+            for at in np.argsort(-scores, kind="stable")[:limit]
+        ]
+
+    def has(self, word: str) -> bool:
+        return bool(self._uses([word]).size)
 
     def _by_words(self, query: str) -> Scores:
         """BM25, as a share of what a chunk of average length with each of the query's words once would get.
@@ -85,12 +146,36 @@ class Corpus:
         spans = map(slice, self._postings.searchsorted(stems), self._postings.searchsorted(stems | 0xFFFFFFFF))
         return np.concatenate([self._postings[:0], *(self._postings[span] for span in spans)]).astype(np.uint32)
 
-    def _by_meaning(self, meaning: Vectors) -> Vectors:
-        """The cosine of each embedded chunk's best window."""
+    def _by_meaning(self, meaning: Vectors, places: Places) -> Vectors:
+        """The cosine of the best window of each of these embedded chunks."""
         vectors = self._vectors.reshape(-1, len(meaning))
-        blocks = (vectors[at : at + _BLOCK].astype(np.float32) for at in range(0, len(vectors), _BLOCK))
+        counts = self._sizes[places] // len(meaning)
+        ends = counts.cumsum()
+        rows = np.arange(ends[-1]) + np.repeat(self._vector_ends[places] // len(meaning) - ends, counts)
+        blocks = (vectors[rows[at : at + _BLOCK]].astype(np.float32) for at in range(0, len(rows), _BLOCK))
         cosines = np.concatenate([np.einsum("ij,j->i", block, meaning / _SCALE) for block in blocks])
-        return np.maximum.reduceat(cosines, self._vector_starts // len(meaning))
+        return np.maximum.reduceat(cosines, ends - counts)
+
+    def _nearest(self, meaning: Vectors) -> Places:
+        """The chunks of the windows whose signs agree most with the meaning's: a rough cosine, and a quick one."""
+        if self._signs is None:
+            self._signs = _signs(self._vectors.reshape(-1, len(meaning)) > 0)
+        agreement = np.bitwise_count(~(self._signs ^ _signs(meaning[None] > 0))).sum(axis=0, dtype=np.float64)
+        return self._vector_ends.searchsorted(_highest(agreement, 0) * len(meaning), side="right")
+
+
+def _highest(scores: Scores, least: float) -> Places:
+    """In their own order, the places of a shortlist of the scores that reach `least`."""
+    places = np.flatnonzero(scores >= least)
+    return (
+        places if len(places) <= SHORTLIST else np.sort(places[np.argpartition(-scores[places], SHORTLIST)[:SHORTLIST]])
+    )
+
+
+def _signs(is_positive: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """A column for each vector, with 64 of its dimensions to a number."""
+    bits = np.packbits(is_positive, axis=1)
+    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64).T.copy()
 
 
 def _joined(chunks: Sequence[Row], column: str) -> bytes:

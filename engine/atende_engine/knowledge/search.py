@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
+from typing import Generic, Protocol, TypeVar
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
@@ -26,11 +27,42 @@ class Chunk(CamelModel):
     score: float
 
 
+class Index(Protocol):
+    @property
+    def size(self) -> int: ...
+
+
+K = TypeVar("K")
+V = TypeVar("V", bound=Index)
+
+
+class Cache(Generic[K, V]):
+    """The indexes that were last used, each under its version, in up to `CACHE_BYTES`."""
+
+    def __init__(self) -> None:
+        self._indexes: OrderedDict[K, tuple[str, V]] = OrderedDict()
+
+    def get(self, key: K, version: str) -> V | None:
+        if (entry := self._indexes.pop(key, None)) and entry[0] == version:
+            self._indexes[key] = entry
+            return entry[1]
+        return None
+
+    def put(self, key: K, version: str, index: V) -> None:
+        if index.size > CACHE_BYTES:
+            return
+        self._indexes[key] = version, index
+        excess = sum(each.size for _, each in self._indexes.values()) - CACHE_BYTES
+        while excess > 0:
+            _, (_, oldest) = self._indexes.popitem(last=False)
+            excess -= oldest.size
+
+
 class SearchIndex:
     def __init__(self, db: Database, embedder: Embedder) -> None:
         self._db = db
         self._embedder = embedder
-        self._cached: OrderedDict[View, tuple[str, Corpus]] = OrderedDict()
+        self._cache: Cache[View, Corpus] = Cache()
         self._loading: WeakValueDictionary[View, asyncio.Lock] = WeakValueDictionary()
 
     async def search(self, audience: Audience, query: str, limit: int) -> list[Chunk]:
@@ -78,24 +110,13 @@ class SearchIndex:
             return None
         version = versions[0]["version"]
         async with self._loading.setdefault(view, asyncio.Lock()):
-            if view in self._cached and self._cached[view][0] == version:
-                self._cached.move_to_end(view)
-                return self._cached[view][1]
-            self._cached.pop(view, None)
+            if cached := self._cache.get(view, version):
+                return cached
             chunks = await self._db.fetch(
                 "SELECT chunks.id, language, terms, vectors FROM documents JOIN chunks ON documents.id = document_id"
                 " WHERE customer_id = ? AND visibility IN ('public', ?) ORDER BY created_at, documents.id, position",
                 *view,
             )
             corpus = await asyncio.to_thread(Corpus, chunks)
-            self._keep(view, version, corpus)
+            self._cache.put(view, version, corpus)
             return corpus
-
-    def _keep(self, view: View, version: str, corpus: Corpus) -> None:
-        if corpus.size > CACHE_BYTES:
-            return
-        self._cached[view] = version, corpus
-        excess = sum(kept.size for _, kept in self._cached.values()) - CACHE_BYTES
-        while excess > 0:
-            _, (_, oldest) = self._cached.popitem(last=False)
-            excess -= oldest.size

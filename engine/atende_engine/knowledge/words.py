@@ -19,6 +19,7 @@ _FUNCTION_WORDS = {
         me my no not of on or our s she that the their there they this to was we were what when where which who whom why
         will with you your""",
 }
+STEMMERS = {"pt": "portuguese", "es": "spanish", "en": "english"}
 FUNCTION_WORDS = {language: frozenset(words.split()) for language, words in _FUNCTION_WORDS.items()}
 
 # Accents come off first, so that a word typed without them has the same stem. Snowball needs them on these endings,

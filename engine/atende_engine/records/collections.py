@@ -57,6 +57,11 @@ class Collection(CollectionFields, Resource):
         return self.name in _BUILT_IN
 
     @property
+    def is_catalogue(self) -> bool:
+        """Whether its records are not people's."""
+        return self.end_user_access != "own" and not self.is_built_in
+
+    @property
     def readable(self) -> list[str]:
         """The fields that an end user may read, where `end_user_access` lets them in."""
         return list(self.rules.fields) if self.end_user_readable is None else self.end_user_readable

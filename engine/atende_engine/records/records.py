@@ -92,15 +92,20 @@ class Records:
         """No record is rewritten, so a schema that a stored record does not fit is refused."""
         current = await self.collections.get(customer, name)
         collection, update = self.collections.changing(current, change)
+        statements = [update, *(self._store.indexer.following(current, collection) if self._store.indexer else ())]
 
         async def attempt() -> None:
             version = await self._store.version(current)
             async for page in self._store.scan(current):
                 await asyncio.to_thread(_check_fit, collection, page)
-            await self._db.commit(update, self._store.unchanged_since(current, version))
+            await self._db.commit(*statements, self._store.unchanged_since(current, version))
 
-        await (self._db.commit(update) if collection.json_schema == current.json_schema else retrying(attempt))
+        await (self._db.commit(*statements) if collection.json_schema == current.json_schema else retrying(attempt))
         return collection
+
+    async def is_indexing(self, collection: Collection) -> bool:
+        """Whether some of a catalogue's records are still found by their words alone."""
+        return await self._store.indexer.is_unfinished(collection) if self._store.indexer else False
 
     async def delete_collection(self, customer: Customer, name: str) -> None:
         """Delete it with its records."""

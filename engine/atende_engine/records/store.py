@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from atende_engine.clock import Clock, timestamp
 from atende_engine.errors import Conflict
+from atende_engine.records.catalogues.indexing import CatalogueIndexer
 from atende_engine.records.collections import LEADS, TICKETS, Collection, Collections
 from atende_engine.records.identity import Identity, vouching
 from atende_engine.records.record import Record, drafted
@@ -43,10 +44,13 @@ _SET_VERSION = "ON CONFLICT (customer_id, collection) DO UPDATE SET version = ex
 class RecordStore:
     """It checks no permission: an action reaches it only through a `RecordsView`."""
 
-    def __init__(self, db: Database, clock: Clock, on_change: OnChange | None = None) -> None:
+    def __init__(
+        self, db: Database, clock: Clock, on_change: OnChange | None = None, indexer: CatalogueIndexer | None = None
+    ) -> None:
         self._db = db
         self._clock = clock
         self._on_change = on_change
+        self.indexer = indexer
         self.collections = Collections(db, clock)
         self.identity = Identity(db)
         self.table = Table(db, clock, "records", Record)
@@ -119,7 +123,8 @@ class RecordStore:
         statements = writing([(before, after)])
         if vouched and collection.name == LEADS:
             statements += vouching([(before, after)], customer.locale, named)
-        return statements + await self.announcing(collection, "updated" if before else "created", after.id)
+        statements += await self.announcing(collection, "updated" if before else "created", after.id)
+        return statements + (await self.indexer.embedding(collection, after) if self.indexer else [])
 
     async def deleting(self, customer: Customer, collection: Collection, record: Record) -> list[Statement]:
         """A lead's records stay, with no owner."""
@@ -136,7 +141,7 @@ class RecordStore:
     async def announcing(
         self, collection: Collection, operation: Operation, record_id: str | None = None
     ) -> list[Statement]:
-        """What goes with every change: a new version, a guard that the rules it kept still hold, and the hook."""
+        """What follows every change: a new version, a guard that its rules still hold, the index and the hook."""
         key = (collection.customer_id, collection.name)
         new_version = sql(
             f"""INSERT INTO collection_versions (customer_id, collection, version) SELECT ?, ?, ?
@@ -145,7 +150,7 @@ class RecordStore:
             *(*key, uuid4().hex, *key, int(collection.is_built_in), int(collection.revision)),
         ).or_raise(Conflict("the collection has just changed; try again"))
         further = await self._on_change(RecordChanged(*key, operation, record_id)) if self._on_change else ()
-        return [new_version, *further]
+        return [new_version, *(self.indexer.noting(collection, record_id) if self.indexer else ()), *further]
 
     async def _refuse_taken(self, collection: Collection, record: Record, column: str, value: str | None) -> None:
         other = await self.find(collection, **{column: value})

@@ -36,6 +36,7 @@ class Collection(_message.Message):
     END_USER_ACCESS_FIELD_NUMBER: _builtins.int
     END_USER_READABLE_FIELD_NUMBER: _builtins.int
     END_USER_WRITABLE_FIELD_NUMBER: _builtins.int
+    INDEXING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The same as its name."""
     customer_id: _builtins.str
@@ -52,6 +53,8 @@ class Collection(_message.Message):
     """What it holds, in a sentence. The planner reads this."""
     end_user_access: _builtins.str
     """`none`, `own` (each end user's own records) or `public` (all of them, read-only)."""
+    indexing: _builtins.bool
+    """Whether some of its records are still being embedded. Until then, a search finds those by their words alone."""
     @_builtins.property
     def schema(self) -> _struct_pb2.Struct:
         """The JSON Schema of a record's data, which is an object."""
@@ -78,10 +81,11 @@ class Collection(_message.Message):
         end_user_access: _builtins.str = ...,
         end_user_readable: _abc.Iterable[_builtins.str] | None = ...,
         end_user_writable: _abc.Iterable[_builtins.str] | None = ...,
+        indexing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["schema", b"schema"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "customer_id", b"customer_id", "description", b"description", "end_user_access", b"end_user_access", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "id", b"id", "name", b"name", "revision", b"revision", "schema", b"schema", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "customer_id", b"customer_id", "description", b"description", "end_user_access", b"end_user_access", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "id", b"id", "indexing", b"indexing", "name", b"name", "revision", b"revision", "schema", b"schema", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

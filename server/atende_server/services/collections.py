@@ -13,23 +13,24 @@ class CollectionService:
     records: Records
 
     async def CreateCollection(self, call: Call) -> Json:
-        return _shown(await self.records.collections.create(call.customer, call.read(NewCollection)))
+        return await self._shown(await self.records.collections.create(call.customer, call.read(NewCollection)))
 
     async def ListCollections(self, call: Call) -> Json:
         page = await self.records.collections.page(call.customer, call.paging)
-        return dict(page) | {"data": [_shown(collection) for collection in page.data]}
+        return dict(page) | {"data": [await self._shown(collection) for collection in page.data]}
 
     async def GetCollection(self, call: Call) -> Json:
-        return _shown(await self.records.collections.get(call.customer, call.request.id))
+        return await self._shown(await self.records.collections.get(call.customer, call.request.id))
 
     async def ReplaceCollection(self, call: Call) -> Json:
-        return _shown(await self.records.change_collection(call.customer, call.request.id, call.read(CollectionChange)))
+        return await self._shown(
+            await self.records.change_collection(call.customer, call.request.id, call.read(CollectionChange))
+        )
 
     async def DeleteCollection(self, call: Call) -> None:
         await self.records.delete_collection(call.customer, call.request.id)
 
-
-def _shown(collection: Collection) -> Json:
-    readable = None if collection.is_wholly_public else collection.readable
-    lists = {"end_user_readable": readable, "end_user_writable": collection.writable}
-    return collection.model_dump() | lists
+    async def _shown(self, collection: Collection) -> Json:
+        readable = None if collection.is_wholly_public else collection.readable
+        lists = {"end_user_readable": readable, "end_user_writable": collection.writable}
+        return collection.model_dump() | lists | {"indexing": await self.records.is_indexing(collection)}

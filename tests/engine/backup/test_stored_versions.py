@@ -77,15 +77,21 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
         await engine.turns.take(shop, "automatic", sample.ERASED_TURN)
         assert model.prompts == []
 
-        knowledge, said, named, lead, tag = await results(
+        knowledge, said, named, lead, tag, catalogue = await results(
             sample.doing(
                 ("ragSearch", {"query": "prazo do reembolso"}),
                 ("spotLightSearch", {"query": "itaquaquecetuba"}),
                 ("spotLightSearch", {"query": "Bia"}),
                 ("findLeadByContact", {"contact": "11 91234-5678"}),
                 ("querySmartTags", {"tag": "planos"}),
+                ("searchFormCatalogs", {"query": "ouro"}),
             )
         )
+        assert [record["nome"] for record in catalogue["records"]] == ["Ouro"]
+        plans = await engine.records.collections.get(shop, "planos")
+        async with asyncio.timeout(30):
+            while await engine.records.is_indexing(plans):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
         assert knowledge["chunks"][0]["title"] == "Reembolso"
         assert [hit["kind"] for hit in said["hits"] + named["hits"]] == ["message", "message", "lead"]
         assert (lead["lead"]["name"], tag["rows"]) == ("Bia", [["Ouro"]])

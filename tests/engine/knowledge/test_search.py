@@ -96,7 +96,7 @@ async def test_a_full_cache_drops_its_oldest_and_still_answers(add, index, opera
     await add("Pagamento", SHOP["Pagamento"])
     for audience in (operator, end_user, operator):
         assert await titles(index, audience, "boleto") == ["Pagamento"]
-        assert len(index._cached) == 1
+        assert len(index._cache._indexes) == 1
 
 
 async def test_a_stray_word_in_common_does_not_beat_the_same_meaning(add, index, end_user):
