@@ -49,8 +49,7 @@ class Corpus:
         self._lengths = self._sizes = np.empty(0, np.int64)
         # One number for each use of a term: the term above, its chunk below. Sorted, they are an inverted index.
         self._postings = np.empty(0, np.uint64)
-        self._vectors = np.empty(0, np.int8)
-        self._add(chunks)
+        self._add(chunks, [])
 
     def changed(self, gone: Container[str], chunks: Sequence[Row]) -> "Corpus":
         """A copy without the chunks that have those ids, and with these."""
@@ -61,11 +60,10 @@ class Corpus:
         places = self._postings.astype(np.uint32)
         corpus._postings = (self._postings - (~kept).cumsum(dtype=np.uint64)[places])[kept[places]]
         holes = np.column_stack([self._vector_ends - self._sizes, self._vector_ends])[~kept].ravel()
-        corpus._vectors = np.concatenate(np.split(self._vectors, holes)[::2])
-        corpus._add(chunks)
+        corpus._add(chunks, np.split(self._vectors, holes)[::2])
         return corpus
 
-    def _add(self, chunks: Sequence[Row]) -> None:
+    def _add(self, chunks: Sequence[Row], kept_vectors: Sequence[NDArray[np.int8]]) -> None:
         lengths = np.array([len(chunk["terms"]) // 4 for chunk in chunks], np.int64)
         postings = np.frombuffer(_joined(chunks, "terms"), "<u4").astype(np.uint64)
         postings <<= np.uint64(32)
@@ -82,7 +80,9 @@ class Corpus:
         self._sizes = np.concatenate([self._sizes, sizes])
         self._embedded = self._sizes > 0
         self._vector_ends = self._sizes.cumsum()
-        self._vectors = np.concatenate([self._vectors, np.frombuffer(_joined(chunks, "vectors"), np.int8)])
+        self._vectors: NDArray[np.int8] = np.concatenate(
+            [*kept_vectors, np.frombuffer(_joined(chunks, "vectors"), np.int8)]
+        )
         self._signs: NDArray[np.uint64] | None = None
 
     @property

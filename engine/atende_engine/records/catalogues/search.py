@@ -64,7 +64,7 @@ class CatalogueSearch:
             # Asking for a catalogue by what it is called lists it.
             for visible in (index.visible for index in indexes):
                 if len(records) <= MAX_FOUND and _mentions(query, visible.name, visible.description):
-                    first = await anext(view.scan(visible.name), [])
+                    first: list[Record] = await anext(view.scan(visible.name), [])
                     records |= {record.id: record for record in first[: MAX_FOUND + 1]}
         with_records = {record.collection for record in records.values()}
         scores = {

@@ -9,7 +9,7 @@ COMPLETIONS = 5
 
 # People ask with these, and they must not be taken for what is sold: "preço" for "preto", "vende" for "verde".
 _ASKING = """preco precos valor custa quero queria vende vendem tenho preciso procuro busco comprar favor algo
-    pode posso ainda saber precio cuesta quiero venden tienen puedo price cost costs want need sell looking please some"""
+    pode posso ainda saber precio cuesta quiero venden tienen puedo price cost costs want need sell looking please"""
 _ASKING_WORDS = frozenset(_ASKING.split())
 
 
