@@ -80,8 +80,8 @@ async def main(database_url: str | None = None) -> None:
     embedder = EmbeddedEmbedder()
     try:
         with TemporaryDirectory() as folder:
-            settings = Settings.model_validate({"data_dir": folder, "database_url": database_url})
-            seconds = await measure(settings, embedder)
+            store = {"data_dir": folder, "database_url": database_url, "secret_key": "key", "admin_token": "t" * 32}
+            seconds = await measure(Settings.model_validate(store), embedder)
     finally:
         await embedder.close()
     for what, (small, large) in seconds.items():
