@@ -97,7 +97,7 @@ NO_DATE = {
     "|sou do Rio de Janeiro|fica na avenida 9 de julho|cpf 123.456.789-00|parcela 2/10|as 3 parcelas|demora 2 horas"
     "|em 3 dias úteis|3/4 de xícara|bom dia 2 pizzas|tenho 30 anos|a viagem leva 7 horas|demora umas 2 horas"
     "|dura 2h30|leva de 2 a 3 horas|pode ser 2 horas de aula|pode ser 3 horas por dia|o atraso pode ser 2 horas"
-    "|dez para 8 pessoas|de cinco para oito|",
+    "|chego 2 horas atrasado|dez para 8 pessoas|de cinco para oito|",
     "es": "quiero hablar con Julio|quiero el primero|el 2 de la lista|buenas tardes|el viaje dura 7 horas",
     "en": "may I ask|I sat down|the 2nd floor|at 5 Main St|open 24/7|in 9999 years|version 1.2.10"
     "|five to ten people|from five to ten|it takes 7 hours|we won 10 to 8",
