@@ -94,3 +94,14 @@ def test_a_pasted_scan_is_refused_or_named():
     with pytest.raises(Invalid, match="OCR"):
         read(docx(paragraph("Anexo") + scan))
     assert read(docx(paragraph("Texto. " * 30) + scan)).warnings[0].startswith("Large pictures")
+
+
+def test_a_flyer_with_little_text_is_read():
+    picture = paragraph('<w:r><w:drawing><w:extent cx="6000000" cy="8000000"/></w:drawing></w:r>')
+    assert lines(picture + paragraph("Banho R$ 39 só em março")) == ["Banho R$ 39 só em março"]
+
+
+def test_columns_made_with_tabs_keep_their_empty_cells():
+    tab = "<w:r><w:tab/></w:r>"
+    body = paragraph("Plano", tab, "Mês", tab, "Ano") + paragraph("Prata", tab, tab, "900")
+    assert lines(body) == ["| Plano | Mês | Ano |", "| --- | --- | --- |", "| Prata |  | 900 |"]

@@ -88,3 +88,44 @@ def test_merged_and_empty_cells_keep_their_columns():
 )
 def test_markdown_is_read_as_its_page_shows_it(source, text):
     assert markdown.read(source.encode()).text == text
+
+
+@pytest.mark.parametrize(
+    "panel",
+    [
+        "<details><summary>Frete</summary>Grátis</details>",
+        "<h2><button data-bs-target='#a'>Frete</button></h2><div id=a style='display:none'>Grátis</div>",
+        "<a data-toggle=tab href='#a'>Frete</a><div><div id=a hidden>Grátis</div></div>",
+        "<button aria-controls=a>Frete</button><div id=a style='visibility:hidden'>Grátis</div>",
+        "<h3>Frete</h3><div class=faq-answer style='max-height:0;overflow:hidden'>Grátis</div>",
+        "<button class=accordion>Frete</button><div style='display:none'>Grátis</div>",
+        "<button>Tem frete? +</button><div class=hidden>Grátis</div>",
+        "<div hidden=until-found>Grátis</div>",
+        "<div style='opacity:0;transition:opacity 1s'>Grátis</div>",
+    ],
+)
+def test_what_a_visitor_opens_or_scrolls_to_is_read(panel):
+    text, warnings = html.read(panel.encode())
+    assert text.endswith("Grátis")
+    assert warnings == []
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<button aria-controls=a>Frete</button><div id=a hidden>Grátis<b hidden>custo</b></div>",
+        "<button hidden aria-controls=a>Frete?</button><div id=a hidden>custo</div>",
+        "<div hidden><h3>Frete?</h3><div class=faq-answer>custo</div></div>",
+        "<div class=answer>Grátis</div><div class='answer old' hidden>custo</div>",
+        "<a href='#a'>Ofertas</a><div id=a hidden>custo</div>",
+        "<button>Comprar</button><div hidden>custo</div>",
+        "<h3>Frete?</h3><p hidden>custo</p>",
+    ],
+)
+def test_what_no_click_opens_stays_hidden(markup):
+    assert "custo" not in text_of(markup)
+
+
+@pytest.mark.parametrize("row", ["style='display:flex'", "class=d-flex"])
+def test_boxes_side_by_side_do_not_run_together(row):
+    assert text_of(f"<div {row}><span>Banho</span><span>40</span><span>55</span><span>,90</span>") == "Banho 40 55,90"

@@ -112,3 +112,66 @@ def test_a_scan_is_refused_and_a_scanned_page_is_named():
         with pytest.raises(Invalid, match="a scan"):
             read(pdf(*pages))
     assert read(pdf(page, scan, page)).warnings == ["Pictures with no text to read were left out: page 2."]
+
+
+def test_white_text_is_read_on_a_gradient_and_not_on_white():
+    shading = (
+        "/ShadingType 2/ColorSpace/DeviceGray/Coords[0 0 600 0]/Function<</FunctionType 2/Domain[0 1]/N 1/C1[.4]>>"
+    )
+    box, text = "45 595 400 20 re f 1 g ", at(50, 600, "Mesa")
+    content = pdf("/Pattern cs /P scn " + box + text)
+    content = content.replace(b"/Font", f"/Pattern<</P<</PatternType 2/Shading<<{shading}>>>>>>/Font".encode(), 1)
+    assert read(content) == ("Mesa", [])
+    assert text_of("1 g " + box + text) == ""
+
+
+def test_a_flyer_with_little_text_is_read_and_a_stamped_scan_is_not():
+    text, warnings = read(pdf(PICTURE + at(50, 300, "Banho R$ 39 só em março")))
+    assert (text, len(warnings)) == ("Banho R$ 39 só em março", 1)
+    with pytest.raises(Invalid, match="a scan"):
+        read(pdf(PICTURE + at(50, 300, "Digitalizado com um aplicativo")))
+
+
+def test_spaced_letters_are_one_word_unless_spaces_part_them():
+    coupon = "".join(at(50 + 11 * n, 700, letter) for n, letter in enumerate("PASSE"))
+    assert text_of(coupon + at(50, 686, "A B C D")) == "PASSE\nA B C D"
+
+
+@pytest.mark.parametrize(
+    ("lines", "between"),
+    [
+        (["ana@", "pousada.com"], ""),
+        (["ana@pousada.", "com.br"], ""),
+        (["ana@pousada.com", ".br"], ""),
+        (["ana.lima", "@pousada.co", "m.br"], ""),
+        (["https://pousada.com/re", "servas/hoje", "?id=3"], ""),
+        (["ana@pousada.com.", "pousada.com"], "\n"),
+        (["ana@pousada.com", "rui@pousada.com"], "\n"),
+        (["www.pousada.com", "e/ou telefone"], "\n"),
+        (["Instagram", "@pousada.sol"], "\n"),
+    ],
+)
+def test_an_address_cut_without_a_hyphen_is_joined(lines, between):
+    assert text_of("".join(column(50, lines))) == between.join(lines)
+
+
+def test_a_menu_in_two_columns_is_read_one_after_the_other():
+    sides = [(50, 700, ["Chope", "Gim", "Rum"]), (320, 686, ["Suco", "Mate", "Chá"])]
+    menu = "".join(
+        at(x, top - 14 * n, name) + at(x + 150, top - 14 * n, f"{x + n},00")
+        for x, top, names in sides
+        for n, name in enumerate(names)
+    )
+    rows = [line for line in text_of(menu).splitlines() if ",00" in line]
+    assert rows == [f"| {name} | {x + n},00 |" for x, _, names in sides for n, name in enumerate(names)]
+
+
+def test_a_heading_with_new_column_names_starts_another_table():
+    other = "BT /F1 16 Tf 55 615 Td (Extras) Tj ET " + cells([[]] * 5 + [["Item", "Dia", "Mês"], ["Vaga", "9", "90"]])
+    assert text_of(cells(ROWS) + other).startswith(f"{TABLE}\n\nExtras\n\n| Item | Dia | Mês |\n| ---")
+
+
+def test_a_label_centred_beside_its_rows_is_in_each_without_rules():
+    drawing = cells(ROWS[:1]) + at(55, 670, "Suíte") + cells([[], ["", "1", "2"], ["", "3", "4"]])
+    drawing += at(55, 620, "Duplo") + cells([[]] * 3 + [["", "5", "5"], ["", "6", "6"], ["", "7", "7"]])
+    assert [line.split()[1] for line in text_of(drawing).splitlines()[2:]] == ["Suíte"] * 2 + ["Duplo"] * 3

@@ -13,6 +13,7 @@ Style = dict[str, str]
 SCREEN_PIXELS = 1280
 # A browser's own rules, and the usual classes of frameworks, whose sheets are in other files.
 _DEFAULTS = """
+.flex, .d-flex, .grid {display: flex}
 [hidden], dialog:not([open]), .hidden, .hide, .d-none, .is-hidden, .sr-only, .visually-hidden, .screen-reader-text
   {display: none}
 [class*="md:block"], [class*="lg:block"], [class*="md:flex"], [class*="lg:flex"], [class*="sm:block"],
@@ -55,11 +56,12 @@ class Styles:
 def is_removed(style: Style) -> bool:
     """Whether nothing inside the element can be seen."""
     is_flat = any(size(style.get(name)) == 0 for name in ("height", "max-height", "width", "max-width"))
+    fades_in = any(name.startswith(("animation", "transition")) for name in style)
     is_placed = style.get("position") in ("absolute", "fixed", "relative")
     offsets = ("text-indent", "margin-left", *(("left", "top", "right") if is_placed else ()))
     return (
         style.get("display") == "none"
-        or (size(style.get("opacity")) == 0 and not any(name.startswith("animation") for name in style))
+        or (size(style.get("opacity")) == 0 and not fades_in)
         or (is_flat and "hidden" in (style.get("overflow"), style.get("overflow-y")))
         or any((size(style.get(name)) or 0) <= -999 for name in offsets)
         or bool(re.fullmatch(r"rect\((?:[01](?:px)?[, ]*){4}\)", style.get("clip", "")))

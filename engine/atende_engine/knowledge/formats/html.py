@@ -1,6 +1,7 @@
 """HTML: takes out what a browser would not show, and turns styles that carry meaning into tags."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 import lxml.html
@@ -9,6 +10,7 @@ from lxml import etree
 
 from atende_engine.knowledge.formats import css
 from atende_engine.knowledge.formats.converter import to_markdown
+from atende_engine.knowledge.formats.panels import Panels
 from atende_engine.knowledge.formats.reading import Reading, left_out
 from atende_engine.knowledge.formats.typography import lowered, raised, tidy
 from atende_engine.uploads.decoding import decoded
@@ -57,6 +59,7 @@ def read_markup(markup: str) -> Reading:
 class _Page:
     def __init__(self, styles: css.Styles) -> None:
         self._styles = styles
+        self._panels = Panels()
         self._last = ""
         self.has_struck = False
         self.hidden: list[str] = []
@@ -66,13 +69,18 @@ class _Page:
     def show(self, node: ElementWrapper, parent: css.Style) -> None:
         element = node.etree_element
         style = self._styles.of(node)
+        is_closed = css.is_removed(style) or style.get("visibility") == "hidden"
         # Scripts reveal a page that starts out wholly hidden.
-        if element.tag in _NEVER_SHOWN or (css.is_removed(style) and element.tag not in ("html", "body")):
+        if is_closed and (element.tag in ("html", "body") or self._panels.opens(element)):
+            style = {name: value for name, value in style.items() if name.startswith(("color", "background"))}
+        if element.tag in _NEVER_SHOWN or css.is_removed(style):
             if element.tag not in _NEVER_SHOWN:
                 self._hide(element.text_content())
             self.new_tags.append((element, "removed"))
             return
         state = css.inherited(parent, style)
+        if state.get("visibility") != "hidden":
+            self._panels.see(element)
         if shift := self._shift(element, style):
             state["shift"] = shift
         if "line-through" in style.get("text-decoration", ""):
@@ -85,6 +93,10 @@ class _Page:
         for child in node.iter_children():
             self.show(child, state)
             child.etree_element.tail = self._text(child.etree_element.tail, state)
+        if style.get("display", "").endswith(("flex", "grid", "table-row")):  # Each child is a box of its own.
+            for one, other in pairwise(element):
+                if not one.tail and not (other.text or "").startswith((",", ".")):
+                    one.tail = " "
 
     def _shift(self, element: Any, style: css.Style) -> str | None:
         # Many sites set these two back on the baseline, and move them by their position.

@@ -1,5 +1,6 @@
 """What a format's reader gives, and its limits."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,11 @@ class Reading(NamedTuple):
 def within_limit(characters: int) -> None:
     if characters > MAX_CHARACTERS:
         raise TooLarge(f"the document has more than {MAX_CHARACTERS:,} characters of text; split it")
+
+
+def is_flyer(text: str) -> bool:
+    """Whether the little text that goes with a lone picture is more than a label or a scanner's stamp."""
+    return len(text) >= 15 and not re.search(r"(?i)scan|digitaliz", text)
 
 
 def left_out(what: str, places: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from atende_engine.knowledge.formats.reading import within_limit
 
 MAX_HEADER_ROWS = 3
-_AMOUNT = re.compile(r"(?:[A-Z]{0,2}[$€£] ?)?\d[\d.,]* ?%?")
+_AMOUNT = re.compile(r"(?:[A-Z]{0,2}[$€£] ?)?\d[\d.,]* ?(?:%|[⁰¹²³⁴-⁹]{2})?")
 
 
 @dataclass(eq=False)

@@ -1,6 +1,7 @@
 """DOCX: rewrites the document as Word would show it, in one part, which mammoth then turns into HTML."""
 
 import io
+import re
 import zipfile
 from copy import deepcopy
 
@@ -12,11 +13,12 @@ from atende_engine.knowledge.formats.docx.numbering import Numbering
 from atende_engine.knowledge.formats.docx.package import Element, Package, W, text_run, value
 from atende_engine.knowledge.formats.docx.styles import Styles
 from atende_engine.knowledge.formats.html import read_markup
-from atende_engine.knowledge.formats.reading import Reading, left_out
+from atende_engine.knowledge.formats.reading import Reading, is_flyer, left_out
 
 PAGE_PICTURE_SQUARE_CM = 200
 MIN_CHARACTERS_A_PICTURE = 100
 _EMU_A_CM = 360_000
+_TABBED_LINES = re.compile(r"(?:<p>(?:(?!</p>)[^\t])*+\t(?:(?!</p>).)*+</p>){2,}")
 
 
 def read(content: bytes) -> Reading:
@@ -39,8 +41,8 @@ def read(content: bytes) -> Reading:
     _simplify(body)
     Numbering(package, styles).write(body)
 
-    text = read_markup(mammoth.convert_to_html(_zipped(package)).value).text
-    if len(text) < MIN_CHARACTERS_A_PICTURE * len(pictures):
+    text = read_markup(_TABBED_LINES.sub(_as_table, mammoth.convert_to_html(_zipped(package)).value)).text
+    if len(text) < MIN_CHARACTERS_A_PICTURE * len(pictures) and not (len(pictures) == 1 and is_flyer(text)):
         raise Invalid("the file is pictures with almost no text; if it is a scan, run it through OCR first")
     return Reading(text, warnings + left_out("Large pictures, and any text in them, were", pictures))
 
@@ -128,6 +130,15 @@ def _simplify(body: Element) -> None:
     for formula in list(body.iter("{*}oMath")):
         formula.addnext(text_run(" ".join(formula.itertext())))
     etree.strip_tags(body, f"{W}fldSimple", f"{W}customXml", f"{W}dir", f"{W}bdo", "{*}oMathPara")
+
+
+def _as_table(lines: re.Match[str]) -> str:
+    """Lines with as many tabs as the column names above them are a table, whose empty cells would vanish."""
+    rows = [line.split("\t") for line in lines[0][3:-4].split("</p><p>")]
+    has_names = len(rows[0]) > 2 and all(re.search(r"\w", re.sub("<.*?>", "", name)) for name in rows[0][1:])
+    if not has_names or any(len(row) != len(rows[0]) for row in rows) or "<s>" in lines[0]:
+        return lines[0]
+    return "<table>" + "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows) + "</table>"
 
 
 def _square_cm(size: Element) -> float:

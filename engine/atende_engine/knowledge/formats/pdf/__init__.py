@@ -10,7 +10,7 @@ from atende_engine.knowledge.formats.pdf.layout import Block, Table, blocks
 from atende_engine.knowledge.formats.pdf.lines import Line, phrases
 from atende_engine.knowledge.formats.pdf.page import Page
 from atende_engine.knowledge.formats.pdf.ruled import ruled_tables
-from atende_engine.knowledge.formats.reading import Reading, left_out, within_limit
+from atende_engine.knowledge.formats.reading import Reading, is_flyer, left_out, within_limit
 from atende_engine.knowledge.formats.typography import tidy
 
 MARGIN = 0.08
@@ -32,7 +32,7 @@ def read(content: bytes) -> Reading:
             hidden.append(f"page {number}")
         if page.is_picture:
             pictures.append(f"page {number}")
-        else:
+        if not page.is_picture or (len(pdf) == 1 and is_flyer(page.body)):
             pages_with_text += bool(page.words)
         tables, words = ruled_tables(page.words, page.rules)
         lines = [line for line in phrases(words) if not _is_running(line, number, page, margins)]

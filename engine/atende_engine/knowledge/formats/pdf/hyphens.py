@@ -1,4 +1,4 @@
-"""Tells a hyphen that only breaks a word at the end of a line from one that belongs to the word."""
+"""Joins what a line's end cuts, and tells a hyphen that only breaks a word from one that belongs to it."""
 
 import re
 from functools import cache
@@ -13,6 +13,7 @@ _COMMON_WORDS = {
     "es": ("el", "los", "del", "y", "en"),
     "en": ("the", "of", "and"),
 }
+_DOMAIN_END = re.compile(r"\.(?:com|net|org|br|pt)\W*\Z")
 _PRONOUNS = ("se", "lo", "la", "los", "las", "lhe", "lhes", "me", "te", "nos")
 
 
@@ -36,7 +37,33 @@ def unwrapped(text: str) -> str:
 
 
 def _marked(text: str) -> str:
+    text = _whole_addresses(text)
     return re.sub(r"(?<=\w)[-\u2010]\n-?(?=\w)", _BREAK, re.sub(r"\xad\n+", "", text))
+
+
+def _whole_addresses(text: str) -> str:
+    lines = text.split("\n")
+    result, last = lines[:1], ""
+    for above, below in pairwise(lines):
+        is_joined = len(result) > 1 and not result[-2] and " " not in above
+        last = (last * is_joined + above.rpartition(" ")[2])[-300:]
+        result += ["" if _is_one_address(last, below.partition(" ")[0][:300]) else "\n", below]
+    return "".join(result)
+
+
+def _is_one_address(start: str, end: str) -> bool:
+    """Whether the end of a line and the start of the next are an e-mail address or a link, cut with no hyphen."""
+    if start.endswith("-") or not re.match(r"[a-z\d@./?&=_]", end) or end.startswith(("http", "www.")):
+        return False
+    if start.startswith(("http://", "https://", "www.")):
+        return "@" not in end and bool(re.search(r"^[/?&=]|^\.[a-z]|=|[a-z]{3}/|\.(?:html?|pdf|php)\b", end))
+    if end.startswith("@"):  # After a plain word, it is a name on a social network.
+        return "@" not in start and bool(re.fullmatch(r"\w+(?:[._]\w+)+", start))
+    if not re.search(r"\w@", start) or "@" in end:
+        return False
+    if _DOMAIN_END.search(start):
+        return bool(re.match(r"\.?br\b", end))
+    return start.endswith("@") or bool(_DOMAIN_END.search(start + end))
 
 
 def _is_soft(start: str, end: str, words: set[str], language: str) -> bool:

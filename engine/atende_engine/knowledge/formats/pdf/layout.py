@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 from statistics import mean
 
@@ -70,12 +70,13 @@ def blocks(lines: list[Line], tables: list[Table]) -> list[Block]:
 def _columns(lines: list[Line]) -> tuple[int, int, float] | None:
     """The first and the end of some lines that are two columns of text, and where the right one starts."""
     edges = Counter(round(phrase.left) for line in lines for phrase in line if _is_prose(phrase))
+    edges.update(round(phrase.left) for line in lines for phrase in _priced(line))
     for edge, _ in edges.most_common(6):
         gutter, start = edge - 2, 0
         for crosses, run in groupby([any(part.left < gutter < part.right + 4 for part in line) for line in lines]):
             end = start + len(list(run))
             for first, last in () if crosses else [*_drawn_together(lines, start, end), (start, end)]:
-                if _are_columns([phrase for line in lines[first:last] for phrase in line], gutter):
+                if _are_columns(lines[first:last], gutter):
                     return first, last, gutter
             start = end
     return None
@@ -90,17 +91,30 @@ def _drawn_together(lines: list[Line], start: int, end: int) -> list[tuple[int, 
     return [(first, last) for first, last in pairwise([start, *cuts, end]) if last - first > 4]
 
 
-def _are_columns(found: list[Phrase], gutter: float) -> bool:
+def _are_columns(lines: list[Line], gutter: float) -> bool:
+    found = [phrase for line in lines for phrase in line]
     left, right = ([phrase for phrase in found if (phrase.left < gutter) == side] for side in (True, False))
-    if any(sum(map(_is_prose, side)) < max(2, 0.4 * len(side)) for side in (left, right)):
-        return False
     drawn = [phrase.left < gutter for phrase in sorted(found, key=lambda phrase: phrase.order)]
     switches = sum(one != other for one, other in pairwise(drawn))
+    items = Counter(item.left < gutter for line in lines for item in _priced(line, gutter))
+    if switches == 1 and min(items[True], items[False]) > 1:  # A menu, with its prices on each side.
+        return True
+    if any(sum(map(_is_prose, side)) < max(2, 0.4 * len(side)) for side in (left, right)):
+        return False
     if switches <= 1 + len(found) // 15:
         return True
     # Drawn across the page, as a table is. Then only sentences that run on from line to line tell them apart.
     runs_on = all(mean(phrase.text[0].islower() for phrase in side) > 0.35 for side in (left, right))
     return runs_on and switches > 0.7 * min(len(left), len(right)) * 2
+
+
+def _priced(line: Line, gutter: float = 0) -> list[Phrase]:
+    """The names that an amount follows, on the same side of the gutter."""
+    return [
+        name
+        for name, price in pairwise(line)
+        if is_amount(price.text) and not is_amount(name.text) and not name.left < gutter <= price.left
+    ]
 
 
 def _is_prose(phrase: Phrase) -> bool:
@@ -153,6 +167,8 @@ def _aligned(lines: list[Line], start: int) -> tuple[int, list[Span]]:
         line, step = lines[number], lines[number][0].base - lines[number - 1][0].base
         if step > MAX_ROW_GAP * line[0].size or number - end > 3:
             break
+        if _starts_table(lines[number - 1 : number + 2]):
+            break
         if number == start + 1 and len(line) > len(columns):  # The names above may each cover several columns.
             wide = [span for span in columns if sum(_overlaps(span, (p.left, p.right)) for p in line) > 1]
             columns = [span for span in columns if span not in wide]
@@ -162,6 +178,13 @@ def _aligned(lines: list[Line], start: int) -> tuple[int, list[Span]]:
         if len(line) > 1 or (number == end and _goes_on(line[0], lines[number - 1], columns)):
             end, settled = number + 1, columns
     return end, settled
+
+
+def _starts_table(lines: list[Line]) -> bool:
+    """Whether the second of three lines is a heading, with new column names below it."""
+    if len(lines) < 3 or len(lines[1]) > 1 or lines[1][0].size < 1.1 * lines[0][0].size:
+        return False
+    return not any(re.search(r"\d", phrase.text) for phrase in lines[2]) and len(lines[2]) > 1
 
 
 def _goes_on(phrase: Phrase, above: Line, columns: list[Span]) -> bool:
@@ -181,6 +204,7 @@ def _widened(columns: list[Span], line: Line) -> list[Span]:
 
 
 def _unruled(lines: list[Line], columns: list[Span]) -> Table:
+    lines = _with_merged_labels(lines, columns[0][1])
     if not any(is_amount(phrase.text) for phrase in lines[0]):
         columns = _under_names(lines, columns)
     rows: list[Row] = []
@@ -202,6 +226,29 @@ def _unruled(lines: list[Line], columns: list[Span]) -> Table:
         else:
             rows.append(row)
     return Table(rows, columns, lines[0][0].base)
+
+
+def _with_merged_labels(lines: list[Line], edge: float) -> list[Line]:
+    """A label that is drawn before some rows, and centred beside them, goes into each. `edge` ends the first column."""
+    result = list(lines)
+    for number, (label, *_) in enumerate(lines):
+        if label.left > edge:
+            continue
+        first = number
+        while (
+            first
+            and result[first - 1][:1]
+            and result[first - 1][0].left > edge
+            and lines[first - 1][0].order > label.order
+        ):
+            first -= 1
+        rows = [[phrase for phrase in line if phrase is not label] for line in lines[first : 2 * number - first + 1]]
+        filled = [row for row in rows if row]
+        if len(filled) < 2 or abs(filled[0][0].base + filled[-1][0].base - 2 * label.base) > label.size / 2:
+            continue
+        if all(row[0].left > edge and any(is_amount(phrase.text) for phrase in row) for row in filled):
+            result[first : first + len(rows)] = [row and [replace(label, base=row[0].base), *row] for row in rows]
+    return [line for line in result if line]
 
 
 def _under_names(lines: list[Line], columns: list[Span]) -> list[Span]:

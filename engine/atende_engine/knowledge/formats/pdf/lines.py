@@ -21,7 +21,7 @@ def phrases(words: list[Word]) -> list[Line]:
             lines[-1] += run
         else:
             lines.append(run)
-    return [_unstretched(_line(sorted(line, key=lambda word: word.left))) for line in lines]
+    return [_unstretched(_line(_unspaced(sorted(line, key=lambda word: word.left)))) for line in lines]
 
 
 def _runs(words: list[Word]) -> list[list[Word]]:
@@ -49,6 +49,22 @@ def _runs(words: list[Word]) -> list[list[Word]]:
                     word.is_spaced &= abs(gap) > 0.15 * beside.size
                 break
     return runs
+
+
+def _unspaced(words: list[Word]) -> list[Word]:
+    """Joins the letters of a word that is set with room between them, as headings and coupons are."""
+    groups = [words[:1]]
+    for one, other in pairwise(words):
+        if len(one.text) == 1 and other.is_loose and 0.1 < (other.left - one.right) / (one.size or 1) < 0.45:
+            groups[-1].append(other)
+        else:
+            groups.append([other])
+    result = []
+    for group in groups:
+        text = "".join(word.text for word in group)
+        is_word = len(group) > 3 and text.isalnum() and not text.isdecimal()
+        result += [replace(group[0], text=text, right=group[-1].right)] if is_word else group
+    return result
 
 
 def _line(words: list[Word]) -> Line:

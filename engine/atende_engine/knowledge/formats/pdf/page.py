@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -50,6 +51,8 @@ class Word(Phrase):
     is_spaced: bool
     """Whether the file has a space before it."""
     is_struck: bool = False
+    is_loose: bool = False
+    """Whether it is one character, with no space of the file's own before it."""
 
 
 class _Paint(NamedTuple):
@@ -79,7 +82,7 @@ class Page:
         self._paints: list[_Paint] = []
         self._layers: dict[int, int] = {}
         self._inks: dict[int, _Ink] = {}
-        self._curves = 0
+        self._page, self._curves = page, 0
         textpage = page.get_textpage()
         self._text, count = textpage.raw, textpage.count_chars()
         turns = Counter(self._turn(index)[0] for index in range(0, count, count // 25 + 1))
@@ -107,8 +110,12 @@ class Page:
         pictures = sum(_area(paint.box) for paint in self._paints if paint.color is None) / _area(self._box)
         if not self.words:
             return pictures > 0.02 or self._curves > 200  # Letters may have been turned into outlines.
-        body = [word for word in self.words if 0.1 < (word.base - self.top) / self.height < 0.9]
-        return pictures > 0.2 and sum(len(word.text) for word in body) < MAX_STAMP_CHARACTERS
+        return pictures > 0.2 and len(self.body) < MAX_STAMP_CHARACTERS
+
+    @property
+    def body(self) -> str:
+        """The words between the margins, run together."""
+        return "".join(word.text for word in self.words if 0.1 < (word.base - self.top) / self.height < 0.9)
 
     def _bands(self, box: Box) -> range:
         top, bottom = max(box.top, self._box.top), min(box.bottom, self._box.bottom)
@@ -163,13 +170,39 @@ class Page:
             word = Word(letters, self._edges(start)[0], self._edges(end - 1)[1], ink.base, ink.size, start, is_spaced)
             x, y = (word.left + word.right) / 2, word.base - 0.3 * word.size
             under = [paint for paint in self._paints_at[y // BAND] if paint.box.holds(x, y)]
+            if under and under[-1].layer < ink.layer and _is_hidden(ink, under) and self._is_gradient(under[-1], word):
+                under = [_Paint(under[-1].box, None, under[-1].layer, False)]
             if not self._box.holds(x, y) or _is_hidden(ink, under):
                 self.has_hidden_text = True
             elif ink.turn != self._upright:
                 self.slanted += " " * bool(self.slanted and text[start - 1].isspace()) + letters
             elif letters:
                 word.is_struck = any(_strikes(rule, word) for rule in self._rules_at[y // BAND])
+                word.is_loose = len(letters) == 1 and (
+                    not is_spaced or raw.FPDFText_IsGenerated(self._text, start - 1) == 1
+                )
                 self.words.append(word)
+
+    def _is_gradient(self, paint: _Paint, word: Word) -> bool:
+        """PDFium calls a gradient white, so only a look at the drawn page tells them apart."""
+        if paint.color != (255, 255, 255, 255):
+            return False
+        image = self._image
+        places, pixels = image.get_posconv(self._page), image.buffer
+        spots = [
+            places.to_bitmap(*self._view.on_point(word.left + (word.right - word.left) * n / 20, y))
+            for n in range(20)
+            for y in (word.base - 0.15 * word.size, word.base - 0.45 * word.size)
+        ]
+        inked = sum(
+            0 <= x < image.width and 0 <= y < image.height and pixels[y * image.stride + x] < 235 for x, y in spots
+        )
+        # One that is not solid may be cut to the shape of the letters.
+        return bool(inked > (0.6 if paint.is_solid else 0.2) * len(spots))
+
+    @cached_property
+    def _image(self) -> Any:
+        return self._page.render(scale=800 / max(self._page.get_size()), grayscale=True)
 
     def _runs(self, text: str) -> Iterator[tuple[int, int, int]]:
         """Each word, or each part of one that has its own look, with the address of what draws it."""
