@@ -129,3 +129,8 @@ def test_what_no_click_opens_stays_hidden(markup):
 @pytest.mark.parametrize("row", ["style='display:flex'", "class=d-flex"])
 def test_boxes_side_by_side_do_not_run_together(row):
     assert text_of(f"<div {row}><span>Banho</span><span>40</span><span>55</span><span>,90</span>") == "Banho 40 55,90"
+
+
+@pytest.mark.parametrize("cell", ["35<br>450", "<p>35<p>450"])
+def test_numbers_on_two_lines_of_a_cell_stay_apart(cell):
+    assert text_of(f"<table><tr><th>Item<th>Preço<br>hoje<tr><td>Tosa<td>{cell}</table>").endswith("| 35; 450 |")

@@ -175,3 +175,19 @@ def test_a_label_centred_beside_its_rows_is_in_each_without_rules():
     drawing = cells(ROWS[:1]) + at(55, 670, "Suíte") + cells([[], ["", "1", "2"], ["", "3", "4"]])
     drawing += at(55, 620, "Duplo") + cells([[]] * 3 + [["", "5", "5"], ["", "6", "6"], ["", "7", "7"]])
     assert [line.split()[1] for line in text_of(drawing).splitlines()[2:]] == ["Suíte"] * 2 + ["Duplo"] * 3
+
+
+@pytest.mark.parametrize("last", ["Luxo", "Panorâmico"])
+def test_values_set_to_either_side_of_their_name_stay_under_it(last):
+    rows = [
+        [(50, "Ala"), (200, "Quarto"), (330, "Diária")],
+        [(50, "Sul"), (245, "Duplo"), (380, "150")],
+        [(50, "Mar"), (150, last), (380, "300")],
+    ]
+    text = text_of("".join(at(x, 700 - 20 * y, word) for y, row in enumerate(rows) for x, word in row))
+    assert text.splitlines()[2:] == ["| Sul | Duplo | 150 |", f"| Mar | {last} | 300 |"]
+
+
+def test_white_text_below_black_text_stays_hidden():
+    paper = "1 g 0 0 300 700 re 0 700 300 50 re f "
+    assert text_of(paper + at(50, 600, "custo") + "0 g " + at(50, 600, "MESAS")) == "MESAS"

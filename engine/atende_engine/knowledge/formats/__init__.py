@@ -9,13 +9,13 @@ class Format(NamedTuple):
     """Raise it when the module gives another text for the same file, and `apply` sends such files again."""
 
 
-_MARKDOWN, _HTML = Format("markdown", 1), Format("html", 1)
+_MARKDOWN, _HTML = Format("markdown", 2), Format("html", 2)
 FORMATS = {
     ".txt": Format("plain", 0),
     ".md": _MARKDOWN,
     ".markdown": _MARKDOWN,
     ".html": _HTML,
     ".htm": _HTML,
-    ".pdf": Format("pdf", 1),
-    ".docx": Format("docx", 1),
+    ".pdf": Format("pdf", 2),
+    ".docx": Format("docx", 2),
 }

@@ -64,6 +64,12 @@ class _Converter(MarkdownConverter):
 
     convert_th = convert_tr = convert_td
 
+    def convert_br(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return f"\n{text}" if "td" in parent_tags else str(super().convert_br(el, text, parent_tags))  # type: ignore[misc]
+
+    def convert_p(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return f"\n{text}\n" if "td" in parent_tags else str(super().convert_p(el, text, parent_tags))  # type: ignore[misc]
+
     def convert_li(self, el: Tag, text: str, parent_tags: Any) -> str:
         marker = f"{el.get('data-marker', '*')} "
         return marker + text.strip().replace("\n", "\n" + " " * len(marker)) + "\n" if text.strip() else ""

@@ -62,4 +62,5 @@ def _is_subheader(above: Row, row: Row) -> bool:
 
 
 def _line(texts: list[str]) -> str:
+    texts = [re.sub(r"(?<=\d)\s*\n\s*(?=\d)", "; ", text) for text in texts]  # Two numbers, one above the other.
     return "| " + " | ".join(" ".join(text.split()).replace("|", r"\|") for text in texts) + " |"

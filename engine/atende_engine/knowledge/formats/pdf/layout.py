@@ -172,12 +172,18 @@ def _aligned(lines: list[Line], start: int) -> tuple[int, list[Span]]:
         if number == start + 1 and len(line) > len(columns):  # The names above may each cover several columns.
             wide = [span for span in columns if sum(_overlaps(span, (p.left, p.right)) for p in line) > 1]
             columns = [span for span in columns if span not in wide]
-        if any(len(_overlapped(columns, (phrase.left, phrase.right))) > 1 for phrase in line):
+        wider = _widened(columns, line)
+        is_across = any(len(_overlapped(columns, (phrase.left, phrase.right))) > 1 for phrase in line)
+        if is_across and (len(line) == 1 or any(_shares_column(row, wider) for row in lines[start : number + 1][-50:])):
             break
-        columns = _widened(columns, line)
+        columns = wider
         if len(line) > 1 or (number == end and _goes_on(line[0], lines[number - 1], columns)):
             end, settled = number + 1, columns
     return end, settled
+
+
+def _shares_column(line: Line, columns: list[Span]) -> bool:
+    return len({_overlapped(columns, (phrase.left, phrase.right))[0] for phrase in line}) < len(line)
 
 
 def _starts_table(lines: list[Line]) -> bool:
@@ -259,6 +265,15 @@ def _under_names(lines: list[Line], columns: list[Span]) -> list[Span]:
     )
     only_name, only_values = named - filled, filled - named
     result: list[Span] = []
+    if len(only_values) > len(only_name) > 0 and 0 in named:  # Not one to one, so each goes to the nearest name.
+
+        def nearest(number: int) -> int:
+            return min(named, key=lambda name: abs(sum(columns[name]) - sum(columns[number])))
+
+        groups = [list(group) for _, group in groupby(range(len(columns)), nearest)]
+        joined_columns = [(columns[group[0]][0], columns[group[-1]][1]) for group in groups]
+        if not any(_shares_column(line, joined_columns) for line in lines):
+            return joined_columns
     for number, span in enumerate(columns):
         if (
             {number - 1, number} & only_name

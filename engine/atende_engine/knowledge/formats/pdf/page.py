@@ -170,7 +170,12 @@ class Page:
             word = Word(letters, self._edges(start)[0], self._edges(end - 1)[1], ink.base, ink.size, start, is_spaced)
             x, y = (word.left + word.right) / 2, word.base - 0.3 * word.size
             under = [paint for paint in self._paints_at[y // BAND] if paint.box.holds(x, y)]
-            if under and under[-1].layer < ink.layer and _is_hidden(ink, under) and self._is_gradient(under[-1], word):
+            if (
+                under
+                and under[-1].layer < ink.layer
+                and _is_hidden(ink, under)
+                and self._is_gradient(under[-1], word, ink)
+            ):
                 under = [_Paint(under[-1].box, None, under[-1].layer, False)]
             if not self._box.holds(x, y) or _is_hidden(ink, under):
                 self.has_hidden_text = True
@@ -183,7 +188,7 @@ class Page:
                 )
                 self.words.append(word)
 
-    def _is_gradient(self, paint: _Paint, word: Word) -> bool:
+    def _is_gradient(self, paint: _Paint, word: Word, ink: _Ink) -> bool:
         """PDFium calls a gradient white, so only a look at the drawn page tells them apart."""
         if paint.color != (255, 255, 255, 255):
             return False
@@ -197,8 +202,8 @@ class Page:
         inked = sum(
             0 <= x < image.width and 0 <= y < image.height and pixels[y * image.stride + x] < 235 for x, y in spots
         )
-        # One that is not solid may be cut to the shape of the letters.
-        return bool(inked > (0.6 if paint.is_solid else 0.2) * len(spots))
+        # Under transparent letters, it is cut to their shape.
+        return bool(inked > (0.2 if ink.color[3] == 0 and not paint.is_solid else 0.8) * len(spots))
 
     @cached_property
     def _image(self) -> Any:
