@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from atende_engine.knowledge.formats.reading import within_limit
 
 MAX_HEADER_ROWS = 3
-_AMOUNT = re.compile(r"(?:[A-Z]{0,2}[$€£] ?)?\d[\d.,]* ?%?")
+_AMOUNT = re.compile(r"(?:[A-Z]{0,2}[$€£] ?)?\d[\d.,]* ?(?:%|[⁰¹²³⁴-⁹]{2})?")
 
 
 @dataclass(eq=False)
@@ -62,4 +62,5 @@ def _is_subheader(above: Row, row: Row) -> bool:
 
 
 def _line(texts: list[str]) -> str:
+    texts = [re.sub(r"(?<=\d)\s*\n\s*(?=\d)", "; ", text) for text in texts]  # Two numbers, one above the other.
     return "| " + " | ".join(" ".join(text.split()).replace("|", r"\|") for text in texts) + " |"
