@@ -69,8 +69,9 @@ def _params(url: str) -> list[tuple[str, str]]:
 
 
 def _settle_tls(params: dict[str, str]) -> None:
-    if params.pop("ssl", "false") != "false":
-        params.setdefault("sslmode", "require")
+    # It is a yes or a no to some drivers, and a mode to others.
+    if (mode := params.pop("ssl", "false").lower()) not in ("false", "0"):
+        params.setdefault("sslmode", "require" if mode in ("true", "1") else mode)
     if params.get("sslmode") == "no-verify":
         params["sslmode"] = "require"
     if (binding := params.pop("channel_binding", "prefer")) not in ("disable", "prefer", "require"):

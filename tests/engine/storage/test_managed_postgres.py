@@ -59,6 +59,8 @@ async def test_a_url_may_choose_the_schema(postgres, params):
     ("host", "params", "fault"),
     [
         ("127.0.0.1", "sslmode=verify-full", r"certificate is not trusted \(self.signed"),
+        ("127.0.0.1", "ssl=verify-full", "certificate is not trusted"),
+        ("127.0.0.1", "ssl=requir", "sslmode"),
         ("127.0.0.1", "sslmode=require&sslrootcert=system", "certificate is not trusted"),
         ("127.0.0.1", "sslmode=require&channel_binding=require", "certificate is not trusted"),
         ("localhost", "sslmode=verify-full&sslrootcert={ca}", r"certificate is not trusted \(Hostname mismatch"),
@@ -84,6 +86,11 @@ async def test_a_safeguard_that_cannot_be_met_is_refused_by_name(secure, host, p
 async def test_a_url_that_needs_tls_never_goes_without(postgres, params):
     with pytest.raises(Unavailable, match="offers no TLS"):
         await first_value(f"{postgres.url('postgres')}?{params}", IS_ENCRYPTED)
+
+
+@pytest.mark.parametrize("params", ["ssl=false", "ssl=False", "ssl=0", "ssl=disable", "ssl=prefer"])
+async def test_a_url_that_does_not_need_tls_goes_without(postgres, params):
+    assert not await first_value(f"{postgres.new_database()}?{params}", IS_ENCRYPTED)
 
 
 async def test_replicas_behind_pgbouncer_migrate_once_and_take_turns(postgres):
