@@ -71,7 +71,8 @@ class Session:
                 try:
                     page = await client.list_tools(cursor=cursor)
                 except MCPError as error:
-                    if cursor == "" and error.code == INVALID_PARAMS:
+                    was_refused = self._wire.status == 400 or (self._wire.status in (200, 500) and self._message(error))
+                    if cursor == "" and was_refused:
                         break
                     raise
                 tools = (tool for tool in page.tools if tool.name not in listed)
@@ -110,7 +111,7 @@ class Session:
                 raise (self._failure(error) if stage == "sent" else ServerDown(self._cause(error))) from None
         outcome = Outcome.of(result.model_dump(mode="json", by_alias=True))
         if result.is_error:
-            raise ToolFailed((outcome.text or str(outcome.data or "it gave no reason"))[:MAX_ERROR_CHARACTERS])
+            raise ToolFailed(self._shown(outcome.text or str(outcome.data or "")))
         return outcome
 
     async def _has_expired(self, client: Client, error: MCPError) -> bool:
@@ -145,10 +146,14 @@ class Session:
         return status or "gave no valid MCP answer"
 
     def _message(self, error: Exception) -> str:
-        """Of a JSON-RPC error that the server itself sent, or else empty. It may quote a header, which is a secret."""
+        """Of a JSON-RPC error that the server itself sent, or else empty."""
         if not isinstance(error, MCPError) or error.code not in self._wire.error_codes:
             return ""
-        message = error.message.strip() or "it gave no reason"
+        return self._shown(error.message)
+
+    def _shown(self, message: str) -> str:
+        """A server's error may quote a header, which is a secret."""
+        message = message.strip() or "it gave no reason"
         for word in " ".join(self._headers.values()).split():
             if len(word) >= _SHORTEST_SECRET:
                 message = message.replace(word, "…")

@@ -167,6 +167,13 @@ async def test_a_listings_error_is_shown_without_the_secret_that_it_quotes(conne
     assert entry.unavailable_reason == "answered with an error: token … has expired"
 
 
+async def test_a_tools_error_is_shown_without_the_secret_that_it_quotes(business, connect, odd):
+    await connect(odd.url, headers={"Authorization": "Bearer s3gr3d0-longo"})
+    odd.replies["tools/call"] = {"isError": True, "content": [{"type": "text", "text": "bad token s3gr3d0-longo"}]}
+
+    assert (await business.run_plan(PAY)).steps[0].error == "bad token …"
+
+
 GONE, PAID = Response(status_code=404), {"content": [{"type": "text", "text": "Pago"}]}
 
 
@@ -206,8 +213,11 @@ async def test_a_listing_starts_over_when_its_session_expires(connect, odd):
         ({"tools": [tool("b")]}, ["a", "b"]),
         ({"tools": [tool("a")], "nextCursor": ""}, ["a"]),
         (error(-32602, "Invalid cursor"), ["a"]),
+        (error(-32603, "invalid literal for int()"), ["a"]),
+        (Response(status_code=400), ["a"]),
+        (Response(status_code=503), []),
     ],
-    ids=["a page", "the first page again", "a refusal"],
+    ids=["a page", "the first page again", "a refusal", "an exception", "a bare 400", "an outage"],
 )
 async def test_an_empty_cursor_is_followed(connect, odd, after_it, tools):
     async def page():
