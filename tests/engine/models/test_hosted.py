@@ -168,6 +168,8 @@ async def test_a_reply_without_usage_is_still_a_reply(ask):
         '\n<thinking>{"answer": "não"}</thinking>```json\nJSON\n```',
         'O modelo abriu a tag no prompt: {"answer": "não"}</think>JSON',
         "[THINK]{}[/THINK]JSON",
+        'JSON\n<think>{"answer": "não"}</think>',
+        "<think>{a}</think>JSON<think>{b}</think>\n",
     ],
 )
 @pytest.mark.parametrize("answer", ['{"answer": "`a`"}', '{"answer": "<think>a</think> {b}"}'])
@@ -328,12 +330,19 @@ async def test_a_wait_past_the_callers_deadline_fails_at_once_and_may_be_resumed
     [
         ("google", gemini_quota("2s", "GenerateRequestsPerDayPerProjectPerModel-FreeTier")),
         ("openrouter", Raw(429, {"error": {"code": 429, "message": "Rate limit exceeded: free-models-per-day"}})),
+        ("openai", Raw(429, {"error": {"message": "Limit reached on requests per day (RPD)"}}, {"Retry-After": "432"})),
     ],
 )
 async def test_a_spent_daily_quota_is_named_and_lasting(failure, standin, provider, spent):
     error = await failure(provider, spent)
     assert (error.code, error.is_lasting, len(standin.requests)) == ("model_rate_limited", True, 1)
     assert "daily quota" in error.message
+
+
+@every_sdk
+@pytest.mark.parametrize("body", ["\n  \n", '{"id": "1", "cho', {"choices": []}])
+async def test_a_200_with_no_reply_in_it_is_asked_for_again(ask, provider, body):
+    assert (await ask(provider, Raw(200, body), "{}")).text == "{}"
 
 
 @every_sdk
@@ -415,8 +424,19 @@ async def test_an_unfinished_reply_fails_and_keeps_its_cost(failure, provider, b
     assert (error.code, error.usage.output_tokens) == (code, 20)
 
 
-async def test_an_error_inside_a_200_is_an_error(failure):
-    assert (await failure("openrouter", Raw(200, {"error": {"code": 402, "message": KEY}}))).code == "model_auth"
+@pytest.mark.usefixtures("no_waiting")
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [
+        ({"code": 402, "message": KEY}, "model_auth"),
+        ({"code": "401", "message": KEY}, "model_auth"),
+        (f"Unexpected endpoint for {KEY}", "model_unavailable"),
+    ],
+)
+async def test_an_error_inside_a_200_is_an_error(failure, standin, error, code):
+    standin.respond = lambda _: Raw(200, {"error": error})
+    fault = await failure("openrouter")
+    assert (fault.code, "***" in fault.provider_said) == (code, True)
 
 
 @every_sdk

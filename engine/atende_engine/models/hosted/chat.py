@@ -5,7 +5,7 @@ import asyncio
 import httpx2
 
 from atende_engine.models.chat import Completion, ModelError, Prompt, Usage
-from atende_engine.models.hosted.faults import Transient, masked
+from atende_engine.models.hosted.faults import BadReply, masked
 from atende_engine.models.hosted.http import http_client
 from atende_engine.models.hosted.prices import priced
 from atende_engine.models.hosted.profiles import hosted_profile
@@ -61,8 +61,7 @@ class HostedChat:
         elif reply.finish == "done" and (text := reply_text(reply.text)):
             return text
         else:
-            fault = Transient(f"the reply of {self.name} was empty or malformed", code="model_bad_reply")
-            fault.wait_seconds = 0
+            fault = BadReply(f"the reply of {self.name} was empty or malformed")
         fault.provider_said = masked(reply.text, self._endpoint)
         raise fault
 

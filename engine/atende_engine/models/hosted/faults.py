@@ -30,6 +30,13 @@ class Transient(ModelError):
     wait_seconds: float | None = None
 
 
+class BadReply(Transient):
+    """Asked for again at once."""
+
+    code = "model_bad_reply"
+    wait_seconds = 0
+
+
 def explain(error: BaseException, endpoint: Endpoint, asked: str) -> ModelError:
     """An SDK wraps what the HTTP client raises, so the cause is looked for down the chain."""
     if isinstance(error, Rejected):
@@ -41,7 +48,8 @@ def explain(error: BaseException, endpoint: Endpoint, asked: str) -> ModelError:
     elif error.__cause__:
         return explain(error.__cause__, endpoint, asked)
     else:
-        return ModelError(f"{endpoint.name} sent a reply that is not in its API's format", code="model_bad_reply")
+        # A gateway that has sent its 200 can only end the body early when the model behind it fails.
+        return BadReply(f"{endpoint.name} sent a reply that is not in its API's format")
     fault.provider_said = masked(said, endpoint)
     return fault
 

@@ -33,8 +33,8 @@ class OpenAIWire:
         response = await self._create(prompt)
         # OpenRouter has sent its 200 by the time the model behind it fails.
         if error := getattr(response, "error", None) or getattr(response.choices[0], "error", None):
-            status = error.get("code")
-            raise Rejected(status if isinstance(status, int) else 502, json.dumps(error))
+            status = str(error.get("code") if isinstance(error, dict) else "")
+            raise Rejected(int(status) if status.isdecimal() else 502, json.dumps(error))
         choice = response.choices[0]
         if choice.finish_reason in _FAILURES:
             raise Rejected(502)

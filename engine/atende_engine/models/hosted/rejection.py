@@ -39,10 +39,11 @@ class Rejected(Exception):
         delay = _text(*_values(details, "retryDelay")).removesuffix("s")
         # Gemini rounds its delay down, so its 0 does not mean that it is ready.
         self.wait_seconds = _seconds(retry_after) if retry_after else _seconds(delay) or None
-        # Gemini gives a short delay even when the day's quota is spent. Others give none then.
+        # Gemini gives a short delay even when the day's quota is spent. Others give a long one then, or none.
+        is_soon = self.wait_seconds is not None and self.wait_seconds <= 60
         self.is_daily_quota = status == 429 and (
             any("PerDay" in _text(quota) for quota in _values(details, "quotaId", "violations"))
-            or (self.wait_seconds is None and bool(re.search("per[- ]day", body)))
+            or (not is_soon and bool(re.search("per[- ]day", body)))
         )
 
 

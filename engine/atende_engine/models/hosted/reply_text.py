@@ -17,6 +17,9 @@ def reply_text(text: str) -> str:
     if not ends:
         return "" if _THOUGHTS_START.match(text.lstrip()) else _unfenced(text)
     readings = [_unfenced(text[start:]) for start in (0, ends[0], ends[-1])]
+    if not readings[-1] and (starts := [tag.start() for tag in _THOUGHTS_START.finditer(text)]):
+        # The last thoughts come after the reply.
+        readings[:0] = [_unfenced(text[start : starts[-1]]) for start in (0, ends[0])]
     return next(filter(_is_json, readings), readings[-1])
 
 
