@@ -44,7 +44,7 @@ def apply(
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(help="A CSV or XLSX file.")],
+    file: Annotated[Path, typer.Argument(help="A CSV, XLSX or XLS file.")],
     collection: Annotated[
         str | None, typer.Option(metavar="NAME", help="Made if need be. Default: the file's name.")
     ] = None,
@@ -111,7 +111,7 @@ def chat(
 
 def eval_router(
     router: Annotated[str, typer.Argument(help="The router's id or name.")],
-    file: Annotated[Path, typer.Argument(help="A CSV or XLSX file with the columns text and intent.")],
+    file: Annotated[Path, typer.Argument(help="A CSV, XLSX or XLS file with the columns text and intent.")],
     customer: CustomerId = None,
 ) -> None:
     """Test a router on labelled messages, to pick its threshold."""

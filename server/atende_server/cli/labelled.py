@@ -4,12 +4,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from python_calamine import CalamineError
-
 from atende_engine.errors import AtendeError, Invalid, TooLarge, did_you_mean
 from atende_engine.records.importing.grid import Row, read_grid
 from atende_engine.records.importing.headers import field_for
-from atende_engine.records.importing.layout import shown, split_table
+from atende_engine.records.importing.layout import split_table
+from atende_engine.records.importing.wording import shown
 from atende_engine.routing.router_config import MAX_TEXT, NO_INTENT
 from atende_engine.uploads.child import MAX_FILE_BYTES
 
@@ -33,8 +32,6 @@ def read_labelled(file: Path, intents: Collection[str]) -> list[Labelled]:
         return [Labelled(_text(row, text), _intent(row, intent, intents)) for row in rows]
     except OSError as error:
         raise Invalid(f"{file}: {error.strerror}") from None
-    except CalamineError:
-        raise Invalid(f"{file}: is damaged, protected by a password, or not really .xlsx") from None
     except AtendeError as error:
         raise Invalid(f"{file}: {error.message}") from None
 

@@ -42,7 +42,7 @@ collections:
         nome: {type: string}
         preco: {type: number}
 
-# CSV or XLSX files that fill the collections. A row updates the record that has its key, and none is ever deleted.
+# CSV, XLSX or XLS files that fill the collections. A row updates the record that has its key; none is deleted.
 imports:
   - collection: produtos
     file: dados/produtos.csv

@@ -9,8 +9,7 @@ from atende_engine.errors import Invalid
 from atende_engine.records.importing.grid import Cell, Row
 from atende_engine.records.importing.headers import is_usual_heading
 from atende_engine.records.importing.spellings import moments, numbers, plain
-from atende_engine.records.importing.wording import about_rows, left_out
-from atende_engine.records.importing.wording import shown as shown
+from atende_engine.records.importing.wording import about_rows, left_out, shown
 
 _ROWS_LOOKED_AT = 50
 _YEAR = re.compile(r"(19|20)\d\d")
