@@ -6,12 +6,13 @@ from itertools import pairwise
 
 from atende_engine.errors import Invalid
 from atende_engine.records.importing.grid import Row
-from atende_engine.records.importing.headers import is_usual_heading
+from atende_engine.records.importing.headers import BUILT_IN, is_usual_heading, snake_case
 from atende_engine.records.importing.layout import is_datum, refuse_strays
 from atende_engine.records.importing.totals import without_totals
 from atende_engine.records.importing.wording import about_rows, left_out
 
 _SAMPLE = 50
+_CONTACTS = ("phone", "email", "legal_id")
 _INSTEAD_OF_A_VALUE = re.compile(r"(?i)consult|combinar|gr[aá]t|esgotado|agotado|indispon|isento|^\W*$|^n/?[ad]$")
 
 
@@ -28,6 +29,8 @@ def records_in(header: Row, body: list[Row], hidden_columns: Collection[int]) ->
         raise Invalid(f"there are no rows of data under the headings in row {header.number}")
     lone = [row.number for row in rows if _is_lone(row, header)]
     warnings += about_rows("Imported as records with one cell filled; delete any that is a heading", lone)
+    if len(rows) > 1 and rows[-1].number > body[-2].number + 1 and 1 < len(rows[-1].cells) < len(rows[-2].cells):
+        warnings += about_rows("Imported as a record after a gap; delete it if it is a note", [rows[-1].number])
     return [_spread(row, header) if row.spans else row for row in rows], warnings
 
 
@@ -43,7 +46,9 @@ def _sections(header: Row, body: list[Row]) -> set[int]:
         return merged
     first = lone[body[0].number][1]
     others = [str(row.cells.get(first, "")) for row in body[:_SAMPLE] if row.number not in lone]
-    capitals_stand_out = sum(map(str.isupper, others)) * 2 < len(others)
+    # Among people, a lone cell in capitals is more often a name than a heading.
+    of_people = any(BUILT_IN["leads"].get(snake_case(str(cell))) in _CONTACTS for cell in header.cells.values())
+    capitals_stand_out = not of_people and sum(map(str.isupper, others)) * 2 < len(others)
     marked = {
         number
         for number, (_, _, cell) in lone.items()

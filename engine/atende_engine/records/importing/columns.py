@@ -31,6 +31,7 @@ _CODE = re.compile(r"0\d.*|\+?\d{10,}")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _WITH_DECIMALS = re.compile(r"(\d{5,})[.,]00?")
 _DAY_COUNT = re.compile(r"[1-7]\d{4}([.,]\d+)?")
+_CENTS = re.compile(r"[.,](?!00?$)\d\d?$")
 _DAY_ZERO = datetime.fromisoformat("1899-12-30")
 _WORDS = re.compile(r"(?<![\d.,])(?!R\$)[^\W\d_](?!\d)|%")
 _YEARS_AHEAD = 15
@@ -107,6 +108,8 @@ class Column:
                 has_dates = True
             elif not (is_named or _is_nothing(cell)):
                 return {}
+        if not has_dates and any(_CENTS.search(str(self._cells[row])) for row in counts):
+            return {}
         furthest = max((abs(day.year - self._this_year) for day in counts.values()), default=0)
         if has_dates or (is_named and furthest <= _YEARS_BEHIND):
             self._notes["a spreadsheet's count of days was read as a date"] += counts
@@ -142,6 +145,9 @@ class Column:
         amounts = _mostly(self._read["number"], cells)
         if len(amounts) == len(cells):
             return {"type": "number"}
+        others = [str(cell) for cell in cells if not self._read["number"](cell)] if holds(self._name, "amounts") else []
+        if 0 < len(others) < len(cells) and all(map(_WORDS.search, others)):
+            return {"type": ["number", "string"]}
         # Whole numbers among words are labels, such as house numbers. Prices among words are still prices.
         priced = any(isinstance(amount, float) for amount in amounts) or any("$" in str(cell) for cell in cells)
         return {"type": ["number", "string"] if amounts and (priced or holds(self._name, "amounts")) else "string"}

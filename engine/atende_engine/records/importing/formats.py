@@ -11,6 +11,7 @@ from xlrd.xldate import xldate_as_datetime
 _TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|(?i:General)|.', re.DOTALL)
 _UP_TO = re.compile(r"\[<(=?)(\d+)\]")
 _ELAPSED = re.compile(r"(?i)\[(h+|m+|s+)\]")
+_QUOTED_WORDS = re.compile(r'"([^"]*[^\W\d_]{4}[^"]*)"')
 _LAST_DAY = 2_958_465
 _Cell = TypeVar("_Cell")
 
@@ -49,6 +50,10 @@ def formatter(code: str, from_1904: bool, decimal_mark: str) -> Callable[[float]
         return _clock
     if re.search("[dmyhs]", signs) and not re.search("[0#?]", signs.partition("s.0")[0]):
         return cache(partial(_moment, from_1904=from_1904, has_day=bool(re.search("[dy]|mmm", signs))))
+    # The third part of a format is for zero, which may show as words, such as "Sob consulta".
+    if not re.search("[0#]", zero := "".join(rest.split(";")[1:2])) and (words := _QUOTED_WORDS.search(zero)):
+        otherwise = formatter("".join(tokens), from_1904, decimal_mark)
+        return lambda number: otherwise(number) if number else words[1]
     if "%" in signs:
         return partial(_percentage, decimals=signs.partition(".")[2].count("0"), decimal_mark=decimal_mark)
     mask = "".join(token if len(token) == 1 else "-" for token in tokens)

@@ -70,19 +70,19 @@ def _letters(name: str) -> str:
 _CODES = re.compile(
     r"(?:^|_)(?:telefones?|telefonos?|phone|fone|tel|celular|movil|mobile|whatsapp|contato|contacto|contact|cpf|cnpj|rg"
     r"|dni|cuit|documento|cep|zip|zipcode|postal|postcode|protocolo?|matricula|carteirinha|codigo|cod|code|sku|ean|id"
-    r"|agencia|version|versao)\d*(?:_|$)"
+    r"|agencia|version|versao)\d*(?:_|$)|^(?:lote|ref|referencia|ncm|cest|cfop|tuss|cid|crm)$"
 )
 _VOCABULARY: dict[Content, str] = {
     "dates": "data date fecha dt nascimento nasc nacimiento birth birthday birthdate dob aniversario",
     "events": """inicio fim termino validade vencimento venc vigencia vence expira expires expiry due start end
-        dia day em at desde since ate until entrega cadastro admissao emissao pagamento compra visita consulta
-        agendamento retorno renovacao reajuste adesao contratacao lancamento prazo quando vencimiento ingreso criado
+        dia day em at desde since ate until entrega cadastro admissao emissao visita consulta
+        agendamento retorno renovacao reajuste adesao contratacao lancamento prazo quando vencimiento criado
         atualizado created updated""",
     "past": """nascimento nasc nascido nacimiento birth birthday birthdate born dob aniversario
         niver fundacao admissao cadastro emissao desde since""",
     "future": "validade vencimento vencimiento vence expira expires expiry due",
     "amounts": """preco precos precio price valor value
-        custo costo cost total mensalidade salario saldo amount importe receita faturamento limite
+        custo costo cost total mensalidade salario saldo amount importe receita faturamento limite vendas renda
         qtd qtde quantidade cantidad quantity qty estoque stock km quilometragem pontos""",
     "degrees": "lat latitude latitud lon lng long longitude longitud",
 }
@@ -92,5 +92,5 @@ _NOUNS = """nome nombre name produto producto product item servico servicio serv
     numeracao cliente customer fornecedor vendedor funcionario profissional responsavel loja tienda store filial
     unidade cidade ciudad city estado uf bairro regiao endereco address cep telefone telefono phone celular email
     e mail cpf cnpj data date fecha dia mes ano horario status situacao cargo setor peso idade faixa obs
-    observacao"""
+    observacao prazo"""
 _USUAL = _WORDS["amounts"] - {"total"} | frozenset(_NOUNS.split())

@@ -83,9 +83,19 @@ def _is_title(row: Row, below: list[Row]) -> bool:
     colons = [str(cell).endswith(":") for cell in cells]
     if len(cells) == 2 and colons == [True, False]:
         return True
+    if _is_over_headings(row, below[0]) and widths[0] == max(widths):
+        return True
     if len(cells) >= max(widths):
         return False
     return len(cells) == 1 or len(cells) * 2 < median_low(widths) or any(map(is_datum, cells))
+
+
+def _is_over_headings(row: Row, under: Row) -> bool:
+    """A title may fill several cells, as a business's name and a report's do. It takes two signs to tell."""
+    if any(is_usual_heading(str(cell)) for cell in row.cells.values()) or any(map(is_datum, under.cells.values())):
+        return False
+    is_usual = sum(is_usual_heading(str(cell)) for cell in under.cells.values()) * 2 >= len(under.cells)
+    return is_usual + (under.number > row.number + 1) + (len(row.cells) < len(under.cells)) > 1
 
 
 def _lacks_only_corner(rows: list[Row]) -> bool:

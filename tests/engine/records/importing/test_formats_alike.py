@@ -23,6 +23,13 @@ def read(content):
         ([["A", 1], ["B", 2], [None, 3]], [2, 3], "totals: row 4."),
         ([["A", 1], ["B", 2], ["Total", 9]], [2, 3, 4], "is a total: row 4."),
         ([["Básico", 5], ["Total Flex", 5], ["C", 2]], [2, 3, 4], ""),
+        ([["A", 10], ["B", 15], ["Total Care", 25]], [2, 3, 4], "is a total: row 4."),
+        ([["A", 200], ["B", 800], ["Prótese total", 1000], ["C", 6]], [2, 3, 4, 5], "is a total: row 4."),
+        ([["Ana", 1], ["Bia", 2], ["Soma", 3], ["Rui", 7]], [2, 3, 4, 5], "is a total: row 4."),
+        ([["Ana", 1], ["Soma"], ["Rui", 7]], [2, 3, 4], "is a heading: row 3."),
+        ([["A", 1], ["B", 2], ["Soma", 3]], [2, 3], "totals: row 4."),
+        ([["A", 1], ["B", 2], ["Total X", 3], ["C", 4], ["D", 5], ["Total Y", 9]], [2, 3, 5, 6], "totals: rows 4, 7."),
+        ([["A", 1], ["B", 3], ["Total", 4], ["Média", 2]], [2, 3, 5], "is a total: row 5."),
         ([["BEBIDAS"], ["Chá", 1], ["LANCHES"], ["Pão", 2]], [3, 5], "notes: rows 2, 4."),
         ([["CHÁ"], ["Pão", 2]], [2, 3], "is a heading: row 2."),
         ([["Chá", 1.5], [], ["Pão", "Sob consulta"], ["Bolo", 2.5]], [2, 4, 5], "kept as text: row 4."),
@@ -56,6 +63,13 @@ def test_a_row_is_a_record_or_is_named_in_a_warning(saved, rows, kept, warning):
         ),
         ([["N", "Vencimento"], ["A", 46402]], {"n": "A", "vencimento": "2027-01-15"}),
         ([["N", "X"], ["A", 46402], ["B", "31/12/2026"]], {"n": "A", "x": "2027-01-15"}),
+        ([["Clínica Sol", "Tabela"], [], ["Exame", "Preço"], ["A", 1]], {"exame": "A", "preco": 1}),
+        ([["Sol", None, "Tabela"], [*HEAD, "Cor"], ["A", 1, "x"]], {"produto": "A", "valor": 1, "cor": "x"}),
+        ([["Pessoa", "Papel"], ["Ana", "Cliente"], ["Rui", "Sócio"]], {"pessoa": "Ana", "papel": "Cliente"}),
+        ([["N", "Caixa do dia"], ["A", 45000.55]], {"n": "A", "caixa_do_dia": 45000.55}),
+        ([["N", "Compra"], ["A", 38000]], {"n": "A", "compra": 38000}),
+        ([["N", "Lote", "NCM"], ["A", "12.10", "3305.10"]], {"n": "A", "lote": "12.10", "ncm": "3305.10"}),
+        ([HEAD, ["A", "R$ 10,50"], ["B", "Sob consulta"], ["C", "Consulte"]], {"produto": "A", "valor": 10.5}),
         ([["N", "Lat"], ["A", "-23.550"]], {"n": "A", "lat": -23.55}),
         ([["N", "Casa"], ["A", 12], ["B", "s/n"]], {"n": "A", "casa": "12"}),
     ],
@@ -103,6 +117,9 @@ def test_a_whole_record_that_happens_to_be_the_sum_is_kept(saved):
         (1200, "[$R$-416] 0", 1200),
         (1200, r"#\ ##0", 1200),
         (30, '0 "dias"', 30),
+        (0, '0.00;-0.00;"Sob consulta"', "Sob consulta"),
+        (5, '0.00;-0.00;"Sob consulta"', 5),
+        (0, '"R$" 0.00;-"R$" 0.00;"R$" "-"??', 0),
         (46402, "[$-416]dd/mm/yy;@", "2027-01-15"),
         (46402.5, "dd/mm/yyyy hh:mm", "2027-01-15T12:00:00"),
         (0.75, "h:mm", "18:00"),
@@ -159,3 +176,22 @@ def test_a_formula_gives_its_saved_value_and_a_space_in_the_last_cell_is_nothing
         sheet.write("XFD1048576", " ")
 
     assert read(xlsx([HEAD, ["A"]], change=change)) == ({2: {"produto": "A", "valor": 3}}, "")
+
+
+@every_format
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ([["Exame", "Preparo", "Valor"], ["Glicose", "Jejum", 15], ["Colesterol total", None, 15]], [2, 3]),
+        ([[*HEAD, "Qtd"], ["A", 10, 1], ["B", 20, 1], [None, 35, 2]], [2, 3, 4]),
+        ([["Nome", "Telefone"], ["JOSÉ LIMA"], ["Ana", "11987654321"], ["RUI SÁ"]], [2, 3, 4]),
+        ([["Grupo", *HEAD], ["Doces", "A", 5], ["Doces Total", None, 5]], [2]),
+    ],
+)
+def test_an_empty_cell_alone_does_not_make_a_row_a_total_or_a_heading(saved, rows, kept):
+    assert list(read(saved(rows))[0]) == kept
+
+
+@every_format
+def test_a_short_last_row_after_a_gap_is_named(saved):
+    assert "note: row 4." in read(saved([[*HEAD, "Qtd"], ["A", 1, 2], [], ["Página", 1]]))[1]
