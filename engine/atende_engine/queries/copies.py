@@ -28,6 +28,8 @@ class Column(NamedTuple):
     type: str = "TEXT"
     values: tuple[Cell, ...] = ()
     """The few values that it takes, if that is known."""
+    words_of: str | None = None
+    """The column of numbers whose field's words it holds."""
 
 
 @dataclass(frozen=True)

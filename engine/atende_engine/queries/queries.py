@@ -10,6 +10,7 @@ from atende_engine.errors import Forbidden, Invalid, TooLarge
 from atende_engine.models.chat import ChatModel
 from atende_engine.queries import writing
 from atende_engine.queries.copies import Column, Copies, Source, within_limit
+from atende_engine.queries.mixed import MixedQuery
 from atende_engine.queries.query import Query
 from atende_engine.queries.sandbox import Rows, Sandbox
 from atende_engine.queries.sources import sources
@@ -50,15 +51,18 @@ class Queries:
         async with self._sandbox.turn(audience.customer.id):
             images: list[bytes] = []
             tables = await self.tables(audience)
-            for table in _named(query, tables):
+            named = _named(query, tables)
+            for table in named:
                 images.append((await self._copies.of(audience, table)).image)
                 within_limit(sum(map(len, images)))
+            mixed = MixedQuery(query, named)
             try:
-                return await self._sandbox.run(query, arguments, images, audience.customer.time_zone)
+                rows = await self._sandbox.run(mixed.query, arguments, images, audience.customer.time_zone)
             except Invalid as fault:
                 if "no such table" not in fault.message:
                     raise
                 raise Invalid(f"{fault.message}; the tables are {', '.join(each.name for each in tables)}") from None
+            return mixed.with_words(rows)
 
     async def _compile(self, customer: Customer, query: Query) -> None:
         await self.run(Audience(customer), replace(query, sql=f"EXPLAIN {query.sql}"), dict.fromkeys(query.arguments))

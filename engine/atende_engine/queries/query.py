@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Annotated, Self
 
 from pydantic import Field
@@ -41,6 +42,13 @@ class Query:
             names=frozenset(token.strip("'\"`[]").lower() for token in tokens),
             arguments=tuple(dict.fromkeys(token[1:] for token in tokens if token[0] == ":")),
         )
+
+
+def tokens_of(sql: str) -> list[str]:
+    """Each with the space before it, so that they can be joined again. A comment counts as a space."""
+    spaced = _TOKEN.sub(lambda match: " " if match[0].startswith(("--", "/*")) else match[0], sql)
+    ends = [match.end() for match in _TOKEN.finditer(spaced)]
+    return [spaced[start:end] for start, end in pairwise([0, *ends])]
 
 
 def identifier(name: str) -> str:

@@ -1,6 +1,6 @@
 """The tables that an audience may query, and where their rows come from."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from functools import partial
 
 from atende_engine.queries.copies import Column, Source, cell
@@ -27,11 +27,19 @@ async def sources(db: Database, records: RecordsView, audience: Audience) -> lis
 
 
 def _collection(records: RecordsView, visible: VisibleCollection) -> Source:
+    fields = [column for name in visible.readable for column in _columns(name, visible.readable)]
+    mixed = {column.words_of: column.name for column in fields if column.words_of}
+
+    def row(record: Json) -> Json:
+        for name, words in mixed.items():
+            if isinstance(record.get(name), str):
+                record |= {name: None, words: record[name]}
+        return record
+
     async def pages() -> AsyncIterator[list[Json]]:
         async for page in records.scan(visible.name):
-            yield [record.flat | {"lead_id": record.lead_id, "created_at": record.created_at} for record in page]
+            yield [row(record.flat | {"lead_id": record.lead_id, "created_at": record.created_at}) for record in page]
 
-    fields = [_column(name, schema) for name, schema in visible.readable.items()]
     return Source(
         visible.name,
         visible.description,
@@ -42,11 +50,17 @@ def _collection(records: RecordsView, visible: VisibleCollection) -> Source:
     )
 
 
-def _column(name: str, schema: Json) -> Column:
+def _columns(name: str, fields: Mapping[str, Json]) -> list[Column]:
+    schema = fields[name]
     declared = schema.get("type")
     kinds = {*(declared if isinstance(declared, list) else [declared])} - {"null", None}
     values = tuple(cell(value) for value in schema.get("enum", ()))
-    return Column(name, _TYPES.get(kinds.pop(), "") if len(kinds) == 1 else "", values)
+    if kinds in ({"number", "string"}, {"integer", "string"}) and not values:
+        words = f"{name}_text"
+        while words.lower() in map(str.lower, fields):
+            words += "_"
+        return [Column(name, "REAL" if "number" in kinds else "INTEGER"), Column(words, words_of=name)]
+    return [Column(name, _TYPES.get(kinds.pop(), "") if len(kinds) == 1 else "", values)]
 
 
 async def _conversations(db: Database, audience: Audience) -> AsyncIterator[list[Json]]:

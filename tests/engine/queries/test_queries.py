@@ -151,3 +151,21 @@ async def test_two_tags_cannot_differ_only_in_spelling(business):
     await add_tag(business, "SELECT 1", name="Comissões")
     with pytest.raises(Conflict):
         await add_tag(business, "SELECT 2", name="comissoes")
+
+
+async def test_words_among_prices_are_shown_and_never_counted_as_numbers(business):
+    await add_collection(business, "produtos", {"nome": {"type": "string"}, "preco": {"type": ["number", "string"]}})
+    for nome, preco in (("A", 30), ("B", "Sob consulta"), ("C", 10)):
+        await add(business, "produtos", nome=nome, preco=preco)
+    await add_tag(business, "SELECT preco FROM produtos WHERE nome = :nome", end_user=False)
+    expected = {
+        "SELECT sum(preco), avg(preco), min(preco), max(preco) FROM produtos": [[40, 20, 10, 30]],
+        "SELECT nome FROM produtos WHERE preco >= 20": [["A"]],
+        "SELECT nome FROM produtos ORDER BY preco, nome LIMIT 1;": [["C"]],
+        "SELECT nome FROM produtos ORDER BY preco NULLS FIRST LIMIT 1": [["B"]],
+        'SELECT p."preco" AS v, nome FROM produtos p ORDER BY v -- x': [[10, "C"], [30, "A"], ["Sob consulta", "B"]],
+        "SELECT preco FROM produtos ORDER BY 1 DESC": [[30], [10], ["Sob consulta"]],
+        "SELECT preco_text FROM (SELECT * FROM produtos ORDER BY preco LIMIT 1 OFFSET 2)": [["Sob consulta"]],
+        "SELECT count(*) OVER (ORDER BY preco ROWS 2 PRECEDING) FROM produtos ORDER BY nome": [[2], [3], [1]],
+    }
+    assert {sql: await rows(business, "queryDatabase", {"sql": sql}) for sql in expected} == expected
