@@ -73,7 +73,7 @@ class Matching:
             records, own = alike[content(row.data)], contacts[row.number]
             for record in records:
                 is_theirs = not own or any(record.lead_id in holders.get(each, ()) for each in own)
-                if is_theirs and row.data.items() <= record.data.items():
+                if is_theirs and all(record.data.get(field) == value for field, value in row.data.items()):
                     records.remove(record)
                     self._take(row, record)
                     break

@@ -40,6 +40,7 @@ collections:
       properties:
         codigo: {type: string}
         nome: {type: string}
+        # To keep words such as "Sob consulta" among the prices, write `type: [number, string]`.
         preco: {type: number}
 
 # CSV, XLSX or XLS files that fill the collections. A row updates the record that has its key; none is deleted.

@@ -152,15 +152,19 @@ class Column:
         priced = any(isinstance(amount, float) for amount in amounts) or any("$" in str(cell) for cell in cells)
         return {"type": ["number", "string"] if amounts and (priced or holds(self._name, "amounts")) else "string"}
 
-    def _words(self, row: int) -> str:
-        """A cell that is not of its column's type, such as "Sob consulta" among prices."""
+    def _words(self, row: int) -> str | None:
+        """A cell that is not of its column's type, such as "Sob consulta" among prices. None removes an old price."""
         text = plain(self._cells[row])
         if self._keeps_words and _WORDS.search(text):
             self._notes["words among the numbers were kept as text"].append(row)
             return text
         hint = "; fix it, or first create the collection with this field as a string" * self._guessed
         if self._kind in ("number", "integer") and _WORDS.search(text):
-            hint = f'; fix it, or give the field the type ["{self._kind}", "string"]'
+            fix = f'give the field the type ["{self._kind}", "string"]'
+            hint = f"; fix it, or {fix}"
+            if not any(map(str.isdecimal, text)):
+                self._notes[f"words left the field empty; to keep them, {fix}"].append(row)
+                return None
         raise self._mistake(row, f"is not {_EXPECTED[self._kind]}{hint}")
 
     def _chosen(self, row: int, readings: Readings, habits: Habits) -> Value:

@@ -139,7 +139,8 @@ def _incoming(answer: bytes) -> tuple[sheet.Heading, list[Incoming]]:
     rows = []
     for number, data in map(json.loads, lines):
         try:
-            key = _KEY.validate_python(str(data.get(heading.key_field, ""))) if heading.key_field else None
+            written = data.get(heading.key_field)
+            key = _KEY.validate_python("" if written is None else str(written)) if heading.key_field else None
         except ValidationError as error:
             raise Invalid.from_validation(error, f"row {number}: the key column {heading.key_field}") from None
         contact = data.get(heading.contact_field)

@@ -144,3 +144,27 @@ async def test_an_outdated_file_that_is_sent_again_adds_no_row(shop, db, monkeyp
 
     assert (again.created, again.updated, await is_outdated()) == (0, 1, False)
     assert "row 3" in again.warnings[0]
+
+
+async def priced(shop):
+    schema = {"type": "object", "properties": {"preco": {"type": "number"}}}
+    await shop.store.collections.create(shop.customer, NewCollection(name="planos", schema=schema))
+
+
+async def test_words_in_a_number_field_remove_the_old_price_with_a_warning(shop):
+    await priced(shop)
+    await shop.load("planos", "sku;preco\nA;10", key_column="sku")
+
+    [warning] = (await shop.load("planos", "sku;preco\nA;Sob consulta\nB;5", key_column="sku")).warnings
+
+    assert [record.data for record in await shop.records("planos")] == [{"sku": "A"}, {"sku": "B", "preco": 5}]
+    assert warning.endswith('["number", "string"]: row 2.')
+    with pytest.raises(Invalid, match=r"row 2.* is not a number"):
+        await shop.load("planos", "sku;preco\nA;a partir de 50", key_column="sku")
+
+
+async def test_a_row_with_words_in_a_number_field_is_not_added_twice(shop):
+    await priced(shop)
+    for _ in range(2):
+        await shop.load("planos", "email;preco\nana@example.com;Sob consulta", contact_column="email")
+    assert len(await shop.records("planos")) == 1
