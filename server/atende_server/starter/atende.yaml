@@ -40,9 +40,10 @@ collections:
       properties:
         codigo: {type: string}
         nome: {type: string}
+        # To keep words such as "Sob consulta" among the prices, write `type: [number, string]`.
         preco: {type: number}
 
-# CSV or XLSX files that fill the collections. A row updates the record that has its key, and none is ever deleted.
+# CSV, XLSX or XLS files that fill the collections. A row updates the record that has its key; none is deleted.
 imports:
   - collection: produtos
     file: dados/produtos.csv
