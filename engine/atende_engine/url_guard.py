@@ -27,6 +27,11 @@ class Refused(httpx2.TransportError):
     """The guard stopped a call. The message is ours, and safe to show."""
 
 
+class TooLarge(Refused):
+    def __init__(self, max_bytes: int) -> None:
+        super().__init__(f"answered with more than {max_bytes:,} bytes")
+
+
 def is_public(address: IPv4Address | IPv6Address) -> bool:
     if isinstance(address, IPv6Address):
         if address.ipv4_mapped or address in _NAT64:
@@ -156,7 +161,7 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
             async for chunk in chunks:
                 content += chunk
                 if len(content) > self._max_bytes:
-                    raise Refused(f"answered with more than {self._max_bytes:,} bytes")
+                    raise TooLarge(self._max_bytes)
         return bytes(content)
 
 
@@ -180,7 +185,7 @@ class _Counted(httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._response.aiter_raw():
             if self._response.num_bytes_downloaded > MAX_RESPONSE_BYTES:
-                raise Refused(f"answered with more than {MAX_RESPONSE_BYTES:,} bytes")
+                raise TooLarge(MAX_RESPONSE_BYTES)
             yield chunk
 
     async def aclose(self) -> None:

@@ -11,6 +11,7 @@ from atende_engine.models.chat import ModelError, Prompt, Usage
 from atende_engine.models.hosted.chat import HostedChat
 from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
 from atende_engine.models.hosted.retries import retries_until
+from atende_engine.url_guard import UrlGuard
 from tests.standins.providers import ProviderStandIn, Raw, anthropic_reply, gemini_quota, gemini_reply, openai_reply
 
 KEY = "sk-secret-0123456789"
@@ -261,6 +262,11 @@ async def test_a_huge_reply_is_refused_even_if_compressed(failure, provider, sta
     for raw in (Raw(status, huge), Raw(status, gzip.compress(huge), {"Content-Encoding": "gzip"})):
         error = await failure(provider, raw)
         assert (error.code, "more than 1,048,576 bytes" in error.message) == ("model_bad_reply", True)
+
+
+async def test_a_huge_reply_from_a_customers_own_url_is_asked_for_once(failure, standin):
+    error = await failure("openai", Raw(200, b" " * 2**21), transport=UrlGuard(["127.0.0.1"]).transport(5))
+    assert (error.code, len(standin.requests)) == ("model_bad_reply", 1)
 
 
 async def test_a_compressed_reply_is_read(ask):

@@ -9,7 +9,7 @@ import httpx2
 
 from atende_engine.models.chat import Completion, Prompt
 from atende_engine.models.hosted.chat import TIMEOUT_SECONDS, HostedChat
-from atende_engine.models.hosted.http import ReplyTooLarge, http_client
+from atende_engine.models.hosted.http import http_client
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
 from atende_engine.url_guard import UrlGuard
@@ -55,7 +55,7 @@ class HostedClients:
         except Rejected as rejection:
             # Not 403: a key that may only chat is forbidden to list the models.
             return "invalid" if rejection.meaning == 401 else "unreachable"
-        except (httpx2.HTTPError, ReplyTooLarge, TimeoutError):
+        except (httpx2.HTTPError, TimeoutError):
             return "unreachable"
         return "valid"
 

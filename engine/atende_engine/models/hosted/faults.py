@@ -6,10 +6,9 @@ import re
 import httpx2
 
 from atende_engine.models.chat import ModelError
-from atende_engine.models.hosted.http import MAX_REPLY_BYTES, ReplyTooLarge
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
-from atende_engine.url_guard import cause_of
+from atende_engine.url_guard import TooLarge, cause_of
 
 _CAUSES = {
     401: ("model_auth", "refused the API key"),
@@ -41,10 +40,10 @@ def explain(error: BaseException, endpoint: Endpoint, asked: str) -> ModelError:
     """An SDK wraps what the HTTP client raises, so the cause is looked for down the chain."""
     if isinstance(error, Rejected):
         fault, said = _explain_rejection(error, endpoint, asked), error.body
+    elif isinstance(error, TooLarge):
+        return ModelError(f"{endpoint.name} {error}", code="model_bad_reply")
     elif isinstance(error, httpx2.TransportError):
         fault, said = Transient(f"{endpoint.name} {cause_of(error)}"), str(error)
-    elif isinstance(error, ReplyTooLarge):
-        return ModelError(f"{endpoint.name} sent more than {MAX_REPLY_BYTES:,} bytes", code="model_bad_reply")
     elif error.__cause__:
         return explain(error.__cause__, endpoint, asked)
     else:

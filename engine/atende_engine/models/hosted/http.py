@@ -8,15 +8,12 @@ import httpx2
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
 from atende_engine.surrogates import mended
+from atende_engine.url_guard import TooLarge
 
 MAX_REPLY_BYTES = 2**20
 _CONNECT_SECONDS = 10
 _HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent", "anthropic-version"}
 """The SDKs add others from the environment, such as an organisation's id, which are not for every endpoint to see."""
-
-
-class ReplyTooLarge(Exception):
-    pass
 
 
 def http_client(endpoint: Endpoint, transport: httpx2.AsyncBaseTransport | None) -> httpx2.AsyncClient:
@@ -49,7 +46,7 @@ class _Client(httpx2.AsyncClient):
             async for chunk in chunks:
                 content += chunk
                 if len(content) > MAX_REPLY_BYTES:
-                    raise ReplyTooLarge
+                    raise TooLarge(MAX_REPLY_BYTES)
         if not response.is_success:
             body = content.decode(errors="replace")
             raise Rejected(response.status_code, body, response.headers.get("retry-after", ""))
