@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
-from atende_engine.dates.clocks import Clock, Part
+from atende_engine.dates.clocks import Clock, Part, before_hour
 
 SATURDAY = 5
 LONGEST_WAIT = 8 * 12
@@ -207,6 +207,11 @@ def stretch(now: datetime, which: int, period: Span) -> Span:
 
 def rest_of(now: datetime, period: Span) -> Span | None:
     return replace(period, start=now.date()) if period.start <= now.date() <= period.end else None
+
+
+def before_clock(now: datetime, length: Length, hour: Clock | int) -> Clock | None:
+    """As in "half an hour before 8"."""
+    return before_hour(now, hour, length.minutes, 0) if 0 < length.minutes < 60 else None
 
 
 def length(now: datetime, unit: int, count: int) -> Length:

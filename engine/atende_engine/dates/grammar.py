@@ -42,6 +42,7 @@ _NUMBERS = (
     Rule("year", lambda now, shift: now.year + shift, "@shift years", "years @shift:postfix"),
     Rule("word", lambda _: True, "(label) digits|fraction", "(!daymark|weak_daymark) fraction (word|of|and|unit)"),
     Rule("word", lambda _: True, "(street) day of month", "(party) until|of? number (until)"),
+    Rule("word", lambda _, one, other: one == other or None, "(of) @one:count ahead @other:count unit"),
     Rule("weekday sure_weekday", _same, "@value:weekday feira"),
 )
 
@@ -63,6 +64,8 @@ _DURATIONS = (
         "(lasting) proposal? roughly? written_clock",
         "(lasting) proposal? roughly? count hours and? minute|half?",
         "(lasting) proposal? roughly? between|of? count to|dash|and count hours",
+        "(!at_hour) written_clock (amount)",
+        "(!at_hour) count hours (amount)",
     ),
 )
 
@@ -73,6 +76,9 @@ _MINUTES_TO_THE_HOUR = (
     f"@hour:hour|one oclock? minus @minute:fraction_of_hour|spelled @unit:minutes? {NO_NOUN}",
     "@minute:fraction_of_hour until the|at? @hour:clock|hour|one oclock?",
     "(!from|ahead) @minute @unit:minutes until the|at? @hour:clock|hour|one oclock?",
+    "@minute @unit:minutes before of @hour:clock oclock?",
+    "@minute @unit:minutes before at_hour @hour oclock?",
+    f"{NO_OTHER_NUMBER} @minute until_midnight @hour:midnight",
     "(sure_at) @minute until the|at? @hour:clock|hour|one oclock?",
     *(
         f"{NO_OTHER_NUMBER} {minutes} {hour}"
@@ -85,7 +91,7 @@ _CLOCKS = (
     Rule("minute fraction_of_hour", lambda _: 30, "(and) half", "half (beyond)"),
     Rule("minute fraction_of_hour", lambda _: 15, "(and|minus) quarter", "quarter (beyond|until)"),
     Rule("clock", lambda _, minute=0: Clock(12, minute, exact=True), "noon and @minute", "hour? noon"),
-    Rule("clock", lambda _: clocks.MIDNIGHT, "midnight"),
+    Rule("clock midnight", lambda _: clocks.MIDNIGHT, "midnight"),
     Rule(
         "clock",
         clocks.written,
@@ -94,6 +100,7 @@ _CLOCKS = (
         "(at) @figures:written_dotted oclock?",
     ),
     Rule("clock", clocks.before_hour, *_MINUTES_TO_THE_HOUR),
+    Rule("clock", days.before_clock, "@length before of @hour:clock", "@length before at_hour @hour oclock?"),
     Rule(
         "clock",
         clocks.spoken,

@@ -26,6 +26,16 @@ SENTENCES = {
         "dez para a meia-noite": "03-10 23:50",
         "3 minutos para as 20:00": "03-10 19:57",
         "um quarto para as 11 horas": "03-10 10:45",
+        "5 pra meia-noite": "03-10 23:55",
+        "15 p/ as 8": "03-11 07:45",
+        "quero 20 pra 15 de abril": "04-15",
+        "10 min antes de 5 de maio": "05-05",
+        "dez minutos antes das 9h": "03-11 08:50",
+        "amanhã meia hora antes das 8": "03-11 07:30",
+        "10 min antes do meio-dia": "03-10 11:50",
+        "dá pra ser 8 horas?": "03-11 08:00",
+        "tem vaga 16 horas?": "03-10 16:00",
+        "amanhã 2 horas de aula": "03-11",
         "dia 15 para as 8": "03-15 08:00",
         "mesa para cinco para as 20h": "03-10 20:00",
         "muda das 10 para as 11": "03-10 10:00, 03-10 11:00 ?",
@@ -97,7 +107,8 @@ NO_DATE = {
     "|sou do Rio de Janeiro|fica na avenida 9 de julho|cpf 123.456.789-00|parcela 2/10|as 3 parcelas|demora 2 horas"
     "|em 3 dias úteis|3/4 de xícara|bom dia 2 pizzas|tenho 30 anos|a viagem leva 7 horas|demora umas 2 horas"
     "|dura 2h30|leva de 2 a 3 horas|pode ser 2 horas de aula|pode ser 3 horas por dia|o atraso pode ser 2 horas"
-    "|chego 2 horas atrasado|dez para 8 pessoas|de cinco para oito|",
+    "|demora em média 2h30|umas 7 horas de viagem|são 2h30 de voo|pode ser 8 horas semanais|de 8 em 8 horas"
+    "|de 15 em 15 dias|chego 2 horas atrasado|dez para 8 pessoas|de cinco para oito|",
     "es": "quiero hablar con Julio|quiero el primero|el 2 de la lista|buenas tardes|el viaje dura 7 horas",
     "en": "may I ask|I sat down|the 2nd floor|at 5 Main St|open 24/7|in 9999 years|version 1.2.10"
     "|five to ten people|from five to ten|it takes 7 hours|we won 10 to 8",
