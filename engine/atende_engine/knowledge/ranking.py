@@ -14,8 +14,8 @@ from atende_engine.storage.database import Row
 
 K1, B = 1.2, 0.75
 """BM25's usual constants."""
-LEAST_BY_WORDS, LEAST_BY_MEANING = 0.005, 0.3
-"""A chunk is related to a query if it reaches either score."""
+LEAST_BY_WORDS = 0.005
+"""A chunk that scores less has only words that nearly all have, or a small part of the query's."""
 SHORTLIST = 500
 _SCALE = 127
 _BLOCK = 2048
@@ -61,6 +61,11 @@ class Corpus:
         corpus._postings = (self._postings - (~kept).cumsum(dtype=np.uint64)[places])[kept[places]]
         holes = np.column_stack([self._vector_ends - self._sizes, self._vector_ends])[~kept].ravel()
         corpus._add(chunks, np.split(self._vectors, holes)[::2])
+        if (signs := self._signs) is not None:  # Working them all out again would double the time of a change.
+            width = self._vectors.size // signs.shape[1]
+            added = np.frombuffer(_joined(chunks, "vectors"), np.int8).reshape(-1, width)
+            parts = [*np.split(signs, holes // width, axis=1)[::2], _signs(added > 0)]
+            corpus._signs = np.concatenate(parts, axis=1) if corpus.has_vectors else None
         return corpus
 
     def _add(self, chunks: Sequence[Row], kept_vectors: Sequence[NDArray[np.int8]]) -> None:
@@ -104,8 +109,8 @@ class Corpus:
         order = np.argsort(-scores, kind="stable")[:limit]
         return {self._ids[at]: float(scores[at]) for at in order if scores[at] > 0 or self._embedded[at]}
 
-    def related(self, query: str, meaning: Vectors | None, limit: int) -> list[Match]:
-        """Like `best`, but only the chunks that have to do with the query. It scores two shortlists, not them all."""
+    def shortlisted(self, query: str, meaning: Vectors | None, limit: int) -> list[Match]:
+        """Like `best`, but quicker: it scores a shortlist by words and one by meaning, not all the chunks."""
         by_words = self._by_words(query)
         places = _highest(by_words, LEAST_BY_WORDS)
         scores = by_words[places]
@@ -114,8 +119,6 @@ class Corpus:
             embedded, cosines = self._embedded[places], np.zeros(len(places))
             cosines[embedded] = self._by_meaning(meaning, places[embedded])
             scores = np.where(embedded, (by_words[places] + cosines.clip(0)) / 2, by_words[places])
-            is_related = (by_words[places] >= LEAST_BY_WORDS) | (cosines >= LEAST_BY_MEANING)
-            places, scores = places[is_related], scores[is_related]
         return [
             Match(self._ids[places[at]], float(scores[at]), by_words[places[at]] >= LEAST_BY_WORDS)
             for at in np.argsort(-scores, kind="stable")[:limit]

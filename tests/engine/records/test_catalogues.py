@@ -87,6 +87,9 @@ async def test_a_record_is_found_by_a_typo_a_short_form_or_other_words(shop, mon
         "tem vascinas?": "Vacina V10",
         "geladiera": "Geladeira",
         "rasão": "Ração",
+        "rassão": "Ração",
+        "jeladeira": "Geladeira",
+        "xapéu": "Chapéu preto",
         "refri": "Refrigerante lata",
         "sapato esportivo": "Tênis de corrida",
     }.items():
@@ -94,11 +97,45 @@ async def test_a_record_is_found_by_a_typo_a_short_form_or_other_words(shop, mon
     assert "Ração" in await shop.find("comida de cachorro")
 
 
-async def test_a_query_about_something_else_finds_nothing(shop):
-    for name in NAMES:
+async def test_other_words_find_a_product_whose_name_has_a_brand(shop):
+    wanted = {
+        "comida de cachorro": ["Ração", "Ração Premium 15kg", "Ração Golden Adulto 10kg"],
+        "sapatos": ["Bota Timberland"],
+        "bebida alcoólica": ["Cerveja Heineken long neck"],
+    }
+    others = "Coleira antipulgas|Shampoo neutro|Areia sanitária|Bolinha de borracha|Banho e tosa|Vermífugo|Aquário"
+    others += "|Gaiola|Arranhador|Caixa de transporte|Tapete higiênico|Escova de pelos|Consulta veterinária"
+    for name in (*NAMES[1:], *others.split("|"), *(name for names in wanted.values() for name in names)):
         await shop.add(name)
-    for query in ("passagem de avião", "qual o preço do advogado?", "xyzzy", "XYZ9999", "?"):
-        assert await shop.find(query) == [], query
+    for query, names in wanted.items():
+        assert set(names) <= set(await shop.find(query)), query
+
+
+async def test_a_word_that_looks_like_a_typo_is_still_found_by_its_meaning(shop):
+    for name in ("Cômoda", "Arroz e feijão", "Martelo"):
+        await shop.add(name)
+    assert "Arroz e feijão" in await shop.find("comida")
+
+
+async def test_a_code_that_no_record_has_finds_nothing(shop):
+    await shop.add("Peça KTR-1293")
+    assert [await shop.find(query) for query in ("XYZ9999", "tem o XYZ9999?", "?")] == [[]] * 3
+
+
+async def test_an_end_user_finds_nothing_of_a_collection_that_is_not_public(shop):
+    await shop.load("A1;Geladeira;")
+    await shop.indexed()
+    for access, found in (("none", []), ("public", ["Geladeira"]), ("own", []), ("none", [])):
+        await shop.change(end_user_access=access)
+        assert [await shop.find(query) for query in ("geladiera", "A1", "itens")] == [found] * 3, access
+
+
+async def test_a_catalogue_that_is_named_comes_before_guesses_from_another(shop):
+    await shop.load(*(f"A{n};Projeto {n};" for n in range(15)))
+    await shop.indexed()
+    await shop.records.collections.create(shop.customer, NewCollection(name="planos", schema={}))
+    await shop.add("Ouro", "planos")
+    assert (await shop.find("quais planos vocês têm?", who=None))[0] == "Ouro"
 
 
 async def test_asking_for_a_catalogue_by_its_name_lists_it(shop):
@@ -117,24 +154,29 @@ async def test_a_code_is_found_however_either_side_writes_it(shop):
 
 
 async def test_a_closed_field_finds_nothing_by_its_words_its_typos_or_its_meaning(shop):
-    queries = ("geladeira", "geladiera", "refrigerador")
+    async def firsts():
+        return [(await shop.find(query))[:1] for query in ("geladeira", "geladiera", "refrigerador")]
+
+    await shop.add("Congelador")
     await shop.add("Livro", nota="geladeira")
-    assert [await shop.find(query) for query in queries] == [[]] * 3
-    assert await shop.find("geladeira", who=None) == ["Livro"]
+    closed = await firsts()
+    assert closed[0] == closed[2] == ["Congelador"]
+    assert (await shop.find("geladeira", who=None))[0] == "Livro"
 
     await shop.change(end_user_readable=["nome", "nota"])
     await shop.indexed()
-    assert [await shop.find(query) for query in queries] == [["Livro"]] * 3
+    assert (await firsts())[:2] == [["Livro"]] * 2
 
     shop.business.embedder.is_broken = True
     await shop.change(end_user_readable=["nome"])
     await asyncio.sleep(0.3)  # The job fails, and the old vectors stay stored.
     shop.business.embedder.is_broken = False
-    assert [await shop.find(query) for query in queries] == [[]] * 3
+    assert [await shop.find(query) for query in ("geladeira", "geladiera", "refrigerador")] == [["Congelador"]] * 3
 
 
 async def test_a_change_shows_at_once_and_only_it_is_read(shop, monkeypatch):
-    first, second, _ = [await shop.add(name) for name in ("Geladeira", "Vacina", "Tênis de corrida")]
+    monkeypatch.setattr(ranking, "SHORTLIST", 3)
+    first, second, *_ = [await shop.add(name) for name in ("Geladeira", "Vacina", "Tênis de corrida", "Congelador")]
     await shop.find("geladeira")
     read, after = [], CatalogueIndex.after
     monkeypatch.setattr(CatalogueIndex, "after", lambda self, changes: read.extend(changes) or after(self, changes))
@@ -146,7 +188,8 @@ async def test_a_change_shows_at_once_and_only_it_is_read(shop, monkeypatch):
     creating = {"operation": "create", "collection": "itens", "data": {"nome": "Notebook"}}
     await shop.business.run_plan(("formFlowCrud", creating))
 
-    assert [await shop.find(query) for query in ("geladeira", "refrigerador", "vacina", "vascina")] == [[]] * 4
+    assert "Vacina" not in await shop.find("vacina")
+    assert (await shop.find("geladeira"))[0] == "Congelador"
     for query, name in {"livro": "Livro", "computador": "Notebook", "sapato esportivo": "Tênis de corrida"}.items():
         assert (await shop.find(query))[0] == name
     assert len(read) == 3
@@ -202,6 +245,6 @@ async def test_a_replica_sees_what_another_wrote(shop, postgres, tmp_path):
         assert await Shop(business).find("vacina") == ["Vacina"]
         await shop.records.delete(shop.customer, "itens", old.id)
         await shop.add("Geladeira")
-        assert [await Shop(business).find(query) for query in ("vacina", "fridge")] == [[], ["Geladeira"]]
+        assert [await Shop(business).find(query) for query in ("vacina", "fridge")] == [["Geladeira"]] * 2
     finally:
         await business.stop()

@@ -138,7 +138,9 @@ async def test_a_search_sees_only_open_catalogues_and_fields(business, act, add,
     assert [(each["collection"], sorted(each)) for each in found["records"]] == [
         ("produtos", ["collection", "id", "nome"])
     ]
-    assert (await act(ANA, "searchFormCatalogs", query="sigiloso estoque"))["collections"] == []
+    nearest = await act(ANA, "searchFormCatalogs", query="sigiloso estoque")
+    assert nearest["collections"] == found["collections"]
+    assert nearest["records"] == found["records"]
     assert len((await act(None, "searchFormCatalogs", query="sigiloso"))["records"]) == 2
     assert (await crud(ANA, "create", "produtos", data={"nome": "x"}))[0] == "forbidden"
     assert await crud(ANA, "list", "estoque") == await crud(ANA, "list", "nada")

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -112,14 +111,14 @@ class CatalogueIndexer:
         held = {row["record_id"]: row["digest"] for row in await self._db.fetch(query, *(each.id for each in records))}
         described = ((record, Description.of(collection, record)) for record in records)
         new = [(record, each.digest, each.windows) for record, each in described if held.get(record.id) != each.digest]
-        texts = [window for *_, windows in new for window in windows]
-        vectors = iter(await self._embedder.embed(texts) if texts else ())
+        texts = [*dict.fromkeys(window for *_, windows in new for window in windows)]
+        vectors = dict(zip(texts, await self._embedder.embed(texts) if texts else (), strict=True))
         return Statement(
             """INSERT INTO catalogue_vectors (record_id, digest, vectors)
             SELECT id, ?, ? FROM records WHERE id = ? AND revision = ?
             ON CONFLICT (record_id) DO UPDATE SET digest = excluded.digest, vectors = excluded.vectors""",
             [
-                (digest, pack_vectors(np.array([*islice(vectors, len(windows))])), record.id, int(record.revision))
+                (digest, pack_vectors(np.array([vectors[each] for each in windows])), record.id, int(record.revision))
                 for record, digest, windows in new
             ],
         )

@@ -32,8 +32,12 @@ class Description(NamedTuple):
 
     @property
     def windows(self) -> list[str]:
-        """The model makes little of a bare name such as "Ração" until it is told what kind of thing that is."""
-        return [f"products: {window}" for window in windows(self.text)]
+        """The model makes little of a bare name such as "Ração" until it is told what kind of thing that is.
+
+        A brand drowns the rest, so the first word, which mostly says what the thing is, is also embedded alone.
+        """
+        texts = [*windows(self.text), *re.findall(r"^\w{3,}", self.text)]
+        return [f"products: {text}" for text in dict.fromkeys(texts)]
 
 
 def prose(text: str) -> str:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-import numpy as np
-
 from atende_engine.knowledge.ranking import Match
 from atende_engine.knowledge.search import Cache
 from atende_engine.knowledge.words import STEMMERS, content_words, language_of, words
@@ -51,7 +49,6 @@ class CatalogueSearch:
         self._embedder = embedder
         self._cache: Cache[Sight, CatalogueIndex] = Cache()
         self._loading: WeakValueDictionary[Sight, asyncio.Lock] = WeakValueDictionary()
-        self._blank: Vectors | None = None
 
     async def search(self, view: RecordsView, query: str, locale: str) -> Found:
         collections = await view.collections()
@@ -59,13 +56,17 @@ class CatalogueSearch:
         indexes = [await self._index(each, language) for each in collections if each.collection.is_catalogue]
         meaning = await self._meaning(query) if any(index.corpus.has_vectors for index in indexes) else None
         matches = await asyncio.to_thread(_best, indexes, query, meaning)
-        records = await self._records(matches)
-        if not any(match.has_words for match, _ in matches):
-            # Asking for a catalogue by what it is called lists it.
-            for visible in (index.visible for index in indexes):
-                if len(records) <= MAX_FOUND and _mentions(query, visible.name, visible.description):
-                    first: list[Record] = await anext(view.scan(visible.name), [])
+        named = [each for each in indexes if _mentions(query, each.visible.name, each.visible.description)]
+        records: dict[str, Record] = {}
+        if named and not any(match.has_words for match, _ in matches):
+            # Asking for a catalogue by what it is called lists it, ahead of guesses from the others.
+            records = await self._records(await asyncio.to_thread(_best, named, query, meaning))
+            for index in named:
+                if len(records) <= MAX_FOUND:
+                    first: list[Record] = await anext(view.scan(index.visible.name), [])
                     records |= {record.id: record for record in first[: MAX_FOUND + 1]}
+        if len(records) < MAX_FOUND:
+            records |= await self._records(matches)
         with_records = {record.collection for record in records.values()}
         scores = {
             each.name: _mentions(query, each.name, each.description, *each.readable) or each.name in with_records
@@ -93,18 +94,15 @@ class CatalogueSearch:
             return index
 
     async def _meaning(self, query: str) -> Vectors | None:
-        """Texts that the model does not understand all lie near one that says nothing, so that direction is dropped."""
-        if not (text := prose(query)):
+        said = words(text := prose(query))
+        if not content_words(said, language_of(said)):
             return None
         try:
             async with asyncio.timeout(EMBED_SECONDS):
-                if self._blank is None:
-                    self._blank = (await self._embedder.embed(["|"]))[0]
-                [meaning] = await self._embedder.embed([text])
+                meaning: Vectors = (await self._embedder.embed([text]))[0]
         except (ModelError, TimeoutError):
             return None
-        rest: Vectors = meaning - (meaning @ self._blank) * self._blank
-        return rest / length if (length := np.linalg.norm(rest)) > 0.1 else None
+        return meaning
 
     async def _records(self, matches: Sequence[tuple[Match, VisibleCollection]]) -> dict[str, Record]:
         if not matches:
@@ -123,10 +121,13 @@ def _best(
 ) -> list[tuple[Match, VisibleCollection]]:
     said = words(query)
     spelt = {word: _spelt(word, indexes) for word in set(content_words(said, language_of(said)))}
-    query = " ".join(spelt.get(word, word) for word in said)
-    found = [(match, each.visible) for each in indexes for match in each.corpus.related(query, meaning, MAX_FOUND + 1)]
+    respelt = [spelt.get(word, word) for word in said]
+    query, limit = " ".join(respelt), MAX_FOUND + 1
+    found = [(match, each.visible) for each in indexes for match in each.corpus.shortlisted(query, meaning, limit)]
     found.sort(key=lambda hit: -hit[0].score)
-    return [hit for hit in found[: MAX_FOUND + 1] if hit[0].score >= SHARE_OF_BEST * found[0][0].score]
+    # What was taken for a typo may be another word, so its matches must not push out those of the meaning.
+    share = SHARE_OF_BEST if respelt == said else 0
+    return [hit for hit in found[:limit] if hit[0].score > share * found[0][0].score]
 
 
 def _spelt(word: str, indexes: Sequence[CatalogueIndex]) -> str:

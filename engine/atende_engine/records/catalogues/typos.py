@@ -2,10 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import permutations
 from string import ascii_lowercase
 
 SHORTEST, LONGEST = 4, 24
 COMPLETIONS = 5
+_SOUND_ALIKE = (("ss", "c"), ("ch", "x"), ("qu", "k"))
 
 # People ask with these, and they must not be taken for what is sold: "preço" for "preto", "vende" for "verde".
 _ASKING = """preco precos valor custa quero queria vende vendem tenho preciso procuro busco comprar favor algo
@@ -24,10 +26,11 @@ def meant(word: str, vocabulary: Sequence[str]) -> list[str]:
 
 
 def _slips(word: str) -> set[str]:
-    """A letter left out or two swapped; in a longer word, also one added or mistaken. The first is seldom wrong."""
-    cuts = [(word[:at], word[at:]) for at in range(1, len(word) + 1)]
+    """A letter left out, two swapped or a sound spelt another way; in a longer word, also one added or mistaken."""
+    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     slips = {head + letter + tail for head, tail in cuts for letter in ascii_lowercase}
     slips |= {head + tail[1] + tail[0] + tail[2:] for head, tail in cuts if len(tail) > 1}
+    slips |= {word.replace(*pair, 1) for alike in _SOUND_ALIKE for pair in permutations(alike, 2)} - {word}
     if len(word) > SHORTEST:
         slips |= {head + letter + tail[1:] for head, tail in cuts for letter in ("", *ascii_lowercase)}
     return slips
