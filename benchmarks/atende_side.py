@@ -12,11 +12,11 @@ import uvloop
 
 from atende_engine.actions.action import Effect, Params, Result, action
 from atende_engine.actions.context import RunContext
+from atende_engine.core.settings import Settings
 from atende_engine.engine import Engine, open_engine
 from atende_engine.models.chat import Completion, Prompt, Usage
 from atende_engine.models.profile import HOSTED
 from atende_engine.runs.requests import RunRequest
-from atende_engine.settings import Settings
 from atende_engine.tenancy.customers import Customer, NewCustomer
 from atende_engine.tenancy.keys import NewKey, Scope
 from atende_server.serving import serving

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 
 import uvloop
 
-from atende_engine.clock import system_clock
+from atende_engine.core.clock import system_clock
+from atende_engine.core.settings import Settings
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
 from atende_engine.records.catalogues.search import CatalogueSearch
@@ -17,7 +18,6 @@ from atende_engine.records.importing.imports import Imports, NewImport
 from atende_engine.records.records import NewRecord, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.records.view import RecordsView
-from atende_engine.settings import Settings
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.audience import Audience

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from atende_engine.core.language import Language
 from atende_engine.dates.resolver import mentions
-from atende_engine.language import Language
 
 
 class Case(BaseModel):

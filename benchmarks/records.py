@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import uvloop
 
-from atende_engine.clock import system_clock
+from atende_engine.core.clock import system_clock
 from atende_engine.records.importing.imports import Imports, NewImport
 from atende_engine.records.store import RecordStore
 from atende_engine.records.view import RecordsView

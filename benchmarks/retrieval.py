@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 from pydantic import BaseModel
 from rank_bm25 import BM25Okapi
 
-from atende_engine.clock import system_clock
+from atende_engine.core.clock import system_clock
+from atende_engine.core.words import words
 from atende_engine.knowledge.documents import Documents, NewDocument
 from atende_engine.knowledge.search import SearchIndex
-from atende_engine.knowledge.words import words
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.models.embedder import Embedder
 from atende_engine.storage.jobs import Jobs

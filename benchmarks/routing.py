@@ -15,10 +15,9 @@ from pydantic import BaseModel
 
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.models.embedder import Embedder, Vectors
-from atende_engine.routing.local.classifier import embeddable
+from atende_engine.routing.local.classifier import Intent, Intents, embeddable
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.local.confidence import LIKELY, SURE
-from atende_engine.routing.local.intents import Intent, Intents
 
 HEADINGS = ("top-1", f"right at {LIKELY}", f"rejected at {LIKELY}", f"precision at {SURE}", f"share at {SURE}")
 

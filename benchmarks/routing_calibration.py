@@ -12,7 +12,7 @@ import numpy as np
 
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.models.embedder import Vectors
-from atende_engine.routing.local.classifier import BACKGROUND, Classifier, Embedded, Evidence, embeddable
+from atende_engine.routing.local.classifier import BACKGROUND, Embedded, IntentScores, LocalClassifier, embeddable
 from atende_engine.routing.local.confidence import LIKELY, SURE, Calibration, choose, options
 from benchmarks.routing import Case, Figures, Task, mean, read_tasks, score, show
 
@@ -26,7 +26,7 @@ NEWTON_STEPS = 12
 
 class Trial(NamedTuple):
     task: Task
-    evidence: list[Evidence]
+    evidence: list[IntentScores]
 
     def figures(self, calibration: Calibration) -> Figures:
         choices = (choose(evidence, calibration) for evidence in self.evidence)
@@ -51,7 +51,7 @@ def trial(task: Task, vectors: dict[str, Vectors]) -> Trial:
     def embedded(texts: Sequence[str]) -> Embedded:
         return Embedded(texts, np.array([vectors[text] for text in texts]))
 
-    classifier = Classifier([embedded(intent.texts) for intent in task.intents], embedded(BACKGROUND))
+    classifier = LocalClassifier([embedded(intent.texts) for intent in task.intents], embedded(BACKGROUND))
     return Trial(task, [classifier.weigh(case.text, vectors[case.text]) for case in task.cases])
 
 

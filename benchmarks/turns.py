@@ -8,11 +8,11 @@ from statistics import median
 
 import uvloop
 
-from atende_engine.routing.agents import AgentOperation, GivenConfig, NewAgent
-from atende_engine.routing.channels import NewChannel
+from atende_engine.agents.agents import AgentOperation, GivenConfig, NewAgent
+from atende_engine.channels.channels import NewChannel
+from atende_engine.channels.jelou import TurnRequest
+from atende_engine.channels.rendering import plain_text
 from atende_engine.storage.tables import Revision
-from atende_engine.turns.contract import TurnRequest
-from atende_engine.turns.rendering import plain_text
 from benchmarks import atende_side
 from benchmarks.engine import ROUNDS, SECONDS
 from benchmarks.workload import MESSAGE, rate, turn

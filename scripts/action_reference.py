@@ -6,7 +6,7 @@ from pathlib import Path
 
 from atende_engine.actions.action import Action
 from atende_engine.actions.catalogue import BUILT_IN
-from atende_engine.shapes import Json
+from atende_engine.core.types import Json
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/actions.md"
 OPENING = """# Actions

@@ -6,24 +6,24 @@ Run `python -m scripts.stored_sample` after adding a migration. A released versi
 import asyncio
 from tempfile import TemporaryDirectory
 
+from atende_engine.agents.agents import AgentOperation, NewAgent
 from atende_engine.backup.archive import reading
 from atende_engine.backup.backups import back_up
-from atende_engine.delivery.webhooks import NewWebhook
+from atende_engine.channels.channels import NewChannel
+from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.knowledge.documents import NewDocument
+from atende_engine.mcp.servers import NewToolServer
+from atende_engine.outbound.webhooks import NewWebhook
 from atende_engine.privacy.people import Subject
-from atende_engine.queries.tags import NewSmartTag
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.records.records import NewRecord
-from atende_engine.routing.agents import AgentOperation, NewAgent
-from atende_engine.routing.channels import NewChannel
 from atende_engine.routing.routers import NewRouter
-from atende_engine.settings import Settings
+from atende_engine.sql.tags import NewSmartTag
 from atende_engine.storage.tables import Revision
 from atende_engine.tenancy.credentials import NewCredential
 from atende_engine.tenancy.customers import NewCustomer
 from atende_engine.tenancy.keys import NewKey, Scope
-from atende_engine.tools.server import NewToolServer
 from tests.standins.bank import Bank
 from tests.standins.model import ScriptedModel
 from tests.standins.providers import Raw

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import settings
 
+from atende_engine.core.settings import Settings
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
-from atende_engine.settings import Settings
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import Customers, NewCustomer
 from tests.e2e.harness import ADMIN_TOKEN

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
+from atende_engine.core.types import Json
 from atende_engine.models.chat import Completion, Prompt, Usage
 from atende_engine.models.profile import HOSTED
-from atende_engine.shapes import Json
 from benchmarks.dialogues.recording import Call, Recording, Turn
 from benchmarks.dialogues.tools import SERVER, RecordedTools
 from benchmarks.dialogues.values import argument_values, figures, holds, plain

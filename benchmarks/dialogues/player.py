@@ -8,17 +8,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
+from atende_engine.agents.agents import AgentOperation, GivenConfig, NewAgent
+from atende_engine.channels.channels import NewChannel
+from atende_engine.channels.jelou import ChoicesPart, HandoffRequested, TurnReply, TurnRequest
+from atende_engine.channels.rendering import plain_text
+from atende_engine.core.language import language_of
+from atende_engine.core.settings import Settings
 from atende_engine.engine import Engine, open_engine
-from atende_engine.language import language_of
+from atende_engine.mcp.servers import NewToolServer
 from atende_engine.models.embedder import Embedder
-from atende_engine.routing.agents import AgentOperation, GivenConfig, NewAgent
-from atende_engine.routing.channels import NewChannel
-from atende_engine.settings import Settings
 from atende_engine.storage.tables import Paging, Revision
 from atende_engine.tenancy.customers import Customer, NewCustomer
-from atende_engine.tools.server import NewToolServer
-from atende_engine.turns.contract import ChoicesPart, HandoffRequested, TurnReply, TurnRequest
-from atende_engine.turns.rendering import plain_text
 from benchmarks.dialogues.model import RecordedModel, Script
 from benchmarks.dialogues.recording import Call, Recording, Turn
 from benchmarks.dialogues.tools import HOST, SERVER, RecordedTools
@@ -63,7 +63,7 @@ class Player:
             reply = await self._say(key, "yes")
         if any(isinstance(signal, HandoffRequested) for signal in reply.signals):
             [conversation] = (await self.engine.conversations.page(self.customer.id, Paging(), key)).data
-            await self.engine.desk.release(self.customer, conversation.id)
+            await self.engine.operator.release(self.customer, conversation.id)
         error = reply.error.message if reply.error else None
         return Played(turn, questions, plain_text(reply.outputs), error, self.tools.received[before:], script)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, Field
 
-from atende_engine.shapes import Json
+from atende_engine.core.types import Json
 
 _TO_A_PERSON = re.compile(r"(?:transfer|escala).*(?:human|agent|atendente)|hand_?off", re.IGNORECASE)
 

@@ -9,7 +9,7 @@ import uvicorn
 from mcp.server.lowlevel import Server
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, Tool
 
-from atende_engine.shapes import Json
+from atende_engine.core.types import Json
 from benchmarks.dialogues.recording import Call
 
 HOST = "127.0.0.1"

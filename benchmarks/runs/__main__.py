@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import structlog
 
+from atende_engine.core.settings import Settings
 from atende_engine.models.registry import open_models
-from atende_engine.settings import Settings
 from benchmarks.runs.business import example_business
 from benchmarks.runs.cases import SETS, Case, read_set
 from benchmarks.runs.scoring import score_plan, score_run

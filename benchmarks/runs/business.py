@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
+from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.models.chat import ChatModel
 from atende_engine.models.embedder import Embedder
-from atende_engine.settings import Settings
 from atende_server.cli.apply.applying import apply_folder
 from atende_server.cli.apply.folder import read_folder
 from atende_server.cli.client import Api

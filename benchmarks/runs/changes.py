@@ -9,8 +9,8 @@ import httpx2
 from babel.dates import format_datetime
 from python_calamine import CalamineWorkbook
 
+from atende_engine.core.types import Json
 from atende_engine.models.asking import quoted
-from atende_engine.shapes import Json
 from atende_server.cli.client import Api
 from benchmarks.runs.business import ASKED_AT
 from benchmarks.runs.cases import Expected

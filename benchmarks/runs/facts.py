@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from atende_engine.knowledge.words import words
+from atende_engine.core.words import words
 
 # Spanish "dos" is left out, since it is an article in Portuguese, and so is one, an article in both.
 _NUMBERS = {

@@ -10,7 +10,7 @@ from typing import Any
 from aiohttp import web
 from aiosmtpd.smtp import SMTP, Envelope
 
-from atende_engine.shapes import Json
+from atende_engine.core.types import Json
 
 HOST = "127.0.0.1"
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from atende_engine.core.types import Json
 from atende_engine.models.asking import quoted
 from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt
-from atende_engine.shapes import Json
 from atende_server.cli.client import Api
 from benchmarks.runs.business import Business
 from benchmarks.runs.cases import Case

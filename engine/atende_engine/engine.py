@@ -7,39 +7,38 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from atende_engine.actions.action import Action
-from atende_engine.actions.catalogue import BUILT_IN, Catalogue
+from atende_engine.actions.catalogue import BUILT_IN, ActionNames, Catalogue
 from atende_engine.actions.context import Services
-from atende_engine.actions.names import ActionNames
-from atende_engine.clock import Clock, system_clock
+from atende_engine.agents.agents import Agents
+from atende_engine.agents.external import ExternalAgents
+from atende_engine.channels.channels import Channels
 from atende_engine.conversations.conversations import Conversations
-from atende_engine.delivery.files import Files
-from atende_engine.delivery.followups import Followups
-from atende_engine.delivery.mail import Mailer
-from atende_engine.delivery.web import web_search
-from atende_engine.delivery.webhooks import Webhooks
+from atende_engine.core.clock import Clock, system_clock
+from atende_engine.core.settings import Settings
+from atende_engine.core.url_guard import UrlGuard
 from atende_engine.knowledge.documents import Documents
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import SearchIndex
+from atende_engine.mcp.servers import ToolServers
 from atende_engine.models.chat import ChatModel
 from atende_engine.models.embedder import Embedder
 from atende_engine.models.hosted.clients import HostedClients
 from atende_engine.models.registry import open_models
+from atende_engine.outbound.files import Files
+from atende_engine.outbound.followups import Followups
+from atende_engine.outbound.mail import Mailer
+from atende_engine.outbound.webhooks import Webhooks
 from atende_engine.planning.planners import Planners
 from atende_engine.privacy.erasure import Erasure
 from atende_engine.privacy.export import Export
 from atende_engine.privacy.people import People
 from atende_engine.privacy.removal import Removal
 from atende_engine.privacy.retention import Retention
-from atende_engine.queries.queries import Queries
-from atende_engine.queries.tags import SmartTags
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
 from atende_engine.records.catalogues.search import CatalogueSearch
 from atende_engine.records.importing.imports import Imports
 from atende_engine.records.records import Records
-from atende_engine.records.spotlight import Spotlight
 from atende_engine.records.store import RecordStore
-from atende_engine.routing.agents import Agents
-from atende_engine.routing.channels import Channels
 from atende_engine.routing.decider import Decider
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import Routers
@@ -48,33 +47,30 @@ from atende_engine.runs.journal import Journal
 from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Worker
-from atende_engine.settings import Settings
+from atende_engine.search.spotlight import Spotlight
+from atende_engine.search.web import web_search
+from atende_engine.sql.queries import Queries
+from atende_engine.sql.tags import SmartTags
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.leases import Leases
 from atende_engine.storage.stores import open_store
 from atende_engine.telemetry.work import Telemetry
-from atende_engine.tenancy.capacity import Capacity
 from atende_engine.tenancy.credentials import Credentials
 from atende_engine.tenancy.customers import Customers
 from atende_engine.tenancy.keys import Keys
+from atende_engine.tenancy.limits import Capacity
 from atende_engine.tenancy.model_pool import ModelPool
-from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, given_or_kept
-from atende_engine.tenancy.spending import Spending
-from atende_engine.tenancy.spent import Spent
-from atende_engine.tenancy.tally import Tally
-from atende_engine.tenancy.vault import Vault
-from atende_engine.tools.servers import ToolServers
-from atende_engine.turns.answering import Answering
+from atende_engine.tenancy.secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, Vault, given_or_kept
+from atende_engine.tenancy.tombstones import Tombstones
+from atende_engine.tenancy.usage import Spending, UsageCounter
+from atende_engine.turns.agent_caller import AgentCaller
 from atende_engine.turns.approvals import Approvals
-from atende_engine.turns.desk import Desk
-from atende_engine.turns.external import ExternalAgents
 from atende_engine.turns.lapses import Lapses
-from atende_engine.turns.ledger import Ledger
+from atende_engine.turns.ledger import Ledger, TurnQueue
+from atende_engine.turns.operator import OperatorActions
 from atende_engine.turns.pipeline import Turns
-from atende_engine.turns.queue import Queue
-from atende_engine.turns.rehearsal import Rehearsals
+from atende_engine.turns.preview import Previews
 from atende_engine.turns.sessions import LAPSE_JOB, Sessions
-from atende_engine.url_guard import UrlGuard
 
 
 @dataclass(frozen=True)
@@ -101,8 +97,8 @@ class Engine:
     runs: Runs
     turns: Turns
     approvals: Approvals
-    desk: Desk
-    rehearsals: Rehearsals
+    operator: OperatorActions
+    previews: Previews
     export: Export
     erasure: Erasure
     retention: Retention
@@ -141,8 +137,8 @@ async def open_engine(
         tool_servers = ToolServers(db, clock, vault, guard)
         action_names = ActionNames([action.name for action in actions], tool_servers)
         credentials = Credentials(db, clock, vault, guard, clients)
-        telemetry, tally = telemetry or Telemetry(), Tally(db)
-        spending = Spending(tally, clock, telemetry)
+        telemetry, usage_counter = telemetry or Telemetry(), UsageCounter(db)
+        spending = Spending(usage_counter, clock, telemetry)
         pool = ModelPool(credentials, model or models.default, models.local, spending)
         customers = Customers(db, clock, action_names.check, credentials.check)
         channels = Channels(db, clock)
@@ -173,21 +169,21 @@ async def open_engine(
             tool_servers=tool_servers,
         )
         catalogue: Catalogue = Catalogue(actions, services)
-        spent = Spent(vault)
-        journal = Journal(db, clock, spent, lease)
+        tombstones = Tombstones(vault)
+        journal = Journal(db, clock, tombstones, lease)
         worker = Worker(
             journal, catalogue, services, pool, Planners(db, embedder), Capacity(settings, "runs"), telemetry
         )
-        answering = Answering(worker, ExternalAgents(guard, vault))
+        answering = AgentCaller(worker, ExternalAgents(guard, vault))
         sessions, ledger, queue = (
             Sessions(db, clock, conversations, channels, webhooks, jobs, worker),
-            Ledger(db, spent),
-            Queue(leases),
+            Ledger(db, tombstones),
+            TurnQueue(leases),
         )
         approvals = Approvals(db, clock, jobs, customers, conversations, sessions, queue, worker)
         jobs.handle(LAPSE_JOB, Lapses(db, clock, jobs, conversations, sessions, approvals, worker).end, at_once=10)
         runs = Runs(worker, clock, catalogue, conversations, spending)
-        people, removal = People(db), Removal(db, spent)
+        people, removal = People(db), Removal(db, tombstones)
         engine = Engine(
             customers=customers,
             credentials=credentials,
@@ -227,9 +223,9 @@ async def open_engine(
             approvals=approvals,
             spending=spending,
             telemetry=telemetry,
-            desk=Desk(clock, conversations, sessions, approvals, ledger, worker),
+            operator=OperatorActions(clock, conversations, sessions, approvals, ledger, worker),
             refresh=db.refresh,
-            rehearsals=Rehearsals(clock, agents, answering, worker),
+            previews=Previews(clock, agents, answering, worker),
             export=Export(people, conversations, runs, sessions),
             erasure=Erasure(db, clock, people, removal, record_store, queries),
             retention=Retention(db, clock, customers, removal),
@@ -240,7 +236,7 @@ async def open_engine(
         recovering = Recovery(worker, customers, leases).work(after_restart=db.exclusive)
         background = [
             asyncio.create_task(work)
-            for work in (jobs.work(), engine.retention.work(), tally.work(), worker.work(), recovering)
+            for work in (jobs.work(), engine.retention.work(), usage_counter.work(), worker.work(), recovering)
         ]
         try:
             yield engine
@@ -248,6 +244,6 @@ async def open_engine(
             for task in background:
                 task.cancel()
             await asyncio.wait(background)
-            await tally.flush()
+            await usage_counter.flush()
             await classifiers.close()
             await tool_servers.health.close()

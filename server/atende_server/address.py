@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Self
 
-from atende_engine.errors import Invalid, Unavailable
+from atende_engine.core.errors import Invalid, Unavailable
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 from string import Template
 from urllib.parse import urlsplit
 
-from atende_engine.errors import Invalid, Unavailable
+from atende_engine.core.errors import Invalid, Unavailable
 from atende_server.address import Address
 from atende_server.edge import contracts
 

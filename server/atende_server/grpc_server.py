@@ -10,9 +10,9 @@ from google.rpc import error_details_pb2
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
+from atende_engine.core.errors import Unavailable
+from atende_engine.core.settings import Settings
 from atende_engine.engine import Engine
-from atende_engine.errors import Unavailable
-from atende_engine.settings import Settings
 from atende_server.edge import contracts
 from atende_server.edge.auth import Auth
 from atende_server.edge.call import MAX_BODY, MAX_UPLOAD

@@ -7,7 +7,7 @@ import threading
 import structlog
 from stamina.instrumentation import RetryDetails, set_on_retry_hooks
 
-from atende_engine.errors import AtendeError
+from atende_engine.core.errors import AtendeError
 
 
 def log_to_stderr(level: str = "info") -> None:

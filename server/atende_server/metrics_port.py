@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 from prometheus_client import start_http_server
 
-from atende_engine.errors import Unavailable
-from atende_engine.telemetry.metrics import Metrics
+from atende_engine.core.errors import Unavailable
+from atende_engine.telemetry.work import Metrics
 
 
 @asynccontextmanager

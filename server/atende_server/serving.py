@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 import structlog
 import uvloop
 
+from atende_engine.core.errors import Invalid
+from atende_engine.core.settings import Settings
 from atende_engine.engine import Engine, open_engine
-from atende_engine.errors import Invalid
-from atende_engine.settings import Settings
 from atende_engine.telemetry.work import open_telemetry
-from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE
+from atende_engine.tenancy.secrets import ADMIN_TOKEN_FILE
 from atende_server.address import Address
 from atende_server.envoy import running_envoy, wait_until_healthy, write_config
 from atende_server.grpc_server import running_grpc

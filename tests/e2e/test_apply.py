@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_server.cli.apply.folder import read_folder
 from atende_server.cli.client import Api
 from tests.e2e.command import atende

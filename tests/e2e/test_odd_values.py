@@ -7,8 +7,8 @@ import random
 import pytest
 from mcp.server.mcpserver import MCPServer
 
-from atende_engine.surrogates import mended
-from atende_engine.turns.lengths import well_formed
+from atende_engine.channels.lengths import well_formed
+from atende_engine.core.surrogates import mended
 from tests.e2e.harness import saying
 from tests.e2e.test_turns import Shop
 from tests.standins.bank import Bank

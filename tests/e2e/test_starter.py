@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from atende_engine.errors import AtendeError
+from atende_engine.core.errors import AtendeError
 from atende_server.cli.apply.applying import apply_folder
 from atende_server.cli.apply.folder import read_folder
 from atende_server.cli.client import Api

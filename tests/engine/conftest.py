@@ -8,10 +8,10 @@ from typing import Any
 import pytest
 
 from atende_engine.actions.action import Effect, Params, Result, action
+from atende_engine.core.errors import NotFound
+from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
-from atende_engine.errors import NotFound
 from atende_engine.runs.requests import RunRequest
-from atende_engine.settings import Settings
 from atende_engine.tenancy.customers import NewCustomer
 from benchmarks.runs.embedder import RememberingEmbedder
 from tests.standins.model import ScriptedModel

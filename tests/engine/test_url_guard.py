@@ -6,8 +6,8 @@ from ipaddress import ip_address
 import httpx2
 import pytest
 
-from atende_engine.errors import Invalid
-from atende_engine.url_guard import Refused, UrlGuard, is_public
+from atende_engine.core.errors import Invalid
+from atende_engine.core.url_guard import Refused, UrlGuard, is_public
 from tests.standins.certificates import serving_as
 from tests.standins.providers import Raw
 from tests.standins.web import Site

@@ -3,7 +3,7 @@ from hashlib import sha256
 import pytest
 
 from atende_server.cli.apply.imports import ImportEntry
-from atende_server.cli.apply.source import Source
+from atende_server.cli.apply.source import YamlSource
 
 
 @pytest.mark.parametrize(
@@ -25,4 +25,4 @@ def test_an_outdated_file_is_sent_again_only_by_its_key(tmp_path, columns, outda
 def test_yaml_has_its_words_in_any_usual_case(tmp_path):
     (file := tmp_path / "a.yaml").write_text("[TRUE, False, NULL, 'TRUE', no, 007]")
 
-    assert Source(file, {}, {}).value == [True, False, None, "TRUE", "no", "007"]
+    assert YamlSource(file, {}, {}).value == [True, False, None, "TRUE", "no", "007"]

@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_server.cli.apply.folder import read_folder
 from tests.e2e.starter import Starter
 

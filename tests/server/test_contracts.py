@@ -4,7 +4,7 @@ import pytest
 from google.protobuf.compiler.plugin_pb2 import CodeGeneratorRequest, CodeGeneratorResponse
 
 from atende.v1 import engine_pb2, options_pb2, runs_pb2
-from atende_engine.actions.catalogue import ActionListing
+from atende_engine.actions.context import ActionListing
 from atende_engine.runs import requests, results
 from atende_server.edge import contracts
 from tests.e2e.harness import tool
@@ -27,7 +27,7 @@ def test_every_method_names_exactly_one_kind_of_caller():
         (results.Step, engine_pb2.Step),
         (results.Event, engine_pb2.Event),
         (results.FinalAnswer, engine_pb2.FinalAnswer),
-        (results.Metrics, engine_pb2.Metrics),
+        (results.RunMetrics, engine_pb2.Metrics),
         (results.AuditEntry, engine_pb2.AuditEntry),
         (results.RunSummary, runs_pb2.Run),
         (ActionListing, engine_pb2.Action),

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from atende.v1 import engine_pb2
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.types import depth
 from atende_engine.runs.requests import PlannedStep, RunRequest
-from atende_engine.runs.results import Metrics
-from atende_engine.shapes import depth
+from atende_engine.runs.results import RunMetrics
 from atende_server.edge.convert import to_message, to_model
 
 keys = st.text("aç.", max_size=3) | st.just("fields")
@@ -47,7 +47,7 @@ def test_an_empty_result_is_not_a_missing_one():
 
 def test_an_unknown_cost_is_absent_and_a_free_run_costs_zero():
     for cost in (None, 0.0):
-        metrics = to_message(Metrics(total_cost_in_dollars=cost), engine_pb2.Metrics.DESCRIPTOR)
+        metrics = to_message(RunMetrics(total_cost_in_dollars=cost), engine_pb2.Metrics.DESCRIPTOR)
         assert metrics.HasField("total_cost_in_dollars") == (cost is not None)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from atende_engine.errors import Invalid
-from atende_server.cli.eval_router import Trial, report
+from atende_engine.core.errors import Invalid
+from atende_server.cli.eval_router import LabelledResult, report
 from atende_server.cli.labelled import read_labelled
 
 
@@ -39,7 +39,7 @@ def test_a_mistake_is_named_with_its_row(tmp_path, text, cause):
 def test_each_threshold_shows_its_accuracy_and_what_local_first_would_settle():
     def trial(expected, name, confidence):
         verdict = {"intent_name": name, "confidence": confidence}
-        return Trial(expected, verdict | {"local": verdict})
+        return LabelledResult(expected, verdict | {"local": verdict})
 
     trials = [trial("a", "a", 0.95), trial("a", "b", 0.86), trial("b", "b", 0.65), trial("none", "a", 0.55)]
 

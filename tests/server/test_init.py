@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_server.cli.apply.folder import read_folder
 from atende_server.cli.init import init_folder
 from atende_server.cli.terminal import Terminal

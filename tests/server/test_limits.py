@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.errors import RateLimited
+from atende_engine.core.errors import RateLimited
 from atende_server.edge.limits import SlidingWindow
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from atende_engine.core.settings import Settings
 from atende_engine.models.chat import ModelError
-from atende_engine.settings import Settings
 from atende_server.cli.models import check_model
 from tests.standins.providers import ProviderStandIn, Raw
 from tests.standins.replies import plan

@@ -10,7 +10,7 @@ import pytest
 import structlog
 
 from atende.v1 import customers_pb2, engine_pb2, options_pb2
-from atende_engine.errors import Forbidden
+from atende_engine.core.errors import Forbidden
 from atende_engine.tenancy.customers import Customers
 from atende_engine.tenancy.keys import Keys, NewKey
 from atende_server.edge import contracts

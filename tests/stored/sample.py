@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from atende_engine.channels.jelou import TurnRequest
 from atende_engine.routing.trials import NewTrial
 from atende_engine.runs.requests import RunRequest
 from atende_engine.storage.versions import migrations_after
-from atende_engine.turns.contract import TurnRequest
 
 FOLDER = Path(__file__).parent
 NEWEST = FOLDER / f"{migrations_after(0)[-1][0]:04}.backup"

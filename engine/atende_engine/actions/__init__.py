@@ -1,1 +1,1 @@
-"""What a plan can do, one module a family."""
+"""What a plan can do: how an action is declared, what it can reach, and the catalogue."""

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Protocol, get_type_hints
 from pydantic import ConfigDict, Field
 
 from atende_engine.actions.context import RunContext, Services
-from atende_engine.errors import AtendeError
-from atende_engine.shapes import CamelModel, Json
+from atende_engine.core.errors import AtendeError
+from atende_engine.core.types import CamelModel, Json
 from atende_engine.tenancy.customers import Customer
 
 
@@ -79,7 +79,7 @@ class EffectFailed(AtendeError):
     code = "effect_failed"
 
 
-Perform = Callable[[Any, RunContext], Awaitable[Result]]
+Perform = Callable[[Any, RunContext], Awaitable[CamelModel]]
 Lacks = Callable[[Services, Customer], Awaitable[str | None]]
 """What must be set up before an action can work, or None. Every run asks, so it must cost no query."""
 
@@ -89,7 +89,7 @@ class Action:
     name: str
     description: str
     params: ParamRules
-    result: type[Result]
+    result: type[CamelModel]
     effect: Effect
     end_user: bool
     origin: Origin

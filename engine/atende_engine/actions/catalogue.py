@@ -1,28 +1,20 @@
 """Which actions there are, and which of them a run may use."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from atende_engine.actions import (
-    blocks,
-    capture,
-    conversation,
-    dates,
-    export,
-    followups,
-    knowledge,
-    mail,
-    manual,
-    queries,
-    records,
-    replies,
-    spotlight,
-    web,
-)
 from atende_engine.actions.action import Action, Effect, is_tool
-from atende_engine.actions.context import Services
+from atende_engine.actions.builtin import capture, conversation, dates, followups, mail, records, replies
+from atende_engine.actions.builtin import presentation as blocks
+from atende_engine.actions.builtin import presentation as export
+from atende_engine.actions.builtin import search as knowledge
+from atende_engine.actions.builtin import search as manual
+from atende_engine.actions.builtin import search as spotlight
+from atende_engine.actions.builtin import search as web
+from atende_engine.actions.builtin import sql as queries
+from atende_engine.actions.context import ActionListing, Services
 from atende_engine.actions.tools import tool_actions
-from atende_engine.errors import AtendeError, Forbidden, Unavailable
-from atende_engine.shapes import CamelModel, Json
+from atende_engine.core.errors import AtendeError, Forbidden, Invalid, Unavailable, did_you_mean
+from atende_engine.mcp.servers import ToolServers
 from atende_engine.tenancy.audience import Audience
 
 BUILT_IN = (
@@ -53,17 +45,7 @@ BUILT_IN = (
 )
 
 
-class ActionListing(CamelModel):
-    name: str
-    description: str
-    parameters: Json
-    effect: str
-    end_user: bool
-    available: bool
-    unavailable_reason: str | None
-
-
-class Offer:
+class AvailableActions:
     """The catalogue as it stands for one audience."""
 
     def __init__(self, actions: Sequence[Action], refusals: dict[str, AtendeError]) -> None:
@@ -72,12 +54,12 @@ class Offer:
         """Why an action may not be used, by its name."""
         self.usable = tuple(action for action in actions if action.name not in refusals)
 
-    def for_planner(self) -> "Offer":
+    def for_planner(self) -> "AvailableActions":
         """Without the tools that are closed to it, or a bad plan's faults would tell it their names and params."""
         closed = {name for name, refusal in self.refusals.items() if is_tool(name) and isinstance(refusal, Forbidden)}
         if not closed:
             return self
-        return Offer([action for name, action in self.actions.items() if name not in closed], self.refusals)
+        return AvailableActions([action for name, action in self.actions.items() if name not in closed], self.refusals)
 
 
 class Catalogue:
@@ -86,7 +68,7 @@ class Catalogue:
         self._in_turns = [replies.respond_in_turn if each is replies.respond_to_user else each for each in actions]
         self._services = services
 
-    async def offer(self, audience: Audience, allowed: Collection[str] | None = None) -> Offer:
+    async def offer(self, audience: Audience, allowed: Collection[str] | None = None) -> AvailableActions:
         """`allowed` holds an agent's own actions. Every agent may ask and answer."""
         actions = self._in_turns if audience.channel_id else self._actions
         if servers := await self._services.tool_servers.current(audience.customer.id):
@@ -95,7 +77,7 @@ class Catalogue:
         for action in actions:
             if action.lacks and (lack := await action.lacks(self._services, audience.customer)):
                 refusals.setdefault(action.name, Unavailable(f"{action.name} is unavailable: {lack}"))
-        return Offer(actions, refusals)
+        return AvailableActions(actions, refusals)
 
     async def listing(self, audience: Audience) -> list[ActionListing]:
         await self._services.tool_servers.current(audience.customer.id, for_a_reader=True)
@@ -124,3 +106,22 @@ def _refusal(action: Action, audience: Audience, allowed: Collection[str] | None
     if action.name in audience.customer.disabled_actions:
         return Forbidden(f"{action.name} is in this customer's disabled_actions")
     return None
+
+
+class ActionNames:
+    def __init__(self, built_in: Collection[str], tool_servers: ToolServers) -> None:
+        self._built_in = built_in
+        self._tool_servers = tool_servers
+
+    async def check(self, customer_id: str, field: str, names: Sequence[str], kept: Iterable[str] = ()) -> None:
+        """Those `kept` from before pass, since a server may have dropped a tool meanwhile."""
+        if not (new := set(names).difference(self._built_in, kept)):
+            return
+        servers = {each.name: each for each in await self._tool_servers.current(customer_id, for_a_reader=True)}
+        known = [*self._built_in, *(f"{name}.{tool}" for name in servers for tool in servers[name].tool_names)]
+        for name in sorted(new.difference(known), key=names.index):
+            server, _, tool = name.partition(".")
+            # The tools of a server that has never answered, or that is still to be added, can be named in advance.
+            in_advance = servers[server].listing is None if server in servers else not did_you_mean(server, servers)
+            if not (tool and in_advance):
+                raise Invalid(f"{field}[{names.index(name)}]: unknown action {name!r}{did_you_mean(name, known)}")

@@ -3,36 +3,41 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 from zoneinfo import ZoneInfo
 
-from atende_engine.actions.task import Step, Task
-from atende_engine.clock import Clock
 from atende_engine.conversations.conversations import Conversation, Conversations, Message
-from atende_engine.delivery.files import File, Files, Link
-from atende_engine.delivery.followups import Followup, Followups
-from atende_engine.delivery.mail import Mail, Mailer
-from atende_engine.delivery.web_pages import WebPage, WebSearch
+from atende_engine.core.clock import Clock
+from atende_engine.core.language import Language, language_of
+from atende_engine.core.types import CamelModel, Json
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import Chunk, SearchIndex
-from atende_engine.language import Language, language_of
+from atende_engine.mcp.servers import ToolServer, ToolServers
+from atende_engine.mcp.tool import ToolOutput
 from atende_engine.models.chat import ChatModel, Spend, Usage
-from atende_engine.queries.queries import Queries, QueriesView
-from atende_engine.records.catalogues.search import CatalogueSearch, Found
+from atende_engine.outbound.files import File, Files, Link
+from atende_engine.outbound.followups import Followup, Followups
+from atende_engine.outbound.mail import Mail, Mailer
+from atende_engine.records.catalogues.search import CatalogueHits, CatalogueSearch
 from atende_engine.records.editing import RunRecords
-from atende_engine.records.spotlight import Hit, Spotlight
 from atende_engine.records.store import RecordStore
-from atende_engine.shapes import Json
+from atende_engine.runs.task import Responded, Step, Task
+from atende_engine.search.pages import WebPage, WebSearch
+from atende_engine.search.spotlight import Hit, Spotlight
+from atende_engine.sql.queries import Queries, QueriesView
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
-from atende_engine.tenancy.spending import Spending
-from atende_engine.tools.server import ToolServer
-from atende_engine.tools.servers import ToolServers
-from atende_engine.tools.tool import Outcome
+from atende_engine.tenancy.usage import Spending
 
-if TYPE_CHECKING:
-    from atende_engine.actions.catalogue import ActionListing
-    from atende_engine.actions.replies import Responded
+
+class ActionListing(CamelModel):
+    name: str
+    description: str
+    parameters: Json
+    effect: str
+    end_user: bool
+    available: bool
+    unavailable_reason: str | None
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Services:
     queries: Queries
     spotlight: Spotlight
     manual: Manual
-    listing: Callable[[Audience], Awaitable[list["ActionListing"]]]
+    listing: Callable[[Audience], Awaitable[list[ActionListing]]]
     files: Files
     followups: Followups
     mailer: Mailer
@@ -76,7 +81,7 @@ class RunContext:
     """Counts a model call that was not made through `model`."""
     may_ask: bool
     """Whether an action that lacks a detail may raise `Pause` for it. A caller's plan is run exactly, so it may not."""
-    write_answer: Callable[["RunContext"], Awaitable["Responded"]]
+    write_answer: Callable[["RunContext"], Awaitable[Responded]]
     """Has the model answer from the steps that have finished."""
     lead_id: str | None = None
     """In a conversation, the end user's lead when the run was last taken up."""
@@ -129,7 +134,7 @@ class RunContext:
     async def search(self, query: str, limit: int) -> list[Chunk]:
         return await self._services.index.search(self.audience, query, limit)
 
-    async def search_catalogues(self, query: str) -> Found:
+    async def search_catalogues(self, query: str) -> CatalogueHits:
         return await self._services.catalogue_search.search(self.records, query, self.audience.customer.locale)
 
     async def search_web(self, query: str) -> list[WebPage]:
@@ -149,7 +154,7 @@ class RunContext:
 
     async def call_tool(
         self, server: ToolServer, tool: str, arguments: Json, before: Callable[[], Awaitable[None]]
-    ) -> Outcome:
+    ) -> ToolOutput:
         """Who is asking goes beside the arguments, where no plan can write."""
         caller = {"customer_id": self.audience.customer.id, "run_id": self.run_id, "end_user": await self.records.who()}
         return await self._services.tool_servers.call(server, tool, arguments, {"atende/caller": caller}, before)
@@ -173,7 +178,7 @@ class RunContext:
     def manual(self) -> Manual:
         return self._services.manual
 
-    async def catalogue(self) -> list["ActionListing"]:
+    async def catalogue(self) -> list[ActionListing]:
         return await self._services.listing(self.audience)
 
     async def messages(self, count: int) -> list[Message]:

@@ -1,4 +1,4 @@
-"""Takes the values of a schema's fields from what people said: a model proposes, and code checks."""
+"""Takes values from what people said: a model proposes, and code checks that they are in the text."""
 
 import asyncio
 import json
@@ -9,16 +9,23 @@ from datetime import datetime
 from typing import NamedTuple
 
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.evidence import is_identifier, occurs
 from atende_engine.answers.grounding import has_new_figures
 from atende_engine.conversations.conversations import Role
+from atende_engine.core.errors import Invalid
+from atende_engine.core.types import Json
+from atende_engine.core.words import content_words, language_of, terms, words
 from atende_engine.dates.resolver import Mention, mentions
-from atende_engine.errors import Invalid
-from atende_engine.knowledge.words import words
-from atende_engine.models.asking import Reply, ask, clipped, prompt_text, quoted
+from atende_engine.models.asking import ModelReply, ask, clipped, prompt_text, quoted
 from atende_engine.models.chat import ModelError
 from atende_engine.records.schemas import Schema
-from atende_engine.shapes import Json
+
+_SMALL_NUMBERS = (
+    "zero cero|um uma un uno una one|dois duas dos two|tres three|quatro cuatro four|cinco five|seis six"
+    "|sete siete seven|oito ocho eight|nove nueve nine|dez diez ten"
+)
+_NUMBER_NAMES = {name: number for number, names in enumerate(_SMALL_NUMBERS.split("|")) for name in names.split()}
+_EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
+_DIGITS = re.compile(r"\d(?:[ ()./-]{0,3}\d)*")
 
 SYSTEM = prompt_text(__package__, "extraction")
 WITH_EXAMPLES = f"{SYSTEM}\n\n{prompt_text(__package__, 'extraction_examples')}"
@@ -27,6 +34,33 @@ WITH_EXAMPLES = f"{SYSTEM}\n\n{prompt_text(__package__, 'extraction_examples')}"
 _MOMENT = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)?[T ]?(?:(?P<time>\d\d:\d\d)(?::00)?(?:Z|[+-]\d\d:\d\d)?)?")
 _TIME_ALONE = re.compile(r"(as |a las? |at )?\d\d?(h\d*| \d\d)? ?(h|hs|horas?|am|pm)?( (da|de la) \w+)?")
 _TOLD = ("type", "format", "enum", "pattern", "title", "description", "items", "properties")
+
+
+def is_identifier(value: str) -> bool:
+    """An e-mail address, or a number such as a phone, a CPF or a postcode."""
+    return "@" in value or bool(re.fullmatch(r"[+(]*\d(?:[ ()./-]{0,3}\d){6,}", value))
+
+
+def occurs(value: str | float, text: str) -> bool:
+    """Whether the text holds the value, whatever its accents, letter case, punctuation or inflection."""
+    if not isinstance(value, str):
+        named = {_NUMBER_NAMES.get(word) for word in words(text)}
+        return value in named or not has_new_figures(f"{value:.15g}", text)
+    if "@" in value:
+        if addresses := set(_EMAIL.findall(value.casefold())):
+            return addresses <= set(_EMAIL.findall(text.casefold())) and occurs(value.replace("@", " "), text)
+    elif is_identifier(value):
+        return _has_digits(re.sub(r"\D", "", value), text)
+    said = words(text)
+    language = language_of(said)
+    wanted = content_words(words(value), language) or words(value)
+    return bool(wanted) and set(terms(wanted, language)) <= set(terms(said, language))
+
+
+def _has_digits(digits: str, text: str) -> bool:
+    """They must be whole groups of the text's: a number with a digit dropped is another number."""
+    pattern = r"(?<!\d)" + r"[ ()./-]{0,3}".join(digits) + r"(?!\d)"
+    return any(re.search(pattern, run) for run in _DIGITS.findall(text))
 
 
 class Utterance(NamedTuple):
@@ -42,11 +76,11 @@ class Extracted(NamedTuple):
     """The fields that were given a value which their schema refuses."""
 
 
-class _AsText(Reply):
+class _AsText(ModelReply):
     data: str
 
 
-class _AsObject(Reply):
+class _AsObject(ModelReply):
     data: Json
 
 

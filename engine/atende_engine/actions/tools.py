@@ -5,13 +5,13 @@ from functools import lru_cache
 
 from atende_engine.actions.action import Action, Effect, EffectFailed, EffectUnknown, Origin, Result
 from atende_engine.actions.context import RunContext, Services
-from atende_engine.errors import Unavailable
+from atende_engine.core.errors import Unavailable
+from atende_engine.core.types import Json
+from atende_engine.mcp.faults import AnswerLost, ServerDown, ServerFailed, ToolFailed
+from atende_engine.mcp.servers import ToolServer
+from atende_engine.mcp.tool import Tool
 from atende_engine.records.display import Display
-from atende_engine.shapes import Json
 from atende_engine.tenancy.customers import Customer
-from atende_engine.tools.faults import AnswerLost, ServerDown, ServerFailed, ToolFailed
-from atende_engine.tools.server import ToolServer
-from atende_engine.tools.tool import Tool
 
 
 class ToolResult(Result):

@@ -6,11 +6,54 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from atende_engine.answers.clauses import Clause, clauses, is_only, plain, waits_for_reply
-from atende_engine.answers.verbs import VERBS
 from atende_engine.answers.vocabulary import TABLES, either, pattern
+
+Tense = Literal["past", "plural", "reflexive", "participle", "plain", "ongoing"]
+
+_ENDINGS: dict[Tense, tuple[str, str]] = {
+    "past": ("ei", "i"),
+    "plural": ("amos", "imos"),
+    "reflexive": ("ou aron", "iou ieron"),
+    "participle": ("ado ada ados adas", "ido ida idos idas"),
+    "plain": ("ar arlo arla arle", "er ir erlo irlo"),
+    "ongoing": ("ando", "endo indo iendo"),
+}
+"""For Portuguese and Spanish verbs in -ar, and for the others."""
 
 Voice = Literal["new", "own", "state", "future"]
 """`new`: "Pronto, cancelei", "Agendado!". `own`: "Cancelei". `state`: "Foi cancelado". `future`: "Será cancelado"."""
+
+
+def _romance(verb: str) -> Iterator[tuple[str, Tense]]:
+    stem = verb[:-2]
+    for tense, endings in _ENDINGS.items():
+        for ending in endings[not verb.endswith("ar")].split():
+            yield stem + ending * (2 if stem.endswith("u") and ending == "i" else 1), tense
+    if verb.endswith(("car", "gar", "zar")):  # "Marquei", "paguei", "actualicé".
+        yield re.sub(".$", lambda last: {"c": "qu", "g": "gu", "z": "c"}[last[0]], stem) + "ei", "past"
+
+
+def _english(verb: str) -> Iterator[tuple[str, Tense]]:
+    yield verb, "plain"
+    stem = verb.removesuffix("e")
+    for spelled in (stem, stem + stem[-1]):
+        yield spelled + "ed", "participle"
+        yield spelled + "ing", "ongoing"
+
+
+def _forms(table: dict[str, str]) -> Iterator[tuple[str, Tense]]:
+    for verb in table["verbs"].split():
+        yield from _romance(verb)
+    for verb in table["english"].split():
+        yield from _english(verb)
+    for tense in _ENDINGS:
+        yield from ((irregular, tense) for irregular in table.get(tense, "").split())
+
+
+VERBS: dict[str, tuple[str, Tense]] = {
+    form: (deed, tense) for deed, table in TABLES["deeds"].items() for form, tense in _forms(table)
+}
+"""Each form, with its deed and its tense."""
 
 
 class Claim(NamedTuple):

@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
-from atende_engine.answers.claims import Claim, claims_and_notes
-from atende_engine.answers.effects import Effect, read_effect
+from atende_engine.answers.claims import VERBS, Claim, claims_and_notes
 from atende_engine.answers.evidence import Evidence
-from atende_engine.answers.states import STATES, shows, with_codes
-from atende_engine.answers.verbs import VERBS
+from atende_engine.answers.facts import STATES, Deed, read_effect, shows, with_codes
 from atende_engine.answers.vocabulary import TABLES, either, folded, pattern
 
 MAX_CLAIMS = 20
@@ -46,7 +44,7 @@ class _Facts:
         self._shows = cache(shows)
 
     @cached_property
-    def _earlier(self) -> list[Effect]:
+    def _earlier(self) -> list[Deed]:
         return [read_effect(line) for line in self._evidence.done_earlier]
 
     @cached_property
@@ -80,7 +78,7 @@ class _Facts:
             return True
         return claim.voice == "state" and self._is_on_record(claim)
 
-    def _stands_despite(self, claim: Claim, failed: Sequence[Effect]) -> bool:
+    def _stands_despite(self, claim: Claim, failed: Sequence[Deed]) -> bool:
         """A state told after a like effect failed: "it was already cancelled", or "your other booking stands"."""
         if any(_STILL.search(effect.outcome) and STATES[claim.deed].search(effect.outcome) for effect in failed):
             return bool(_STILL.search(claim.about))
@@ -105,11 +103,11 @@ class _Facts:
         return any(_has_its_hours(claim, [record]) for record in showing)
 
 
-def _doing(claim: Claim, effects: Sequence[Effect]) -> list[Effect]:
+def _doing(claim: Claim, effects: Sequence[Deed]) -> list[Deed]:
     return [effect for effect in effects if claim.deed in effect.deeds]
 
 
-def _is_of_the_failed(claim: Claim, done: Sequence[Effect], failed: Sequence[Effect]) -> bool:
+def _is_of_the_failed(claim: Claim, done: Sequence[Deed], failed: Sequence[Deed]) -> bool:
     """Of two effects of a kind, whether the claim takes in the one that failed."""
     only_failed = _marks(effect.request for effect in failed) - _marks(effect.request for effect in done)
     retried = not only_failed and {effect.action for effect in failed} <= {effect.action for effect in done}
@@ -119,7 +117,7 @@ def _is_of_the_failed(claim: Claim, done: Sequence[Effect], failed: Sequence[Eff
     return not retried and bool(_ALL.search(claim.about) or only_failed & _marks([claim.about]))
 
 
-def _fits(claim: Claim, effects: Sequence[Effect]) -> bool:
+def _fits(claim: Claim, effects: Sequence[Deed]) -> bool:
     """False if the effects are plainly of another order, or of other details of the person, than the claim names."""
     lines = " ".join(effect.line for effect in effects)
     codes = _CODE.findall(claim.about)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from atende_engine.language import Language
+from atende_engine.core.language import Language
 
 
 class Words(NamedTuple):

@@ -2,7 +2,7 @@
 
 import re
 
-from atende_engine.knowledge.words import content_words, language_of, terms, words
+from atende_engine.core.words import content_words, language_of, terms, words
 
 MAX_SHARE_OF_NEW_WORDS = 1 / 3
 MAX_BORROWED_WORDS = 3

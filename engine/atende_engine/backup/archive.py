@@ -1,12 +1,15 @@
-"""The backup file: gzipped JSON lines. A header, then each table's heading and its rows, then the count of rows."""
+"""The backup file: gzipped JSON lines. A header, then each table's heading and its rows, then a count of them all.
+
+It holds every table, so that a new one is covered, but for those that are named here."""
 
 import gzip
 import json
 import os
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from graphlib import TopologicalSorter
 from io import BufferedIOBase, BufferedWriter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,11 +17,22 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from atende_engine.errors import Invalid, Unavailable
+from atende_engine.core.errors import Invalid, Unavailable
 from atende_engine.storage.database import Value
+
+LEFT_OUT = ("leases", "spotlight", "sqlite_")
+"""How the names start of tables that belong to one store. Triggers rebuild the search index as rows come in."""
+
+DROP_LEASES = "UPDATE runs SET lease_until = '' WHERE lease_until <> ''"
 
 Identifier = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]*$")]
 Rows = Iterator[Sequence[Value]]
+
+
+def in_order(parents: Mapping[str, Sequence[str]]) -> list[str]:
+    """The tables to copy, each after those that it refers to."""
+    graph = {table: sorted(set(parents[table]) - {table}) for table in sorted(parents)}
+    return [table for table in TopologicalSorter(graph).static_order() if not table.startswith(LEFT_OUT)]
 
 
 class Header(BaseModel):
@@ -30,7 +44,7 @@ class Header(BaseModel):
     """Tells whether a secret key is the installation's, and does not give it away."""
 
 
-class Heading(BaseModel):
+class TableHeading(BaseModel):
     table: Identifier
     columns: list[Identifier]
 
@@ -40,7 +54,7 @@ class Heading(BaseModel):
         return ", ".join(f'"{column}"' for column in self.columns)
 
 
-class Writer:
+class ArchiveWriter:
     def __init__(self, stream: BufferedIOBase) -> None:
         self._stream = stream
         self.rows = 0
@@ -48,7 +62,7 @@ class Writer:
     def write(self, line: object) -> None:
         self._stream.write(json.dumps(line, ensure_ascii=False, default=_packed).encode() + b"\n")
 
-    def write_heading(self, heading: Heading) -> None:
+    def write_heading(self, heading: TableHeading) -> None:
         self.write(heading.model_dump())
 
     def write_row(self, row: Sequence[Value]) -> None:
@@ -56,11 +70,11 @@ class Writer:
         self.rows += 1
 
 
-Begin = Callable[[int], AbstractContextManager[Writer]]
+Begin = Callable[[int], AbstractContextManager[ArchiveWriter]]
 """Starts the backup of a store that has this format."""
 
 
-class Reader:
+class ArchiveReader:
     def __init__(self, stream: BufferedIOBase, file: Path) -> None:
         self._stream = stream
         self._file = file
@@ -69,12 +83,12 @@ class Reader:
         with self._checked():
             self.header = Header.model_validate_json(stream.readline(4096))
 
-    def tables(self) -> Iterator[tuple[Heading, Rows]]:
+    def tables(self) -> Iterator[tuple[TableHeading, Rows]]:
         """Each table after those that it refers to. Only the end tells that all of it was sound."""
         with self._checked():
             self._advance()
             while self._ahead != {"rows": self.rows}:
-                heading = Heading.model_validate(self._ahead)
+                heading = TableHeading.model_validate(self._ahead)
                 yield heading, self._rows()
             if self._stream.read(1):  # Reading past the end is also what makes gzip check its sum.
                 raise ValueError
@@ -102,20 +116,20 @@ def _packed(value: bytes) -> dict[str, str]:
 
 
 @contextmanager
-def reading(file: Path) -> Iterator[Reader]:
+def reading(file: Path) -> Iterator[ArchiveReader]:
     with gzip.open(file) as stream:
-        yield Reader(stream, file)
+        yield ArchiveReader(stream, file)
 
 
 @contextmanager
-def writing(file: Path, header: Header) -> Iterator[Writer]:
+def writing(file: Path, header: Header) -> Iterator[ArchiveWriter]:
     try:
         with (
             replacing(file) as draft,
             draft.open("wb") as plain,
             BufferedWriter(gzip.GzipFile("", "wb", compresslevel=6, fileobj=plain)) as stream,
         ):
-            writer = Writer(stream)
+            writer = ArchiveWriter(stream)
             writer.write(header.model_dump())
             yield writer
             writer.write({"rows": writer.rows})

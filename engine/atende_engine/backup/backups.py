@@ -4,13 +4,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from atende_engine.backup import postgres, sqlite
-from atende_engine.backup.archive import Header, Writer, reading, writing
-from atende_engine.clock import Clock, system_clock, timestamp
-from atende_engine.errors import Invalid, NotFound
-from atende_engine.settings import Settings
+from atende_engine.backup.archive import ArchiveWriter, Header, reading, writing
+from atende_engine.core.clock import Clock, system_clock, timestamp
+from atende_engine.core.errors import Invalid, NotFound
+from atende_engine.core.settings import Settings
 from atende_engine.storage.versions import migrations_after
-from atende_engine.tenancy.server_secrets import SECRET_KEY_FILE
-from atende_engine.tenancy.vault import Vault
+from atende_engine.tenancy.secrets import SECRET_KEY_FILE, Vault
 
 
 def back_up(settings: Settings, file: Path, clock: Clock = system_clock) -> int:
@@ -18,7 +17,7 @@ def back_up(settings: Settings, file: Path, clock: Clock = system_clock) -> int:
     if file.exists():
         _check_replaceable(file)
 
-    def begin(version: int) -> AbstractContextManager[Writer]:
+    def begin(version: int) -> AbstractContextManager[ArchiveWriter]:
         if not version:
             raise NotFound("the database holds no installation of atende")
         migrations_after(version)  # Refuses a newer format, of which we cannot know what to leave out.

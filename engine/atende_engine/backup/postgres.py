@@ -5,9 +5,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from atende_engine.backup.archive import Begin, Heading, Reader
-from atende_engine.backup.contents import DROP_LEASES, in_order
-from atende_engine.errors import Conflict
+from atende_engine.backup.archive import DROP_LEASES, ArchiveReader, Begin, TableHeading, in_order
+from atende_engine.core.errors import Conflict
 from atende_engine.storage.database import Value
 from atende_engine.storage.postgres import escaped, migrate, open_pool, prepare, reported
 from atende_engine.storage.versions import migrations_after
@@ -32,7 +31,7 @@ def dump(url: str, begin: Begin) -> int:
     return asyncio.run(_dump(url, begin))
 
 
-def load(url: str, reader: Reader) -> None:
+def load(url: str, reader: ArchiveReader) -> None:
     asyncio.run(_load(url, reader))
 
 
@@ -43,13 +42,13 @@ async def _dump(url: str, begin: Begin) -> int:
             for table in in_order({row[0]: row[1] for row in await connection.fetch(_PARENTS)}):
                 query = await connection.prepare(f'SELECT * FROM "{table}"', name=_UNNAMED)
                 columns = query.get_attributes()
-                writer.write_heading(Heading(table=table, columns=[column.name for column in columns]))
+                writer.write_heading(TableHeading(table=table, columns=[column.name for column in columns]))
                 async for row in query.cursor():
                     writer.write_row([int(value) if isinstance(value, bool) else value for value in row])
         return writer.rows
 
 
-async def _load(url: str, reader: Reader) -> None:
+async def _load(url: str, reader: ArchiveReader) -> None:
     async with _transaction(url, isolation="read_committed") as connection:
         if await prepare(connection):
             raise Conflict("atende has already used this database; restore into a new one, before any server starts")
@@ -60,7 +59,7 @@ async def _load(url: str, reader: Reader) -> None:
         await connection.execute(DROP_LEASES)
 
 
-async def _copy(connection: "Connection", reader: Reader) -> None:
+async def _copy(connection: "Connection", reader: ArchiveReader) -> None:
     """One COPY to a table: its references are checked at its end, so a record may come before its lead."""
     await connection.reset_type_codec("text", schema="pg_catalog")  # COPY takes only the built-in, binary one.
     for heading, rows in reader.tables():

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from atende_engine.backup.archive import Begin, Heading, Reader, replacing
-from atende_engine.backup.contents import DROP_LEASES, in_order
-from atende_engine.errors import Conflict, Invalid, NotFound, Unavailable
+from atende_engine.backup.archive import DROP_LEASES, ArchiveReader, Begin, TableHeading, in_order, replacing
+from atende_engine.core.errors import Conflict, Invalid, NotFound, Unavailable
 from atende_engine.storage.sqlite import FILE_NAME
 from atende_engine.storage.versions import migrations_after
 
@@ -26,13 +25,13 @@ def dump(folder: Path, begin: Begin) -> int:
         with begin(connection.execute("PRAGMA user_version").fetchone()[0]) as writer:
             for table in in_order(parents):
                 rows = connection.execute(f'SELECT * FROM "{table}"')
-                writer.write_heading(Heading(table=table, columns=[column[0] for column in rows.description]))
+                writer.write_heading(TableHeading(table=table, columns=[column[0] for column in rows.description]))
                 for row in rows:
                     writer.write_row(row)
             return writer.rows
 
 
-def load(folder: Path, reader: Reader) -> None:
+def load(folder: Path, reader: ArchiveReader) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with FileLock(folder / "server.lock", blocking=False):
@@ -46,7 +45,7 @@ def load(folder: Path, reader: Reader) -> None:
         raise Conflict(f"a server is using {folder}; restore into a new data folder") from None
 
 
-def _fill(connection: sqlite3.Connection, reader: Reader) -> None:
+def _fill(connection: sqlite3.Connection, reader: ArchiveReader) -> None:
     connection.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")  # The draft is synced as a whole.
     for version, script in migrations_after(0):
         connection.executescript(f"{script}; PRAGMA user_version = {version}")
@@ -55,7 +54,7 @@ def _fill(connection: sqlite3.Connection, reader: Reader) -> None:
     connection.execute(DROP_LEASES)
 
 
-def _insert(connection: sqlite3.Connection, reader: Reader) -> None:
+def _insert(connection: sqlite3.Connection, reader: ArchiveReader) -> None:
     # A record may come before its lead, so references are checked at the end.
     connection.execute("BEGIN")
     for heading, rows in reader.tables():

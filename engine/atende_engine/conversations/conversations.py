@@ -7,11 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import Conflict, Invalid, NotFound
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.storage.database import Database, Row, Statement, sql
-from atende_engine.storage.ids import new_id
-from atende_engine.storage.tables import MAX_PAGE_SIZE, Condition, Page, Paging, Resource, Table
+from atende_engine.storage.tables import MAX_PAGE_SIZE, Condition, Page, Paging, Resource, Table, new_id
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
 
@@ -38,7 +37,7 @@ class Conversation(Resource):
         return Audience(customer, self.end_user, self.channel_id) if self.end_user else None
 
 
-class Said(NamedTuple):
+class NewMessage(NamedTuple):
     role: Role
     text: str
     is_foreign: bool
@@ -122,7 +121,7 @@ class Conversations:
         token = str(rows[0]["position"]) if rows and rows[0]["position"] > 1 else ""
         return History(**dict(conversation), messages=[_message(row) for row in rows], next_page_token=token)
 
-    def append(self, conversation: Conversation, messages: Sequence[Said]) -> list[Statement]:
+    def append(self, conversation: Conversation, messages: Sequence[NewMessage]) -> list[Statement]:
         now = timestamp(self._clock())
         count = "UPDATE conversations SET message_count = message_count + 1, last_message_at = ? WHERE id = ?"
         insert = (

@@ -7,7 +7,7 @@ from enum import IntEnum
 EARLIEST_USUAL_HOUR = 7
 
 
-class Part(IntEnum):
+class DayPart(IntEnum):
     DAWN = 0
     MORNING = 1
     AFTERNOON = 2
@@ -39,9 +39,9 @@ class Clock:
     def during(self, part: int | None) -> "Clock":
         if part is None or self.exact or not 0 < self.hour <= 12:
             return self
-        if part == Part.NIGHT and self.hour % 12 < 5:
+        if part == DayPart.NIGHT and self.hour % 12 < 5:
             return replace(self, hour=self.hour % 12, exact=True)
-        later = part >= Part.AFTERNOON or (part == Part.MORNING and self.hour == 12)
+        later = part >= DayPart.AFTERNOON or (part == DayPart.MORNING and self.hour == 12)
         return replace(self, hour=self.hour % 12 + 12 * later, exact=True)
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
-from atende_engine.dates.clocks import Clock, Part, before_hour
+from atende_engine.dates.clocks import Clock, DayPart, before_hour
 
 SATURDAY = 5
 LONGEST_WAIT = 8 * 12
@@ -134,10 +134,10 @@ def relative(now: datetime, days: int = 0, part: int | None = None) -> Span:
 
 
 def night(now: datetime, days: int) -> Span:
-    return relative(now, days, Part.NIGHT)
+    return relative(now, days, DayPart.NIGHT)
 
 
-def this_part(now: datetime, shift: int, part: int = Part.MORNING) -> Span | None:
+def this_part(now: datetime, shift: int, part: int = DayPart.MORNING) -> Span | None:
     return relative(now, shift, part) if shift <= 0 else None
 
 
@@ -198,7 +198,7 @@ def nth_day(now: datetime, nth: int, month: Partial) -> Span:
     return _day(month.nearest(now.date()).end) if nth < 0 else upcoming(now, replace(month, day=nth))
 
 
-def stretch(now: datetime, which: int, period: Span) -> Span:
+def attempt(now: datetime, which: int, period: Span) -> Span:
     """The start, middle or end of a period: a third of it, roughly."""
     length = (period.end - period.start).days + 1
     start, end = (period.start + timedelta(length * third // 3) for third in (which, which + 1))

@@ -279,7 +279,7 @@ _SPANS = (
     Rule(DATE, days.later, "ahead? @length after of? the? @span:date"),
     Rule(DATE, days.earlier, "@length before of? the? @span:date"),
     Rule(PERIOD, days.week_of, "weeks of the? @span:date"),
-    Rule(PERIOD, days.stretch, "@which:edge_of of|dash? the? @period"),
+    Rule(PERIOD, days.attempt, "@which:edge_of of|dash? the? @period"),
     Rule(PERIOD, days.rest_of, "rest of? the? @period"),
 )
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import get_args
 
-from atende_engine.dates.clocks import EARLIEST_USUAL_HOUR, Clock, Part
+from atende_engine.core.language import Language
+from atende_engine.core.types import CamelModel
+from atende_engine.dates.clocks import EARLIEST_USUAL_HOUR, Clock, DayPart
 from atende_engine.dates.days import Span
 from atende_engine.dates.grammar import RULES
 from atende_engine.dates.tokens import known_words, tokens
-from atende_engine.language import Language
-from atende_engine.shapes import CamelModel
 
 VERB_REACH = 5
 """How many tokens before a date a verb in the past tense still bears on it."""
@@ -40,7 +40,7 @@ def mentions(text: str, reference: datetime, language: Language) -> list[Mention
         else:
             continue
         clock = span.clock and span.clock.during(span.part)
-        if clock and span.part == Part.NIGHT and span.end < date.max and clock.hour < EARLIEST_USUAL_HOUR:
+        if clock and span.part == DayPart.NIGHT and span.end < date.max and clock.hour < EARLIEST_USUAL_HOUR:
             span = replace(span, start=span.start + timedelta(1), end=span.end + timedelta(1), ambiguous=True)
         # Portuguese is written on the 24-hour clock, so "às 9" leaves no doubt.
         either_half = clock and clock.ambiguous and (language != "pt" or clock.hour < EARLIEST_USUAL_HOUR)

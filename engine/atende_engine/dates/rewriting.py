@@ -23,7 +23,7 @@ _TERM = re.compile(r"(\()?(!)?(?:(@)(?:(\w+):)?)?([\w|]+)([?*])?\)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Term:
+class TokenPattern:
     tags: list[str]
     name: str | None
     negated: bool
@@ -66,7 +66,7 @@ class Rule:
         return done
 
     def _rewrites(
-        self, patterns: list[list[Term]], before: Token, tokens: list[Token], at: int, now: datetime
+        self, patterns: list[list[TokenPattern]], before: Token, tokens: list[Token], at: int, now: datetime
     ) -> Iterator[tuple[Token, int]]:
         for terms in patterns:
             if terms[0].neighbour and not terms[0].accepts(before):
@@ -81,7 +81,7 @@ class Rule:
                         yield Token(dict.fromkeys(self._tags, value), tokens[at].start, tokens[end - 1].end), end
 
 
-def _matches(terms: Sequence[Term], tokens: list[Token], at: int) -> Iterator[tuple[int, Tags]]:
+def _matches(terms: Sequence[TokenPattern], tokens: list[Token], at: int) -> Iterator[tuple[int, Tags]]:
     """Each way in which the terms match from `at`, longest first: where it ends, and the captured values."""
     if not terms:
         yield at, {}
@@ -95,8 +95,10 @@ def _matches(terms: Sequence[Term], tokens: list[Token], at: int) -> Iterator[tu
             yield at if term.neighbour else end, (values | term.value(tokens[at]) if count else values)
 
 
-def _term(text: str) -> Term:
+def _term(text: str) -> TokenPattern:
     [(neighbour, negated, captured, name, alternatives, repeat)] = _TERM.findall(text)
     tags = alternatives.split("|")
     most = A_FEW if repeat == "*" else 1
-    return Term(tags, (name or tags[0]) if captured else None, bool(negated), bool(neighbour), int(not repeat), most)
+    return TokenPattern(
+        tags, (name or tags[0]) if captured else None, bool(negated), bool(neighbour), int(not repeat), most
+    )

@@ -10,7 +10,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from atende_engine.language import Language
+from atende_engine.core.language import Language
 
 Tags = dict[str, Any]
 """A token's meanings, each with its value, such as `{"month": 12, "number": 10}` for "dez"."""

@@ -1,22 +1,38 @@
 """Documents: what a customer's agents know."""
 
 import asyncio
+import json
 from hashlib import sha256
+from pathlib import PurePath
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from atende_engine.clock import Clock
-from atende_engine.errors import Conflict
-from atende_engine.knowledge.files import FileReader, reader_version
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import Conflict
+from atende_engine.core.types import Key, NotBlank
+from atende_engine.knowledge import formats
 from atende_engine.knowledge.formats.reading import Reading, within_limit
 from atende_engine.knowledge.indexing import Indexer, StoredChunk
 from atende_engine.knowledge.search import SearchIndex
 from atende_engine.models.embedder import Embedder
-from atende_engine.shapes import Key, NotBlank
 from atende_engine.storage.database import Database, sql
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
+from atende_engine.uploads.child import ChildReader
+
+
+class FileReader:
+    def __init__(self) -> None:
+        self._child = ChildReader(formats.__name__, formats.FORMATS)
+
+    async def read(self, filename: str, content: bytes) -> Reading:
+        return Reading(*json.loads(await self._child.read(filename, content)))
+
+
+def reader_version(filename: str | None) -> int:
+    format = formats.FORMATS.get(PurePath((filename or "").strip()).suffix.lower())
+    return format.version if format else 0
 
 
 class DocumentFields(BaseModel):

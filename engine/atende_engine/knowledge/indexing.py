@@ -8,11 +8,11 @@ from uuid import uuid4
 
 import numpy as np
 
-from atende_engine.errors import TooLarge
+from atende_engine.core.errors import TooLarge
+from atende_engine.core.words import codes, content_words, language_of, terms, words
 from atende_engine.knowledge.chunking import chunks, windows
 from atende_engine.knowledge.ranking import pack_terms, pack_vectors
 from atende_engine.knowledge.search import SearchIndex
-from atende_engine.knowledge.words import codes, content_words, language_of, terms, words
 from atende_engine.models.embedder import Embedder
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Job, Jobs

@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from atende_engine.core.types import CamelModel
+from atende_engine.core.words import content_words, terms, words
 from atende_engine.knowledge.chunking import chunks, windows
 from atende_engine.knowledge.ranking import Corpus, pack_terms, pack_vectors
-from atende_engine.knowledge.words import content_words, terms, words
 from atende_engine.models.embedder import Embedder
-from atende_engine.shapes import CamelModel
 
 SHIPPED, IN_A_CHECKOUT = Path(__file__).with_name("pages"), Path(__file__).parents[3] / "docs"
 GENERATED = "actions.md"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from atende_engine.knowledge.words import spellings, terms
+from atende_engine.core.words import spellings, terms
 from atende_engine.models.embedder import Vectors
 from atende_engine.storage.database import Row
 
@@ -33,7 +33,7 @@ def pack_vectors(vectors: Vectors) -> bytes:
     return bytes(np.rint(vectors * _SCALE).astype(np.int8).tobytes())
 
 
-class Match(NamedTuple):
+class WordMatch(NamedTuple):
     id: str
     score: float
     has_words: bool
@@ -109,7 +109,7 @@ class Corpus:
         order = np.argsort(-scores, kind="stable")[:limit]
         return {self._ids[at]: float(scores[at]) for at in order if scores[at] > 0 or self._embedded[at]}
 
-    def shortlisted(self, query: str, meaning: Vectors | None, limit: int) -> list[Match]:
+    def shortlisted(self, query: str, meaning: Vectors | None, limit: int) -> list[WordMatch]:
         """Like `best`, but quicker: it scores a shortlist by words and one by meaning, not all the chunks."""
         by_words = self._by_words(query)
         places = _highest(by_words, LEAST_BY_WORDS)
@@ -120,7 +120,7 @@ class Corpus:
             cosines[embedded] = self._by_meaning(meaning, places[embedded])
             scores = np.where(embedded, (by_words[places] + cosines.clip(0)) / 2, by_words[places])
         return [
-            Match(self._ids[places[at]], float(scores[at]), by_words[places[at]] >= LEAST_BY_WORDS)
+            WordMatch(self._ids[places[at]], float(scores[at]), by_words[places[at]] >= LEAST_BY_WORDS)
             for at in np.argsort(-scores, kind="stable")[:limit]
         ]
 

@@ -6,9 +6,9 @@ from typing import Generic, Protocol, TypeVar
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
+from atende_engine.core.types import CamelModel
 from atende_engine.knowledge.ranking import Corpus
 from atende_engine.models.embedder import Embedder
-from atende_engine.shapes import CamelModel
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.tenancy.audience import Audience
 

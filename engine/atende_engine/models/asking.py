@@ -7,15 +7,15 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.surrogates import mended
+from atende_engine.core.types import Json
 from atende_engine.models.chat import ChatModel, ModelError, Prompt
-from atende_engine.shapes import Json
-from atende_engine.surrogates import mended
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
-class Reply(BaseModel):
+class ModelReply(BaseModel):
     """A reply's shape. Give its fields no defaults: strict providers want every property required."""
 
     model_config = ConfigDict(json_schema_extra={"additionalProperties": False})

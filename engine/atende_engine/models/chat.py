@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from atende_engine.errors import Unavailable
+from atende_engine.core.errors import Unavailable
+from atende_engine.core.types import Json
 from atende_engine.models.profile import ModelProfile
-from atende_engine.shapes import Json
 
 LASTING_FAULTS = {"model_auth", "model_refused", "credential_unavailable", "budget_exceeded"}
 """The codes of the faults that trying again does not mend."""

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from atende_engine.core.types import Id
 from atende_engine.models.hosted.providers import PROVIDERS
 from atende_engine.models.profile import Effort
-from atende_engine.shapes import Id
 
 HostedProvider = Literal["anthropic", "openai", "google", "openrouter", "deepseek", "xai"]
 ModelName = Annotated[str, Field(max_length=200, pattern=r"^[\w@~][\w@:+-]*([./][\w@:+-]+)*$")]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pydantic import AnyHttpUrl, ValidationError
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.settings import Settings
 from atende_engine.models.chat import ChatModel
 from atende_engine.models.choice import checked_effort
 from atende_engine.models.embedded.chat import CHAT_MODEL, EmbeddedChat
@@ -17,7 +18,6 @@ from atende_engine.models.embedded.weights import fetch_weights
 from atende_engine.models.embedder import Embedder
 from atende_engine.models.hosted.chat import HostedChat
 from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
-from atende_engine.settings import Settings
 
 GEMINI_MODEL = "gemini-4-hydrogen"
 

@@ -7,13 +7,13 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
-from atende_engine.actions.replies import interrupt_for_input, respond_to_user
-from atende_engine.errors import Invalid
+from atende_engine.actions.builtin.replies import interrupt_for_input, respond_to_user
+from atende_engine.core.errors import Invalid
+from atende_engine.core.surrogates import mended
+from atende_engine.core.types import Json
 from atende_engine.models.asking import clipped, quoted, read_reply
 from atende_engine.models.chat import ChatModel, ModelError, Prompt
 from atende_engine.planning.plans import MAX_STEPS, PlannedStep
-from atende_engine.shapes import Json
-from atende_engine.surrogates import mended
 
 T = TypeVar("T")
 

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from atende_engine.actions.action import Action, Effect
+from atende_engine.actions.builtin.replies import effects_done, has_failed, untold
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.replies import Citation, Responded, effects_done, has_failed, untold
-from atende_engine.actions.task import Step
 from atende_engine.answers.checks import Fault, faults
 from atende_engine.answers.evidence import Evidence, Words
 from atende_engine.conversations.conversations import Message
-from atende_engine.language import Language
+from atende_engine.core.language import Language
 from atende_engine.models.asking import clipped, quoted
+from atende_engine.runs.task import Citation, Responded, Step
 
 CHECKED_AT_ONCE = 5000
 """Up to this many characters are checked on the event loop: a thread would cost more."""

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.replies import Responded
-from atende_engine.actions.task import Step
-from atende_engine.language import Language
+from atende_engine.core.language import Language
+from atende_engine.runs.task import Responded, Step
 
 
 @dataclass

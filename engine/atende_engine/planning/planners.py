@@ -1,14 +1,14 @@
 """The planner that a model's profile names."""
 
-from atende_engine.actions.catalogue import Offer
+from atende_engine.actions.catalogue import AvailableActions
 from atende_engine.models.embedder import Embedder
 from atende_engine.models.profile import ModelProfile
+from atende_engine.planning.catalogue import ToolFinder
 from atende_engine.planning.examples.finder import ExampleFinder
 from atende_engine.planning.examples.planner import ExamplePlanner
-from atende_engine.planning.findings import Findings
-from atende_engine.planning.hosted import HostedPlanner
+from atende_engine.planning.history import Findings
 from atende_engine.planning.planner import Planner
-from atende_engine.planning.tool_finder import ToolFinder
+from atende_engine.planning.rounds.planner import HostedPlanner
 from atende_engine.storage.database import Database
 
 
@@ -18,7 +18,7 @@ class Planners:
         self._examples = ExampleFinder(embedder)
         self._tools = ToolFinder(embedder)
 
-    def new(self, profile: ModelProfile, offer: Offer) -> Planner:
+    def new(self, profile: ModelProfile, offer: AvailableActions) -> Planner:
         if profile.planner == "examples":
             return ExamplePlanner(offer.for_planner(), self._tools, self._examples)
         return HostedPlanner(offer.for_planner(), self._tools, self._findings)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from atende_engine.errors import Invalid, NotFound, TooLarge
-from atende_engine.shapes import MAX_DEPTH, Json, depth
+from atende_engine.core.errors import Invalid, NotFound, TooLarge
+from atende_engine.core.types import MAX_DEPTH, Json, depth
 
 REFERENCE = re.compile(r"\{\{ *([0-9]{1,9})((?:\.[^.{}\s]+)*) *\}\}")
 MAX_INSERTED_CHARACTERS = 8 * 2**20

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from atende_engine.conversations.conversations import Conversation, Conversations, History
-from atende_engine.delivery.followups import Followup
+from atende_engine.core.types import Json
+from atende_engine.outbound.followups import Followup
 from atende_engine.privacy.people import People, Subject
 from atende_engine.records.collections import LEADS
 from atende_engine.records.record import Record
 from atende_engine.runs.results import RunSummary
 from atende_engine.runs.runs import Runs
-from atende_engine.shapes import Json
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.sessions import Sessions

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from atende_engine.conversations.conversations import Conversation
-from atende_engine.delivery.followups import Followup
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.types import Key
+from atende_engine.outbound.followups import Followup
 from atende_engine.privacy.scanning import pages, scan
 from atende_engine.records.contacts import Contact, contacts_in, readings
 from atende_engine.records.record import Record
-from atende_engine.shapes import Key
 from atende_engine.storage.database import Database, Row
 from atende_engine.tenancy.audience import EndUser
 from atende_engine.tenancy.customers import Customer
@@ -31,7 +31,7 @@ class User(NamedTuple):
     ref: str
 
 
-class Origin(BaseModel):
+class Ownership(BaseModel):
     """Whose a stored run or conversation is, read without the rest of it."""
 
     end_user: EndUser | None = None
@@ -93,7 +93,7 @@ class People:
         seen: set[tuple[object, ...]] = set()
 
         def note(rows: Iterable[Row]) -> None:
-            for origin in (Origin.model_validate_json(row["body"]) for row in rows):
+            for origin in (Ownership.model_validate_json(row["body"]) for row in rows):
                 if (user := origin.end_user) and (said := (origin.channel_id, *vars(user).values())) not in seen:
                     seen.add(said)
                     profile = profiles[User(origin.channel_id, user.ref)]
@@ -145,7 +145,7 @@ class People:
             return Conversation.model_validate_json(row["body"]) if (row["channel_id"], row["ref"]) in users else None
 
         def run_id(row: Row) -> str | None:
-            run = Origin.model_validate_json(row["body"])
+            run = Ownership.model_validate_json(row["body"])
             return row["id"] if run.end_user and (run.channel_id, run.end_user.ref) in users else None
 
         def followup(row: Row) -> Followup | None:

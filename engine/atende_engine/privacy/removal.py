@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from atende_engine.actions.task import Task
-from atende_engine.errors import Conflict
+from atende_engine.core.errors import Conflict
 from atende_engine.privacy.scanning import PAGE
 from atende_engine.records.records import retrying
 from atende_engine.runs.run import Failure, Run
+from atende_engine.runs.task import Task
 from atende_engine.storage.database import Database, Row, Statement, sql
-from atende_engine.tenancy.spent import Spent
+from atende_engine.tenancy.tombstones import Tombstones
 
 FENCE = 1_000_000
 """A blanked run's revision jumps by this, past any that a worker holds, so that worker can commit nothing more."""
@@ -23,7 +23,7 @@ _KEPT = {"id", "customer_id", "created_at", "updated_at", "default_language", "m
 @dataclass(frozen=True)
 class Removal:
     db: Database
-    spent: Spent
+    tombstones: Tombstones
 
     async def blank_runs(self, customer_id: str, ids: Sequence[str]) -> None:
         for start in range(0, len(ids), PAGE):
@@ -65,13 +65,16 @@ class Removal:
         )
         return Statement(
             "UPDATE request_keys SET request_key = ?, fingerprint = '' WHERE customer_id = ? AND request_key = ?",
-            [(self.spent.key(customer_id, row["request_key"]), customer_id, row["request_key"]) for row in rows],
+            [(self.tombstones.key(customer_id, row["request_key"]), customer_id, row["request_key"]) for row in rows],
         )
 
     def spending_inputs(self, turns: Sequence[Row]) -> Statement:
         """For rows of `TURNS`."""
         rows = [
-            (self.spent.input(row["customer_id"], row["channel_id"], row["key"], row["input_id"]), row["customer_id"])
+            (
+                self.tombstones.input(row["customer_id"], row["channel_id"], row["key"], row["input_id"]),
+                row["customer_id"],
+            )
             for row in turns
         ]
         return Statement("INSERT INTO spent_inputs (digest, customer_id) VALUES (?, ?) ON CONFLICT DO NOTHING", rows)

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import AtendeError
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import AtendeError
 from atende_engine.privacy.removal import TURNS, Removal
 from atende_engine.privacy.scanning import PAGE, pages, picked
 from atende_engine.runs.run import Run

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from atende_engine.clock import Clock
-from atende_engine.errors import Conflict, Invalid, NotFound, did_you_mean
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import Conflict, Invalid, NotFound, did_you_mean
+from atende_engine.core.types import Json
 from atende_engine.records.schemas import Schema
-from atende_engine.shapes import Json
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.customers import Customer
@@ -111,7 +111,7 @@ class Collections:
 
     def __init__(self, db: Database, clock: Clock) -> None:
         self._db = db
-        self._table = Table(db, clock, "collections", Collection, settled=True)
+        self._table = Table(db, clock, "collections", Collection, cached=True)
 
     async def all(self, customer: Customer) -> dict[str, Collection]:
         """By name, the built-in ones first. It costs no query."""

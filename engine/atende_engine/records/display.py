@@ -16,9 +16,9 @@ from babel.dates import format_date, format_time, get_date_format
 from babel.lists import format_list
 from babel.numbers import format_currency, get_decimal_symbol, get_territory_currencies
 
-from atende_engine.knowledge.words import words
-from atende_engine.language import Language, language_of, say
-from atende_engine.shapes import Json
+from atende_engine.core.language import Language, language_of, say
+from atende_engine.core.types import Json
+from atende_engine.core.words import words
 from atende_engine.tenancy.customers import Customer
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)

@@ -5,8 +5,9 @@ from typing import Protocol
 from uuid import uuid4
 
 from atende_engine.conversations.conversations import Conversation
-from atende_engine.errors import Forbidden, Invalid
-from atende_engine.language import Language
+from atende_engine.core.errors import Forbidden, Invalid
+from atende_engine.core.language import Language
+from atende_engine.core.types import Json
 from atende_engine.records import summaries
 from atende_engine.records.collections import LEADS, TICKETS
 from atende_engine.records.display import Display
@@ -15,7 +16,6 @@ from atende_engine.records.record import Record
 from atende_engine.records.store import RecordStore
 from atende_engine.records.view import RecordsView
 from atende_engine.records.visible import VisibleCollection
-from atende_engine.shapes import Json
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
 

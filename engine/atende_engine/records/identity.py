@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
-from atende_engine.errors import Conflict
+from atende_engine.core.errors import Conflict
 from atende_engine.records.contacts import KINDS, Contact, Kind, contacts_in, several
 from atende_engine.records.record import Record
 from atende_engine.storage.database import Database, Statement, sql
@@ -14,7 +14,7 @@ _HOLDERS = "SELECT lead_id FROM lead_contacts WHERE customer_id = ? AND kind = ?
 _MOST_HOLDERS = 10
 
 
-class Match(NamedTuple):
+class LeadMatch(NamedTuple):
     lead_id: str | None = None
     by: Kind | None = None
     """The contact that led to the lead; None if the lead was made for them."""
@@ -47,13 +47,13 @@ class Identity:
         rows = await self._db.fetch("SELECT kind, value, lead_id FROM lead_contacts WHERE customer_id = ?", customer_id)
         return ((Contact(row["kind"], row["value"]), row["lead_id"]) for row in rows)
 
-    async def match(self, audience: Audience) -> Match:
+    async def match(self, audience: Audience) -> LeadMatch:
         """An end user's lead: that of their ref, or else the only one that has their vouched contacts."""
         query = "SELECT * FROM lead_refs WHERE customer_id = ? AND channel_id = ? AND ref = ?"
         if rows := await self._db.fetch(query, audience.customer.id, audience.channel_id, audience.ref):
-            return Match(rows[0]["lead_id"], rows[0]["matched_by"], is_tied=True)
+            return LeadMatch(rows[0]["lead_id"], rows[0]["matched_by"], is_tied=True)
         leads = await self.leads_with(audience.customer.id, vouched(audience))
-        return Match(*leads.popitem()) if len(leads) == 1 else Match(is_first=not leads)
+        return LeadMatch(*leads.popitem()) if len(leads) == 1 else LeadMatch(is_first=not leads)
 
 
 def vouched(audience: Audience) -> list[Contact]:
@@ -61,7 +61,7 @@ def vouched(audience: Audience) -> list[Contact]:
     return contacts_in(dict(audience.end_user or {}), audience.customer.locale)
 
 
-def binding(audience: Audience, match: Match, lead_id: str) -> list[Statement]:
+def binding(audience: Audience, match: LeadMatch, lead_id: str) -> list[Statement]:
     """Tie an end user's ref to their lead. One made for them takes their vouched contacts that are nobody else's."""
     customer_id, statements = audience.customer.id, []
     raced = Conflict("the end user has just been given a lead")

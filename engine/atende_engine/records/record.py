@@ -6,9 +6,9 @@ from collections.abc import Container
 
 from pydantic_core import to_json
 
-from atende_engine.errors import Invalid, TooLarge
+from atende_engine.core.errors import Invalid, TooLarge
+from atende_engine.core.types import Json
 from atende_engine.records.collections import LEADS, RESERVED_FIELDS, TICKETS, Collection
-from atende_engine.shapes import Json
 from atende_engine.storage.tables import Resource
 
 MAX_RECORD_BYTES = 256 * 1024

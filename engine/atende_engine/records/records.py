@@ -7,12 +7,12 @@ from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, Field
 
-from atende_engine.errors import Conflict, Invalid, NotFound
+from atende_engine.core.errors import Conflict, Invalid, NotFound
+from atende_engine.core.types import Json, Key
 from atende_engine.records.collections import LEADS, Collection, CollectionChange
 from atende_engine.records.record import Record
 from atende_engine.records.store import RecordStore
 from atende_engine.records.visible import VisibleCollection
-from atende_engine.shapes import Json, Key
 from atende_engine.storage.database import Database, sql
 from atende_engine.storage.tables import Page, Paging, Revision
 from atende_engine.tenancy.customers import Customer

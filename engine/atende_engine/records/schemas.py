@@ -5,8 +5,8 @@ from typing import Any
 
 import jsonschema_rs
 
-from atende_engine.errors import Invalid, field_path
-from atende_engine.shapes import MAX_DEPTH, Json
+from atende_engine.core.errors import Invalid, field_path
+from atende_engine.core.types import MAX_DEPTH, Json
 
 MAX_PARTS = 5000
 _FAULTS_SHOWN = 5

@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Container, Seque
 from typing import Literal, NamedTuple
 from uuid import uuid4
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import Conflict
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Conflict
+from atende_engine.core.types import Json
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
 from atende_engine.records.collections import LEADS, TICKETS, Collection, Collections
 from atende_engine.records.identity import Identity, vouching
 from atende_engine.records.record import Record, drafted
-from atende_engine.shapes import Json
 from atende_engine.storage.database import Database, Statement, Value, sql
 from atende_engine.storage.tables import Table
 from atende_engine.tenancy.customers import Customer

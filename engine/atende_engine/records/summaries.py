@@ -2,12 +2,12 @@
 
 import re
 
-from atende_engine.language import Language, say
+from atende_engine.core.language import Language, say
+from atende_engine.core.types import Json
 from atende_engine.records.collections import LEADS, TICKETS
 from atende_engine.records.display import DATE, TIME, UUID, Display, as_words, labels, one_line, quoted
 from atende_engine.records.record import Record
 from atende_engine.records.visible import VisibleCollection
-from atende_engine.shapes import Json
 
 _TRANSLATED = (
     "name",

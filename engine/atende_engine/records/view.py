@@ -2,14 +2,14 @@
 
 from collections.abc import AsyncIterator
 
-from atende_engine.errors import NotFound
+from atende_engine.core.errors import Invalid, NotFound
+from atende_engine.core.types import Json
 from atende_engine.records.collections import LEADS, TICKETS
 from atende_engine.records.contacts import KINDS, Contact, contact, readings
 from atende_engine.records.identity import vouched
 from atende_engine.records.record import Record, protocol_key
 from atende_engine.records.store import RecordStore
 from atende_engine.records.visible import VisibleCollection, spelt_as
-from atende_engine.shapes import Json
 from atende_engine.storage.database import Value
 from atende_engine.tenancy.audience import Audience
 
@@ -134,3 +134,28 @@ class RecordsView:
         lead_id = await self.lead_id() if must_own else None
         record = await self._store.find(visible.collection, **columns)
         return None if must_own and not (record and lead_id and record.lead_id == lead_id) else record
+
+
+async def equal_to(view: RecordsView, name: str, wanted: Json, limit: int) -> list[Record]:
+    """The oldest records that have these values, whatever the case of a text."""
+    visible = await view.collection(name)
+    wanted = visible.as_declared(wanted)
+    owner = str(wanted.pop("lead_id")) if "lead_id" in wanted and not view.is_end_user else None
+    if owner == "":
+        return []
+    unseen = wanted.keys() - {"id", *visible.readable}
+    found: list[Record] = []
+    async for page in view.scan(name, owner):
+        unseen = {field for field in unseen if not any(field in record.data for record in page)}
+        found += (each for each in page if all(_same(each.flat.get(key), value) for key, value in wanted.items()))
+        if len(found) >= limit:
+            break
+    if unseen:  # "None found" would be a wrong answer to a misspelt field.
+        raise Invalid(f"data: cannot filter by {', '.join(sorted(unseen))}; use {', '.join(visible.readable)}")
+    return found[:limit]
+
+
+def _same(stored: object, wanted: object) -> bool:
+    if isinstance(stored, str) and isinstance(wanted, str):
+        return stored.casefold() == wanted.casefold()
+    return stored == wanted

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from atende_engine.knowledge.words import words
+from atende_engine.core.types import Json
+from atende_engine.core.words import words
 from atende_engine.records.collections import Collection
 from atende_engine.records.record import Record
-from atende_engine.shapes import Json
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Who answers a channel: agents, and the routers that choose among them."""
+"""Routers, which choose the agent for a message."""

@@ -4,22 +4,69 @@ import asyncio
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from pydantic import BaseModel, Field
+
+from atende_engine.agents.agents import Agents
 from atende_engine.conversations.conversations import Message
-from atende_engine.models.chat import ModelError, Usage
+from atende_engine.core.errors import Invalid
+from atende_engine.models.asking import clipped, prompt_text, quoted, read_reply
+from atende_engine.models.chat import ChatModel, ModelError, Prompt, Usage
 from atende_engine.models.hosted.retries import retries_until
-from atende_engine.routing.agents import Agents
-from atende_engine.routing.decision import Outcome, Standing, Verdict, route
+from atende_engine.routing.config import NO_INTENT, RouterConfig, folded
+from atende_engine.routing.decision import Outcome, RoutingState, Verdict, route
+from atende_engine.routing.local.classifier import Intent
 from atende_engine.routing.local.classifiers import LocalClassifiers
-from atende_engine.routing.model_classifier import ask_model
-from atende_engine.routing.router_config import RouterConfig
 from atende_engine.routing.routers import Router, is_published_for
 from atende_engine.tenancy.customers import Customers
 from atende_engine.tenancy.model_pool import ModelPool
+
+EARLIER_MESSAGES = 6
+
+_EARLIER_CHARACTERS = 500
+_SYSTEM = prompt_text(__package__, "model_classifier")
 
 _FREE = Usage(0, 0, 0.0)
 _TIMED_OUT = Verdict(error_code="model_timeout")
 
 Source = Literal["local", "model"]
+
+
+class _Classification(BaseModel):
+    intent: str
+    confidence: float = Field(ge=0, le=1, strict=True)
+
+
+async def ask_model(
+    model: ChatModel, router: Router, text: str, earlier: Sequence[Message]
+) -> tuple[Verdict, Usage | None]:
+    intents = router.config.intents
+    try:
+        completion = await model.complete(_prompt(intents, text, earlier))
+    except ModelError as error:
+        # With tokens spent, the model did answer, though with nothing or with half a reply.
+        is_unreadable = error.code == "model_bad_reply" and error.usage
+        return Verdict(error_code=None if is_unreadable else error.code), error.usage
+    try:
+        answer = read_reply(completion.text, _Classification)
+    except Invalid:
+        return Verdict(), completion.usage
+    names = {folded(intent.name): intent.name for intent in intents} | {NO_INTENT: NO_INTENT}
+    return Verdict(names.get(folded(answer.intent)), answer.confidence), completion.usage
+
+
+def _prompt(intents: Sequence[Intent], text: str, earlier: Sequence[Message]) -> Prompt:
+    said = [{"role": one.role, "text": clipped(one.text, _EARLIER_CHARACTERS)} for one in earlier[-EARLIER_MESSAGES:]]
+    schema = {
+        "type": "object",
+        "properties": {
+            "intent": {"type": "string", "enum": [*(intent.name for intent in intents), NO_INTENT]},
+            "confidence": {"type": "number"},
+        },
+        "required": ["intent", "confidence"],
+        "additionalProperties": False,
+    }
+    user = quoted({"intents": [intent._asdict() for intent in intents], "earlier": said, "message": text})
+    return Prompt(_SYSTEM, user, schema, max_tokens=256)
 
 
 class Decision(NamedTuple):
@@ -48,7 +95,7 @@ class Decider:
         text: str,
         earlier: Sequence[Message] = (),
         *,
-        standing: Standing,
+        standing: RoutingState,
         active_only: bool,
         seconds: float,
     ) -> Decision:

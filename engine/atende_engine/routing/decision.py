@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from atende_engine.routing.router_config import RouterConfig
+from atende_engine.routing.config import RouterConfig
 
 Outcome = Literal["classified", "sticky", "reclassified", "fallback", "session", "no_match", "classifier_failed"]
 
@@ -18,7 +18,7 @@ class Verdict:
     error_code: str | None = None
 
 
-class Standing(NamedTuple):
+class RoutingState(NamedTuple):
     """Where a conversation stands before a message."""
 
     agent_id: str | None = None
@@ -36,7 +36,7 @@ class Route(NamedTuple):
     """Whether the next message starts from this agent."""
 
 
-def route(config: RouterConfig, eligible: Collection[str], standing: Standing, verdict: Verdict) -> Route:
+def route(config: RouterConfig, eligible: Collection[str], standing: RoutingState, verdict: Verdict) -> Route:
     """`eligible` holds the members' agents that may answer."""
     agents = {member.intent_name: member.agent_id for member in config.members if member.agent_id in eligible}
     held = standing.agent_id or agents.get(standing.intent_name or "")

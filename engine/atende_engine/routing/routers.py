@@ -7,13 +7,13 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, model_validator
 
-from atende_engine.clock import Clock
-from atende_engine.errors import Conflict, Invalid, NotFound
-from atende_engine.routing.agents import Agent, Agents, Mode
-from atende_engine.routing.channels import Channel, ChannelOwner, Channels
+from atende_engine.agents.agents import Agent, Agents, Mode
+from atende_engine.channels.channels import Channel, ChannelOwner, Channels
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import Conflict, Invalid, NotFound
+from atende_engine.core.types import Id
+from atende_engine.routing.config import RouterConfig
 from atende_engine.routing.local.classifiers import LocalClassifiers
-from atende_engine.routing.router_config import RouterConfig
-from atende_engine.shapes import Id
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.credentials import Credentials, CredentialUnavailable
@@ -85,7 +85,7 @@ class Routers:
         self._agents = agents
         self._credentials = credentials
         self._local = local
-        self._table = Table(db, clock, "routers", Router, ["archived"], settled=True)
+        self._table = Table(db, clock, "routers", Router, ["archived"], cached=True)
 
     async def create(self, customer_id: str, new: NewRouter) -> ShownRouter:
         router = self._table.new(customer_id, dict(new))

@@ -7,17 +7,17 @@ from uuid import UUID, uuid4
 
 from pydantic import BaseModel, Field
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import Conflict
-from atende_engine.routing.agents import Agents
+from atende_engine.agents.agents import Agents
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Conflict
+from atende_engine.core.types import Id, NotBlank
+from atende_engine.routing.config import MAX_TEXT
 from atende_engine.routing.decider import Decider
-from atende_engine.routing.decision import Outcome, Standing, Verdict
-from atende_engine.routing.router_config import MAX_TEXT
+from atende_engine.routing.decision import Outcome, RoutingState, Verdict
 from atende_engine.routing.routers import Router, Routers
-from atende_engine.shapes import Id, NotBlank
 from atende_engine.storage.database import Database, sql
 from atende_engine.storage.leases import Leases
-from atende_engine.tenancy.spending import BudgetExceeded
+from atende_engine.tenancy.usage import BudgetExceeded
 
 _SECONDS = 90
 
@@ -30,7 +30,7 @@ class NewTrial(BaseModel):
     include_local: bool = False
 
 
-class Tokens(BaseModel):
+class TrialTokens(BaseModel):
     input_tokens: int
     output_tokens: int
 
@@ -45,7 +45,7 @@ class Trial(BaseModel):
     confidence: float | None
     outcome: Outcome
     error_code: str | None
-    usage: Tokens | None
+    usage: TrialTokens | None
     measurement_status: Literal["measured", "unmeasured"]
     created_at: str
     decided_by: str | None
@@ -83,7 +83,7 @@ class Trials:
             return trial
 
     async def _make(self, id: str, router: Router, new: NewTrial) -> Trial:
-        standing = Standing(new.sticky_agent_id, new.sticky_intent)
+        standing = RoutingState(new.sticky_agent_id, new.sticky_intent)
         decision, local = await asyncio.gather(
             self._decider.decide(router, new.text, standing=standing, active_only=False, seconds=_SECONDS),
             self._local(router, new),
@@ -100,7 +100,7 @@ class Trials:
             confidence=decision.confidence,
             outcome=decision.outcome,
             error_code=decision.error_code,
-            usage=Tokens(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens) if usage else None,
+            usage=TrialTokens(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens) if usage else None,
             measurement_status="measured" if usage else "unmeasured",
             created_at=timestamp(self._clock()),
             decided_by=decision.decided_by,

@@ -3,8 +3,8 @@
 from pydantic import BaseModel, Field
 
 from atende_engine.actions.action import Pause, Question
-from atende_engine.language import Language, say
-from atende_engine.shapes import Json
+from atende_engine.core.language import Language, say
+from atende_engine.core.types import Json
 
 
 class PreparedEffect(BaseModel):

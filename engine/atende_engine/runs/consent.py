@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Literal
 
-from atende_engine.knowledge.words import words
+from atende_engine.core.words import words
 
 Phrase = tuple[str, ...]
 

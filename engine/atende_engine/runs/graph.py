@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from atende_engine.actions.action import Action, Effect
-from atende_engine.actions.task import Step
 from atende_engine.planning.references import referred_steps
 from atende_engine.runs.results import RunSummary
 from atende_engine.runs.run import Run
+from atende_engine.runs.task import Step
 
 
 class StepNode(BaseModel):

@@ -11,23 +11,21 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from atende_engine.actions.action import Effect, EffectUnknown, Pause
-from atende_engine.actions.catalogue import Offer
+from atende_engine.actions.builtin.replies import respond_to_user
+from atende_engine.actions.catalogue import AvailableActions
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.replies import respond_to_user
-from atende_engine.actions.task import Step
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import AtendeError, Conflict, Forbidden, Unavailable
-from atende_engine.knowledge.words import words
-from atende_engine.planning.lists import for_each, lists_in, moved_down
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import AtendeError, Conflict, Forbidden, Unavailable
+from atende_engine.core.words import words
 from atende_engine.planning.planner import Planner
-from atende_engine.planning.plans import ready_reads
+from atende_engine.planning.plans import for_each, lists_in, moved_down, ready_reads
 from atende_engine.planning.references import referred_steps
 from atende_engine.runs.confirmation import NeedsConfirmation
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.results import Event, EventType
-from atende_engine.runs.rounds import Budget
-from atende_engine.runs.run import FINAL_FAILURES, Failure, Run
-from atende_engine.runs.steps import Outcome, Performer
+from atende_engine.runs.run import FINAL_FAILURES, Budget, Failure, Run
+from atende_engine.runs.steps import StepOutcome, StepRunner
+from atende_engine.runs.task import Step
 from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence
 from atende_engine.telemetry.work import Telemetry
@@ -42,7 +40,7 @@ Problem = Pause | AtendeError | None
 
 
 class Terms(NamedTuple):
-    offer: Offer
+    offer: AvailableActions
     cutoff: float
     emit: Emit | None
     telemetry: Telemetry
@@ -52,7 +50,7 @@ class Terms(NamedTuple):
 
 
 class Interpreter:
-    """One worker's stretch of one run. Reads run as tasks, but one coroutine at a time changes the run or saves it."""
+    """One worker's attempt of one run. Reads run as tasks, but one coroutine at a time changes the run or saves it."""
 
     def __init__(
         self, run: Run, context: RunContext, terms: Terms, planner: Planner, journal: Journal, clock: Clock
@@ -66,9 +64,7 @@ class Interpreter:
         self._clock = clock
         self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
-        self._performer = Performer(
-            run, context, terms.offer.actions, terms.cutoff, self._mark_started, terms.telemetry
-        )
+        self._steps = StepRunner(run, context, terms.offer.actions, terms.cutoff, self._mark_started, terms.telemetry)
 
     async def go(self) -> None:
         run, provider = self._run, self._context.model.name.partition(":")[0]
@@ -95,7 +91,7 @@ class Interpreter:
         run, model = self._run, self._context.model
         try:
             planning = self._planner.plan(self._context, must_answer=run.budget.rounds >= model.profile.rounds)
-            proposal = await self._performer.guarded(planning)
+            proposal = await self._steps.guarded(planning)
         except AtendeError as error:
             self._fail(error)
             return
@@ -162,7 +158,7 @@ class Interpreter:
         if step.result:  # It was worked out with the plan, and so was the rest.
             for each in self._run.pending:
                 self._unsent.append(("step_started", each.model_copy(update={"status": "pending", "result": None}), ()))
-                self._record((await self._performer.perform(each)).step)
+                self._record((await self._steps.perform(each)).step)
             return None
         if self._offer.actions[step.action].effect is Effect.READ:
             return await self._run_reads()
@@ -170,7 +166,7 @@ class Interpreter:
 
     async def _run_reads(self) -> Problem:
         """Run the reads at the head of the plan, each as soon as what it refers to is there."""
-        running: dict[int, asyncio.Task[Outcome]] = {}
+        running: dict[int, asyncio.Task[StepOutcome]] = {}
         problem: Problem = None
         try:
             while True:
@@ -181,7 +177,7 @@ class Interpreter:
                     await self._save()
                 for step in startable:
                     self._emit("step_started", step)
-                    work = self._performer.perform(step)
+                    work = self._steps.perform(step)
                     running[step.step_number] = asyncio.create_task(work)
                 await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
                 for number in [number for number, task in running.items() if task.done()]:
@@ -197,7 +193,7 @@ class Interpreter:
         attempt = 0
         while True:
             attempt += 1
-            outcome = await self._performer.perform(step)
+            outcome = await self._steps.perform(step)
             if not outcome.staged:
                 self._record(outcome.step)
                 return outcome.problem
@@ -208,7 +204,7 @@ class Interpreter:
                 self._record(step.model_copy(update={"status": "failed", "error": refusal.message}))
                 return refusal
 
-    async def _commit_write(self, outcome: Outcome) -> AtendeError | None:
+    async def _commit_write(self, outcome: StepOutcome) -> AtendeError | None:
         """Commit a write together with its journal entry. If one of its guards refuses, neither happened."""
         run = self._run
         pending, asked, finished, audited = run.pending, run.asked, len(run.finished), len(run.audit)

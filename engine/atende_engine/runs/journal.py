@@ -10,15 +10,15 @@ from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
 
-from atende_engine.actions.task import Step
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import Conflict, NotFound
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Conflict, NotFound
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.run import Run
+from atende_engine.runs.task import Step
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.leases import LEASE
 from atende_engine.storage.tables import Page, Paging, Table
-from atende_engine.tenancy.spent import Spent
+from atende_engine.tenancy.tombstones import Tombstones
 
 _RELEASED = "0"
 """A lease that lapsed before any time. A run that is not running has none: the empty text."""
@@ -37,8 +37,8 @@ class NoSuchRun(NotFound):
 
 
 class Journal:
-    def __init__(self, db: Database, clock: Clock, spent: Spent, lease: timedelta = LEASE) -> None:
-        self._spent = spent
+    def __init__(self, db: Database, clock: Clock, tombstones: Tombstones, lease: timedelta = LEASE) -> None:
+        self._tombstones = tombstones
         self.lease = lease
         self.is_shared = not db.exclusive
         self._db = db
@@ -132,7 +132,7 @@ class Journal:
             "INSERT INTO request_keys (customer_id, request_key, fingerprint, run_id) SELECT ?, ?, ?, ?"
             " WHERE NOT EXISTS (SELECT 1 FROM request_keys WHERE customer_id = ? AND request_key = ?)",
             *(run.customer_id, request.request_key, _fingerprint(request), run.id),
-            *(run.customer_id, self._spent.key(run.customer_id, request.request_key)),
+            *(run.customer_id, self._tombstones.key(run.customer_id, request.request_key)),
         )
         return [insert.or_raise(_key_reused())]
 
@@ -142,7 +142,7 @@ class Journal:
             return None
         rows = await self._db.fetch(
             "SELECT * FROM request_keys WHERE customer_id = ? AND request_key IN (?, ?)",
-            *(customer_id, request.request_key, self._spent.key(customer_id, request.request_key)),
+            *(customer_id, request.request_key, self._tombstones.key(customer_id, request.request_key)),
         )
         if rows and rows[0]["fingerprint"] not in ("", _fingerprint(request)):  # A spent key has none.
             raise _key_reused()

@@ -1,15 +1,15 @@
 """Counting and capping a run's model calls."""
 
 from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt, Usage
-from atende_engine.runs.results import Metrics
-from atende_engine.runs.rounds import Budget
-from atende_engine.tenancy.spending import UNREPORTED, BudgetExceeded
+from atende_engine.runs.results import RunMetrics
+from atende_engine.runs.run import Budget
+from atende_engine.tenancy.usage import UNREPORTED, BudgetExceeded
 
 MAX_CALLS = 60
 
 
 class MeteredModel:
-    def __init__(self, model: ChatModel, metrics: Metrics, budget: Budget) -> None:
+    def __init__(self, model: ChatModel, metrics: RunMetrics, budget: Budget) -> None:
         self.name = model.name
         self.profile = model.profile
         self._model = model

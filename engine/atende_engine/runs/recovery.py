@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import structlog
 
-from atende_engine.errors import AtendeError
+from atende_engine.core.errors import AtendeError
 from atende_engine.runs.journal import RunInProgress
 from atende_engine.runs.run import CRASHED
-from atende_engine.runs.worker import Stretch, Worker
+from atende_engine.runs.worker import Attempt, Worker
 from atende_engine.storage.leases import Leases
 from atende_engine.tenancy.customers import Customer, Customers
 
@@ -57,4 +57,4 @@ class Recovery:
             else:
                 log.info("run.taken_over", run=run.id)
                 run.recoveries += 1
-                await self.worker.take_up(run, Stretch(customer))
+                await self.worker.take_up(run, Attempt(customer))

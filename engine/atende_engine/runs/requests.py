@@ -5,8 +5,8 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from atende_engine.conversations.conversations import Role
+from atende_engine.core.types import CamelModel, Key, NotBlank
 from atende_engine.planning.plans import MAX_STEPS, PlannedStep
-from atende_engine.shapes import CamelModel, Key, NotBlank
 from atende_engine.tenancy.audience import EndUser
 
 Text = Annotated[str, Field(max_length=50_000), NotBlank]

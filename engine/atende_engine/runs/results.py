@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from atende_engine.actions.action import Question
-from atende_engine.actions.task import Step
-from atende_engine.shapes import CamelModel, Changing, Json
+from atende_engine.core.types import CamelModel, Changing, Json
+from atende_engine.runs.task import Step
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
@@ -37,15 +37,15 @@ class Feasibility(CamelModel):
     recommendations: list[str] = Field(default_factory=list)
 
 
-class Tokens(Changing, CamelModel):
+class RunTokens(Changing, CamelModel):
     prompt: int = 0
     completion: int = 0
 
 
-class Metrics(Changing, CamelModel):
+class RunMetrics(Changing, CamelModel):
     total_duration_ms: int = 0
     total_llm_calls: int = 0
-    total_tokens_used: Tokens = Field(default_factory=Tokens)
+    total_tokens_used: RunTokens = Field(default_factory=RunTokens)
     total_cost_in_dollars: float | None = 0.0
     """None once any call's price is unknown."""
     step_durations: dict[str, int] = Field(default_factory=dict)
@@ -68,7 +68,7 @@ class RunResult(CamelModel):
     pause_id: str | None
     continuation_depth: int
     feasibility_analysis: Feasibility
-    metrics: Metrics
+    metrics: RunMetrics
     audit_log: list[AuditEntry]
     audit_insight: str | None
     error: str | None
@@ -101,6 +101,6 @@ class RunSummary(Resource):
     instructions: str | None
     on_behalf_of: EndUser | None
     error_code: str | None
-    metrics: Metrics
+    metrics: RunMetrics
     result: RunResult | None = None
     """Only when one run is read."""

@@ -1,32 +1,29 @@
-"""A run's state, and how it looks to a caller."""
+"""A run's stored state, with its round and its budget, and how it looks to a caller."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field, model_validator
 
 from atende_engine.actions.action import Question
-from atende_engine.actions.blocks import presented
-from atende_engine.actions.replies import (
-    Responded,
-    effects_done,
-    has_failed,
-    interrupt_for_input,
-    respond_to_user,
-    untold,
-)
-from atende_engine.actions.task import Exchange, Step, Task
-from atende_engine.clock import timestamp
-from atende_engine.language import Language, say
+from atende_engine.actions.builtin.presentation import presented
+from atende_engine.actions.builtin.replies import effects_done, has_failed, interrupt_for_input, respond_to_user, untold
+from atende_engine.core.clock import timestamp
+from atende_engine.core.language import Language, say
+from atende_engine.core.types import Changing, Json
 from atende_engine.models.choice import ModelChoice
 from atende_engine.planning.references import referred_steps
+from atende_engine.runs.confirmation import Confirmation
 from atende_engine.runs.consent import verdict
-from atende_engine.runs.formats import FORMAT, upgraded
 from atende_engine.runs.requests import ContinuationInput
-from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, Metrics, RunResult, RunStatus
-from atende_engine.runs.rounds import Budget, Cause, Round
-from atende_engine.shapes import Changing, Json
+from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, RunMetrics, RunResult, RunStatus
+from atende_engine.runs.task import Exchange, Responded, Step, Task
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
+
+FORMAT = 2
+
+Cause = Literal["request", "results", "failure", "reply"]
 
 REFUSALS = {"forbidden", "infeasible"}
 LIMITS = {"max_continuations", "max_steps", "max_model_calls"}
@@ -36,6 +33,47 @@ NOT_RESUMED = FINAL_FAILURES | {"effect_failed"}
 """Going on would send a failed effect again. Another round may, but only after a yes."""
 
 _APOLOGIES = {**dict.fromkeys(REFUSALS, "cannot_do"), "effect_unknown": "outcome_unknown"}
+
+
+def upgraded(body: Json) -> Json:
+    """Format 1 had no number, flags in place of a round, and one effect to a confirmation."""
+    if "needs_plan" not in body:
+        return body
+    confirmation = None
+    if shown := body.get("confirmation"):
+        step = next((each for each in body["pending"] if each["step_number"] == shown["step_number"]), None)
+        effects = step and [{**shown, "action": step["action"], "params": step["params"], "is_reworded": True}]
+        confirmation = effects and {"effects": effects, "is_given": shown["is_given"]}
+    round = {
+        "first_step": body["plan_starts_at"],
+        "is_planned": not body["needs_plan"],
+        "read_foreign_text": body["plan_is_suspect"],
+        "confirmation": confirmation,
+    }
+    exchanges = [{**exchange, "at": body["updated_at"]} for exchange in body["task"]["exchanges"]]
+    return {**body, "round": round, "task": {**body["task"], "asked_at": body["created_at"], "exchanges": exchanges}}
+
+
+class Round(Changing):
+    """One plan, and the running of its steps."""
+
+    number: int = 1
+    first_step: int = 1
+    cause: Cause = "request"
+    is_planned: bool = False
+    read_foreign_text: bool = False
+    """Whether its planner read text that the asker did not write."""
+    confirmation: Confirmation | None = None
+
+
+class Budget(Changing):
+    """Stored, so that a run which is resumed after a fault or a crash has only what it had left."""
+
+    rounds: int = 0
+    steps: int = 0
+    model_calls: int = 0
+    failures: int = 0
+    """How often the run has failed since a step last finished."""
 
 
 class Failure(BaseModel):
@@ -82,7 +120,7 @@ class Run(Changing, Resource):
     """Its last two questions, unless an effect has happened since."""
     failure: Failure | None = None
     feasibility: Feasibility = Field(default_factory=Feasibility)
-    metrics: Metrics = Field(default_factory=Metrics)
+    metrics: RunMetrics = Field(default_factory=RunMetrics)
     audit: list[AuditEntry] = Field(default_factory=list)
     stored_steps: int = 0
     recoveries: int = 0

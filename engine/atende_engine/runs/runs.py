@@ -5,23 +5,23 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from atende_engine.actions.catalogue import Catalogue
-from atende_engine.actions.task import Task
-from atende_engine.clock import Clock, timestamp
 from atende_engine.conversations.conversations import Conversations
-from atende_engine.errors import Conflict, Invalid
-from atende_engine.language import language_of
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Conflict, Invalid
+from atende_engine.core.language import language_of
 from atende_engine.planning.plans import checked
 from atende_engine.runs.graph import RunGraph, nodes_of
 from atende_engine.runs.journal import NoSuchRun, RunInProgress
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.results import Event, EventType, RunReply, RunStatus, RunSummary
 from atende_engine.runs.run import CRASHED, Run
-from atende_engine.runs.worker import Stretch, Worker
+from atende_engine.runs.task import Task
+from atende_engine.runs.worker import Attempt, Worker
 from atende_engine.storage.database import Statement
 from atende_engine.storage.tables import Page, Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
-from atende_engine.tenancy.spending import BudgetExceeded, Spending
+from atende_engine.tenancy.usage import BudgetExceeded, Spending
 
 ENDINGS: dict[RunStatus, EventType] = {
     "completed": "execution_completed",
@@ -43,7 +43,7 @@ class Runs:
 
     async def run(self, customer: Customer, request: RunRequest) -> RunReply:
         events: list[Event] = []
-        serving = self._serve(request, Stretch(customer, emit=events.append))
+        serving = self._serve(request, Attempt(customer, emit=events.append))
         run = await asyncio.shield(self._worker.detach(customer, serving, _end_user(request)))
         for event in events:  # The result has the steps, and they can be large.
             event.step, event.steps = None, ()
@@ -51,7 +51,7 @@ class Runs:
 
     async def stream(self, customer: Customer, request: RunRequest) -> AsyncIterator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
-        serving = self._serve(request, Stretch(customer, emit=events.put_nowait))
+        serving = self._serve(request, Attempt(customer, emit=events.put_nowait))
         call = self._worker.detach(customer, serving, _end_user(request))
         call.add_done_callback(lambda _: events.put_nowait(None))
         while event := await events.get():
@@ -79,45 +79,45 @@ class Runs:
         page = await self._journal.page(customer_id, paging)
         return Page(data=[self._summary(run) for run in page.data], next_page_token=page.next_page_token)
 
-    async def _serve(self, request: RunRequest, stretch: Stretch) -> Run:
+    async def _serve(self, request: RunRequest, attempt: Attempt) -> Run:
         try:
             if request.intent_id:
-                return await self._resume(request, request.intent_id, stretch)
-            return await self._start(request, stretch)
+                return await self._resume(request, request.intent_id, attempt)
+            return await self._start(request, attempt)
         except (Conflict, BudgetExceeded):
             # A repeated key always ends here, since it is stored in the commit that starts or answers the run.
-            if run_id := await self._journal.recall(stretch.customer.id, request):
-                return await self._worker.rejoin(run_id, stretch)
+            if run_id := await self._journal.recall(attempt.customer.id, request):
+                return await self._worker.rejoin(run_id, attempt)
             raise
 
-    async def _start(self, request: RunRequest, stretch: Stretch) -> Run:
-        audience, key, steps = Audience(stretch.customer, request.on_behalf_of), request.conversation_key, []
+    async def _start(self, request: RunRequest, attempt: Attempt) -> Run:
+        audience, key, steps = Audience(attempt.customer, request.on_behalf_of), request.conversation_key, []
         if request.plan:
             steps = checked(request.plan.steps, (await self._catalogue.offer(audience)).actions, within="plan.steps")
         else:
-            await self._spending.check(stretch.customer)
+            await self._spending.check(attempt.customer)
 
         async def refuse_repeat() -> None:
             """Its conversation may have been erased, and must not come back."""
-            if await self._journal.recall(stretch.customer.id, request):
+            if await self._journal.recall(attempt.customer.id, request):
                 raise Conflict("requestKey: already used")
 
         if key:
-            stretch = replace(stretch, conversation=await self._conversations.open(audience, key, refuse_repeat))
+            attempt = replace(attempt, conversation=await self._conversations.open(audience, key, refuse_repeat))
         fields = {
             "end_user": request.on_behalf_of,
-            "conversation_id": stretch.conversation.id if stretch.conversation else None,
+            "conversation_id": attempt.conversation.id if attempt.conversation else None,
             "task": Task(instructions=request.instructions),
-            "default_language": language_of(stretch.customer.locale),
+            "default_language": language_of(attempt.customer.locale),
             "max_continuations": request.max_continuations,
             "has_fixed_plan": request.plan is not None,
             "pending": steps,
         }
-        run = self._journal.new(stretch.customer.id, fields)
-        return await self._worker.start(run, stretch, *await self._accompanying(request, run, stretch))
+        run = self._journal.new(attempt.customer.id, fields)
+        return await self._worker.start(run, attempt, *await self._accompanying(request, run, attempt))
 
-    async def _resume(self, request: RunRequest, run_id: str, stretch: Stretch) -> Run:
-        run = await self._journal.load(stretch.customer.id, run_id)
+    async def _resume(self, request: RunRequest, run_id: str, attempt: Attempt) -> Run:
+        run = await self._journal.load(attempt.customer.id, run_id)
         if request.on_behalf_of and (run.channel_id or request.on_behalf_of.ref != (run.end_user and run.end_user.ref)):
             raise NoSuchRun
         if self._worker.is_taken(run):
@@ -136,11 +136,11 @@ class Runs:
             await self._journal.recall(run.customer_id, request)  # Refuses a key that named another request.
             return run
         if not run.round.is_planned:
-            await self._spending.check(stretch.customer)
-        return await self._worker.take_up(run, stretch, *await self._accompanying(request, run, stretch))
+            await self._spending.check(attempt.customer)
+        return await self._worker.take_up(run, attempt, *await self._accompanying(request, run, attempt))
 
-    async def _accompanying(self, request: RunRequest, run: Run, stretch: Stretch) -> list[Statement]:
-        transcript = await self._worker.transcript(run, stretch.conversation)
+    async def _accompanying(self, request: RunRequest, run: Run, attempt: Attempt) -> list[Statement]:
+        transcript = await self._worker.transcript(run, attempt.conversation)
         return [*self._journal.remember(request, run), *transcript.of_request(request)]
 
     def _ending(self, run: Run) -> Event:

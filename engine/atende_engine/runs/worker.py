@@ -1,4 +1,4 @@
-"""Taking runs in hand on this server: their tasks, their leases, and each stretch of work on one."""
+"""Taking runs in hand on this server: their tasks, their leases, and each attempt of work on one."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
@@ -11,7 +11,7 @@ import structlog
 from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.conversations.conversations import Conversation
-from atende_engine.errors import AtendeError, Unavailable
+from atende_engine.core.errors import AtendeError, Unavailable
 from atende_engine.planning.planners import Planners
 from atende_engine.records.view import RecordsView
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
@@ -23,8 +23,8 @@ from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence, unfenced
 from atende_engine.telemetry.work import Telemetry
 from atende_engine.tenancy.audience import Audience
-from atende_engine.tenancy.capacity import Capacity
 from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.limits import Capacity
 from atende_engine.tenancy.model_pool import ModelPool
 
 MAX_SECONDS = 20 * 60
@@ -38,7 +38,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Attempt:
     """One go at a run, until it next stops."""
 
     customer: Customer
@@ -144,27 +144,27 @@ class Worker:
     def is_taken(self, run: Run) -> bool:
         return run.status == "running" and (run.id in self._working_on or self.journal.is_leased(run))
 
-    async def start(self, run: Run, stretch: Stretch, *along: Statement) -> Run:
+    async def start(self, run: Run, attempt: Attempt, *along: Statement) -> Run:
         """`along` commits with the run's creation, so that a repeated request adds none of it again."""
-        await self.journal.create(run, *along, *stretch.fence())
-        return await self._interpret(run, stretch)
+        await self.journal.create(run, *along, *attempt.fence())
+        return await self._interpret(run, attempt)
 
-    async def take_up(self, run: Run, stretch: Stretch, *along: Statement) -> Run:
+    async def take_up(self, run: Run, attempt: Attempt, *along: Statement) -> Run:
         reason = {"interrupted": "its question was answered", "failed": "a failure", "running": "a crash"}[run.status]
         run.log(self._services.clock(), "resumed", f"Resumed after {reason}.")
         run.reopen()
-        await self.journal.save(run, *along, *stretch.fence())
-        return await self._interpret(run, stretch)
+        await self.journal.save(run, *along, *attempt.fence())
+        return await self._interpret(run, attempt)
 
-    async def rejoin(self, run_id: str, stretch: Stretch, *, waited: bool = False) -> Run:
+    async def rejoin(self, run_id: str, attempt: Attempt, *, waited: bool = False) -> Run:
         """Wait for the run and share its ending; if it had already stopped, go on with it."""
         while True:
-            run = await self.journal.load(stretch.customer.id, run_id)
+            run = await self.journal.load(attempt.customer.id, run_id)
             if not self.is_taken(run):
                 if not run.can_go_on or (waited and run.failure not in (None, CRASHED)):
                     return run
                 with suppress(RunInProgress):
-                    return await self.take_up(run, stretch)
+                    return await self.take_up(run, attempt)
             waited = True
             await asyncio.sleep(WAIT_POLL_SECONDS)
 
@@ -206,10 +206,10 @@ class Worker:
             conversation = await conversations.get(run.customer_id, run.conversation_id)
         return Transcript(conversations, conversation, run)
 
-    async def _interpret(self, run: Run, stretch: Stretch) -> Run:
+    async def _interpret(self, run: Run, attempt: Attempt) -> Run:
         """If the run is cancelled or taken from this worker, what is stored of it is the truth."""
         try:
-            await self._go(run, stretch)
+            await self._go(run, attempt)
         except (RunInProgress, TimeoutError):
             pass
         except Unavailable as error:
@@ -221,21 +221,21 @@ class Worker:
                     await self.fail(stored, Failure(code=error.code, message=error.message))
         else:
             return run
-        return await self.rejoin(run.id, stretch, waited=True)
+        return await self.rejoin(run.id, attempt, waited=True)
 
-    async def _go(self, run: Run, stretch: Stretch) -> None:
+    async def _go(self, run: Run, attempt: Attempt) -> None:
         async with asyncio.timeout(None) as block:
             self._working_on[run.id] = in_hand = _InHand(run, block)
             try:
-                await (await self._interpreter(run, stretch)).go()
+                await (await self._interpreter(run, attempt)).go()
             finally:
                 if self._working_on.get(run.id) is in_hand:
                     del self._working_on[run.id]
 
-    async def _interpreter(self, run: Run, stretch: Stretch) -> Interpreter:
-        audience = Audience(stretch.customer, run.end_user, run.channel_id)
-        transcript = await self.transcript(run, stretch.conversation)
-        model = self.model_of(run, stretch.customer)
+    async def _interpreter(self, run: Run, attempt: Attempt) -> Interpreter:
+        audience = Audience(attempt.customer, run.end_user, run.channel_id)
+        transcript = await self.transcript(run, attempt.conversation)
+        model = self.model_of(run, attempt.customer)
         offer = await self._catalogue.offer(audience, run.allowed_actions)
         planner = self._planners.new(model.profile, offer)
         context = RunContext(
@@ -253,10 +253,10 @@ class Worker:
         )
         terms = Terms(
             offer=offer,
-            cutoff=stretch.cutoff or asyncio.get_running_loop().time() + MAX_SECONDS,
-            emit=stretch.emit,
+            cutoff=attempt.cutoff or asyncio.get_running_loop().time() + MAX_SECONDS,
+            emit=attempt.emit,
             telemetry=self.telemetry,
             on_stopping=transcript.of_ending,
-            fence=stretch.fence,
+            fence=attempt.fence,
         )
         return Interpreter(run, context, terms, planner, self.journal, self._services.clock)

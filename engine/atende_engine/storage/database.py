@@ -22,7 +22,7 @@ class Statement(NamedTuple):
     rows: Sequence[Sequence[Value]]
     """The statement runs once for each row of arguments."""
     refusal: Exception | None = None
-    unsettles: bool = False
+    invalidates_cache: bool = False
     """Whether it changes something that `Database.recall` may have kept."""
 
     def or_raise(self, refusal: Exception) -> "Statement":
@@ -43,7 +43,7 @@ class Database(Protocol):
         """Read what has been committed."""
 
     async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-        """What `read` gives, kept (unless it is None) until a statement `unsettles`. Do not change it.
+        """What `read` gives, kept (unless it is None) until a statement `invalidates_cache`. Do not change it.
 
         It is never behind this server's commits, nor behind another's that came before the last `refresh`.
         """

@@ -8,8 +8,8 @@ from uuid import uuid4
 
 import structlog
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import AtendeError
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import AtendeError
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.leases import Leases, LeaseTaken
 

@@ -8,8 +8,8 @@ from functools import partial
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import Unavailable
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Unavailable
 from atende_engine.storage.database import Database, Statement, sql
 
 LEASE = timedelta(seconds=25)

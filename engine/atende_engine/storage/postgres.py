@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import asyncpg
 from pydantic_core import to_json
 
-from atende_engine.errors import Invalid, TooLarge, Unavailable
+from atende_engine.core.errors import Invalid, TooLarge, Unavailable
 from atende_engine.storage.batches import Batches
+from atende_engine.storage.cache import ConfigCache
 from atende_engine.storage.database import Dialect, Row, Statement, Value
-from atende_engine.storage.kept import Kept
 from atende_engine.storage.postgres_url import BAD_URL, PostgresUrl, read_url
 from atende_engine.storage.versions import migrations_after
 
@@ -58,8 +58,8 @@ class PostgresDatabase:
         self._readers = readers
         self._commits = Batches(self._write)
         self._refreshes = Batches(self._check_settled)
-        self._kept = Kept()
-        self._settled = ""
+        self._kept = ConfigCache()
+        self._cached = ""
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
         with reported():
@@ -74,8 +74,8 @@ class PostgresDatabase:
 
     async def commit(self, *statements: Statement) -> None:
         steps = [
-            (_template(text), [[_argument(value) for value in row] for row in rows], bool(refusal), unsettles)
-            for text, rows, refusal, unsettles in statements
+            (_template(text), [[_argument(value) for value in row] for row in rows], bool(refusal), invalidates_cache)
+            for text, rows, refusal, invalidates_cache in statements
         ]
         await self._commits.join(_Transaction(statements, to_json(steps).decode()))
 
@@ -88,8 +88,8 @@ class PostgresDatabase:
 
     async def _check_settled(self, callers: Sequence[None]) -> Sequence[None]:
         [row] = await self.fetch("SELECT settled FROM versions")
-        if row["settled"] != self._settled:
-            self._settled = row["settled"]
+        if row["settled"] != self._cached:
+            self._cached = row["settled"]
             self._kept.forget()
         return callers
 
@@ -98,7 +98,7 @@ class PostgresDatabase:
             with reported():
                 failed = {row["place"]: row for row in await self._commit_together([each.json for each in group])}
         finally:
-            if any(statement.unsettles for each in group for statement in each.statements):
+            if any(statement.invalidates_cache for each in group for statement in each.statements):
                 self._kept.forget()
         return [_failure(each, failed[place]) if place in failed else None for place, each in enumerate(group)]
 

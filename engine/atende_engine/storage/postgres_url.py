@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import certifi
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 
 CONNECT_SECONDS = 5
 BAD_URL = "ATENDE_DATABASE_URL: must be postgresql://user:password@host:port/database, with symbols percent-encoded"

@@ -10,10 +10,10 @@ from typing import TypeVar, cast
 import aiosqlite
 from filelock import FileLock, Timeout
 
-from atende_engine.errors import Unavailable
+from atende_engine.core.errors import Unavailable
 from atende_engine.storage.batches import Batches
+from atende_engine.storage.cache import ConfigCache
 from atende_engine.storage.database import Dialect, Row, Statement, Value
-from atende_engine.storage.kept import Kept
 from atende_engine.storage.versions import migrations_after
 
 FILE_NAME = "atende.db"
@@ -43,7 +43,7 @@ class SqliteDatabase:
         # A queue would let a caller who has just given a reader back take it again, ahead of those who wait.
         self._reading = asyncio.Semaphore(len(readers))
         self._commits = Batches(self._write)
-        self._kept = Kept()
+        self._kept = ConfigCache()
         self._scrubbing = asyncio.Lock()
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
@@ -81,7 +81,7 @@ class SqliteDatabase:
         try:
             return await self._writer.call(lambda connection: _commit_together(connection, group))
         finally:
-            if any(statement.unsettles for transaction in group for statement in transaction):
+            if any(statement.invalidates_cache for transaction in group for statement in transaction):
                 self._kept.forget()
 
 

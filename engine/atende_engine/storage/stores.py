@@ -2,8 +2,8 @@
 
 from contextlib import AbstractAsyncContextManager
 
-from atende_engine.errors import Invalid
-from atende_engine.settings import Settings
+from atende_engine.core.errors import Invalid
+from atende_engine.core.settings import Settings
 from atende_engine.storage.database import Database
 from atende_engine.storage.sqlite import open_sqlite
 

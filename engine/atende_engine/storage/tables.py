@@ -1,22 +1,31 @@
-"""The one way that resources are scoped by customer, paged and changed by revision."""
+"""The one way that resources are named, scoped by customer, paged and changed by revision."""
 
 import base64
 import json
+import secrets
+import time
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
+from uuid import UUID
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.errors import Conflict, Invalid, NotFound
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.storage.database import Database, Statement, Value
-from atende_engine.storage.ids import new_id
 
 MAX_PAGE_SIZE = 200
 
 T = TypeVar("T")
+
+
+def new_id() -> str:
+    """A version 7 UUID. It starts with the time, so a commit's new rows share their indexes' last pages."""
+    random = secrets.randbits(74)
+    milliseconds = time.time_ns() // 1_000_000
+    return str(UUID(int=milliseconds << 80 | 7 << 76 | random >> 62 << 64 | 2 << 62 | random & (2**62 - 1)))
 
 
 class Resource(BaseModel):
@@ -69,7 +78,7 @@ class Table(Generic[R]):
     """A table of `id`, `customer_id`, `revision`, `created_at` and `body` (the resource, as JSON).
 
     `columns` names the resource's attributes that also have a column, to filter or be unique by. Changes are returned
-    as statements, for the caller to commit with whatever belongs with them. A `settled` table holds configuration,
+    as statements, for the caller to commit with whatever belongs with them. A `cached` table holds configuration,
     which calls read often and few change, so `find` and `all` cost no query.
     """
 
@@ -82,9 +91,9 @@ class Table(Generic[R]):
         columns: Sequence[str] = (),
         noun: str = "",
         *,
-        settled: bool = False,
+        cached: bool = False,
     ) -> None:
-        self._settled = settled
+        self._cached = cached
         self._db = db
         self._clock = clock
         self._name = name
@@ -131,12 +140,12 @@ class Table(Generic[R]):
         async def read() -> R | None:
             return next(iter(await self._select(f"{where} LIMIT 1", *args)), None)
 
-        return await (self._db.recall((self._name, where, *args), read) if self._settled else read())
+        return await (self._db.recall((self._name, where, *args), read) if self._cached else read())
 
     async def all(self, customer_id: str) -> list[R]:
         """Every one of a customer's, oldest first. For tables that a customer has few of."""
         read = partial(self._select, "customer_id = ? ORDER BY created_at, id", customer_id)
-        return await (self._db.recall((self._name, customer_id), read) if self._settled else read())
+        return await (self._db.recall((self._name, customer_id), read) if self._cached else read())
 
     async def get(self, customer_id: Owner, id: str) -> R:
         if resource := await self.find(customer_id, id=id):
@@ -172,7 +181,7 @@ class Table(Generic[R]):
         return [self._model.model_validate_json(row["body"]) for row in rows]
 
     def _change(self, text: str, *args: Value) -> Statement:
-        return Statement(text, (args,), unsettles=self._settled)
+        return Statement(text, (args,), invalidates_cache=self._cached)
 
     def _values(self, resource: R) -> tuple[Value, ...]:
         return int(resource.revision), resource.model_dump_json(), *(getattr(resource, name) for name in self._columns)

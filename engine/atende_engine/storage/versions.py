@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from atende_engine.errors import Unavailable
+from atende_engine.core.errors import Unavailable
 from atende_engine.storage.database import Dialect
 
 

@@ -1,19 +1,51 @@
-"""Watching a piece of work: one block gives its metric, its span and its log line."""
+"""Watching a piece of work: one block gives its metric, its span and its log line.
+
+No metric's label takes a value that a customer can choose."""
 
 import asyncio
+from collections import Counter as Tally
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractContextManager, asynccontextmanager
+from functools import cache, partial
 from time import perf_counter
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self, get_args
 
 import structlog
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from structlog.typing import FilteringBoundLogger
 
-from atende_engine.errors import AtendeError, Invalid
-from atende_engine.telemetry.metrics import Kind, Metrics
+from atende_engine.core.errors import AtendeError, Invalid
+
+Kind = Literal["call", "turn", "run", "step", "model_call"]
+
+_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 Fact = str | int | None
 """An id, a code or a count. Never a text, a contact, or a key that a caller chose."""
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        durations = Histogram(
+            "atende_duration_seconds",
+            "Finished work.",
+            ("kind", "name", "outcome"),
+            registry=registry,
+            buckets=_BUCKETS,
+        )
+        self.duration = cache(durations.labels)
+        self.in_progress: Tally[Kind] = Tally()
+        gauge = Gauge("atende_in_progress", "Work in progress.", ("kind",), registry=registry)
+        for kind in get_args(Kind):
+            gauge.labels(kind).set_function(partial(self.in_progress.__getitem__, kind))
+        tokens = Counter("atende_model_tokens", "Tokens, as reported.", ("provider", "type"), registry=registry)
+        self.tokens = cache(tokens.labels)
+        cost = Counter("atende_model_cost_usd", "The cost of calls with a price.", ("provider",), registry=registry)
+        self.cost = cache(cost.labels)
+        unpriced = Counter("atende_model_unpriced_calls", "Calls of unknown cost.", ("provider",), registry=registry)
+        self.unpriced = cache(unpriced.labels)
 
 
 class Tracer(Protocol):

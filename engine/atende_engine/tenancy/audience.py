@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from atende_engine.shapes import CamelModel, Key
+from atende_engine.core.types import CamelModel, Key
 from atende_engine.tenancy.customers import Customer
 
 

@@ -6,17 +6,17 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from atende_engine.clock import Clock
-from atende_engine.errors import Conflict, Invalid
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import Conflict, Invalid
+from atende_engine.core.types import Id, Name, NotBlank
+from atende_engine.core.url_guard import UrlGuard
 from atende_engine.models.chat import Completion, Prompt
 from atende_engine.models.choice import HostedProvider, ModelChoice
 from atende_engine.models.hosted.clients import HostedClients, KeyStatus
 from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
-from atende_engine.shapes import Id, Name, NotBlank
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
-from atende_engine.tenancy.vault import Vault
-from atende_engine.url_guard import UrlGuard
+from atende_engine.tenancy.secrets import Vault
 
 ApiKey = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4096, pattern=r"^[!-~]+$")]
 
@@ -57,7 +57,7 @@ class Credentials:
         self._vault = vault
         self._guard = guard
         self._clients = clients
-        self._table = Table(db, clock, "credentials", Credential, settled=True)
+        self._table = Table(db, clock, "credentials", Credential, cached=True)
 
     async def create(self, customer_id: str, new: NewCredential) -> Credential:
         fields = new.model_dump(exclude={"api_key"}) | await self._sealed_and_checked(new, new.api_key)

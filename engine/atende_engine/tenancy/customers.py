@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 from babel import Locale, UnknownLocaleError
 from pydantic import AfterValidator, BaseModel, Field
 
-from atende_engine.clock import Clock
-from atende_engine.language import Language, say
+from atende_engine.core.clock import Clock
+from atende_engine.core.language import Language, say
+from atende_engine.core.types import Id, Key, Name, NotBlank
 from atende_engine.models.choice import ModelChoice
-from atende_engine.shapes import Id, Key, Name, NotBlank
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.mailboxes import Mailbox
@@ -92,7 +92,7 @@ class Customers:
         self._check_model = check_model
         self._db = db
         self._check_actions = check_actions
-        self._table = Table(db, clock, "customers", Customer, settled=True)
+        self._table = Table(db, clock, "customers", Customer, cached=True)
 
     async def create(self, new: NewCustomer) -> Customer:
         id = new.id or str(uuid4())

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from atende_engine.tenancy.vault import Vault
+from atende_engine.tenancy.secrets import Vault
 
 _Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,80}$")]
 _Value = Annotated[str, Field(max_length=4096, pattern=r"^[!-~]([ -~]*[!-~])?$")]

@@ -8,9 +8,9 @@ from enum import StrEnum
 
 from pydantic import BaseModel, Field
 
-from atende_engine.clock import Clock
-from atende_engine.errors import Unauthenticated
-from atende_engine.shapes import Id, Name
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import Unauthenticated
+from atende_engine.core.types import Id, Name
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Table
 from atende_engine.tenancy.customers import Customers
@@ -55,7 +55,7 @@ class Keys:
         self._db = db
         self._customers = customers
         self._admin_hash = _hash(admin_token)
-        self._table = Table(db, clock, "keys", Key, columns=["token_hash"], settled=True)
+        self._table = Table(db, clock, "keys", Key, columns=["token_hash"], cached=True)
 
     async def create(self, new: NewKey) -> IssuedKey:
         customer = await self._customers.get(new.customer_id)

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt
 from atende_engine.models.choice import ModelChoice
-from atende_engine.models.hosted.profiles import hosted_profile
-from atende_engine.models.hosted.providers import PROVIDERS
+from atende_engine.models.hosted.providers import PROVIDERS, hosted_profile
 from atende_engine.models.profile import ModelProfile
 from atende_engine.tenancy.credentials import Credentials, CredentialUnavailable
 from atende_engine.tenancy.customers import Customer
-from atende_engine.tenancy.spending import UNREPORTED, Spending
+from atende_engine.tenancy.usage import UNREPORTED, Spending
 
 
 class ModelPool:

@@ -6,21 +6,21 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from atende_engine.clock import Clock
+from atende_engine.channels.jelou import ActionRequired, TurnReply
+from atende_engine.channels.rendering import plain_text, render
 from atende_engine.conversations.conversations import Conversation, Conversations
-from atende_engine.errors import Conflict, Unavailable
-from atende_engine.language import language_of
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import Conflict, Unavailable
+from atende_engine.core.language import language_of
+from atende_engine.core.types import NotBlank
 from atende_engine.runs.run import LAPSED, REJECTED, Failure
-from atende_engine.runs.worker import Stretch, Worker
-from atende_engine.shapes import NotBlank
+from atende_engine.runs.worker import Attempt, Worker
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.storage.tables import Page, Paging, Resource, Table
 from atende_engine.tenancy.customers import Customer, Customers
-from atende_engine.turns.answers import Answer, PlannedStep, answer_of
-from atende_engine.turns.contract import ActionRequired, TurnReply
-from atende_engine.turns.queue import Queue
-from atende_engine.turns.rendering import plain_text, render
+from atende_engine.turns.ledger import TurnQueue
+from atende_engine.turns.replies import Answer, ProposedWrite, answer_of
 from atende_engine.turns.sessions import Session, Sessions
 
 TAKEN_UP_AFTER = timedelta(seconds=30)
@@ -30,7 +30,7 @@ MAX_ATTEMPTS = 5
 _JOB = "approval"
 
 Status = Literal["pending", "approved", "rejected", "voided"]
-PersonsText = Annotated[str, Field(max_length=20_000), NotBlank]
+OperatorText = Annotated[str, Field(max_length=20_000), NotBlank]
 
 
 class Approval(Resource):
@@ -39,7 +39,7 @@ class Approval(Resource):
     run_id: str | None
     status: Status = "pending"
     kind: Literal["write", "answer"]
-    writes: list[PlannedStep]
+    writes: list[ProposedWrite]
     draft: str
     text: str | None = None
     """What the operator said in place of the agent's answer."""
@@ -54,7 +54,7 @@ class ApprovalFilter(BaseModel):
 
 class ApprovalDecision(BaseModel):
     approve: bool
-    text: PersonsText | None = None
+    text: OperatorText | None = None
 
 
 class Approvals:
@@ -66,7 +66,7 @@ class Approvals:
         customers: Customers,
         conversations: Conversations,
         sessions: Sessions,
-        queue: Queue,
+        queue: TurnQueue,
         worker: Worker,
     ) -> None:
         self._db = db
@@ -144,7 +144,7 @@ class Approvals:
             approval = await self.get(customer.id, id)
             if approval.is_carried_out:
                 return
-            answer = await self._outcome(approval, Stretch(customer, conversation, fence=fence))
+            answer = await self._outcome(approval, Attempt(customer, conversation, fence=fence))
             ending = await self.ending(customer.id, approval.answer, REJECTED) if approval.status == "rejected" else []
             if approval.text and not (answer.writes or answer.reply.error):
                 ending += await self.ending(customer.id, answer, LAPSED)
@@ -169,7 +169,7 @@ class Approvals:
 
             await self._sessions.change(conversation, send)
 
-    async def _outcome(self, approval: Approval, stretch: Stretch) -> Answer:
+    async def _outcome(self, approval: Approval, attempt: Attempt) -> Answer:
         held = approval.answer
         if approval.status == "rejected":
             return Answer(reply=TurnReply(status="completed", outputs=[]))
@@ -178,12 +178,12 @@ class Approvals:
         run = await self._worker.journal.load(approval.customer_id, approval.run_id)
         if run.round.confirmation and run.pause_id == held.pause_id:
             run.round.confirmation.is_given = True
-            run = await self._worker.take_up(run, stretch)
+            run = await self._worker.take_up(run, attempt)
         else:
-            run = await self._worker.rejoin(run.id, stretch)
+            run = await self._worker.rejoin(run.id, attempt)
         return await answer_of(
             run,
-            stretch.customer,
+            attempt.customer,
             approval.agent_id,
             is_single_task=held.is_single_task,
             is_for_whatsapp=held.is_for_whatsapp,

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from atende_engine.clock import Clock, timestamp
 from atende_engine.conversations.conversations import Conversations
-from atende_engine.errors import NotFound
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import NotFound
 from atende_engine.runs.run import LAPSED, Run
 from atende_engine.runs.worker import Worker
 from atende_engine.storage.database import Database

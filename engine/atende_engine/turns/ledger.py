@@ -1,14 +1,32 @@
-"""Each message's turn: where it was routed, and the reply that a repeat of it gets."""
+"""Each message's turn: its place in its conversation's queue, where it was routed, and its reply."""
+
+import hashlib
+import json
+from contextlib import AbstractAsyncContextManager
 
 from pydantic import BaseModel
 
+from atende_engine.channels.jelou import TurnReply
 from atende_engine.conversations.conversations import Conversation
-from atende_engine.errors import NotFound
+from atende_engine.core.errors import NotFound
 from atende_engine.routing.decision import Outcome
 from atende_engine.storage.database import Database, Statement, sql
-from atende_engine.tenancy.spent import Spent
-from atende_engine.turns.contract import TurnReply
+from atende_engine.storage.leases import Fence, Leases
+from atende_engine.tenancy.tombstones import Tombstones
 from atende_engine.turns.sessions import Session
+
+
+class TurnQueue:
+    def __init__(self, leases: Leases) -> None:
+        self._leases = leases
+
+    def place(
+        self, customer_id: str, channel_id: str, key: str, *, until: float | None = None
+    ) -> AbstractAsyncContextManager[Fence]:
+        """Raises `TimeoutError` if the turns ahead are not over by `until`. The fence goes in the turn's commits."""
+        # By hash, since the name is stored and a key may be a phone number.
+        name = hashlib.sha256(json.dumps([customer_id, channel_id, key]).encode()).hexdigest()
+        return self._leases.queue_for(name, until=until)
 
 
 class Turn(BaseModel):
@@ -36,18 +54,18 @@ class SessionChanged(Exception):
 
 
 class Ledger:
-    def __init__(self, db: Database, spent: Spent) -> None:
-        self._spent = spent
+    def __init__(self, db: Database, tombstones: Tombstones) -> None:
+        self._tombstones = tombstones
         self._db = db
 
     async def refuse_spent(self, customer_id: str, channel_id: str, key: str, input_id: str) -> None:
-        digest = self._spent.input(customer_id, channel_id, key, input_id)
+        digest = self._tombstones.input(customer_id, channel_id, key, input_id)
         if await self._db.fetch("SELECT digest FROM spent_inputs WHERE digest = ?", digest):
             raise SpentInput
 
     async def find(self, conversation: Conversation, input_id: str) -> tuple[Turn | None, Session | None]:
         """With its conversation's session, since every turn needs both and a second query would cost as much again."""
-        digest = self._spent.input(conversation.customer_id, conversation.channel_id, conversation.key, input_id)
+        digest = self._tombstones.input(conversation.customer_id, conversation.channel_id, conversation.key, input_id)
         [row] = await self._db.fetch(
             "SELECT (SELECT body FROM turns WHERE conversation_id = ? AND input_id = ?) AS turn,"
             " (SELECT body FROM sessions WHERE id = ?) AS session,"

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.conversations.conversations import Conversation, Conversations, Said
-from atende_engine.delivery.followups import Followups
-from atende_engine.errors import AtendeError, NotFound
-from atende_engine.language import say
+from atende_engine.agents.agents import Agent, Agents
+from atende_engine.channels.channels import Channel, Channels
+from atende_engine.channels.jelou import TurnReply, TurnRequest, failure
+from atende_engine.channels.rendering import chosen
+from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import AtendeError, NotFound
+from atende_engine.core.language import say
 from atende_engine.models.chat import LASTING_FAULTS
-from atende_engine.routing.agents import Agent, Agents
-from atende_engine.routing.channels import Channel, Channels
+from atende_engine.outbound.followups import Followups
 from atende_engine.routing.decider import Decider
-from atende_engine.routing.decision import Standing
+from atende_engine.routing.decision import RoutingState
 from atende_engine.routing.routers import Routers
 from atende_engine.runs.consent import verdict
 from atende_engine.runs.run import LAPSED
@@ -23,13 +25,10 @@ from atende_engine.storage.database import Statement
 from atende_engine.telemetry.work import Work
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
-from atende_engine.turns.answering import Answering, Inbound
-from atende_engine.turns.answers import Answer, Asked, giving_up, handing_off, offering_a_person, saying
+from atende_engine.turns.agent_caller import AgentCaller, Inbound
 from atende_engine.turns.approvals import Approvals
-from atende_engine.turns.contract import TurnReply, TurnRequest, failure
-from atende_engine.turns.ledger import Ledger, SessionChanged, SpentInput, Turn
-from atende_engine.turns.queue import Queue
-from atende_engine.turns.rendering import chosen
+from atende_engine.turns.ledger import Ledger, SessionChanged, SpentInput, Turn, TurnQueue
+from atende_engine.turns.replies import Answer, Asked, giving_up, handing_off, offering_a_person, saying
 from atende_engine.turns.sessions import Session, Sessions
 
 MESSAGES_FOR_THE_CLASSIFIER = 6
@@ -48,11 +47,11 @@ class Turns:
     agents: Agents
     routers: Routers
     decider: Decider
-    answering: Answering
+    answering: AgentCaller
     sessions: Sessions
     approvals: Approvals
     ledger: Ledger
-    queue: Queue
+    queue: TurnQueue
     followups: Followups
 
     async def take(self, customer: Customer, channel_id: str, request: TurnRequest) -> TurnReply:
@@ -210,7 +209,7 @@ class _TurnInHand:
             router,
             inbound.text,
             await turns.conversations.last(self._conversation, MESSAGES_FOR_THE_CLASSIFIER) if reads_history else (),
-            standing=Standing(self._session.agent_id, asking_agent_id=asking_agent_id),
+            standing=RoutingState(self._session.agent_id, asking_agent_id=asking_agent_id),
             active_only=True,
             seconds=inbound.seconds_left / 3,
         )
@@ -251,7 +250,7 @@ class _TurnInHand:
             return answer.reply
         if self._agent and (answer.writes or (self._agent.mode == "assisted" and answer.is_a_draft)):
             return await self._turns.approvals.request(self._conversation, session, self._agent.id, answer, along)
-        along += await self._turns.sessions.hear(self._conversation, session, answer)
+        along += await self._turns.sessions.record_reply(self._conversation, session, answer)
         return answer.reply
 
     def _starting(self, run_id: str) -> list[Statement]:
@@ -264,7 +263,7 @@ class _TurnInHand:
 
     def _hearing(self) -> list[Statement]:
         kinds = " ".join(f"[{part.type}]" for part in self._inbound.request.input.parts)
-        said = Said("user", self._inbound.request.text or kinds, False, self._turn.run_id)
+        said = NewMessage("user", self._inbound.request.text or kinds, False, self._turn.run_id)
         return [] if self._is_heard else self._turns.conversations.append(self._conversation, [said])
 
 

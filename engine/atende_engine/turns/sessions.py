@@ -7,19 +7,8 @@ from typing import TypeVar
 
 from pydantic import Field
 
-from atende_engine.clock import Clock, timestamp
-from atende_engine.conversations.conversations import Conversation, Conversations, Said
-from atende_engine.delivery.webhooks import EventType, Webhooks
-from atende_engine.errors import Conflict
-from atende_engine.routing.channels import Channels
-from atende_engine.runs.run import LAPSED
-from atende_engine.runs.worker import Worker
-from atende_engine.shapes import Json
-from atende_engine.storage.database import Database, Statement
-from atende_engine.storage.jobs import Jobs
-from atende_engine.storage.tables import Condition, Resource, Table
-from atende_engine.turns.answers import Answer, Asked
-from atende_engine.turns.contract import (
+from atende_engine.channels.channels import Channels
+from atende_engine.channels.jelou import (
     MAX_OUTPUTS,
     MAX_SIGNALS,
     ConversationEnded,
@@ -28,7 +17,18 @@ from atende_engine.turns.contract import (
     TurnReply,
     VariablesSet,
 )
-from atende_engine.turns.rendering import plain_text
+from atende_engine.channels.rendering import plain_text
+from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Conflict
+from atende_engine.core.types import Json
+from atende_engine.outbound.webhooks import EventType, Webhooks
+from atende_engine.runs.run import LAPSED
+from atende_engine.runs.worker import Worker
+from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.jobs import Jobs
+from atende_engine.storage.tables import Condition, Resource, Table
+from atende_engine.turns.replies import Answer, Asked
 
 PAUSE_LASTS = timedelta(hours=24)
 LAPSE_JOB = "lapse"
@@ -181,13 +181,13 @@ class Sessions:
         session.leave_agent()
         session.handoff_until = timestamp(self._clock() + timedelta(minutes=channel.handoff_minutes))
 
-    async def hear(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
+    async def record_reply(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
         """An answer is going out: keep it in the history, and let its question and its signals take effect."""
         now, statements = self._clock(), []
         session.asked, session.asked_until = answer.asked, timestamp(now + PAUSE_LASTS)
         session.unanswered = session.unanswered + 1 if answer.is_unanswered else 0
         if text := plain_text(answer.reply.outputs):
-            said = Said("agent", text, answer.is_foreign, answer.run_id, answer.by_operator)
+            said = NewMessage("agent", text, answer.is_foreign, answer.run_id, answer.by_operator)
             statements += self._conversations.append(conversation, [said])
         for signal in answer.reply.signals:
             match signal:
@@ -204,7 +204,7 @@ class Sessions:
 
     async def send(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
         """Say something outside a turn: by webhook, or else with the next reply."""
-        statements = await self.hear(conversation, session, answer)
+        statements = await self.record_reply(conversation, session, answer)
         parting = next((signal for signal in answer.reply.signals if isinstance(signal, Parting)), None)
         if not (answer.reply.outputs or parting):
             return statements

@@ -13,7 +13,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Callable, Collection
 from pathlib import PurePath
 
-from atende_engine.errors import AtendeError, Invalid, TooLarge
+from atende_engine.core.errors import AtendeError, Invalid, TooLarge
 
 MAX_FILE_BYTES = 25 * 2**20
 MAX_MEMORY_BYTES = 2**30

@@ -1,6 +1,6 @@
 """Bytes as text."""
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 
 
 def decoded(content: bytes) -> str:

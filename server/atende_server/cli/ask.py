@@ -3,8 +3,8 @@
 import json
 from uuid import uuid4
 
-from atende_engine.errors import AtendeError
-from atende_engine.shapes import Json
+from atende_engine.core.errors import AtendeError
+from atende_engine.core.types import Json
 from atende_server.cli.client import Api, ConnectionLost
 from atende_server.cli.terminal import Terminal, one_line, plain
 

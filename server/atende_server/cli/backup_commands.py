@@ -11,8 +11,8 @@ DataDir = Annotated[Path | None, typer.Option(help="The data folder.", show_defa
 def backup(file: Annotated[Path, typer.Argument(help="Where to write it.")], data_dir: DataDir = None) -> None:
     """Copy the whole installation to a file, even while it serves."""
     from atende_engine.backup import backups
-    from atende_engine.settings import Settings
-    from atende_engine.tenancy.server_secrets import SECRET_KEY_FILE
+    from atende_engine.core.settings import Settings
+    from atende_engine.tenancy.secrets import SECRET_KEY_FILE
 
     settings = Settings(data_dir=data_dir) if data_dir else Settings()
     typer.echo(f"Wrote {backups.back_up(settings, file):,} rows to {file}.")
@@ -29,7 +29,7 @@ def restore(
 ) -> None:
     """Fill a new data folder, or a new PostgreSQL database, from a backup."""
     from atende_engine.backup import backups
-    from atende_engine.settings import Settings
+    from atende_engine.core.settings import Settings
 
     settings = Settings(data_dir=data_dir) if data_dir else Settings()
     typer.echo(f"Restored {backups.restore(settings, file, lost_key=lost_key):,} rows.")

@@ -6,8 +6,8 @@ from contextlib import suppress
 from urllib.parse import quote
 from uuid import uuid4
 
-from atende_engine.errors import AtendeError, Invalid, NotFound
-from atende_engine.shapes import Json
+from atende_engine.core.errors import AtendeError, Invalid, NotFound
+from atende_engine.core.types import Json
 from atende_server.cli.client import Api, ConnectionLost
 from atende_server.cli.terminal import Terminal, one_line
 

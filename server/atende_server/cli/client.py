@@ -8,8 +8,8 @@ from typing import Self
 
 import httpx2
 
-from atende_engine.errors import AtendeError, Invalid, Unavailable
-from atende_engine.shapes import Json
+from atende_engine.core.errors import AtendeError, Invalid, Unavailable
+from atende_engine.core.types import Json
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 

@@ -128,7 +128,7 @@ def demo(
     data_dir: Annotated[Path, typer.Option(help="Where the demo's data is kept.")] = Path(".atende/demo"),
 ) -> None:
     """Serve an example business, and ask it a question."""
-    from atende_engine.settings import Settings
+    from atende_engine.core.settings import Settings
     from atende_server.cli.demo import run_demo
     from atende_server.cli.terminal import Terminal
 
@@ -137,7 +137,7 @@ def demo(
 
 def check() -> None:
     """Make one real call with the configured model, and print what the provider said."""
-    from atende_engine.settings import Settings
+    from atende_engine.core.settings import Settings
     from atende_server.cli.models import check_model
 
     check_model(Settings())
@@ -145,7 +145,7 @@ def check() -> None:
 
 def pull() -> None:
     """Download the embedded models now, not at their first use."""
-    from atende_engine.settings import Settings
+    from atende_engine.core.settings import Settings
     from atende_server.cli.models import pull_models
 
     pull_models(Settings())

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import atende_server
+from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
-from atende_engine.settings import Settings
 from atende_engine.tenancy.keys import Scope
-from atende_engine.tenancy.server_secrets import ADMIN_TOKEN_FILE, given_or_kept
+from atende_engine.tenancy.secrets import ADMIN_TOKEN_FILE, given_or_kept
 from atende_server.address import Address
 from atende_server.cli.apply.applying import apply_folder
 from atende_server.cli.apply.folder import read_folder

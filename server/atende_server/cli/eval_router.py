@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
-from atende_engine.errors import Invalid, NotFound, Unavailable, did_you_mean
-from atende_engine.routing.router_config import NO_INTENT, SURE_CONFIDENCE, folded
-from atende_engine.shapes import Json
+from atende_engine.core.errors import Invalid, NotFound, Unavailable, did_you_mean
+from atende_engine.core.types import Json
+from atende_engine.routing.config import NO_INTENT, SURE_CONFIDENCE, folded
 from atende_server.cli.client import Api
 from atende_server.cli.labelled import Labelled, read_labelled
 from atende_server.cli.terminal import Terminal, one_line
@@ -20,7 +20,7 @@ _AT_ONCE = 4
 _PAIRS_SHOWN = 10
 
 
-class Trial(NamedTuple):
+class LabelledResult(NamedTuple):
     expected: str
     test: Json
 
@@ -29,11 +29,11 @@ def evaluate_router(name: str, file: Path, api: Api, terminal: Terminal) -> None
     router = _router(name, api)
     messages = read_labelled(file, [member["intent_name"] for member in router["config"]["members"]])
 
-    def attempt(message: Labelled) -> Trial:
+    def attempt(message: Labelled) -> LabelledResult:
         body = {"text": message.text, "request_key": str(uuid4()), "include_local": True}
-        return Trial(message.intent, api.call("POST", f"{_ROUTERS}/{router['id']}/test", body))
+        return LabelledResult(message.intent, api.call("POST", f"{_ROUTERS}/{router['id']}/test", body))
 
-    trials: list[Trial] = []
+    trials: list[LabelledResult] = []
     with terminal.progress("Classifying", then="Counting") as show, ThreadPoolExecutor(_AT_ONCE) as pool:
         for trial in pool.map(attempt, messages):
             trials.append(trial)
@@ -46,8 +46,8 @@ def evaluate_router(name: str, file: Path, api: Api, terminal: Terminal) -> None
         raise Unavailable(f"{failures.total()} of {len(trials)} classifications failed ({causes}), and are not counted")
 
 
-def report(trials: Sequence[Trial], min_confidence: float) -> Iterator[str]:
-    def right(among: Sequence[Trial], threshold: float = min_confidence) -> str:
+def report(trials: Sequence[LabelledResult], min_confidence: float) -> Iterator[str]:
+    def right(among: Sequence[LabelledResult], threshold: float = min_confidence) -> str:
         return _share(sum(_accepted(trial.test, threshold) == trial.expected for trial in among), len(among))
 
     yield f"Accuracy at min_confidence {min_confidence:g}: {right(trials)}"
@@ -77,7 +77,7 @@ def _router(name: str, api: Api) -> Json:
     return named[0]
 
 
-def _failure(trial: Trial) -> str | None:
+def _failure(trial: LabelledResult) -> str | None:
     code: str | None = trial.test["error_code"] or trial.test["local"]["error_code"]
     return code
 

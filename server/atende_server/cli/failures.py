@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from atende_engine.errors import AtendeError
+from atende_engine.core.errors import AtendeError
 from atende_server.cli.terminal import Terminal
 
 

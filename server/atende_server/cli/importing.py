@@ -6,9 +6,9 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
-from atende_engine.errors import AtendeError, Invalid, TooLarge
+from atende_engine.core.errors import AtendeError, Invalid, TooLarge
+from atende_engine.core.types import Json
 from atende_engine.records.collections import LEADS
-from atende_engine.shapes import Json
 from atende_engine.uploads.child import MAX_FILE_BYTES
 from atende_server.cli.client import Api
 from atende_server.cli.terminal import Terminal, one_line

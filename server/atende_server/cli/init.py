@@ -10,7 +10,7 @@ from pathlib import Path
 from zlib import crc32
 
 import atende_server
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_server.cli.terminal import Terminal, one_line
 
 STARTER = Path(atende_server.__file__).with_name("starter")

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from atende_engine.errors import AtendeError, Invalid, TooLarge, did_you_mean
-from atende_engine.records.importing.grid import Row, read_grid
+from atende_engine.core.errors import AtendeError, Invalid, TooLarge, did_you_mean
+from atende_engine.records.importing.grid import SheetRow, read_grid
 from atende_engine.records.importing.headers import field_for
 from atende_engine.records.importing.layout import split_table
 from atende_engine.records.importing.wording import shown
-from atende_engine.routing.router_config import MAX_TEXT, NO_INTENT
+from atende_engine.routing.config import MAX_TEXT, NO_INTENT
 from atende_engine.uploads.child import MAX_FILE_BYTES
 
 _TEXT = ("text", "texto", "message", "mensagem", "mensaje", "frase", "utterance")
@@ -36,21 +36,21 @@ def read_labelled(file: Path, intents: Collection[str]) -> list[Labelled]:
         raise Invalid(f"{file}: {error.message}") from None
 
 
-def _column(header: Row, names: tuple[str, ...]) -> int:
+def _column(header: SheetRow, names: tuple[str, ...]) -> int:
     found = [x for x, heading in header.cells.items() if field_for(str(heading), names)]
     if len(found) != 1:
         raise Invalid(f"row {header.number}: exactly one heading must be one of {', '.join(names)}")
     return found[0]
 
 
-def _text(row: Row, column: int) -> str:
+def _text(row: SheetRow, column: int) -> str:
     text = str(row.cells.get(column, ""))
     if not 0 < len(text) <= MAX_TEXT:
         raise Invalid(f"row {row.number}: the text must have 1 to {MAX_TEXT:,} characters")
     return text
 
 
-def _intent(row: Row, column: int, intents: Collection[str]) -> str:
+def _intent(row: SheetRow, column: int, intents: Collection[str]) -> str:
     label = str(row.cells.get(column, NO_INTENT))
     if intent := field_for(label, intents):
         return intent

@@ -6,13 +6,13 @@ import time
 
 import typer
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.settings import Settings
 from atende_engine.models.asking import clipped
 from atende_engine.models.chat import ChatModel, ModelError, Prompt
 from atende_engine.models.hosted.retries import retries_until
 from atende_engine.models.registry import open_models
 from atende_engine.planning.drafts import closed_object, plan_schema, read_draft
-from atende_engine.settings import Settings
 
 _SYSTEM = """Plan one step: the action respondToUser, whose params are the JSON text {"message": "a short greeting"}."""
 _STEP = closed_object(action={"type": "string", "enum": ["respondToUser"]}, params={"type": "string"})

@@ -23,7 +23,7 @@ def serve(
     grpc_only: Annotated[bool, typer.Option("--grpc-only", help="Leave Envoy out, to run your own.")] = False,
 ) -> None:
     """Start the gRPC server, and Envoy in front of it."""
-    from atende_engine.settings import Settings
+    from atende_engine.core.settings import Settings
     from atende_server import serving
 
     settings = Settings(data_dir=data_dir) if data_dir else Settings()

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from atende_engine.errors import Forbidden, Invalid, NotFound, Unauthenticated
+from atende_engine.core.errors import Forbidden, Invalid, NotFound, Unauthenticated
 from atende_engine.tenancy.customers import Customer, Customers
 from atende_engine.tenancy.keys import ADMIN, Caller, Keys, Scope
 from atende_server.edge.call import Call

@@ -11,8 +11,8 @@ from google.protobuf.message_factory import GetMessageClass
 from pydantic_core import from_json
 
 from atende.v1.options_pb2 import Policy
-from atende_engine.errors import Invalid, TooLarge
-from atende_engine.shapes import MAX_DEPTH, Json, depth
+from atende_engine.core.errors import Invalid, TooLarge
+from atende_engine.core.types import MAX_DEPTH, Json, depth
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.keys import Scope

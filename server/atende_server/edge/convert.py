@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
 from atende.v1 import options_pb2
-from atende_engine.errors import Invalid, field_path
-from atende_engine.shapes import MAX_DEPTH, CamelModel, Json
+from atende_engine.core.errors import Invalid, field_path
+from atende_engine.core.types import MAX_DEPTH, CamelModel, Json
 
 M = TypeVar("M", bound=BaseModel)
 Place = tuple[str | int, ...]

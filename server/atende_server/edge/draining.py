@@ -2,7 +2,7 @@
 
 from contextlib import AbstractAsyncContextManager, nullcontext
 
-from atende_engine.errors import Unavailable
+from atende_engine.core.errors import Unavailable
 from atende_server.edge.call import Call
 
 

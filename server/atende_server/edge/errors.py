@@ -9,8 +9,8 @@ import structlog
 from google.rpc import error_details_pb2, status_pb2
 from grpc import StatusCode
 
-from atende_engine import errors
-from atende_engine.errors import AtendeError
+from atende_engine.core import errors
+from atende_engine.core.errors import AtendeError
 from atende_server.edge.call import Call
 
 _STATUSES: dict[type, tuple[int, StatusCode]] = {

@@ -7,9 +7,9 @@ from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 
-from atende_engine.errors import RateLimited
-from atende_engine.settings import Settings
-from atende_engine.tenancy.capacity import Capacity
+from atende_engine.core.errors import RateLimited
+from atende_engine.core.settings import Settings
+from atende_engine.tenancy.limits import Capacity
 from atende_server.edge.call import Call
 
 _MINUTE = 60

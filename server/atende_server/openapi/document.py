@@ -6,10 +6,10 @@ from importlib.metadata import version
 
 from google.api.httpbody_pb2 import HttpBody
 
-from atende_engine.shapes import Json
+from atende_engine.core.types import Json
 from atende_server.edge import contracts
 from atende_server.openapi import rules
-from atende_server.openapi.routes import Route, routes_of
+from atende_server.openapi.routes import HttpRoute, routes_of
 from atende_server.openapi.schemas import Schemas, Use, is_required
 
 _JSON = "application/json"
@@ -85,11 +85,11 @@ def document(servicers: Iterable[object]) -> Json:
     }
 
 
-def _tag(route: Route) -> str:
+def _tag(route: HttpRoute) -> str:
     return str(route.method.containing_service.name).removesuffix("Service")
 
 
-def _operation(route: Route, success: Json, schemas: Schemas) -> Json:
+def _operation(route: HttpRoute, success: Json, schemas: Schemas) -> Json:
     policy, demands = route.policy, rules.of_request(route.answer)
     roles = ["admin"] if policy.admin_only else list(policy.scopes)
     operation = {
@@ -106,7 +106,7 @@ def _operation(route: Route, success: Json, schemas: Schemas) -> Json:
     return operation
 
 
-def _parameters(route: Route, demands: Json, schemas: Schemas) -> list[Json]:
+def _parameters(route: HttpRoute, demands: Json, schemas: Schemas) -> list[Json]:
     parameters = [
         {
             "name": route.spelt(field),
@@ -122,7 +122,7 @@ def _parameters(route: Route, demands: Json, schemas: Schemas) -> list[Json]:
     return [*parameters, {"$ref": "#/components/parameters/HostId"}] if names_customer else parameters
 
 
-def _success(route: Route, schemas: Schemas) -> Json:
+def _success(route: HttpRoute, schemas: Schemas) -> Json:
     reply = route.method.output_type
     if reply == HttpBody.DESCRIPTOR:
         return {"description": "The content.", "content": _RAW_CONTENT.get(route.method.name, {"*/*": _FILE})}
@@ -140,7 +140,7 @@ def _success(route: Route, schemas: Schemas) -> Json:
     return {"description": "Done.", **schemas.described(reply.full_name), "content": {_JSON: {"schema": schema}}}
 
 
-def _failures(route: Route) -> Json:
+def _failures(route: HttpRoute) -> Json:
     possible = {
         HTTPStatus.UNAUTHORIZED: not route.policy.public,
         HTTPStatus.CONFLICT: route.verb != "get",

@@ -15,7 +15,7 @@ _VARIABLE = re.compile(r"\{(\w+)(?:=[^}]*)?\}")
 
 
 @dataclass(frozen=True)
-class Route:
+class HttpRoute:
     rule: HttpRule
     binding: int
     """Which of its method's routes it is, from 1."""
@@ -69,7 +69,7 @@ class Route:
         return str(getattr(self.rule, self.verb))
 
 
-def routes_of(servicers: Iterable[object]) -> Iterator[Route]:
+def routes_of(servicers: Iterable[object]) -> Iterator[HttpRoute]:
     services = contracts.services()
     for servicer in servicers:
         service = services[type(servicer).__name__]
@@ -78,4 +78,4 @@ def routes_of(servicers: Iterable[object]) -> Iterator[Route]:
             method = service.methods_by_name[served_by.name.removesuffix("FromJson")]
             for binding, each in enumerate([rule, *rule.additional_bindings], start=1):
                 if each.WhichOneof("pattern"):
-                    yield Route(each, binding, served_by, method, getattr(servicer, method.name))
+                    yield HttpRoute(each, binding, served_by, method, getattr(servicer, method.name))

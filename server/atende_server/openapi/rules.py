@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from atende_engine.shapes import Json, NotBlank
+from atende_engine.core.types import Json, NotBlank
 from atende_engine.storage.tables import Paging
 
 

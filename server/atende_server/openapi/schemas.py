@@ -6,8 +6,8 @@ from enum import Enum, auto
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from atende.v1 import options_pb2
-from atende_engine.shapes import Json
-from atende_server.openapi.routes import Route
+from atende_engine.core.types import Json
+from atende_server.openapi.routes import HttpRoute
 
 _SCALARS: dict[int, Json] = {
     FieldDescriptor.CPPTYPE_BOOL: {"type": "boolean"},
@@ -43,7 +43,12 @@ class Schemas:
         self._comments = comments
 
     def message(
-        self, message: Descriptor, route: Route, use: Use, rules: Json, fields: Iterable[FieldDescriptor] | None = None
+        self,
+        message: Descriptor,
+        route: HttpRoute,
+        use: Use,
+        rules: Json,
+        fields: Iterable[FieldDescriptor] | None = None,
     ) -> Json:
         by_name = {route.spelt(field): field for field in (message.fields if fields is None else fields)}
         schema = {
@@ -58,7 +63,7 @@ class Schemas:
             schema["required"] = required
         return {"$ref": f"#/components/schemas/{self._name(schema, message, use, rules)}"}
 
-    def field(self, field: FieldDescriptor, route: Route, use: Use, message_rules: Json) -> Json:
+    def field(self, field: FieldDescriptor, route: HttpRoute, use: Use, message_rules: Json) -> Json:
         rules = message_rules.get("properties", {}).get(route.spelt(field), {})
         if field.message_type and field.message_type.GetOptions().map_entry:
             value = self._value(field.message_type.fields_by_name["value"], route, use, {})
@@ -71,7 +76,7 @@ class Schemas:
     def described(self, full_name: str) -> Json:
         return {"description": self._comments[full_name]} if full_name in self._comments else {}
 
-    def _value(self, field: FieldDescriptor, route: Route, use: Use, rules: Json) -> Json:
+    def _value(self, field: FieldDescriptor, route: HttpRoute, use: Use, rules: Json) -> Json:
         if message := field.message_type:
             if message.full_name in _FREE_FORM:
                 return _FREE_FORM[message.full_name] | _limits(rules)
@@ -89,7 +94,7 @@ class Schemas:
         return next(name for name in names if self.named.setdefault(name, schema) == schema)
 
 
-def is_required(field: FieldDescriptor, route: Route, use: Use, rules: Json) -> bool:
+def is_required(field: FieldDescriptor, route: HttpRoute, use: Use, rules: Json) -> bool:
     if route.spelt(field) in rules.get("required", ()):
         return True
     if use is Use.REQUEST or (use is Use.OWN_REPLY and field.is_repeated):

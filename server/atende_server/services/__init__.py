@@ -30,12 +30,12 @@ from atende_server.services.webhooks import WebhookService
 
 def servicers(engine: Engine) -> list[object]:
     described = [
-        AgentService(engine.agents, engine.rehearsals),
+        AgentService(engine.agents, engine.previews),
         ApprovalService(engine.approvals),
         ChannelService(engine.channels),
         CollectionService(engine.records),
         ConsoleService(),
-        ConversationService(engine.desk),
+        ConversationService(engine.operator),
         CredentialService(engine.credentials),
         CustomerService(engine.customers),
         DocumentService(engine.documents),

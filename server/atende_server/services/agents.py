@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass
 
-from atende_engine.routing.agents import Agent, AgentChange, AgentOperation, Agents, NewAgent
-from atende_engine.routing.external import ExternalSecrets
-from atende_engine.shapes import Json
+from atende_engine.agents.agents import Agent, AgentChange, AgentOperation, Agents, ExternalSecrets, NewAgent
+from atende_engine.core.types import Json
 from atende_engine.storage.tables import Page, Revision
-from atende_engine.turns.rehearsal import Line, Rehearsals
+from atende_engine.turns.preview import PreviewMessage, Previews
 from atende_server.edge.call import Call
 
 
 @dataclass(frozen=True)
 class AgentService:
     agents: Agents
-    rehearsals: Rehearsals
+    previews: Previews
 
     async def CreateAgent(self, call: Call) -> Agent:
         return _shown(await self.agents.create(call.customer.id, call.read(NewAgent)))
@@ -38,7 +37,7 @@ class AgentService:
         return _shown(await self.agents.operate(call.customer.id, call.request.id, call.read(AgentOperation)))
 
     async def TestAgent(self, call: Call) -> dict[str, Json]:
-        reply = await self.rehearsals.rehearse(call.customer, call.request.id, call.read(Line))
+        reply = await self.previews.preview(call.customer, call.request.id, call.read(PreviewMessage))
         return {"result": reply.wire()}
 
     async def CompareAgent(self, call: Call) -> dict[str, bool]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from atende_engine.routing.channels import Channel, ChannelChange, Channels, NewChannel
+from atende_engine.channels.channels import Channel, ChannelChange, Channels, NewChannel
 from atende_engine.storage.tables import Page
 from atende_server.edge.call import Call
 

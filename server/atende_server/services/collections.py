@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from atende_engine.core.types import Json
 from atende_engine.records.collections import Collection, CollectionChange, NewCollection
 from atende_engine.records.records import Records
-from atende_engine.shapes import Json
 from atende_server.edge.call import Call
 
 

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 import atende_server
-from atende_engine.errors import NotFound
+from atende_engine.core.errors import NotFound
 from atende_server.edge.call import Call
 
 FOLDER = Path(atende_server.__file__).with_name("console")

@@ -3,7 +3,8 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from atende_engine.actions.catalogue import ActionListing, Catalogue
+from atende_engine.actions.catalogue import Catalogue
+from atende_engine.actions.context import ActionListing
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.results import Event, RunReply
 from atende_engine.runs.runs import Runs

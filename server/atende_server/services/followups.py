@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from atende_engine.delivery.followups import Followup, FollowupFilter, Followups
+from atende_engine.outbound.followups import Followup, FollowupFilter, Followups
 from atende_engine.storage.tables import Page
 from atende_server.edge.call import Call
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from atende_engine.telemetry.metrics import Metrics
+from atende_engine.telemetry.work import Metrics
 from atende_server.edge.call import Call
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from atende_engine.queries.tags import NewSmartTag, SmartTag, SmartTagChange, SmartTags
+from atende_engine.sql.tags import NewSmartTag, SmartTag, SmartTagChange, SmartTags
 from atende_engine.storage.tables import Page
 from atende_server.edge.call import Call
 

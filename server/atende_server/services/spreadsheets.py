@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from atende_engine.delivery.files import Files
+from atende_engine.outbound.files import Files
 from atende_engine.records.importing.imports import Import, Imported, Imports, NewImport
 from atende_engine.storage.tables import Page
 from atende_server.edge.call import Call

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
+from atende_engine.mcp.servers import GivenHeaders, NewToolServer, ShownToolServer, ToolServerChange, ToolServers
 from atende_engine.storage.tables import Page
-from atende_engine.tools.server import GivenHeaders, NewToolServer, ShownToolServer, ToolServerChange
-from atende_engine.tools.servers import ToolServers
 from atende_server.edge.call import Call
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from atende_engine.tenancy.spending import Period, Spending
+from atende_engine.tenancy.usage import Period, Spending
 from atende_server.edge.call import Call
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from atende_engine.delivery.webhooks import IssuedWebhook, NewWebhook, Webhook, WebhookChange, Webhooks
+from atende_engine.outbound.webhooks import IssuedWebhook, NewWebhook, Webhook, WebhookChange, Webhooks
 from atende_engine.storage.tables import Page
 from atende_server.edge.call import Call
 

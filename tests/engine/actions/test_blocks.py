@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from atende_engine.actions.blocks import Present
+from atende_engine.actions.builtin.presentation import Present
 
 
 def card(url):

@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.actions.evidence import occurs
+from atende_engine.actions.extraction import occurs
 
 TEXT = "Sou o JOÃO da Silva, (11) 98765-4321, mariana@example.com. São duas pessoas, R$ 1.234,50."
 

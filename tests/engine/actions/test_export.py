@@ -4,9 +4,9 @@ import io
 import pytest
 from python_calamine import CalamineWorkbook
 
-from atende_engine.actions.export import Export, _spreadsheet
-from atende_engine.delivery.files import File
-from atende_engine.errors import Invalid, NotFound
+from atende_engine.actions.builtin.presentation import ExportParams, _spreadsheet
+from atende_engine.core.errors import Invalid, NotFound
+from atende_engine.outbound.files import File
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import NewCustomer
 
@@ -14,7 +14,7 @@ TEXTS = ["=1+1", "+5511987654321", "-x", "@SUM(A1)", "{=A1}", "<r><t>a & b</t></
 
 
 def exported(columns, rows, format="csv", locale="pt-BR"):
-    content = _spreadsheet(Export(columns=columns, rows=rows, format=format), locale).content
+    content = _spreadsheet(ExportParams(columns=columns, rows=rows, format=format), locale).content
     if format == "csv":
         return content.decode("utf-8-sig").splitlines()
     return (

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from atende_engine.delivery.followups import FollowupFilter
-from atende_engine.delivery.webhooks import NewWebhook
-from atende_engine.errors import Conflict
+from atende_engine.core.errors import Conflict
+from atende_engine.outbound.followups import FollowupFilter
+from atende_engine.outbound.webhooks import NewWebhook
 from atende_engine.storage.tables import Paging
 from tests.standins.replies import plan
 from tests.standins.web import Site

@@ -1,10 +1,10 @@
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from atende_engine.delivery.mail import Mailer, may_log_in
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.settings import Settings
+from atende_engine.outbound.mail import Mailer, may_log_in
 from atende_engine.records.records import NewRecord
-from atende_engine.settings import Settings
 from tests.standins.certificates import serving_as
 from tests.standins.replies import plan
 from tests.standins.smtp import MailServer

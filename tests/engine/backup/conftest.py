@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from atende_engine.settings import Settings
+from atende_engine.core.settings import Settings
 from tests.stored import sample
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from atende_engine.backup import archive
 from atende_engine.backup.backups import back_up, restore
+from atende_engine.core.errors import Conflict, Invalid, NotFound, Unavailable
 from atende_engine.engine import open_engine
-from atende_engine.errors import Conflict, Invalid, NotFound, Unavailable
 from atende_engine.storage.database import sql
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.keys import NewKey, Scope
@@ -38,7 +38,7 @@ def packed(lines):
 def written(file, tables, version):
     with archive.writing(file, archive.Header(**lines()[0] | {"version": version})) as writer:
         for table, rows in tables.items():
-            writer.write_heading(archive.Heading(table=table, columns=list(rows[0])))
+            writer.write_heading(archive.TableHeading(table=table, columns=list(rows[0])))
             for row in rows:
                 writer.write_row(list(row.values()))
     return file
@@ -72,7 +72,7 @@ async def test_a_key_made_while_serving_works_after_a_move(unused, new_folder, e
 
 
 async def test_a_backup_is_of_one_moment_and_holds_up_no_writer(unused, file, monkeypatch):
-    settings, loop, write_row = unused(), asyncio.get_running_loop(), archive.Writer.write_row
+    settings, loop, write_row = unused(), asyncio.get_running_loop(), archive.ArchiveWriter.write_row
     await asyncio.to_thread(restore, settings, sample.NEWEST)
     async with open_store(settings) as db:
 
@@ -81,7 +81,7 @@ async def test_a_backup_is_of_one_moment_and_holds_up_no_writer(unused, file, mo
                 asyncio.run_coroutine_threadsafe(db.commit(sql("DELETE FROM steps")), loop).result(5)
             write_row(writer, row)
 
-        monkeypatch.setattr(archive.Writer, "write_row", write_after_a_change)
+        monkeypatch.setattr(archive.ArchiveWriter, "write_row", write_after_a_change)
         await asyncio.to_thread(back_up, settings, file)
         assert not await db.fetch("SELECT * FROM steps")
     assert contents(file) == contents(sample.NEWEST)

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from atende_engine.backup.backups import restore
+from atende_engine.channels.rendering import plain_text
 from atende_engine.engine import open_engine
 from atende_engine.records.records import RecordFilter
 from atende_engine.runs.requests import RunRequest
 from atende_engine.storage.tables import Paging
 from atende_engine.turns.approvals import ApprovalDecision, ApprovalFilter
-from atende_engine.turns.rendering import plain_text
 from tests.conftest import ManualClock
 from tests.standins.model import ScriptedModel
 from tests.standins.replies import answer, small_talk

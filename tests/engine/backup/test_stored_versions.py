@@ -6,17 +6,17 @@ import pytest
 
 from atende_engine.backup.archive import reading
 from atende_engine.backup.backups import restore
-from atende_engine.delivery.followups import FollowupFilter
+from atende_engine.channels.rendering import plain_text
 from atende_engine.engine import open_engine
+from atende_engine.mcp.servers import GivenHeaders
+from atende_engine.outbound.followups import FollowupFilter
 from atende_engine.records.records import RecordFilter
 from atende_engine.runs.requests import RunRequest
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.credentials import GivenKey
-from atende_engine.tools.server import GivenHeaders
 from atende_engine.turns.approvals import ApprovalFilter
-from atende_engine.turns.desk import ConversationFilter
-from atende_engine.turns.rendering import plain_text
+from atende_engine.turns.operator import ConversationFilter
 from tests.standins.model import ScriptedModel
 from tests.stored import sample
 
@@ -44,12 +44,12 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
         [followup] = (await engine.followups.page(shop.id, every, FollowupFilter())).data
         [approval] = (await engine.approvals.page(shop.id, every, ApprovalFilter())).data
         assert (followup.message, approval.draft) == ("Ligar", "Um rascunho.")
-        [waiting] = (await engine.desk.page(shop.id, every, ConversationFilter(needs_person=True))).data
+        [waiting] = (await engine.operator.page(shop.id, every, ConversationFilter(needs_person=True))).data
         assert waiting.approval_id == approval.id
-        conversations = (await engine.desk.page(shop.id, every, ConversationFilter(key="ana"))).data
+        conversations = (await engine.operator.page(shop.id, every, ConversationFilter(key="ana"))).data
         assert len(conversations) == 2
         for conversation in conversations:
-            record = await engine.desk.read(shop.id, conversation.id, every)
+            record = await engine.operator.read(shop.id, conversation.id, every)
             assert len(record.turns) == 1
             assert "Oi, sou de Itaquaquecetuba" in [message.text for message in record.messages]
         assert await engine.credentials.holds(shop.id, "openai", GivenKey(api_key=sample.PROVIDER_KEY))

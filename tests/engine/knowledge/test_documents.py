@@ -4,7 +4,7 @@ from hashlib import sha256
 import pytest
 from pydantic import ValidationError
 
-from atende_engine.errors import Conflict, NotFound, TooLarge
+from atende_engine.core.errors import Conflict, NotFound, TooLarge
 from atende_engine.knowledge import indexing
 from atende_engine.knowledge.documents import DocumentChange, NewDocument
 from atende_engine.knowledge.formats import FORMATS, Format

@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.knowledge.formats.docx import read
 from tests.engine.knowledge.samples import docx, paragraph, run
 

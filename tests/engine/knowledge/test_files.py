@@ -1,7 +1,7 @@
 import pytest
 
-from atende_engine.errors import Invalid, TooLarge
-from atende_engine.knowledge.files import FileReader
+from atende_engine.core.errors import Invalid, TooLarge
+from atende_engine.knowledge.documents import FileReader
 from atende_engine.knowledge.formats.docx.package import MAX_MARKUP_BYTES
 from atende_engine.knowledge.formats.reading import MAX_CHARACTERS
 from atende_engine.uploads import child

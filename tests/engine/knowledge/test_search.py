@@ -1,9 +1,9 @@
 import pytest
 
+from atende_engine.core.words import words
 from atende_engine.knowledge import search
 from atende_engine.knowledge.documents import DocumentChange
 from atende_engine.knowledge.search import SearchIndex
-from atende_engine.knowledge.words import words
 
 SHOP = {
     "Animais": "Cães e gatos são bem-vindos nas nossas unidades.",

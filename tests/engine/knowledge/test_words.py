@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.knowledge.words import language_of, terms, words
+from atende_engine.core.words import language_of, terms, words
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import httpx2
 import pytest
 import stamina
 
+from atende_engine.core.url_guard import UrlGuard
 from atende_engine.models.chat import ModelError, Prompt, Usage
 from atende_engine.models.hosted.chat import HostedChat
 from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
 from atende_engine.models.hosted.retries import retries_until
-from atende_engine.url_guard import UrlGuard
 from tests.standins.providers import ProviderStandIn, Raw, anthropic_reply, gemini_quota, gemini_reply, openai_reply
 
 KEY = "sk-secret-0123456789"

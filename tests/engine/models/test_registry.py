@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.settings import Settings
 from atende_engine.models.chat import Prompt
 from atende_engine.models.registry import GEMINI_MODEL, open_models
-from atende_engine.settings import Settings
 from tests.standins.providers import ProviderStandIn
 
 

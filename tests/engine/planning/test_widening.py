@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from atende_engine.planning.examples.widening import widened
+from atende_engine.planning.examples.values import widened
 
 NOW = datetime(2026, 3, 11, 10, tzinfo=UTC)
 

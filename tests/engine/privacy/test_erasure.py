@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.privacy.people import Subject
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.storage.database import Statement, sql

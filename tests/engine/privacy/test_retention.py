@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import NotFound
+from atende_engine.core.errors import NotFound
 from atende_engine.tenancy.customers import CustomerChange
 from tests.standins.replies import small_talk
 

@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.language import language_of
+from atende_engine.core.language import language_of
 from atende_engine.records.display import Display
 from atende_engine.tenancy.customers import Customer
 

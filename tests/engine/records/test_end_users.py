@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.records import NewRecord, RecordChange
 

@@ -4,10 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from atende_engine.errors import Conflict, Invalid, NotFound
-from atende_engine.records.bulk import Options, prepare
+from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.records.collections import CollectionChange, NewCollection
-from atende_engine.records.matching import Incoming
+from atende_engine.records.importing.bulk import Incoming, Options, prepare
 from atende_engine.records.records import NewRecord, RecordChange, RecordFilter, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.records.view import RecordsView

@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.routing.channels import ChannelChange, Channels, NewChannel
+from atende_engine.channels.channels import ChannelChange, Channels, NewChannel
 from atende_engine.tenancy.audience import EndUser
 
 FIELDS = {"name": "Loja", "kind": "whatsapp"}

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from atende_engine.agents.agents import NewAgent
+from atende_engine.channels.channels import NewChannel
 from atende_engine.conversations.conversations import Message
 from atende_engine.models.chat import ModelError
-from atende_engine.routing.agents import NewAgent
-from atende_engine.routing.channels import NewChannel
-from atende_engine.routing.decision import Standing
+from atende_engine.routing.decision import RoutingState
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import MemberActivation, NewRouter
 from atende_engine.storage.sqlite import SqliteDatabase
@@ -60,7 +60,7 @@ async def decide(business, provider, local):
     await engine.routers.activate_member(customer, id, activation)
 
     async def decide(earlier=(), **options):
-        options = {"standing": Standing(), "active_only": False, "seconds": 30} | options
+        options = {"standing": RoutingState(), "active_only": False, "seconds": 30} | options
         return await engine.decider.decide(await engine.routers.get(customer, id), "sim", earlier, **options)
 
     return decide
@@ -104,5 +104,5 @@ async def test_a_slow_model_is_a_failed_call(decide, local, provider):
 
 
 async def test_no_classifier_is_asked_while_an_agent_waits_for_its_answer(decide):
-    decision = await decide(standing=Standing(asking_agent_id="b"))
+    decision = await decide(standing=RoutingState(asking_agent_id="b"))
     assert (decision.outcome, decision.agent_id, decision.decided_by) == ("session", "b", None)

@@ -1,10 +1,10 @@
 import pytest
 
-from atende_engine.routing.decision import Standing, Verdict, route
-from atende_engine.routing.router_config import RouterConfig
+from atende_engine.routing.config import RouterConfig
+from atende_engine.routing.decision import RoutingState, Verdict, route
 
 A, B, GONE = (f"{digit * 8}-0000-4000-8000-000000000000" for digit in "abc")
-NEW, WITH_A, FAILED = Standing(), Standing(A), Verdict(error_code="model_timeout")
+NEW, WITH_A, FAILED = RoutingState(), RoutingState(A), Verdict(error_code="model_timeout")
 NO_FALLBACK, LOOSE = {"fallback_agent_id": None}, {"sticky": False}
 
 
@@ -29,11 +29,11 @@ NO_FALLBACK, LOOSE = {"fallback_agent_id": None}, {"sticky": False}
         ({}, {A, B}, WITH_A, Verdict(None, 1), ("sticky", A, True)),
         ({}, {A, B}, WITH_A, FAILED, ("sticky", A, True)),
         ({}, {A}, WITH_A, Verdict("b", 1), ("sticky", A, True)),
-        ({}, {A, B}, Standing(intent_name="b"), Verdict("a", 0.7), ("sticky", B, True)),
+        ({}, {A, B}, RoutingState(intent_name="b"), Verdict("a", 0.7), ("sticky", B, True)),
         ({}, {B}, WITH_A, Verdict("b", 0.7), ("classified", B, True)),
-        ({}, {A, B}, Standing(GONE, asking_agent_id=GONE), Verdict("b", 0.7), ("classified", B, True)),
-        ({}, {A, B}, Standing(A, asking_agent_id=A), Verdict("b", 1), ("session", A, True)),
-        ({}, {A, B}, Standing(asking_agent_id=A), Verdict(), ("session", A, False)),
+        ({}, {A, B}, RoutingState(GONE, asking_agent_id=GONE), Verdict("b", 0.7), ("classified", B, True)),
+        ({}, {A, B}, RoutingState(A, asking_agent_id=A), Verdict("b", 1), ("session", A, True)),
+        ({}, {A, B}, RoutingState(asking_agent_id=A), Verdict(), ("session", A, False)),
     ],
 )
 def test_the_decision_table(settings, eligible, standing, verdict, expected):

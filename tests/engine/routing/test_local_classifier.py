@@ -1,8 +1,8 @@
 import pytest
 
+from atende_engine.routing.local.classifier import Intent
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.local.confidence import LIKELY, SURE
-from atende_engine.routing.local.intents import Intent
 
 SALES = Intent("vendas", "Preço, disponibilidade e compra de produtos.", ("quanto custa a cadeira?",))
 SUPPORT = Intent("suporte", "Problemas com pedido já feito, trocas e entregas.", ("meu pedido não chegou",))

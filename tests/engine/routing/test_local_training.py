@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from atende_engine.models.chat import ModelError
+from atende_engine.routing.local.classifier import Intent
 from atende_engine.routing.local.classifiers import LocalClassifiers
-from atende_engine.routing.local.intents import Intent
 
 SALES, SUPPORT, BILLING = ((Intent(name, f"Assuntos de {name}.", ()),) for name in ("vendas", "suporte", "cobrança"))
 

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from atende_engine.actions.action import Effect, Origin, Params, Result, action
-from atende_engine.errors import Conflict, Unavailable
+from atende_engine.core.errors import Conflict, Unavailable
 from atende_engine.models.profile import EMBEDDED
 from atende_engine.storage.database import sql
 from tests.standins.replies import answer, plan, small_talk

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import CustomerChange
 

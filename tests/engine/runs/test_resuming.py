@@ -2,12 +2,12 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import Conflict, NotFound, RateLimited, Unavailable
+from atende_engine.core.errors import Conflict, NotFound, RateLimited, Unavailable
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import NewCustomer
-from atende_engine.tenancy.spent import Spent
-from atende_engine.tenancy.vault import Vault
+from atende_engine.tenancy.secrets import Vault
+from atende_engine.tenancy.tombstones import Tombstones
 
 TWO_QUESTIONS = [("interruptForInput", {"question": "Um?"}), ("interruptForInput", {"question": "Dois?"})]
 SLOW = [("echo", {"value": "a"}), ("echo", {"value": "{{1.value}}b", "gate": "slow"})]
@@ -63,7 +63,7 @@ async def test_a_slow_step_is_not_taken_for_dead(business, clock):
 
 
 async def test_a_lease_lapses_unless_renewed_and_its_old_worker_is_fenced_out(db, clock, customer):
-    journal = Journal(db, clock, Spent(Vault("key")))
+    journal = Journal(db, clock, Tombstones(Vault("key")))
     fields = {"end_user": None, "task": {"instructions": "oi"}, "default_language": "pt", "max_continuations": 4}
     old = journal.new(customer.id, {**fields, "has_fixed_plan": False})
     await journal.create(old)

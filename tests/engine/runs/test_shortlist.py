@@ -3,16 +3,15 @@ import json
 import pytest
 
 from atende_engine.actions.catalogue import BUILT_IN
-from atende_engine.actions.task import Exchange, Step, Task
 from atende_engine.models.chat import Prompt
 from atende_engine.models.embedded.chat import EmbeddedChat
 from atende_engine.models.embedded.weights import fetch_weights
 from atende_engine.planning.examples.examples import written_examples
-from atende_engine.planning.examples.finder import ExampleFinder
+from atende_engine.planning.examples.finder import ExampleFinder, shortlist
 from atende_engine.planning.examples.schemas import shaped_schema
-from atende_engine.planning.examples.shortlist import shortlist
 from atende_engine.planning.plans import checked
 from atende_engine.runs.requests import PlannedStep
+from atende_engine.runs.task import Exchange, Step, Task
 
 EXAMPLES = written_examples(BUILT_IN, for_end_user=False)
 ASKED = [Step(step_number=1, action="interruptForInput", params={}, status="completed")]

@@ -7,7 +7,7 @@ from copy import copy
 import pytest
 
 from atende_engine.actions.action import Effect, Origin, Params, Result, action
-from atende_engine.errors import Conflict, NotFound, Unavailable
+from atende_engine.core.errors import Conflict, NotFound, Unavailable
 from atende_engine.runs import recovery, worker
 from atende_engine.runs.journal import Journal
 from tests.engine.runs.test_resuming import SLOW, only_run, started_slow

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import Conflict
+from atende_engine.core.errors import Conflict
 from atende_engine.storage.database import Statement, sql
 
 

@@ -1,7 +1,7 @@
 import time
 from uuid import RFC_4122, UUID
 
-from atende_engine.storage.ids import new_id
+from atende_engine.storage.tables import new_id
 
 
 def test_ids_are_distinct_version_7_uuids_that_sort_by_time():

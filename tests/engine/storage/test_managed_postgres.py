@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from atende_engine.backup.backups import back_up, restore
-from atende_engine.errors import AtendeError, Conflict, Unavailable
-from atende_engine.settings import Settings
+from atende_engine.core.errors import AtendeError, Conflict, Unavailable
+from atende_engine.core.settings import Settings
 from atende_engine.storage.database import sql
 from atende_engine.storage.postgres import open_postgres
 from tests.engine.storage.test_database import add, ids

@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 import asyncpg
 import pytest
 
-from atende_engine.errors import AtendeError, Conflict, Invalid, NotFound, Unavailable
-from atende_engine.settings import Settings
+from atende_engine.core.errors import AtendeError, Conflict, Invalid, NotFound, Unavailable
+from atende_engine.core.settings import Settings
 from atende_engine.storage import postgres as store_module
 from atende_engine.storage.database import sql
 from atende_engine.storage.postgres import WRITERS_LOCK, open_postgres
@@ -61,7 +61,7 @@ async def test_a_refresh_forgets_what_another_replica_changed_and_nothing_else(d
     await replica.refresh()
     assert await customers.get(customer.id) is kept
 
-    await db.commit(sql("DELETE FROM customers")._replace(unsettles=True))
+    await db.commit(sql("DELETE FROM customers")._replace(invalidates_cache=True))
     await replica.refresh()
 
     with pytest.raises(NotFound):

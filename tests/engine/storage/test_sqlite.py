@@ -3,7 +3,7 @@ import sqlite3
 
 import pytest
 
-from atende_engine.errors import Conflict, Unavailable
+from atende_engine.core.errors import Conflict, Unavailable
 from atende_engine.storage import sqlite
 from atende_engine.storage.database import sql
 from atende_engine.storage.sqlite import open_sqlite

@@ -1,8 +1,8 @@
 import pytest
 
-from atende_engine.errors import AtendeError, RateLimited, Unavailable
-from atende_engine.settings import Settings
-from atende_engine.tenancy.capacity import Capacity
+from atende_engine.core.errors import AtendeError, RateLimited, Unavailable
+from atende_engine.core.settings import Settings
+from atende_engine.tenancy.limits import Capacity
 
 
 def fill(capacity, *holder):

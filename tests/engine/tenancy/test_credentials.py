@@ -2,14 +2,14 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import Conflict, Invalid
+from atende_engine.core.errors import Conflict, Invalid
+from atende_engine.core.url_guard import UrlGuard
 from atende_engine.models.chat import Prompt
 from atende_engine.models.choice import ModelChoice
 from atende_engine.models.hosted.clients import HostedClients
 from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
 from atende_engine.tenancy.credentials import CredentialChange, NewCredential
 from atende_engine.tenancy.customers import NewCustomer
-from atende_engine.url_guard import UrlGuard
 from tests.standins.providers import ProviderStandIn, Raw
 from tests.standins.replies import plan
 

@@ -4,12 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from atende_engine.delivery.web import web_search
-from atende_engine.errors import Unavailable
+from atende_engine.core.errors import Unavailable
 from atende_engine.models.chat import ModelError, Usage
+from atende_engine.search.web import web_search
 from atende_engine.tenancy.customers import Customers, NewCustomer
-from atende_engine.tenancy.spending import BudgetExceeded, Period
-from atende_engine.tenancy.tally import Tally
+from atende_engine.tenancy.usage import BudgetExceeded, Period, UsageCounter
 from tests.standins.providers import ProviderStandIn, Raw, gemini_reply
 from tests.standins.replies import question_plan, small_talk
 
@@ -101,17 +100,17 @@ async def test_a_batch_whose_commit_failed_counts_once(db, customer, was_stored)
         raise Unavailable("the database is gone")
 
     flaky = SimpleNamespace(commit=lose_connection)
-    tally, replica = Tally(flaky), Tally(db)
-    for each in (tally, tally, replica):
+    usage_counter, replica = UsageCounter(flaky), UsageCounter(db)
+    for each in (usage_counter, usage_counter, replica):
         each.add(customer.id, DAY, "a:b", Usage(1, 1, 0.5))
         await each.flush()
-    assert (await Tally(db).read(customer.id, DAY, DAY))["2026-03-10", "a:b"]["calls"] == 3
+    assert (await UsageCounter(db).read(customer.id, DAY, DAY))["2026-03-10", "a:b"]["calls"] == 3
 
 
 async def test_neither_a_deleted_customer_nor_absurd_counts_hold_up_the_others(db, clock, customer, other_customer):
-    tally = Tally(db)
-    tally.add(other_customer.id, DAY, "a:b", Usage(1, 1, 0.5))
-    tally.add(customer.id, DAY, "a:b", Usage(10**30, -1, float("inf")))
+    usage_counter = UsageCounter(db)
+    usage_counter.add(other_customer.id, DAY, "a:b", Usage(1, 1, 0.5))
+    usage_counter.add(customer.id, DAY, "a:b", Usage(10**30, -1, float("inf")))
     await Customers(db, clock).delete(other_customer.id)
-    await tally.flush()
-    assert (await Tally(db).read(customer.id, DAY, DAY))["2026-03-10", "a:b"]["unpriced_calls"] == 1
+    await usage_counter.flush()
+    assert (await UsageCounter(db).read(customer.id, DAY, DAY))["2026-03-10", "a:b"]["unpriced_calls"] == 1

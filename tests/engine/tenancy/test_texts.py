@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from atende_engine.language import say
+from atende_engine.core.language import say
 from atende_engine.tenancy.customers import Customer, NewCustomer
 
 

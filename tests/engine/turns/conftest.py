@@ -6,14 +6,14 @@ from uuid import uuid4
 import pytest
 
 from atende_engine.actions.action import Effect, Origin, Params, Result, action
-from atende_engine.delivery.webhooks import NewWebhook
-from atende_engine.routing.agents import AgentOperation, NewAgent
-from atende_engine.routing.channels import NewChannel
+from atende_engine.agents.agents import AgentOperation, NewAgent
+from atende_engine.channels.channels import NewChannel
+from atende_engine.channels.jelou import TurnRequest
+from atende_engine.outbound.webhooks import NewWebhook
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import MemberActivation, NewRouter, RouterOperation
 from atende_engine.storage.tables import Paging, Revision
-from atende_engine.turns.contract import TurnRequest
-from atende_engine.turns.desk import ConversationFilter
+from atende_engine.turns.operator import ConversationFilter
 from tests.standins.replies import plan
 from tests.standins.web import Site
 
@@ -123,8 +123,10 @@ class Front:
         assert (await self.hear("anote", plan(*steps), **fields)).endswith("Confirma?")
 
     async def record(self):
-        [conversation] = (await self.engine.desk.page(self.customer.id, Paging(), ConversationFilter(key="ana"))).data
-        return await self.engine.desk.read(self.customer.id, conversation.id, Paging())
+        [conversation] = (
+            await self.engine.operator.page(self.customer.id, Paging(), ConversationFilter(key="ana"))
+        ).data
+        return await self.engine.operator.read(self.customer.id, conversation.id, Paging())
 
     async def history(self):
         return [message.text for message in (await self.record()).messages]
@@ -136,10 +138,10 @@ class Front:
         return (await self.engine.runs.page(self.customer.id, Paging())).data
 
     async def take_over(self):
-        return await self.engine.desk.take_over(self.customer, (await self.record()).id)
+        return await self.engine.operator.take_over(self.customer, (await self.record()).id)
 
     async def release(self):
-        return await self.engine.desk.release(self.customer, (await self.record()).id)
+        return await self.engine.operator.release(self.customer, (await self.record()).id)
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import Conflict
-from atende_engine.routing.agents import AgentChange
+from atende_engine.agents.agents import AgentChange
+from atende_engine.core.errors import Conflict
 from atende_engine.storage.tables import Paging
 from atende_engine.turns.approvals import ApprovalDecision, ApprovalFilter
-from atende_engine.turns.desk import ConversationFilter
-from atende_engine.turns.rehearsal import Line
+from atende_engine.turns.operator import ConversationFilter
+from atende_engine.turns.preview import PreviewMessage
 from tests.standins.providers import Raw
 from tests.standins.replies import answer, plan, question_plan, small_talk
 
@@ -141,10 +141,10 @@ async def test_trying_an_agent_uses_its_draft_and_changes_nothing(front):
     await engine.agents.replace(customer.id, "a", AgentChange(expected_revision="2", config=draft))
     front.model.script(NOTES)
 
-    reply = (await engine.rehearsals.rehearse(customer, "a", Line(text="anote"))).wire()
+    reply = (await engine.previews.preview(customer, "a", PreviewMessage(text="anote"))).wire()
 
     assert (reply["status"], reply["signals"][0]["name"], front.effects) == ("action_required", "note", [])
-    assert (await engine.desk.page(customer.id, Paging(), ConversationFilter())).data == []
+    assert (await engine.operator.page(customer.id, Paging(), ConversationFilter())).data == []
     assert (await engine.approvals.page(customer.id, Paging(), ApprovalFilter())).data == []
     await front.say("oi", HELLO)
     assert ["Rascunho novo." in prompt.system + prompt.user for prompt in front.model.prompts] == [True, False]

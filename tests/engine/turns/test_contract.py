@@ -3,8 +3,8 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from atende_engine.turns.conformance import Malformed, read_reply
-from atende_engine.turns.contract import TextPart, TurnReply, TurnRequest, failure
+from atende_engine.channels.conformance import Malformed, read_reply
+from atende_engine.channels.jelou import TextPart, TurnReply, TurnRequest, failure
 
 REQUEST = {
     "turnId": "t1",

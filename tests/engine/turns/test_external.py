@@ -3,12 +3,12 @@ import re
 import pytest
 import standardwebhooks
 
-from atende_engine.routing.external import GivenExternal, sealed
-from atende_engine.tenancy.vault import Vault
-from atende_engine.turns import external
-from atende_engine.turns.contract import TurnRequest
-from atende_engine.turns.external import ExternalAgents
-from atende_engine.url_guard import UrlGuard
+from atende_engine.agents import external
+from atende_engine.agents.agents import GivenExternal, sealed
+from atende_engine.agents.external import ExternalAgents
+from atende_engine.channels.jelou import TurnRequest
+from atende_engine.core.url_guard import UrlGuard
+from atende_engine.tenancy.secrets import Vault
 from tests.standins.agent import HostedAgent, completed
 from tests.standins.providers import Raw
 

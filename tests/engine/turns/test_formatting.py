@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from atende_engine.turns.formatting import for_whatsapp
+from atende_engine.channels.whatsapp import for_whatsapp
 
 
 @pytest.mark.parametrize(

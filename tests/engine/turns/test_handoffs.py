@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from atende_engine.language import say
+from atende_engine.core.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.routing.local.classifiers import LocalClassifiers
-from atende_engine.turns.desk import PersonsMessage
+from atende_engine.turns.operator import OperatorMessage
 from tests.standins.providers import Raw
 from tests.standins.replies import answer, plan, small_talk
 
@@ -62,7 +62,7 @@ async def test_a_persons_message_with_no_webhook_opens_the_next_reply_once(front
     await front.open()
     await front.say("quero uma pessoa", HANDOFF)
 
-    await front.engine.desk.say(front.customer, (await front.record()).id, PersonsMessage(text="Sou a Bia."))
+    await front.engine.operator.say(front.customer, (await front.record()).id, OperatorMessage(text="Sou a Bia."))
 
     assert [await front.hear("alô?"), await front.hear("oi")] == ["Sou a Bia.", ""]
 

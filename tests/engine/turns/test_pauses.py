@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.language import say
+from atende_engine.core.language import say
 from tests.standins.replies import answer, plan, question_plan, small_talk
 
 NOTE = (plan(("note", {"text": "a"})), answer("Anotado."))

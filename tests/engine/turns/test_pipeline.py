@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import NotFound, Unavailable
-from atende_engine.language import say
+from atende_engine.core.errors import NotFound, Unavailable
+from atende_engine.core.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.tenancy.credentials import NewCredential
 from tests.standins.providers import ProviderStandIn, gemini_quota

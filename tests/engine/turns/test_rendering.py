@@ -3,10 +3,10 @@ import random
 import pytest
 from pydantic_core import to_json
 
-from atende_engine.language import say
-from atende_engine.turns.conformance import read_reply
-from atende_engine.turns.contract import TurnReply
-from atende_engine.turns.rendering import chosen, plain_text, render
+from atende_engine.channels.conformance import read_reply
+from atende_engine.channels.jelou import TurnReply
+from atende_engine.channels.rendering import chosen, plain_text, render
+from atende_engine.core.language import say
 
 FAMILY = "👨‍👩‍👧‍👦"
 LONG = ["Consulta com a Dra. Marina na segunda", "Consulta com a Dra. Marina na terça"]

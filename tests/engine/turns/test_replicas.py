@@ -5,7 +5,7 @@ from copy import copy
 import pytest
 
 from tests.engine.turns.conftest import Front
-from tests.engine.turns.test_desk import reply
+from tests.engine.turns.test_operator import reply
 from tests.engine.turns.test_pipeline import HELLO, NOTE, STUCK, fault
 from tests.standins.replies import answer, plan
 

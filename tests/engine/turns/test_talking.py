@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
-from atende_engine.errors import Unavailable
+from atende_engine.core.errors import Unavailable
+from atende_engine.core.language import say
 from atende_engine.knowledge.documents import NewDocument
-from atende_engine.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.tenancy.customers import CustomerChange
 from atende_engine.turns.approvals import ApprovalDecision
-from atende_engine.turns.desk import PersonsMessage
+from atende_engine.turns.operator import OperatorMessage
 from tests.standins.replies import answer, plan, question_plan, small_talk
 
 HELLO = small_talk("Olá!")
@@ -30,7 +30,9 @@ async def configure(front, **fields):
 
 
 async def operator_says(front, text, **fields):
-    return await front.engine.desk.say(front.customer, (await front.record()).id, PersonsMessage(text=text, **fields))
+    return await front.engine.operator.say(
+        front.customer, (await front.record()).id, OperatorMessage(text=text, **fields)
+    )
 
 
 async def endings(front):

@@ -4,7 +4,7 @@ import json
 import re
 from importlib import import_module
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.knowledge.formats import FORMATS
 from atende_engine.knowledge.formats.reading import within_limit
 from atende_engine.uploads.child import answer_parent

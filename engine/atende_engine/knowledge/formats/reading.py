@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from atende_engine.errors import TooLarge
+from atende_engine.core.errors import TooLarge
 
 MAX_CHARACTERS = 2_000_000
 MAX_PLACES = 10

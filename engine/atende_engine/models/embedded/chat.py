@@ -6,12 +6,12 @@ import os
 import re
 from dataclasses import dataclass
 
+from atende_engine.core.types import Json
 from atende_engine.models.chat import Completion, ModelError, Prompt, Usage
 from atende_engine.models.embedded.prefixes import load_prefix
 from atende_engine.models.embedded.runtime import Runtime
 from atende_engine.models.embedded.weights import Weights
 from atende_engine.models.profile import EMBEDDED
-from atende_engine.shapes import Json
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from atende_engine.errors import AtendeError
+from atende_engine.core.errors import AtendeError
+from atende_engine.core.types import Json
 from atende_engine.models.chat import ModelError
-from atende_engine.shapes import Json
 
 Result = TypeVar("Result")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, snapshot_download
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.types import Json
 from atende_engine.models.embedded.child import obey
 from atende_engine.models.embedded.convert import FILES, convert, convertible
-from atende_engine.shapes import Json
 
 
 def fetch(order: Json) -> Path:

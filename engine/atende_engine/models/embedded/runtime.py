@@ -9,10 +9,10 @@ from typing import Any
 
 import httpx2
 
+from atende_engine.core.types import Json
 from atende_engine.models.chat import ModelError
 from atende_engine.models.embedded.child import Child
 from atende_engine.models.embedded.weights import Weights, fetch_weights
-from atende_engine.shapes import Json
 
 _LOAD_SECONDS = 600
 

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
+from atende_engine.core.types import Json
 from atende_engine.models.embedded.child import obey
-from atende_engine.shapes import Json
 
 _MAX_THREADS = 8
 

@@ -8,7 +8,7 @@ from anthropic.types import Usage
 
 from atende_engine.models.chat import Prompt
 from atende_engine.models.hosted.providers import Endpoint
-from atende_engine.models.hosted.wire import SDK_KEY, Finish, Reply, Tokens
+from atende_engine.models.hosted.wire import SDK_KEY, Finish, Tokens, WireReply
 from atende_engine.models.profile import ModelProfile
 
 _FINISHES: dict[str | None, Finish] = {
@@ -27,7 +27,7 @@ class AnthropicWire:
             api_key=SDK_KEY, base_url=endpoint.url, http_client=http, max_retries=0, timeout=None, open_telemetry=False
         ).messages
 
-    async def send(self, prompt: Prompt) -> Reply:
+    async def send(self, prompt: Prompt) -> WireReply:
         # The API refuses bounds such as `maxItems`, which the transform moves into descriptions.
         output: Any = {"format": {"type": "json_schema", "schema": transform_schema(prompt.schema)}}
         if self._profile.effort:
@@ -39,7 +39,7 @@ class AnthropicWire:
             output_config=output,
             max_tokens=prompt.max_tokens + self._profile.reasoning_tokens,
         )
-        return Reply(
+        return WireReply(
             text="".join(block.text for block in message.content if block.type == "text"),
             finish=_FINISHES.get(message.stop_reason, "done"),
             tokens=_tokens(message.usage) if message.usage else None,

@@ -1,20 +1,49 @@
-"""A hosted language model."""
+"""A hosted language model, and the JSON in its reply."""
 
 import asyncio
+import re
 
 import httpx2
+from pydantic_core import from_json
 
 from atende_engine.models.chat import Completion, ModelError, Prompt, Usage
 from atende_engine.models.hosted.faults import BadReply, masked
 from atende_engine.models.hosted.http import http_client
-from atende_engine.models.hosted.prices import priced
-from atende_engine.models.hosted.profiles import hosted_profile
-from atende_engine.models.hosted.providers import Endpoint
-from atende_engine.models.hosted.reply_text import reply_text
+from atende_engine.models.hosted.providers import Endpoint, hosted_profile
 from atende_engine.models.hosted.retries import retried
-from atende_engine.models.hosted.wire import Reply, Tokens, Wire
+from atende_engine.models.hosted.wire import Tokens, Wire, WireReply, priced
+
+_THOUGHTS_START = re.compile(r"<(?:think|thinking|thought)>|\[THINK\]")
+_THOUGHTS_END = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]")
 
 TIMEOUT_SECONDS = 60.0
+
+
+def reply_text(text: str) -> str:
+    """Thoughts may hold drafts of the reply, so thoughts that never end leave nothing.
+
+    Some servers put the opening tag in the prompt, and a person's words may bring a tag into the thoughts or the JSON.
+    """
+    ends = [tag.end() for tag in _THOUGHTS_END.finditer(text)]
+    if not ends:
+        return "" if _THOUGHTS_START.match(text.lstrip()) else _unfenced(text)
+    readings = [_unfenced(text[start:]) for start in (0, ends[0], ends[-1])]
+    if not readings[-1] and (starts := [tag.start() for tag in _THOUGHTS_START.finditer(text)]):
+        # The last thoughts come after the reply.
+        readings[:0] = [_unfenced(text[start : starts[-1]]) for start in (0, ends[0])]
+    return next(filter(_is_json, readings), readings[-1])
+
+
+def _unfenced(text: str) -> str:
+    return text.strip().removeprefix("```json").strip("`").strip()
+
+
+def _is_json(text: str) -> bool:
+    try:
+        from_json(text)
+    except (ValueError, TypeError):
+        return False
+    return True
 
 
 class HostedChat:
@@ -53,7 +82,7 @@ class HostedChat:
             _, http = await self._opening
             await http.aclose()
 
-    def _text_of(self, reply: Reply) -> str:
+    def _text_of(self, reply: WireReply) -> str:
         if reply.finish == "refused":
             fault = ModelError(f"{self.name} declined to answer", code="model_refused")
         elif reply.finish == "cut_off":

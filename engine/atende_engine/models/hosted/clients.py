@@ -7,12 +7,12 @@ from typing import Literal
 
 import httpx2
 
+from atende_engine.core.url_guard import UrlGuard
 from atende_engine.models.chat import Completion, Prompt
 from atende_engine.models.hosted.chat import TIMEOUT_SECONDS, HostedChat
 from atende_engine.models.hosted.http import http_client
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
-from atende_engine.url_guard import UrlGuard
 
 MAX_CLIENTS = 128
 _CHECK_SECONDS = 10

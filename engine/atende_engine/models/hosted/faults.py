@@ -5,10 +5,10 @@ import re
 
 import httpx2
 
+from atende_engine.core.url_guard import TooLarge, cause_of
 from atende_engine.models.chat import ModelError
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
-from atende_engine.url_guard import TooLarge, cause_of
 
 _CAUSES = {
     401: ("model_auth", "refused the API key"),

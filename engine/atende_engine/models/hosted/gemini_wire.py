@@ -6,7 +6,7 @@ from google.genai.client import DebugConfig
 
 from atende_engine.models.chat import Prompt
 from atende_engine.models.hosted.providers import Endpoint
-from atende_engine.models.hosted.wire import SDK_KEY, Finish, Reply, Tokens
+from atende_engine.models.hosted.wire import SDK_KEY, Finish, Tokens, WireReply
 from atende_engine.models.profile import ModelProfile
 
 _FINISHES: dict[types.FinishReason | None, Finish] = {
@@ -32,10 +32,10 @@ class GeminiWire:
         )
         self._models = self._client.aio.models
 
-    async def send(self, prompt: Prompt) -> Reply:
+    async def send(self, prompt: Prompt) -> WireReply:
         config = types.GenerateContentConfig(response_mime_type="application/json", response_json_schema=prompt.schema)
         response = await self._generate(prompt, config)
-        return Reply(text=response.text or "", finish=_finish(response), tokens=_tokens(response.usage_metadata))
+        return WireReply(text=response.text or "", finish=_finish(response), tokens=_tokens(response.usage_metadata))
 
     async def search(self, prompt: Prompt) -> tuple[types.GroundingMetadata, Tokens | None]:
         """One attempt at an answer from Google Search."""

@@ -5,10 +5,10 @@ from typing import Any
 
 import httpx2
 
+from atende_engine.core.surrogates import mended
+from atende_engine.core.url_guard import TooLarge
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
-from atende_engine.surrogates import mended
-from atende_engine.url_guard import TooLarge
 
 MAX_REPLY_BYTES = 2**20
 _CONNECT_SECONDS = 10

@@ -7,12 +7,12 @@ from openai import AsyncOpenAI
 from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
 
+from atende_engine.core.types import Json
 from atende_engine.models.chat import Prompt
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected, rejection_in
-from atende_engine.models.hosted.wire import SDK_KEY, Finish, Reply, Tokens
+from atende_engine.models.hosted.wire import SDK_KEY, Finish, Tokens, WireReply
 from atende_engine.models.profile import ModelProfile
-from atende_engine.shapes import Json
 
 _FINISHES: dict[str, Finish] = {"length": "cut_off", "content_filter": "refused"}
 _FAILURES = ("error", "insufficient_system_resource")
@@ -29,7 +29,7 @@ class OpenAIWire:
         client = AsyncOpenAI(api_key=SDK_KEY, base_url=endpoint.url, http_client=http, max_retries=0)
         self._completions = client.chat.completions
 
-    async def send(self, prompt: Prompt) -> Reply:
+    async def send(self, prompt: Prompt) -> WireReply:
         response = await self._create(prompt)
         # OpenRouter has sent its 200 by the time the model behind it fails.
         if error := getattr(response, "error", None) or getattr(response.choices[0], "error", None):
@@ -38,7 +38,7 @@ class OpenAIWire:
         choice = response.choices[0]
         if choice.finish_reason in _FAILURES:
             raise Rejected(502)
-        return Reply(
+        return WireReply(
             text=_text(choice.message.content),
             finish="refused" if choice.message.refusal else _FINISHES.get(choice.finish_reason, "done"),
             tokens=self._tokens(response.usage),

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from atende_engine.shapes import Json
+from atende_engine.core.types import Json
 
 _CLEARER_STATUS = {
     "API_KEY_INVALID": 401,

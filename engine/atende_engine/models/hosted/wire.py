@@ -1,10 +1,12 @@
-"""What the three SDK adapters have in common."""
+"""What the three SDK adapters have in common: a reply, its tokens and their price."""
 
+from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
-from atende_engine.models.chat import Prompt
+from atende_engine.models.chat import Prompt, Usage
+from atende_engine.models.hosted.providers import Endpoint
 
 SDK_KEY = "set-by-the-http-client"
 """An SDK that is given no key looks for one in the environment. The real key is added as the request leaves."""
@@ -24,7 +26,7 @@ class Tokens(BaseModel):
     """The cost, when the provider reports it."""
 
 
-class Reply(BaseModel):
+class WireReply(BaseModel):
     """Validated, because the SDKs pass on whatever types the wire held."""
 
     text: str
@@ -33,5 +35,32 @@ class Reply(BaseModel):
 
 
 class Wire(Protocol):
-    async def send(self, prompt: Prompt) -> Reply:
+    async def send(self, prompt: Prompt) -> WireReply:
         """One attempt. It may raise anything; `faults.py` names the cause."""
+
+
+def priced(attempts: Sequence[Tokens], endpoint: Endpoint) -> Usage:
+    """Call it in a thread: the first call loads the price list."""
+    costs = [_list_price(each, endpoint) if each.billed_usd is None else each.billed_usd for each in attempts]
+    cost = None if None in costs else sum(filter(None, costs))
+    return Usage(sum(each.input for each in attempts), sum(each.output for each in attempts), cost)
+
+
+def _list_price(tokens: Tokens, endpoint: Endpoint) -> float | None:
+    if endpoint.is_self_hosted:
+        return None
+    import genai_prices
+
+    try:
+        usage = genai_prices.Usage(
+            input_tokens=tokens.input,
+            output_tokens=tokens.output,
+            cache_read_tokens=tokens.cache_read,
+            cache_write_tokens=tokens.cache_write,
+            web_searches=tokens.searches,
+        )
+        price = genai_prices.calc_price(usage, endpoint.model, provider_id=endpoint.provider.price_list)
+    except (LookupError, ValueError, ArithmeticError):
+        # An unlisted model, or counts that contradict each other.
+        return None
+    return float(price.total_price)

@@ -12,17 +12,17 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from atende_engine.actions.action import Action, Effect, is_tool
-from atende_engine.actions.capture import capture_to_form
-from atende_engine.actions.knowledge import rag_search
-from atende_engine.actions.queries import query_smart_tags
-from atende_engine.actions.records import form_flow_crud, search_form_catalogs
-from atende_engine.actions.replies import respond_in_turn
-from atende_engine.actions.task import Exchange, Task
+from atende_engine.actions.builtin.capture import capture_to_form
+from atende_engine.actions.builtin.records import form_flow_crud, search_form_catalogs
+from atende_engine.actions.builtin.replies import respond_in_turn
+from atende_engine.actions.builtin.search import rag_search
+from atende_engine.actions.builtin.sql import query_smart_tags
+from atende_engine.core.types import Json
+from atende_engine.planning.catalogue import spoken_name
 from atende_engine.planning.references import REFERENCE
-from atende_engine.planning.tool_finder import spoken_name
-from atende_engine.queries.tags import TagListing
 from atende_engine.records.visible import VisibleCollection
-from atende_engine.shapes import Json
+from atende_engine.runs.task import Exchange, Task
+from atende_engine.sql.tags import TagListing
 
 CHOICES = ("operation", "collection", "tag", "handoff", "end")
 """The params that say what a step does, rather than to what."""

@@ -3,29 +3,27 @@
 from functools import partial
 
 from atende_engine.actions.action import is_tool
-from atende_engine.actions.catalogue import Offer
+from atende_engine.actions.builtin.replies import Respond, interrupt_for_input, respond_to_user
+from atende_engine.actions.catalogue import AvailableActions
 from atende_engine.actions.context import RunContext
-from atende_engine.actions.replies import Respond, Responded, interrupt_for_input, respond_to_user
-from atende_engine.actions.task import Step
 from atende_engine.answers.grounding import claims_a_deed, has_new_figures
-from atende_engine.language import Language, language_of, say
+from atende_engine.core.language import Language, language_of, say
+from atende_engine.planning.catalogue import ToolFinder
 from atende_engine.planning.drafts import ask_for_plan, read_draft, split
 from atende_engine.planning.evidence import evidence_of, faults_of, plain_answer
 from atende_engine.planning.examples.answer import write_answer
 from atende_engine.planning.examples.finder import ExampleFinder
-from atende_engine.planning.examples.prompt import example_prompt
-from atende_engine.planning.examples.situation import situation_of
-from atende_engine.planning.examples.tool_values import with_given_values
-from atende_engine.planning.examples.widening import widened
+from atende_engine.planning.examples.prompt import example_prompt, situation_of
+from atende_engine.planning.examples.values import widened, with_given_values
 from atende_engine.planning.history import history_of
 from atende_engine.planning.planner import Proposal
 from atende_engine.planning.plans import PlannedStep, checked
 from atende_engine.planning.references import REFERENCE
-from atende_engine.planning.tool_finder import ToolFinder
+from atende_engine.runs.task import Responded, Step
 
 
 class ExamplePlanner:
-    def __init__(self, offer: Offer, tools: ToolFinder, examples: ExampleFinder) -> None:
+    def __init__(self, offer: AvailableActions, tools: ToolFinder, examples: ExampleFinder) -> None:
         self._offer = offer
         self._tools = tools
         self._examples = examples

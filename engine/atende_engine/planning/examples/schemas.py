@@ -4,9 +4,9 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 
 from atende_engine.actions.action import Action, is_tool
+from atende_engine.core.types import Json
 from atende_engine.planning.drafts import closed_object, plan_schema
 from atende_engine.planning.examples.examples import Move, Shape
-from atende_engine.shapes import Json
 
 MAX_STEPS = 4
 _TYPES = ("string", "number", "integer", "boolean", "array", "object")

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from atende_engine.knowledge.ranking import Match
+from atende_engine.core.language import language_of as language_of_locale
+from atende_engine.core.words import STEMMERS, content_words, language_of, words
+from atende_engine.knowledge.ranking import WordMatch
 from atende_engine.knowledge.search import Cache
-from atende_engine.knowledge.words import STEMMERS, content_words, language_of, words
-from atende_engine.language import language_of as language_of_locale
 from atende_engine.models.chat import ModelError
 from atende_engine.models.embedder import Embedder, Vectors
-from atende_engine.records.catalogues.index import CatalogueIndex
+from atende_engine.records.catalogues.index import CatalogueIndex, meant
 from atende_engine.records.catalogues.meaning import EMBED_SECONDS, prose
-from atende_engine.records.catalogues.typos import meant
 from atende_engine.records.record import Record
 from atende_engine.records.view import RecordsView
 from atende_engine.records.visible import VisibleCollection
@@ -37,7 +36,7 @@ Sight = tuple[str, str, bool]
 """A customer, a collection, and whether it is as end users see it."""
 
 
-class Found(NamedTuple):
+class CatalogueHits(NamedTuple):
     collections: list[VisibleCollection]
     records: list[Record]
     truncated: bool
@@ -50,7 +49,7 @@ class CatalogueSearch:
         self._cache: Cache[Sight, CatalogueIndex] = Cache()
         self._loading: WeakValueDictionary[Sight, asyncio.Lock] = WeakValueDictionary()
 
-    async def search(self, view: RecordsView, query: str, locale: str) -> Found:
+    async def search(self, view: RecordsView, query: str, locale: str) -> CatalogueHits:
         collections = await view.collections()
         language = STEMMERS[language_of_locale(locale)]
         indexes = [await self._index(each, language) for each in collections if each.collection.is_catalogue]
@@ -73,7 +72,7 @@ class CatalogueSearch:
             for each in collections
         }
         ranked = sorted((each for each in collections if scores[each.name]), key=lambda each: -scores[each.name])
-        return Found(ranked, [*records.values()][:MAX_FOUND], len(records) > MAX_FOUND)
+        return CatalogueHits(ranked, [*records.values()][:MAX_FOUND], len(records) > MAX_FOUND)
 
     async def _index(self, visible: VisibleCollection, language: str) -> CatalogueIndex:
         collection = visible.collection
@@ -104,7 +103,7 @@ class CatalogueSearch:
             return None
         return meaning
 
-    async def _records(self, matches: Sequence[tuple[Match, VisibleCollection]]) -> dict[str, Record]:
+    async def _records(self, matches: Sequence[tuple[WordMatch, VisibleCollection]]) -> dict[str, Record]:
         if not matches:
             return {}
         query = f"SELECT id, body FROM records WHERE id IN ({', '.join('?' * len(matches))})"
@@ -118,7 +117,7 @@ class CatalogueSearch:
 
 def _best(
     indexes: Sequence[CatalogueIndex], query: str, meaning: Vectors | None
-) -> list[tuple[Match, VisibleCollection]]:
+) -> list[tuple[WordMatch, VisibleCollection]]:
     said = words(query)
     spelt = {word: _spelt(word, indexes) for word in set(content_words(said, language_of(said)))}
     respelt = [spelt.get(word, word) for word in said]

@@ -8,7 +8,8 @@ from datetime import datetime, time, timedelta
 from functools import cache, partial
 from zoneinfo import ZoneInfo
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
+from atende_engine.core.types import Json
 from atende_engine.records.importing.codes import kinds_of_code, with_zeros
 from atende_engine.records.importing.formats import Formatted, plain_number
 from atende_engine.records.importing.grid import Cell
@@ -24,7 +25,6 @@ from atende_engine.records.importing.spellings import (
     truths,
 )
 from atende_engine.records.importing.wording import about_rows, shown
-from atende_engine.shapes import Json
 
 _NOTHING = frozenset(("-", "--", "\u2013", "\u2014", "r$ -", "n/a", "n/d", "na", "nan", "null"))
 _CODE = re.compile(r"0\d.*|\+?\d{10,}")

@@ -8,7 +8,7 @@ from datetime import date
 from typing import NamedTuple
 from unicodedata import normalize
 
-from atende_engine.errors import AtendeError, Invalid, TooLarge
+from atende_engine.core.errors import AtendeError, Invalid, TooLarge
 from atende_engine.records.importing.delimited import read_delimited
 from atende_engine.records.importing.formats import Formatted
 from atende_engine.records.importing.headers import field_for, snake_case
@@ -33,7 +33,7 @@ _NOTES = re.compile(r"instru|leia_?me|lea_?me|read_?me|ajuda|ayuda|help|legenda|
 _UNCALCULATED = "has a formula with no saved value; open the file in a spreadsheet program, and save it first"
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     number: int
     cells: dict[int, Cell]
     """Those that are filled, by their column from 0."""
@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
 
 class Grid(NamedTuple):
-    rows: list[Row]
+    rows: list[SheetRow]
     warnings: list[str]
     separator: str | None = None
     hidden_columns: Collection[int] = ()
@@ -122,7 +122,7 @@ def _unmerge(sheet: Worksheet) -> dict[int, dict[int, int]]:
 
 def _filled(
     lines: Iterable[tuple[int, Iterable[tuple[int, object]]]], spans: Mapping[int, Mapping[int, int]], *, is_text: bool
-) -> tuple[list[Row], list[str]]:
+) -> tuple[list[SheetRow], list[str]]:
     rows, count = [], 0
     errors: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
     for number, values in lines:
@@ -140,7 +140,7 @@ def _filled(
                 elif text := kept[1] or kept[2] if (kept := _KEPT_AS_TEXT.fullmatch(text)) else text:
                     cells[x] = text
         if cells:
-            rows.append(Row(number, cells, spans[number]) if number in spans else Row(number, cells))
+            rows.append(SheetRow(number, cells, spans[number]) if number in spans else SheetRow(number, cells))
             count += len(cells)
             if len(rows) > MAX_ROWS or count > MAX_CELLS:
                 raise TooLarge(f"the file has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells; split it")

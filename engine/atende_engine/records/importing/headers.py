@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Literal
 
-from atende_engine.knowledge.words import words
+from atende_engine.core.words import words
 
 Content = Literal["dates", "events", "past", "future", "amounts", "degrees"]
 

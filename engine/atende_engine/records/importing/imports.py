@@ -12,19 +12,18 @@ from babel.dates import get_date_format
 from babel.numbers import get_decimal_symbol
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, computed_field
 
-from atende_engine.clock import Clock
-from atende_engine.errors import Invalid
-from atende_engine.records import bulk
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import Invalid
+from atende_engine.core.types import Json, Key
 from atende_engine.records.collections import LEADS, Collection, CollectionName, NewCollection
 from atende_engine.records.contacts import KINDS, Kind
-from atende_engine.records.importing import sheet
+from atende_engine.records.importing import bulk, sheet
+from atende_engine.records.importing.bulk import Incoming
 from atende_engine.records.importing.grid import EXTENSIONS
 from atende_engine.records.importing.headers import BUILT_IN
 from atende_engine.records.importing.wording import about_rows
-from atende_engine.records.matching import Incoming
 from atende_engine.records.records import retrying
 from atende_engine.records.store import RecordStore
-from atende_engine.shapes import Json, Key
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Resource, Table
 from atende_engine.tenancy.customers import Customer

@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import pairwise
 from statistics import median_low
 
-from atende_engine.errors import Invalid
-from atende_engine.records.importing.grid import Cell, Row
+from atende_engine.core.errors import Invalid
+from atende_engine.records.importing.grid import Cell, SheetRow
 from atende_engine.records.importing.headers import is_usual_heading
 from atende_engine.records.importing.spellings import moments, numbers, plain
 from atende_engine.records.importing.wording import about_rows, left_out, shown
@@ -17,14 +17,14 @@ _CONTACT = re.compile(r"[^\s@]+@[^\s@]+\.\w+|[-+(). \d]{8,}")
 _RULE = re.compile(r"[-=_*`]+")
 
 
-def split_table(rows: list[Row]) -> tuple[Row, list[Row]]:
+def split_table(rows: list[SheetRow]) -> tuple[SheetRow, list[SheetRow]]:
     """The header and the rows under it, for a file that has nothing but a table."""
     header, body, _ = find_table(rows)
     refuse_strays(header, body)
     return header, body
 
 
-def find_table(rows: list[Row]) -> tuple[Row, list[Row], list[str]]:
+def find_table(rows: list[SheetRow]) -> tuple[SheetRow, list[SheetRow], list[str]]:
     """The header, the rows under it, and warnings."""
     if not rows:
         raise Invalid("the file is empty")
@@ -48,12 +48,12 @@ def find_table(rows: list[Row]) -> tuple[Row, list[Row], list[str]]:
     if not body:
         raise Invalid(f"there are no rows of data under the headings in row {header.number}")
     if (corner := min(body[0].cells)) == min(header.cells) - 1:
-        header = Row(header.number, {corner: f"column {corner + 1}", **header.cells})
+        header = SheetRow(header.number, {corner: f"column {corner + 1}", **header.cells})
         warnings.append(f"Column {corner + 1} has no heading in row {header.number}, so it is column_{corner + 1}.")
     return header, body, warnings
 
 
-def refuse_strays(header: Row, body: list[Row]) -> None:
+def refuse_strays(header: SheetRow, body: list[SheetRow]) -> None:
     for row in body:
         if stray := row.cells.keys() - header.cells.keys():
             raise Invalid(
@@ -74,11 +74,11 @@ def is_datum(cell: Cell) -> bool:
     )
 
 
-def _starts_table(rows: list[Row]) -> bool:
+def _starts_table(rows: list[SheetRow]) -> bool:
     return _has_two_levels(rows[:3]) or _lacks_only_corner(rows[:3]) or not _is_title(rows[0], rows[1:])
 
 
-def _is_title(row: Row, below: list[Row]) -> bool:
+def _is_title(row: SheetRow, below: list[SheetRow]) -> bool:
     cells, widths = list(row.cells.values()), [len(each.cells) for each in below]
     colons = [str(cell).endswith(":") for cell in cells]
     if len(cells) == 2 and colons == [True, False]:
@@ -90,7 +90,7 @@ def _is_title(row: Row, below: list[Row]) -> bool:
     return len(cells) == 1 or len(cells) * 2 < median_low(widths) or any(map(is_datum, cells))
 
 
-def _is_over_headings(row: Row, under: Row) -> bool:
+def _is_over_headings(row: SheetRow, under: SheetRow) -> bool:
     """A title may fill several cells, as a business's name and a report's do. It takes two signs to tell."""
     if any(is_usual_heading(str(cell)) for cell in row.cells.values()) or any(map(is_datum, under.cells.values())):
         return False
@@ -98,7 +98,7 @@ def _is_over_headings(row: Row, under: Row) -> bool:
     return is_usual + (under.number > row.number + 1) + (len(row.cells) < len(under.cells)) > 1
 
 
-def _lacks_only_corner(rows: list[Row]) -> bool:
+def _lacks_only_corner(rows: list[SheetRow]) -> bool:
     top, under, *rest = rows
     if sorted(top.cells) != sorted(under.cells)[1:]:
         return False
@@ -109,7 +109,7 @@ def _lacks_only_corner(rows: list[Row]) -> bool:
     return not is_over_data and not all(is_usual_heading(str(cell)) for cell in under.cells.values())
 
 
-def _has_two_levels(rows: list[Row]) -> bool:
+def _has_two_levels(rows: list[SheetRow]) -> bool:
     if len(rows) < 3:
         return False
     top, under, data = rows
@@ -126,14 +126,14 @@ def _has_two_levels(rows: list[Row]) -> bool:
     return not any(map(is_datum, names)) and (is_merged or len(set(names)) < len(names))
 
 
-def _stands_alone(top: Row, under: Row, data: Row) -> bool:
+def _stands_alone(top: SheetRow, under: SheetRow, data: SheetRow) -> bool:
     """Whether the lower level tells every column apart, so that the upper one is only a title."""
     names = list(under.cells.values())
     is_own = data.cells.keys() <= under.cells.keys() and len(set(names)) == len(names)
     return is_own and top.cells.get(min(under.cells)) != names[0] and not any(map(is_datum, names))
 
 
-def _joined(top: Row, under: Row) -> Row:
+def _joined(top: SheetRow, under: SheetRow) -> SheetRow:
     """A heading of the top row reaches as far as it is merged, or else to the next one."""
     cells: dict[int, Cell] = {}
     start = None
@@ -142,10 +142,10 @@ def _joined(top: Row, under: Row) -> Row:
         reaches = start is not None and x <= top.spans.get(start, start if top.spans else x)
         names = (top.cells[start] if start is not None and reaches else None, under.cells.get(x))
         cells[x] = " ".join(dict.fromkeys(plain(name) for name in names if name is not None))
-    return Row(under.number, cells)
+    return SheetRow(under.number, cells)
 
 
-def _is_scale(header: Row, first: Row) -> bool:
+def _is_scale(header: SheetRow, first: SheetRow) -> bool:
     """Whether its numbers or dates head their columns, as sizes and months do."""
     names = [str(cell) for cell in header.cells.values() if not is_datum(cell)]
     steps = [_rank(cell) for cell in header.cells.values() if is_datum(cell)]
@@ -162,5 +162,5 @@ def _rank(cell: Cell) -> float:
     return value.toordinal() if isinstance(value, datetime) else value
 
 
-def _is_rule(row: Row) -> bool:
+def _is_rule(row: SheetRow) -> bool:
     return all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in row.cells.values())

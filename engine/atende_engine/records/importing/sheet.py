@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from atende_engine.errors import Invalid, TooLarge
+from atende_engine.core.errors import Invalid, TooLarge
+from atende_engine.core.types import Json
 from atende_engine.records.importing.body import records_in
 from atende_engine.records.importing.columns import Column, Habits
 from atende_engine.records.importing.formats import unformatted
-from atende_engine.records.importing.grid import Row, read_grid
+from atende_engine.records.importing.grid import SheetRow, read_grid
 from atende_engine.records.importing.headers import BUILT_IN, field_for, snake_case
 from atende_engine.records.importing.layout import find_table
 from atende_engine.records.importing.spellings import Convention, plain
 from atende_engine.records.importing.wording import shown
-from atende_engine.shapes import Json
 from atende_engine.uploads.child import answer_parent
 
 READER_VERSION = 1
@@ -97,7 +97,7 @@ def read_sheet(extension: str, content: bytes, target: Target) -> tuple[Heading,
     return heading, records
 
 
-def _fields(header: Row, target: Target) -> dict[int, str]:
+def _fields(header: SheetRow, target: Target) -> dict[int, str]:
     if len(header.cells) > MAX_COLUMNS:
         raise TooLarge(f"the file has more than {MAX_COLUMNS} columns")
     fields = {

@@ -1,4 +1,4 @@
-"""Learns a router's intents by kernel ridge regression, and weighs a message against each of them."""
+"""Learns a router's intents, and weighs a message against each."""
 
 from collections.abc import Sequence
 from importlib.resources import files
@@ -20,6 +20,20 @@ _PARAPHRASE = 0.8
 _EMBEDDED_CHARACTERS = 500
 
 
+class Intent(NamedTuple):
+    name: str
+    description: str
+    examples: tuple[str, ...]
+
+    @property
+    def texts(self) -> list[str]:
+        """The description and the examples, each once."""
+        return list(dict.fromkeys((self.description, *self.examples)))
+
+
+Intents = tuple[Intent, ...]
+
+
 def embeddable(text: str) -> str:
     """The embedding model misreads capitals, and texts much longer than the sentences that it learnt from."""
     return text[:_EMBEDDED_CHARACTERS].lower()
@@ -30,7 +44,7 @@ class Embedded(NamedTuple):
     vectors: Vectors
 
 
-class Evidence(NamedTuple):
+class IntentScores(NamedTuple):
     """What speaks for each intent, and what a message that truly belongs to this router tends to score."""
 
     regression: NDArray[np.float64]
@@ -39,7 +53,7 @@ class Evidence(NamedTuple):
     usual_regression: float
 
 
-class Classifier:
+class LocalClassifier:
     def __init__(self, intents: Sequence[Embedded], background: Embedded) -> None:
         own = np.concatenate([intent.vectors for intent in intents])
         # A router may have a member for greetings, and then the background must not contradict it.
@@ -61,11 +75,11 @@ class Classifier:
         left_out = self._targets - self._coefficients / inverse.diagonal()[:, None]
         self._usual_regression = float(left_out[self._targets == 1].mean())
 
-    def weigh(self, text: str, vector: Vectors) -> Evidence:
+    def weigh(self, text: str, vector: Vectors) -> IntentScores:
         spelling = self._spelling.similarities(text)
         # Unlike `@`, these wake no BLAS threads, which would then spin on the cores that the embedder needs.
         kernel = _kernel(np.einsum("td,d->t", self._vectors, vector), spelling)
-        return Evidence(
+        return IntentScores(
             regression=np.einsum("t,ti->i", kernel, self._coefficients),
             centroid=np.einsum("id,d->i", self._centroids, vector),
             spelling=(spelling[:, None] * self._targets).max(axis=0),

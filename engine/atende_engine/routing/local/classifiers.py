@@ -6,9 +6,8 @@ from collections import OrderedDict
 import structlog
 
 from atende_engine.models.embedder import Embedder
-from atende_engine.routing.local.classifier import BACKGROUND, Classifier, Embedded, embeddable
+from atende_engine.routing.local.classifier import BACKGROUND, Embedded, Intents, LocalClassifier, embeddable
 from atende_engine.routing.local.confidence import choose
-from atende_engine.routing.local.intents import Intents
 
 log = structlog.get_logger()
 
@@ -18,8 +17,8 @@ class LocalClassifiers:
         self._embedder = embedder
         self._capacity = capacity
         self._background: Embedded | None = None
-        self._trained: OrderedDict[Intents, Classifier] = OrderedDict()
-        self._trainings: dict[Intents, asyncio.Task[Classifier]] = {}
+        self._trained: OrderedDict[Intents, LocalClassifier] = OrderedDict()
+        self._trainings: dict[Intents, asyncio.Task[LocalClassifier]] = {}
 
     def prepare(self, intents: Intents) -> None:
         """Start training, and return at once."""
@@ -42,17 +41,17 @@ class LocalClassifiers:
             training.cancel()
         await asyncio.gather(*self._trainings.values(), return_exceptions=True)
 
-    def _training(self, intents: Intents) -> asyncio.Task[Classifier]:
+    def _training(self, intents: Intents) -> asyncio.Task[LocalClassifier]:
         if intents not in self._trainings:
             self._trainings[intents] = asyncio.create_task(self._train(intents))
             self._trainings[intents].add_done_callback(_log_failure)
         return self._trainings[intents]
 
-    async def _train(self, intents: Intents) -> Classifier:
+    async def _train(self, intents: Intents) -> LocalClassifier:
         try:
             self._background = self._background or await self._embed(BACKGROUND)
             embedded = [await self._embed(intent.texts) for intent in intents]
-            classifier = await asyncio.to_thread(Classifier, embedded, self._background)
+            classifier = await asyncio.to_thread(LocalClassifier, embedded, self._background)
         finally:
             del self._trainings[intents]
         self._trained[intents] = classifier
@@ -64,6 +63,6 @@ class LocalClassifiers:
         return Embedded(texts, await self._embedder.embed([embeddable(text) for text in texts]))
 
 
-def _log_failure(training: asyncio.Task[Classifier]) -> None:
+def _log_failure(training: asyncio.Task[LocalClassifier]) -> None:
     if not training.cancelled() and (error := training.exception()):
         log.warning("router.training_failed", cause=type(error).__name__)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from atende_engine.routing.local.classifier import Evidence
+from atende_engine.routing.local.classifier import IntentScores
 
 LIKELY = 0.6
 SURE = 0.85
@@ -24,7 +24,7 @@ class Calibration(NamedTuple):
 CALIBRATION = Calibration(weights=(6.85, 6.92, 2.89, 2.78, 5.69), likely=0.55, sure=0.92)
 
 
-def options(evidence: Evidence) -> NDArray[np.float64]:
+def options(evidence: IntentScores) -> NDArray[np.float64]:
     """A row for each intent, and a last one for "none of them", which is stronger where examples score high."""
     rows = np.zeros((len(evidence.regression) + 1, 5))
     rows[:-1, :3] = np.column_stack([evidence.regression, evidence.centroid, evidence.spelling])
@@ -32,7 +32,7 @@ def options(evidence: Evidence) -> NDArray[np.float64]:
     return rows
 
 
-def choose(evidence: Evidence, calibration: Calibration = CALIBRATION) -> tuple[int, float]:
+def choose(evidence: IntentScores, calibration: Calibration = CALIBRATION) -> tuple[int, float]:
     """The position of the best intent, and the confidence in it."""
     odds = np.exp(options(evidence) @ calibration.weights)
     best = int(odds[:-1].argmax())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from atende_engine.knowledge.words import words
+from atende_engine.core.words import words
 
 _SIZES = (2, 3, 4)
 _MAX_CHARACTERS = 2000

@@ -5,10 +5,9 @@ from typing import ClassVar, Self
 
 from pydantic import ConfigDict, Field
 
-from atende_engine.routing.agents import MAX_INSTRUCTIONS, Mode
-from atende_engine.routing.channels import NewChannel
-from atende_engine.routing.external import GivenExternal
-from atende_engine.shapes import Id, Json, Key, Name
+from atende_engine.agents.agents import MAX_INSTRUCTIONS, GivenExternal, Mode
+from atende_engine.channels.channels import NewChannel
+from atende_engine.core.types import Id, Json, Key, Name
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.references import References

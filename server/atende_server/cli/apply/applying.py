@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
-from atende_engine.errors import AtendeError, Invalid
-from atende_engine.shapes import Json
+from atende_engine.core.errors import AtendeError, Invalid
+from atende_engine.core.types import Json
 from atende_server.cli.apply.changes import Change, change_to, changes_to_lists, with_known_names
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.customer import CustomerEntry, CustomerModelEntry

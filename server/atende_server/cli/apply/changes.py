@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from atende_engine.errors import AtendeError, Unavailable
-from atende_engine.shapes import Json
+from atende_engine.core.errors import AtendeError, Unavailable
+from atende_engine.core.types import Json
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.folder import Folder, Section
 from atende_server.cli.apply.references import References, no_such
-from atende_server.cli.apply.source import Place, Source
+from atende_server.cli.apply.source import Place, YamlSource
 from atende_server.cli.client import Api
 
 
@@ -31,7 +31,7 @@ class Change:
         fields = f" ({', '.join(self.fields)})" if self.fields else ""
         return f'{self.verb} {self.kind.noun} "{self.label}"{fields}'
 
-    def make(self, api: Api, source: Source) -> str | None:
+    def make(self, api: Api, source: YamlSource) -> str | None:
         if self.entry:
             with _blaming(source, self.place):
                 return self.entry.send(api, self.stored)
@@ -39,7 +39,7 @@ class Change:
         return None
 
 
-def change_to(entry: Entry, stored: Json | None, place: Place, source: Source) -> Iterator[Change]:
+def change_to(entry: Entry, stored: Json | None, place: Place, source: YamlSource) -> Iterator[Change]:
     """The change that makes `stored` match `entry`, if one is needed."""
     with _blaming(source, place):
         fields = entry.differences(stored) if stored else []
@@ -82,7 +82,7 @@ def _stored_by_label(section: Section, api: Api) -> dict[str, Json]:
 
 
 @contextmanager
-def _blaming(source: Source, place: Place) -> Iterator[None]:
+def _blaming(source: YamlSource, place: Place) -> Iterator[None]:
     try:
         yield
     except Unavailable:

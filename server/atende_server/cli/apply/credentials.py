@@ -5,9 +5,9 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from atende_engine.core.types import Json, Name
 from atende_engine.models.choice import HostedProvider, ModelName, checked_effort
 from atende_engine.models.profile import Effort
-from atende_engine.shapes import Json, Name
 from atende_engine.tenancy.credentials import NewCredential
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.references import References

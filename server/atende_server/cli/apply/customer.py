@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from pydantic import ConfigDict
 
-from atende_engine.shapes import Json
+from atende_engine.core.types import Json
 from atende_engine.tenancy.customers import NewCustomer, Texts
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.entry import Entry

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
-from atende_engine.shapes import Json
+from atende_engine.core.types import Json
 from atende_engine.uploads.child import MAX_FILE_BYTES
 from atende_server.cli.apply.source import Place
 from atende_server.cli.client import Api

@@ -8,10 +8,10 @@ from typing import get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from atende_engine.errors import Invalid, did_you_mean
+from atende_engine.core.errors import Invalid, did_you_mean
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.apply.kinds import Business
-from atende_server.cli.apply.source import Place, Source
+from atende_server.cli.apply.source import Place, YamlSource
 
 FILE_NAME = "atende.yaml"
 _MISTAKES_SHOWN = 20
@@ -27,7 +27,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Folder:
-    source: Source
+    source: YamlSource
     business: Business
 
     @property
@@ -39,7 +39,7 @@ def read_folder(path: Path, environment: Mapping[str, str]) -> Folder:
     file = path if path.is_file() else path / FILE_NAME
     if not file.exists():
         raise Invalid(f"there is no {file}; name the folder that has it, or write one with `atende init`")
-    source = Source(file, environment, printed={key: ("file", kind.named_by) for key, kind in _kinds().items()})
+    source = YamlSource(file, environment, printed={key: ("file", kind.named_by) for key, kind in _kinds().items()})
     if not source.value:
         raise source.mistake((), "the file is empty")
     try:

@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from atende_engine.errors import Invalid
-from atende_engine.shapes import Json
+from atende_engine.core.errors import Invalid
+from atende_engine.core.types import Json
 from atende_server.cli.apply.entry import Entry, FileBeside
 from atende_server.cli.client import Api
 from atende_server.cli.importing import IMPORTS, Upload

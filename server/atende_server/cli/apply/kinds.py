@@ -7,12 +7,12 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from atende_engine.delivery.webhooks import NewWebhook
-from atende_engine.knowledge.files import FileReader
+from atende_engine.core.types import Json, NotBlank
+from atende_engine.knowledge.documents import FileReader
 from atende_engine.knowledge.formats.reading import within_limit
-from atende_engine.queries.query import Query
-from atende_engine.queries.tags import NewSmartTag
-from atende_engine.shapes import Json, NotBlank
+from atende_engine.outbound.webhooks import NewWebhook
+from atende_engine.sql.query import Query
+from atende_engine.sql.tags import NewSmartTag
 from atende_server.cli.apply.agents import AgentEntry, ChannelEntry
 from atende_server.cli.apply.credentials import CredentialEntry
 from atende_server.cli.apply.customer import CustomerEntry

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self
 
+from atende_engine.core.types import Json, Key
 from atende_engine.records.collections import LEADS, TICKETS, CollectionFields, CollectionName
 from atende_engine.records.schemas import Schema
-from atende_engine.shapes import Json, Key
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.client import Api
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from atende_engine.errors import Invalid, did_you_mean
-from atende_engine.shapes import Json
+from atende_engine.core.errors import Invalid, did_you_mean
+from atende_engine.core.types import Json
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.client import Api
 

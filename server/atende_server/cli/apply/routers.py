@@ -5,8 +5,8 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from atende_engine.routing.router_config import MAX_MEMBERS, MemberIntent, RouterSettings, check_members
-from atende_engine.shapes import Json, Name
+from atende_engine.core.types import Json, Name
+from atende_engine.routing.config import MAX_MEMBERS, MemberIntent, RouterSettings, check_members
 from atende_server.cli.apply.agents import AgentEntry, ChannelEntry
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.entry import Entry

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from atende_engine.errors import Invalid, field_path
-from atende_engine.shapes import MAX_DEPTH
+from atende_engine.core.errors import Invalid, field_path
+from atende_engine.core.types import MAX_DEPTH
 from atende_engine.uploads.decoding import decoded
 from atende_server.cli.apply.syntax import explained
 
@@ -26,7 +26,7 @@ _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
 _LEADING_FIELD = re.compile(r"(?:config\.|content: )?(?P<path>\w+(?:\.\w+|\[\d+\])*):? (?P<rule>.*)", re.DOTALL)
 
 
-class Source:
+class YamlSource:
     """Reads `file`, filling each `${VARIABLE}` from `environment`, except in each list's `printed` fields."""
 
     def __init__(self, file: Path, environment: Mapping[str, str], printed: Mapping[str, Collection[str]]) -> None:

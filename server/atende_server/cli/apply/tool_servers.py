@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from atende_engine.shapes import Json
-from atende_engine.tools.server import NewToolServer
+from atende_engine.core.types import Json
+from atende_engine.mcp.servers import NewToolServer
 from atende_server.cli.apply.entry import Entry
 
 

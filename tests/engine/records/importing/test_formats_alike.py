@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.records.importing.sheet import Target, read_sheet
 from tests.engine.records.importing.files import text, xls, xlsx
 

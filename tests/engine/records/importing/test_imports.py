@@ -1,6 +1,6 @@
 import pytest
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.contacts import Contact
 from atende_engine.records.importing import sheet

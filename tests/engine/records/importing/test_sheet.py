@@ -4,7 +4,7 @@ from datetime import date, datetime
 import pytest
 from xlsxwriter import Workbook
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.records.importing.sheet import Target, read_sheet
 
 CLEAN = "nome,cep,preco,inicio\nJoão,01310100,1234.56,2026-12-31\nConceição,20040020,-8.5,2026-03-05\n"

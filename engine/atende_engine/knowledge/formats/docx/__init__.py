@@ -8,10 +8,10 @@ from copy import deepcopy
 import mammoth
 from lxml import etree
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.knowledge.formats.docx.numbering import Numbering
 from atende_engine.knowledge.formats.docx.package import Element, Package, W, text_run, value
-from atende_engine.knowledge.formats.docx.styles import Styles
+from atende_engine.knowledge.formats.docx.styles import RunStyles
 from atende_engine.knowledge.formats.html import read_markup
 from atende_engine.knowledge.formats.reading import Reading, is_flyer, left_out
 
@@ -32,7 +32,7 @@ def read(content: bytes) -> Reading:
 
     warnings = left_out("Comments were", [_place(mark) for mark in body.iter(f"{W}commentReference")])
     warnings += left_out("Text deleted in tracked changes was", _accept_changes(body))
-    styles = Styles(package)
+    styles = RunStyles(package)
     warnings += left_out("Hidden text was", _apply_styles(body, styles))
     pictures = [_place(size) for size in body.iter("{*}extent") if _square_cm(size) > PAGE_PICTURE_SQUARE_CM]
     charts = [drawn for drawn in body.iter("{*}graphicData") if drawn.get("uri", "").endswith(("chart", "diagram"))]
@@ -94,7 +94,7 @@ def _accept_changes(body: Element) -> list[str]:
     return [_place(change) for change in gone]
 
 
-def _apply_styles(body: Element, styles: Styles) -> list[str]:
+def _apply_styles(body: Element, styles: RunStyles) -> list[str]:
     """Gives the places of hidden text."""
     hidden = []
     for run in list(body.iter(f"{W}r")):

@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 
 from atende_engine.knowledge.formats.docx.package import Element, Package, W, text_run, value
-from atende_engine.knowledge.formats.docx.styles import Styles
+from atende_engine.knowledge.formats.docx.styles import RunStyles
 from atende_engine.knowledge.formats.numerals import numeral
 
 _KINDS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
 
 
 class Numbering:
-    def __init__(self, package: Package, styles: Styles) -> None:
+    def __init__(self, package: Package, styles: RunStyles) -> None:
         self._styles = styles
         self._levels: dict[str, dict[int, Element]] = {}
         self._counts: dict[str, dict[int, int]] = {}

@@ -7,7 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-from atende_engine.errors import TooLarge
+from atende_engine.core.errors import TooLarge
 
 MAX_MARKUP_BYTES = 32 * 2**20
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"

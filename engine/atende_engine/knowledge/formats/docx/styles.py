@@ -7,7 +7,7 @@ from atende_engine.knowledge.formats.docx.package import Element, Package, W, va
 _OFF = (None, "0", "false", "off")
 
 
-class Styles:
+class RunStyles:
     def __init__(self, package: Package) -> None:
         part = package.related("styles")
         self._styles = {} if part is None else {style.get(f"{W}styleId"): style for style in part.iter(f"{W}style")}

@@ -4,9 +4,9 @@ import re
 
 import pypdfium2
 
-from atende_engine.errors import Invalid
+from atende_engine.core.errors import Invalid
 from atende_engine.knowledge.formats.pdf.hyphens import unwrapped
-from atende_engine.knowledge.formats.pdf.layout import Block, Table, blocks
+from atende_engine.knowledge.formats.pdf.layout import Block, PageTable, blocks
 from atende_engine.knowledge.formats.pdf.lines import Line, phrases
 from atende_engine.knowledge.formats.pdf.page import Page
 from atende_engine.knowledge.formats.pdf.ruled import ruled_tables
@@ -80,9 +80,9 @@ def _is_running(line: Line, number: int, page: Page, seen: set[str]) -> bool:
 
 def _add(found: list[Block], page: list[Block]) -> None:
     """A table that goes on from the page before is joined to it, past a short footer or header."""
-    ends = [block for block in found[-3:] if isinstance(block, Table) or len(block) > 120][-1:]
-    starts = [block for block in page[:2] if isinstance(block, Table) or len(block) > 120][:1]
+    ends = [block for block in found[-3:] if isinstance(block, PageTable) or len(block) > 120][-1:]
+    starts = [block for block in page[:2] if isinstance(block, PageTable) or len(block) > 120][:1]
     for end, start in zip(ends, starts, strict=False):
-        if isinstance(end, Table) and isinstance(start, Table) and end.take(start, is_next=start is page[0]):
+        if isinstance(end, PageTable) and isinstance(start, PageTable) and end.take(start, is_next=start is page[0]):
             page.remove(start)
     found += page

@@ -17,7 +17,7 @@ MAX_ROW_GAP = 3.5
 
 
 @dataclass(eq=False)
-class Table:
+class PageTable:
     rows: list[Row]
     columns: list[Span]
     top: float
@@ -25,7 +25,7 @@ class Table:
     def __str__(self) -> str:
         return table(self.rows) if len(self.rows) > 1 else " ".join(cell.text for cell in self.rows[0])
 
-    def take(self, rest: "Table", *, is_next: bool) -> bool:
+    def take(self, rest: "PageTable", *, is_next: bool) -> bool:
         """Adds the rows of `rest`, if it is this table going on."""
         texts = [cell.text for cell in rest.rows[0]]
         if len(self.rows) > 1 and texts in [[cell.text for cell in row] for row in self.rows[:2]] and is_next:
@@ -44,10 +44,10 @@ class Table:
         return True
 
 
-Block = str | Table
+Block = str | PageTable
 
 
-def blocks(lines: list[Line], tables: list[Table]) -> list[Block]:
+def blocks(lines: list[Line], tables: list[PageTable]) -> list[Block]:
     """`tables` are those with rules, whose words are not in `lines`."""
     if found := _columns(lines):
         start, end, gutter = found
@@ -209,7 +209,7 @@ def _widened(columns: list[Span], line: Line) -> list[Span]:
     return merged
 
 
-def _unruled(lines: list[Line], columns: list[Span]) -> Table:
+def _unruled(lines: list[Line], columns: list[Span]) -> PageTable:
     lines = _with_merged_labels(lines, columns[0][1])
     if not any(is_amount(phrase.text) for phrase in lines[0]):
         columns = _under_names(lines, columns)
@@ -231,7 +231,7 @@ def _unruled(lines: list[Line], columns: list[Span]) -> Table:
                 above.text = joined([above.text, cell.text])
         else:
             rows.append(row)
-    return Table(rows, columns, lines[0][0].base)
+    return PageTable(rows, columns, lines[0][0].base)
 
 
 def _with_merged_labels(lines: list[Line], edge: float) -> list[Line]:

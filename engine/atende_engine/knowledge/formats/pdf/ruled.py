@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from atende_engine.knowledge.formats.pdf.hyphens import joined
-from atende_engine.knowledge.formats.pdf.layout import Table
+from atende_engine.knowledge.formats.pdf.layout import PageTable
 from atende_engine.knowledge.formats.pdf.lines import Line, phrases
 from atende_engine.knowledge.formats.pdf.page import THIN, Box, Word
 from atende_engine.knowledge.formats.tables import Cell, Row, is_amount
@@ -19,7 +19,7 @@ Rule = tuple[float, float, float]
 Place = tuple[int, int]
 
 
-def ruled_tables(words: list[Word], boxes: list[Box]) -> tuple[list[Table], list[Word]]:
+def ruled_tables(words: list[Word], boxes: list[Box]) -> tuple[list[PageTable], list[Word]]:
     """The tables, and the words that are in none."""
     across = _joined([(box.top, box.left, box.right) for box in boxes if box.right - box.left >= THIN])
     down = _joined([(box.left, box.top, box.bottom) for box in boxes if box.bottom - box.top >= THIN])
@@ -40,7 +40,7 @@ def ruled_tables(words: list[Word], boxes: list[Box]) -> tuple[list[Table], list
         found = [row for places in grid for row in _stacked(places, lines) or [[cells[place] for place in places]]]
         # One row of long texts is a frame around the columns of a page.
         if len(inside) > 1 and (len(found) > 1 or max(map(len, lines.values())) < 4):
-            tables.append(Table(found, [(xs[n] + NEAR, xs[n + 1] - NEAR) for n in range(len(xs) - 1)], ys[0]))
+            tables.append(PageTable(found, [(xs[n] + NEAR, xs[n + 1] - NEAR) for n in range(len(xs) - 1)], ys[0]))
             words = outside
     return tables, words
 

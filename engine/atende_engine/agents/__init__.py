@@ -1,0 +1,1 @@
+"""Agents, which answer a channel: our own, and those hosted elsewhere."""

@@ -1,0 +1,1 @@
+"""Where people write from, and the shapes of what is said there."""

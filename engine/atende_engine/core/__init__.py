@@ -1,0 +1,1 @@
+"""What every package uses: errors, the clock, types, settings, words and the URL guard."""

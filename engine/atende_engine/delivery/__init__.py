@@ -1,1 +1,0 @@
-"""What leaves the service: mail, webhooks, follow-ups, files and web searches."""

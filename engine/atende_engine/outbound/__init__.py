@@ -1,0 +1,1 @@
+"""What leaves atende: mail, webhooks, follow-ups and files."""

@@ -1,0 +1,1 @@
+"""Planning round by round, as a hosted model does."""

@@ -1,0 +1,324 @@
+"""Storing many rows at once: the record that each stands for, its owner and its contacts."""
+
+import asyncio
+import json
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import NamedTuple
+from uuid import UUID, uuid4
+
+from atende_engine.core.errors import AtendeError, Invalid
+from atende_engine.core.types import Json
+from atende_engine.core.words import words
+from atende_engine.records.collections import LEADS, TICKETS, Collection
+from atende_engine.records.contacts import Contact, Kind, contact, readings, several
+from atende_engine.records.identity import adding, vouching
+from atende_engine.records.record import Record, drafted
+from atende_engine.records.store import RecordStore, writing
+from atende_engine.storage.database import Statement
+from atende_engine.tenancy.customers import Customer
+
+_NO_CONTACT = "No phone, e-mail or legal id, so only an equal row finds the record again"
+_SHARED = "Imported as a person apart from another who has the same contact"
+_ALREADY_THERE = "Not added, since an equal record is there"
+_KEY_IS_GONE = "Not added, since the file was imported before and no record has the key; import it again to add them"
+
+
+class Incoming(NamedTuple):
+    number: int
+    """Its row in the file."""
+    data: Json
+    """Laid over the stored record's fields; None removes one."""
+    external_id: str | None = None
+    contact: str | None = None
+    """Finds its owner, who gets a lead if they have none. In `leads` it finds the lead to update."""
+    bare_id: str | None = None
+    """The key without its cell's format, under which an earlier import may have stored it."""
+
+
+class Matching:
+    """A record goes to one row at most, and the surest matches are made first."""
+
+    def __init__(self, collection: Collection, rows: Sequence[Incoming], stored: Sequence[Record]) -> None:
+        self._collection = collection
+        self._rows = rows
+        self._free = {record.id: record for record in stored}
+        self.found: dict[int, Record] = {}
+        """By row number."""
+
+    def by_key(self) -> None:
+        keyed = {record.external_id: record for record in self._free.values() if record.external_id}
+        for row in self._left():
+            self._take(row, keyed.get(row.external_id or ""))
+        for row in self._left():
+            self._take(row, keyed.get(row.bare_id or ""))
+
+    def by_contact(self, contacts: Mapping[int, list[Contact]], holders: Mapping[Contact, set[str]]) -> None:
+        """`contacts` are by row number, and `holders` are the ids of the leads that have each."""
+        if not self._free:
+            return
+        self._by_content(contacts, holders)
+        if self._collection.name != LEADS:
+            return
+        for trait in (_legal_id, _name):
+            self._by_trait(trait, contacts, holders)
+        uses = Counter(each for found in contacts.values() for each in found)
+        for row in self._left():
+            own = [each for each in contacts[row.number] if uses[each] == 1 and len(holders.get(each, ())) == 1]
+            leads = {id for each in own for id in holders[each]}
+            if len(leads) == 1 and (lead := self._free.get(leads.pop())) and _may_be(row, lead):
+                self._take(row, lead)
+
+    def _by_content(self, contacts: Mapping[int, list[Contact]], holders: Mapping[Contact, set[str]]) -> None:
+        """A record that says just what the row does. Nothing is written to it, so a namesake learns nothing."""
+        # A ticket that comes with no protocol is given one.
+        fields = sorted({field for row in self._rows for field in row.data} - {"protocol"})
+        defaults = self._collection.rules.defaults
+
+        def content(data: Json) -> str:
+            return json.dumps([data.get(field, defaults.get(field)) for field in fields])
+
+        alike: defaultdict[str, deque[Record]] = defaultdict(deque)
+        for record in self._free.values():
+            alike[content(record.data)].append(record)
+        for row in (row for row in self._left() if not row.external_id):
+            records, own = alike[content(row.data)], contacts[row.number]
+            for record in records:
+                is_theirs = not own or any(record.lead_id in holders.get(each, ()) for each in own)
+                if is_theirs and all(record.data.get(field) == value for field, value in row.data.items()):
+                    records.remove(record)
+                    self._take(row, record)
+                    break
+
+    def _by_trait(
+        self,
+        trait: Callable[[Json], Hashable],
+        contacts: Mapping[int, list[Contact]],
+        holders: Mapping[Contact, set[str]],
+    ) -> None:
+        """Tell apart the people who share a contact."""
+        wanted = {each for row in self._left() for each in contacts[row.number]}
+        people: defaultdict[tuple[Contact, Hashable], deque[Record]] = defaultdict(deque)
+        for each in wanted:
+            for id in sorted(holders.get(each, ())):
+                if (lead := self._free.get(id)) and (value := trait(lead.data)):
+                    people[each, value].append(lead)
+        for row in self._left() if people else ():
+            for each in contacts[row.number]:
+                leads = people[each, trait(row.data)]
+                while leads and leads[0].id not in self._free:
+                    leads.popleft()
+                self._take(row, next((lead for lead in leads if _may_be(row, lead)), None))
+
+    def _left(self) -> Iterator[Incoming]:
+        return (row for row in self._rows if row.number not in self.found)
+
+    def _take(self, row: Incoming, record: Record | None) -> None:
+        if record and row.number not in self.found and self._free.pop(record.id, None):
+            self.found[row.number] = record
+
+
+def _may_be(row: Incoming, lead: Record) -> bool:
+    """Another key, or another name along with another legal id, is another person."""
+    if row.external_id and lead.external_id:
+        return False
+    pairs = ((trait(row.data), trait(lead.data)) for trait in (_legal_id, _name))
+    return not all(ours and theirs and ours != theirs for ours, theirs in pairs)
+
+
+def _legal_id(data: Json) -> Hashable:
+    return contact("legal_id", data.get("legal_id"), "")
+
+
+def _name(data: Json) -> Hashable:
+    return tuple(words(str(data.get("name") or "")))
+
+
+class Options(NamedTuple):
+    by_contact: bool = False
+    contact_kind: Kind | None = None
+    """Tells a column of CPFs from one of phones."""
+    only_updates: bool = False
+
+
+class Prepared(NamedTuple):
+    statements: list[Statement]
+    """To commit as one, after any that adds or changes the collection. On a `Conflict`, prepare them again."""
+    created: int
+    updated: int
+    notes: dict[str, list[int]]
+    """What the importer should know, and of which rows."""
+
+
+async def prepare(
+    store: RecordStore,
+    customer: Customer,
+    collection: Collection,
+    rows: Sequence[Incoming],
+    options: Options,
+) -> Prepared:
+    """Check every row, or raise for the first bad one."""
+    leads = await store.collections.get(customer, LEADS)
+    may_collide = collection.name in (LEADS, TICKETS) or options.by_contact or any(row.external_id for row in rows)
+    stored = [record async for page in store.scan(collection) for record in page] if may_collide else []
+    known = await store.identity.everyone(customer.id) if options.by_contact else ()
+
+    def work() -> tuple[_Batch, list[Statement]]:
+        batch = _Batch(customer, collection, store.now, stored, known, options)
+        batch.add(rows)
+        return batch, batch.statements()
+
+    batch, statements = await asyncio.to_thread(work)
+    if batch.new_owners:
+        statements += await store.announcing(leads, "imported")
+    if batch.changes:
+        statements += await store.announcing(collection, "imported")
+    return Prepared(statements, batch.created, batch.updated, batch.notes)
+
+
+@contextmanager
+def _blaming(row: Incoming) -> Iterator[None]:
+    try:
+        yield
+    except AtendeError as error:
+        raise Invalid(f"row {row.number}: {error.message.removeprefix('data.')}") from None
+
+
+class _Batch:
+    def __init__(
+        self,
+        customer: Customer,
+        collection: Collection,
+        now: str,
+        stored: Sequence[Record],
+        known: Iterable[tuple[Contact, str]],
+        options: Options,
+    ) -> None:
+        self._locale = customer.locale
+        self._collection = collection
+        self._now = now
+        self._options = options
+        self._stored = stored
+        self._protocols = {key: record.id for record in stored if (key := record.protocol)}
+        self._holders: defaultdict[Contact, set[str]] = defaultdict(set)
+        for each, lead_id in known:
+            self._holders[each].add(lead_id)
+        # Ids in a row keep the file's order among records of one instant.
+        self._ids = (str(UUID(int=number)) for number in count(uuid4().int))
+        self._first_rows: dict[tuple[str, str], int] = {}
+        self._contacts: list[tuple[Record, Contact]] = []
+        self.changes: list[tuple[Record | None, Record]] = []
+        self.new_owners: list[Record] = []
+        self.notes: defaultdict[str, list[int]] = defaultdict(list)
+        self.created = self.updated = 0
+
+    def add(self, rows: Sequence[Incoming]) -> None:
+        people = {row.number: self._readings(row) for row in rows}
+        matching = Matching(self._collection, rows, self._stored)
+        matching.by_key()
+        if self._options.by_contact:
+            contacts = {number: [each for part in parts for each in part] for number, parts in people.items()}
+            matching.by_contact(contacts, self._holders)
+        for row in rows:
+            before = matching.found.get(row.number)
+            if self._options.only_updates and not before:
+                self.notes[_KEY_IS_GONE].append(row.number)
+                continue
+            with _blaming(row):
+                self._add(row, before, people[row.number])
+
+    def statements(self) -> list[Statement]:
+        return [
+            *writing([(None, lead) for lead in self.new_owners]),
+            *writing(self.changes),
+            *(vouching(self.changes, self._locale) if self._collection.name == LEADS else ()),
+            *adding(self._contacts),
+        ]
+
+    def _add(self, row: Incoming, before: Record | None, contacts: list[list[Contact]]) -> None:
+        is_lead = self._collection.name == LEADS
+        owner = before.lead_id if before else None
+        if contacts and not is_lead and not self._holds(owner, contacts):
+            owner = self._holder(contacts) or self._new_owner(contacts, row.contact)
+        record = drafted(
+            self._collection,
+            before,
+            before.data | row.data if before else row.data,
+            id=next(self._ids),
+            now=self._now,
+            lead_id=owner,
+            external_id=row.external_id or (before.external_id if before else None),
+            protocols=self._protocols,
+        )
+        self._claim(row, record)
+        self.created += not before
+        self.updated += bool(before)
+        if not before or _content(before) != _content(record):
+            self.changes.append((before, record))
+        if self._options.by_contact and not row.external_id and not (is_lead and contacts):
+            if before or not contacts:
+                self.notes[_ALREADY_THERE if before else _NO_CONTACT].append(row.number)
+        elif is_lead:
+            self._give_contacts(row, before, record, contacts)
+
+    def _give_contacts(self, row: Incoming, before: Record | None, lead: Record, contacts: list[list[Contact]]) -> None:
+        others = [holders for part in contacts for each in part if (holders := self._holders.get(each))]
+        if others and not before:
+            is_told_apart = row.external_id or row.data.get("name") or row.data.get("legal_id")
+            if not is_told_apart and self._stored:
+                raise Invalid("several rows or leads have that contact, and no name or legal id tells them apart")
+            self.notes[_SHARED].append(row.number)
+        for part in contacts:
+            # Of the ways to read it, the one that the lead's own fields confirm.
+            found = part[0]
+            if len(part) > 1:
+                found = next((each for each in part if row.data.get(each.kind) == row.contact), found)
+            self._holders[found].add(lead.id)
+            if before or row.data.get(found.kind) != row.contact:  # A new lead's own fields are vouched for anyway.
+                self._contacts.append((lead, found))
+
+    def _claim(self, row: Incoming, record: Record) -> None:
+        for what, value in (("key", record.external_id), ("protocol", record.protocol)):
+            if value and (first := self._first_rows.setdefault((what, value), row.number)) != row.number:
+                raise Invalid(f"row {first} has the same {what}")
+        if record.protocol and self._protocols.setdefault(record.protocol, record.id) != record.id:
+            raise Invalid("another ticket has that protocol")
+
+    def _readings(self, row: Incoming) -> list[list[Contact]]:
+        """Each contact in its cell, in all the ways that it can be read."""
+        kind = self._options.contact_kind
+        # Under Telefone, "não tem" is a missing phone. Under another heading, words suggest the wrong column.
+        if not row.contact or (kind and not re.search(r"[1-9@]", row.contact)):
+            return []
+        listed = several(kind or ("email" if "@" in row.contact else "phone"), row.contact, self._locale)
+        parts = [[each] for each in listed] if kind or len(listed) > 1 else [readings(row.contact, self._locale)]
+        if not any(parts):
+            raise Invalid(
+                f"row {row.number}: the contact is not a phone with its area code, an e-mail address or a legal id"
+            )
+        return parts
+
+    def _holds(self, lead_id: str | None, contacts: list[list[Contact]]) -> bool:
+        return any(lead_id in self._holders.get(each, ()) for part in contacts for each in part)
+
+    def _holder(self, contacts: list[list[Contact]]) -> str | None:
+        leads = {lead_id for part in contacts for each in part for lead_id in self._holders.get(each, ())}
+        if len(leads) > 1:
+            raise Invalid("several leads have that contact")
+        return next(iter(leads), None)
+
+    def _new_owner(self, contacts: list[list[Contact]], written: str | None) -> str:
+        data: Json = {contacts[0][0].kind: written}
+        lead = Record.new_lead(self._collection.customer_id, next(self._ids), self._now, data)
+        self.new_owners.append(lead)
+        for found, *_ in contacts:
+            self._contacts.append((lead, found))
+            self._holders[found].add(lead.id)
+        return lead.id
+
+
+def _content(record: Record) -> object:
+    return record.data, record.lead_id, record.external_id

@@ -1,0 +1,1 @@
+"""Searching the web, and everything that people said."""

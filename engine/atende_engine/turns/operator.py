@@ -1,0 +1,139 @@
+"""What a person on the business's side does in a channel's conversation."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import BaseModel
+
+from atende_engine.channels.jelou import ConversationEnded
+from atende_engine.conversations.conversations import Conversation, Conversations, History, Message, Order
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import Invalid, NotFound
+from atende_engine.core.language import language_of
+from atende_engine.core.types import Key
+from atende_engine.runs.worker import Worker
+from atende_engine.storage.database import Statement
+from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging
+from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.approvals import Approvals, OperatorText
+from atende_engine.turns.ledger import Ledger, Turn
+from atende_engine.turns.replies import saying
+from atende_engine.turns.sessions import AlreadySaid, Change, Session, Sessions
+
+PREVIEW_CHARACTERS = 200
+
+
+class OperatorMessage(BaseModel):
+    text: OperatorText
+    request_key: Key | None = None
+    silence: bool = True
+
+
+class ConversationFilter(BaseModel):
+    key: str | None = None
+    needs_person: bool = False
+    order_by: Order = "created_at"
+
+
+class ConversationStatus(Conversation):
+    status: Literal["with_agent", "handed_off", "taken_over"]
+    agent_id: str | None
+    handoff_until: str | None
+    approval_id: str | None
+    user_name: str | None
+
+
+class ListedConversation(ConversationStatus):
+    last_message: Message | None
+
+
+class ConversationDetail(ConversationStatus, History):
+    turns: list[Turn]
+
+
+@dataclass(frozen=True)
+class OperatorActions:
+    clock: Clock
+    conversations: Conversations
+    sessions: Sessions
+    approvals: Approvals
+    ledger: Ledger
+    worker: Worker
+
+    async def page(self, customer_id: str, paging: Paging, only: ConversationFilter) -> Page[ListedConversation]:
+        conditions = [self.sessions.needing_a_person(customer_id)] if only.needs_person else []
+        page = await self.conversations.page(customer_id, paging, only.key, *conditions, by=only.order_by)
+        return Page(data=[await self._listed(each) for each in page.data], next_page_token=page.next_page_token)
+
+    async def read(self, customer_id: str, id: str, paging: Paging) -> ConversationDetail:
+        history = await self.conversations.history(customer_id, id, paging)
+        turns = await self.ledger.last(id, min(paging.page_size, MAX_PAGE_SIZE))
+        return ConversationDetail(**dict(history) | dict(await self._standing(history)), turns=turns)
+
+    async def take_over(self, customer: Customer, id: str) -> ConversationStatus:
+        async def take(session: Session, along: list[Statement]) -> None:
+            await self.approvals.void(session, along)
+            session.leave_agent()
+            session.is_taken_over = True
+            if isinstance(session.parting, ConversationEnded):
+                session.parting = None
+
+        standing = await self._change(await self._in_a_channel(customer, id), take)
+        for turn in await self.ledger.last(id, MAX_PAGE_SIZE):
+            if turn.run_id and not turn.reply:  # It is still being answered, or may be tried again.
+                with suppress(NotFound):
+                    await self.worker.cancel(customer.id, turn.run_id)
+        return standing
+
+    async def release(self, customer: Customer, id: str) -> ConversationStatus:
+        async def release(session: Session, along: list[Statement]) -> None:
+            if session.is_taken_over or session.handoff_until:
+                session.released_at = timestamp(self.clock())
+            session.is_taken_over, session.handoff_until, session.parting = False, "", None
+
+        return await self._change(await self._in_a_channel(customer, id), release)
+
+    async def say(self, customer: Customer, id: str, message: OperatorMessage) -> ConversationStatus:
+        conversation = await self._in_a_channel(customer, id)
+        answer = saying(message.text, language_of(customer.locale)).model_copy(
+            update={"is_foreign": True, "by_operator": True}
+        )
+
+        async def send(session: Session, along: list[Statement]) -> None:
+            if message.request_key:
+                session.claim(message.request_key, message.text)
+            along += await self.sessions.send(conversation, session, answer)
+            if message.silence:
+                await self.sessions.silence_agents(conversation, session)
+
+        with suppress(AlreadySaid):
+            await self.sessions.change(conversation, send)
+        return await self._standing(conversation)
+
+    async def _in_a_channel(self, customer: Customer, id: str) -> Conversation:
+        conversation = await self.conversations.get(customer.id, id)
+        if not conversation.channel_id:
+            raise Invalid("id: the conversation is in no channel, so it has no turns to take part in")
+        return conversation
+
+    async def _change(self, conversation: Conversation, change: Change[None]) -> ConversationStatus:
+        await self.sessions.change(conversation, change)
+        return await self._standing(conversation)
+
+    async def _listed(self, conversation: Conversation) -> ListedConversation:
+        last = next(iter(await self.conversations.last(conversation, 1)), None)
+        preview = replace(last, text=last.text[:PREVIEW_CHARACTERS]) if last else None
+        return ListedConversation(**dict(await self._standing(conversation)), last_message=preview)
+
+    async def _standing(self, conversation: Conversation) -> ConversationStatus:
+        session = await self.sessions.of(conversation)
+        is_handed_off = not session.is_taken_over and session.is_with_a_person(timestamp(self.clock()))
+        return ConversationStatus(
+            **dict(conversation),
+            status="taken_over" if session.is_taken_over else "handed_off" if is_handed_off else "with_agent",
+            agent_id=session.agent_id,
+            handoff_until=session.handoff_until if is_handed_off else None,
+            approval_id=session.approval_id,
+            user_name=conversation.end_user.name if conversation.end_user else None,
+        )
