@@ -44,14 +44,14 @@ async def business() -> AsyncIterator[tuple[Engine, Settings, Customer]]:
         settings = Settings(data_dir=Path(folder))
         model = None if settings.model else ScriptedModel()
         async with open_engine(settings, os.environ, model=model, extra_actions=[empty_step]) as engine:
-            yield engine, settings, await engine.customers.create(NewCustomer(name="Benchmark"))
+            yield engine, settings, await engine.tenancy.customers.create(NewCustomer(name="Benchmark"))
 
 
 async def measure(callers: int, seconds: float) -> float:
     async with business() as (engine, _, customer):
 
         async def call(_: int) -> str:
-            reply = await engine.runs.run(customer, RunRequest(instructions=INSTRUCTIONS))
+            reply = await engine.runs.api.run(customer, RunRequest(instructions=INSTRUCTIONS))
             return reply.result.final_answer.message
 
         return await rate(call, callers, seconds)
@@ -60,7 +60,7 @@ async def measure(callers: int, seconds: float) -> float:
 async def serve() -> None:
     """Print the address and a key, and serve until standard input closes."""
     async with business() as (engine, settings, customer), serving(engine, settings) as address:
-        key = await engine.keys.create(NewKey(customer_id=customer.id, scopes=list(Scope)))
+        key = await engine.tenancy.keys.create(NewKey(customer_id=customer.id, scopes=list(Scope)))
         print(f"http://{address}", key.token, flush=True)
         await asyncio.to_thread(sys.stdin.read)
 

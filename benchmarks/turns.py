@@ -29,14 +29,16 @@ Talk = Callable[[int], Awaitable[str]]
 @asynccontextmanager
 async def channel() -> AsyncIterator[Talk]:
     async with atende_side.business() as (engine, _, customer):
-        id = (await engine.channels.create(customer.id, NewChannel(name="Site", kind="web"))).id
-        agent = await engine.agents.create(customer.id, NewAgent(config=GivenConfig(name="A", channel_account_id=id)))
-        await engine.agents.publish(customer.id, agent.id, Revision(expected_revision="1"))
-        await engine.agents.operate(customer.id, agent.id, AgentOperation(expected_revision="1", active=True))
+        id = (await engine.routing.channels.create(customer.id, NewChannel(name="Site", kind="web"))).id
+        agent = await engine.routing.agents.create(
+            customer.id, NewAgent(config=GivenConfig(name="A", channel_account_id=id))
+        )
+        await engine.routing.agents.publish(customer.id, agent.id, Revision(expected_revision="1"))
+        await engine.routing.agents.operate(customer.id, agent.id, AgentOperation(expected_revision="1", active=True))
 
         async def talk(conversation: int) -> str:
             request = TurnRequest.model_validate(turn(conversation))
-            return plain_text((await engine.turns.take(customer, id, request)).outputs)
+            return plain_text((await engine.talk.turns.take(customer, id, request)).outputs)
 
         yield talk
 

@@ -34,24 +34,30 @@ from tests.stored import sample
 
 async def add_knowledge_and_records(engine, customer):
     document = NewDocument(title="Reembolso", text="O reembolso sai em trinta dias.", visibility="public")
-    await engine.documents.create(customer.id, document)
-    lead = await engine.records.create(customer, "leads", NewRecord(data={"name": "Bia", "phone": "+5511912345678"}))
-    await engine.records.create(customer, "tickets", NewRecord(data={"subject": "Boleto"}, lead_id=lead.id))
-    await engine.imports.run(customer, NewImport(name="planos", filename="planos.csv", content=b"nome,preco\nOuro,10"))
-    await engine.smart_tags.create(customer, NewSmartTag(name="planos", description="Os planos", sql=sample.QUERY))
-    plans = await engine.records.collections.get(customer, "planos")
-    while await engine.records.is_indexing(plans):  # noqa: ASYNC110
+    await engine.data.documents.create(customer.id, document)
+    lead = await engine.data.records.create(
+        customer, "leads", NewRecord(data={"name": "Bia", "phone": "+5511912345678"})
+    )
+    await engine.data.records.create(customer, "tickets", NewRecord(data={"subject": "Boleto"}, lead_id=lead.id))
+    await engine.data.imports.run(
+        customer, NewImport(name="planos", filename="planos.csv", content=b"nome,preco\nOuro,10")
+    )
+    await engine.data.smart_tags.create(customer, NewSmartTag(name="planos", description="Os planos", sql=sample.QUERY))
+    plans = await engine.data.records.collections.get(customer, "planos")
+    while await engine.data.records.is_indexing(plans):  # noqa: ASYNC110
         await asyncio.sleep(0.05)
 
 
 async def add_agents(engine, customer, site):
     credential = NewCredential(id="openai", provider="openai", base_url=site.url, api_key=sample.PROVIDER_KEY)
-    await engine.credentials.create(customer.id, credential)
+    await engine.tenancy.credentials.create(customer.id, credential)
     for id in ("automatic", "assisted"):
-        await engine.channels.create(customer.id, NewChannel(id=id, name=id, kind="web"))
-        await engine.agents.create(customer.id, NewAgent(id=id, config={"name": id, "channel_account_id": id}))
-        await engine.agents.publish(customer.id, id, Revision(expected_revision="1"))
-        await engine.agents.operate(customer.id, id, AgentOperation(expected_revision="1", active=True, mode=id))
+        await engine.routing.channels.create(customer.id, NewChannel(id=id, name=id, kind="web"))
+        await engine.routing.agents.create(customer.id, NewAgent(id=id, config={"name": id, "channel_account_id": id}))
+        await engine.routing.agents.publish(customer.id, id, Revision(expected_revision="1"))
+        await engine.routing.agents.operate(
+            customer.id, id, AgentOperation(expected_revision="1", active=True, mode=id)
+        )
     member = {
         "agent_id": "automatic",
         "intent_name": "vendas",
@@ -59,37 +65,39 @@ async def add_agents(engine, customer, site):
         "examples": ["comprar"],
     }
     config = {"name": "R", "channel_account_id": "automatic", "classifier": {"provider": "local"}, "members": [member]}
-    router = await engine.routers.create(customer.id, NewRouter(config=config))
-    await engine.trials.run(customer.id, router.id, sample.TRIAL)
+    router = await engine.routing.routers.create(customer.id, NewRouter(config=config))
+    await engine.routing.trials.run(customer.id, router.id, sample.TRIAL)
 
 
 async def add_work(engine, customer, model, site):
     site.otherwise = Raw(503)  # So that a delivery stays queued.
-    await engine.webhooks.create(customer.id, NewWebhook(url=site.url, events=["followup.due", "approval.requested"]))
+    await engine.outbound.webhooks.create(
+        customer.id, NewWebhook(url=site.url, events=["followup.due", "approval.requested"])
+    )
     model.script(small_talk(sample.GREETING), small_talk("Um rascunho."))
-    await engine.turns.take(customer, "automatic", sample.TURN)
-    await engine.turns.take(customer, "assisted", sample.TURN)
-    await engine.runs.run(customer, sample.PAUSING)
-    await engine.runs.run(customer, sample.EXPORTING)
+    await engine.talk.turns.take(customer, "automatic", sample.TURN)
+    await engine.talk.turns.take(customer, "assisted", sample.TURN)
+    await engine.runs.api.run(customer, sample.PAUSING)
+    await engine.runs.api.run(customer, sample.EXPORTING)
     ticket = {"operation": "create", "collection": "tickets", "data": {"subject": "Segunda via"}}
     for request in (
         sample.doing(("followupNotify", {"message": "Ligar", "at": "amanhã às 15h"})),
         sample.doing(("formFlowCrud", ticket), on_behalf_of={"ref": "usr_caio"}),
     ):
-        result = (await engine.runs.run(customer, request)).result
+        result = (await engine.runs.api.run(customer, request)).result
         assert result.success, result.error
 
 
 async def add_tools(engine, customer):
     with Bank() as bank:
         new = NewToolServer(name="banco", url=bank.url, headers=sample.TOOL_HEADERS, read_only_tools=["saldo"])
-        await engine.tool_servers.create(customer.id, new)
+        await engine.runs.tool_servers.create(customer.id, new)
 
 
 async def add_erased_person(engine, customer, model):
     model.script(small_talk(sample.GREETING))
-    await engine.turns.take(customer, "automatic", sample.ERASED_TURN)
-    await engine.erasure.erase(customer, Subject(contact="usr_davi", channel_id="automatic"))
+    await engine.talk.turns.take(customer, "automatic", sample.ERASED_TURN)
+    await engine.privacy.erasure.erase(customer, Subject(contact="usr_davi", channel_id="automatic"))
 
 
 async def main():
@@ -99,8 +107,8 @@ async def main():
         )
         model = ScriptedModel()
         async with open_engine(settings, {}, model=model, clock=sample.clock) as engine:
-            customer = await engine.customers.create(NewCustomer(id="loja", name="Loja"))
-            await engine.keys.create(NewKey(customer_id=customer.id, scopes=list(Scope)))
+            customer = await engine.tenancy.customers.create(NewCustomer(id="loja", name="Loja"))
+            await engine.tenancy.keys.create(NewKey(customer_id=customer.id, scopes=list(Scope)))
             await add_knowledge_and_records(engine, customer)
             await add_agents(engine, customer, site)
             await add_tools(engine, customer)

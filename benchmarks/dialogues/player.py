@@ -62,8 +62,8 @@ class Player:
             questions.append(plain_text(reply.outputs))
             reply = await self._say(key, "yes")
         if any(isinstance(signal, HandoffRequested) for signal in reply.signals):
-            [conversation] = (await self.engine.conversations.page(self.customer.id, Paging(), key)).data
-            await self.engine.operator.release(self.customer, conversation.id)
+            [conversation] = (await self.engine.talk.conversations.page(self.customer.id, Paging(), key)).data
+            await self.engine.talk.operator.release(self.customer, conversation.id)
         error = reply.error.message if reply.error else None
         return Played(turn, questions, plain_text(reply.outputs), error, self.tools.received[before:], script)
 
@@ -78,7 +78,7 @@ class Player:
             "trace": {"executionId": "exec_1"},
             "interaction": "multi_turn",
         }
-        return await self.engine.turns.take(self.customer, CHANNEL, TurnRequest.model_validate(request))
+        return await self.engine.talk.turns.take(self.customer, CHANNEL, TurnRequest.model_validate(request))
 
 
 @asynccontextmanager
@@ -89,13 +89,15 @@ async def open_player(recording: Recording, embedder: Embedder | None = None) ->
         settings = Settings(data_dir=Path(folder), database_url=None, model=None, allowed_private_hosts=HOST)
         opening = open_engine(settings, {}, model=model, embedder=embedder, clock=lambda: datetime.now(UTC) + shift)
         async with tools.serving() as url, opening as engine:
-            customer = await engine.customers.create(NewCustomer(name="Business", locale=recording.locale))
+            customer = await engine.tenancy.customers.create(NewCustomer(name="Business", locale=recording.locale))
             reads = [name for name in tools.names if name in recording.read_only_tools]
             server = NewToolServer(name=SERVER, url=url, read_only_tools=reads, end_user_tools=tools.names)
-            await engine.tool_servers.create(customer.id, server)
-            await engine.channels.create(customer.id, NewChannel(id=CHANNEL, name="Site", kind="web"))
+            await engine.runs.tool_servers.create(customer.id, server)
+            await engine.routing.channels.create(customer.id, NewChannel(id=CHANNEL, name="Site", kind="web"))
             config = GivenConfig(name="Support", channel_account_id=CHANNEL, instructions=recording.policy)
-            agent = await engine.agents.create(customer.id, NewAgent(config=config))
-            await engine.agents.publish(customer.id, agent.id, Revision(expected_revision="1"))
-            await engine.agents.operate(customer.id, agent.id, AgentOperation(expected_revision="1", active=True))
+            agent = await engine.routing.agents.create(customer.id, NewAgent(config=config))
+            await engine.routing.agents.publish(customer.id, agent.id, Revision(expected_revision="1"))
+            await engine.routing.agents.operate(
+                customer.id, agent.id, AgentOperation(expected_revision="1", active=True)
+            )
             yield Player(recording, engine, customer, model, tools)

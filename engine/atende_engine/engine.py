@@ -1,10 +1,11 @@
 """The object graph, built in one place."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from atende_engine.actions.action import Action
 from atende_engine.actions.catalogue import BUILT_IN, ActionNames, Catalogue
@@ -43,6 +44,7 @@ from atende_engine.routing.decider import Decider
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import Routers
 from atende_engine.routing.trials import Trials
+from atende_engine.runs.api import RunApi
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs
@@ -51,6 +53,7 @@ from atende_engine.search.spotlight import Spotlight
 from atende_engine.search.web import web_search
 from atende_engine.sql.queries import Queries
 from atende_engine.sql.tags import SmartTags
+from atende_engine.storage.database import Database
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.leases import Leases
 from atende_engine.storage.stores import open_store
@@ -65,49 +68,92 @@ from atende_engine.tenancy.tombstones import Tombstones
 from atende_engine.tenancy.usage import Spending, UsageCounter
 from atende_engine.turns.agent_caller import AgentCaller
 from atende_engine.turns.approvals import Approvals
+from atende_engine.turns.dispatch import Dispatcher
 from atende_engine.turns.lapses import Lapses
 from atende_engine.turns.ledger import Ledger, TurnQueue
 from atende_engine.turns.operator import OperatorActions
-from atende_engine.turns.pipeline import Turns
+from atende_engine.turns.pipeline import Pipeline
 from atende_engine.turns.preview import Previews
 from atende_engine.turns.sessions import LAPSE_JOB, Sessions
+from atende_engine.turns.turns import Turns
 
 
 @dataclass(frozen=True)
-class Engine:
+class Tenancy:
     customers: Customers
     keys: Keys
     credentials: Credentials
+    spending: Spending
+    models: ModelPool
+    vault: Vault
+
+
+@dataclass(frozen=True)
+class BusinessData:
+    documents: Documents
+    records: Records
+    imports: Imports
+    smart_tags: SmartTags
+
+
+@dataclass(frozen=True)
+class Outbound:
+    webhooks: Webhooks
+    followups: Followups
+    files: Files
+
+
+@dataclass(frozen=True)
+class Routing:
     channels: Channels
     agents: Agents
     routers: Routers
     decider: Decider
     trials: Trials
-    documents: Documents
-    records: Records
-    imports: Imports
-    conversations: Conversations
-    files: Files
-    webhooks: Webhooks
-    followups: Followups
-    smart_tags: SmartTags
-    tool_servers: ToolServers
-    vault: Vault
+
+
+@dataclass(frozen=True)
+class Running:
+    api: RunApi
     catalogue: Catalogue
-    runs: Runs
+    tool_servers: ToolServers
+
+
+@dataclass(frozen=True)
+class Talk:
     turns: Turns
-    approvals: Approvals
+    conversations: Conversations
     operator: OperatorActions
+    approvals: Approvals
     previews: Previews
+
+
+@dataclass(frozen=True)
+class Privacy:
     export: Export
     erasure: Erasure
     retention: Retention
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    telemetry: Telemetry
     refresh: Callable[[], Awaitable[None]]
     """Catches up with the configuration that other replicas have changed."""
     drain: Callable[[], Awaitable[object]]
     """Takes on no more background work, and waits for the runs, turns and jobs in hand."""
-    spending: Spending
-    telemetry: Telemetry
+
+
+@dataclass(frozen=True)
+class Engine:
+    tenancy: Tenancy
+    data: BusinessData
+    outbound: Outbound
+    routing: Routing
+    runs: Running
+    talk: Talk
+    privacy: Privacy
+    lifecycle: Lifecycle
 
 
 @asynccontextmanager
@@ -122,128 +168,153 @@ async def open_engine(
     telemetry: Telemetry | None = None,
 ) -> AsyncIterator[Engine]:
     """Open the data folder and run the background work. `environ` holds the providers' keys."""
-    guard = UrlGuard(settings.allowed_private_hosts.split(","))
-    clients = HostedClients(guard, settings.model_timeout_seconds)
-    async with open_models(settings, environ) as models, aclosing(clients), open_store(settings) as db:
-        embedder = embedder or models.embedder
-        admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
-        vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
-        lease = timedelta(seconds=settings.lease_seconds)
-        leases = Leases(db, clock, lease)
-        jobs = Jobs(db, clock, leases)
-        webhooks = Webhooks(db, clock, jobs, vault, guard)
-        followups = Followups(db, clock, jobs, webhooks)
-        actions = [*BUILT_IN, *extra_actions]
-        tool_servers = ToolServers(db, clock, vault, guard)
-        action_names = ActionNames([action.name for action in actions], tool_servers)
-        credentials = Credentials(db, clock, vault, guard, clients)
-        telemetry, usage_counter = telemetry or Telemetry(), UsageCounter(db)
-        spending = Spending(usage_counter, clock, telemetry)
-        pool = ModelPool(credentials, model or models.default, models.local, spending)
-        customers = Customers(db, clock, action_names.check, credentials.check)
-        channels = Channels(db, clock)
-        agents = Agents(db, clock, channels, credentials, vault, guard, action_names.check)
-        classifiers = LocalClassifiers(embedder)
-        routers = Routers(db, clock, channels, agents, credentials, classifiers)
-        decider = Decider(agents, customers, pool, classifiers)
-        index = SearchIndex(db, embedder)
-        conversations = Conversations(db, clock)
-        files = Files(db, clock, jobs, vault, str(settings.public_url) if settings.public_url else None)
-        record_store = RecordStore(db, clock, webhooks.announce_record, CatalogueIndexer(db, embedder, jobs))
-        queries = Queries(db, clock, record_store)
-        services = Services(
-            clock=clock,
-            index=index,
-            queries=queries,
-            records=record_store,
-            catalogue_search=CatalogueSearch(db, embedder),
-            followups=followups,
-            mailer=Mailer(settings, clock),
-            web=web_search(settings, environ),
-            spending=spending,
-            spotlight=Spotlight(db),
-            manual=Manual(embedder),
-            listing=lambda audience: catalogue.listing(audience),
-            files=files,
-            conversations=conversations,
-            tool_servers=tool_servers,
-        )
-        catalogue: Catalogue = Catalogue(actions, services)
-        tombstones = Tombstones(vault)
-        journal = Journal(db, clock, tombstones, lease)
-        worker = Worker(
-            journal, catalogue, services, pool, Planners(db, embedder), Capacity(settings, "runs"), telemetry
-        )
-        answering = AgentCaller(worker, ExternalAgents(guard, vault))
-        sessions, ledger, queue = (
-            Sessions(db, clock, conversations, channels, webhooks, jobs, worker),
-            Ledger(db, tombstones),
-            TurnQueue(leases),
-        )
-        approvals = Approvals(db, clock, jobs, customers, conversations, sessions, queue, worker)
-        jobs.handle(LAPSE_JOB, Lapses(db, clock, jobs, conversations, sessions, approvals, worker).end, at_once=10)
-        runs = Runs(worker, clock, catalogue, conversations, spending)
-        people, removal = People(db), Removal(db, tombstones)
-        engine = Engine(
-            customers=customers,
-            credentials=credentials,
-            channels=channels,
-            agents=agents,
-            routers=routers,
-            decider=decider,
-            trials=Trials(db, clock, leases, routers, agents, decider),
-            records=Records(db, record_store),
-            imports=Imports(db, clock, record_store),
-            files=files,
-            keys=Keys(db, clock, customers, admin_token),
-            documents=Documents(db, clock, embedder, jobs, index),
-            conversations=conversations,
-            webhooks=webhooks,
-            followups=followups,
-            smart_tags=queries.tags,
-            tool_servers=tool_servers,
-            vault=vault,
-            catalogue=catalogue,
-            runs=runs,
-            turns=Turns(
-                clock,
-                worker,
-                conversations,
-                channels,
-                agents,
-                routers,
-                decider,
-                answering,
-                sessions,
-                approvals,
-                ledger,
-                queue,
-                followups,
-            ),
-            approvals=approvals,
-            spending=spending,
-            telemetry=telemetry,
-            operator=OperatorActions(clock, conversations, sessions, approvals, ledger, worker),
-            refresh=db.refresh,
-            previews=Previews(clock, agents, answering, worker),
-            export=Export(people, conversations, runs, sessions),
-            erasure=Erasure(db, clock, people, removal, record_store, queries),
-            retention=Retention(db, clock, customers, removal),
-            drain=lambda: asyncio.gather(worker.drain(), jobs.drain()),
-        )
+    async with open_models(settings, environ) as models, open_store(settings) as db, AsyncExitStack() as closing:
+        actions, telemetry = [*BUILT_IN, *extra_actions], telemetry or Telemetry()
+        builder = _Builder(settings, db, clock, embedder or models.embedder, telemetry, actions, closing)
+        engine = builder.engine(model or models.default, models.local, environ)
         if db.exclusive:
-            await journal.release_all()
-        recovering = Recovery(worker, customers, leases).work(after_restart=db.exclusive)
-        background = [
-            asyncio.create_task(work)
-            for work in (jobs.work(), engine.retention.work(), usage_counter.work(), worker.work(), recovering)
-        ]
+            await builder.journal.release_all()
+        background = [asyncio.create_task(work()) for work in builder.background]
         try:
             yield engine
         finally:
             for task in background:
                 task.cancel()
             await asyncio.wait(background)
-            await usage_counter.flush()
-            await classifiers.close()
-            await tool_servers.health.close()
+
+
+class _Builder:
+    """Holds what several domains share. Each method builds one domain."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        db: Database,
+        clock: Clock,
+        embedder: Embedder,
+        telemetry: Telemetry,
+        actions: Sequence[Action],
+        closing: AsyncExitStack,
+    ) -> None:
+        self.settings, self.db, self.clock, self.embedder = settings, db, clock, embedder
+        self.telemetry, self.actions, self.closing = telemetry, actions, closing
+        self.guard = UrlGuard(settings.allowed_private_hosts.split(","))
+        self.vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
+        self.tombstones = Tombstones(self.vault)
+        lease = timedelta(seconds=settings.lease_seconds)
+        self.leases = Leases(db, clock, lease)
+        self.jobs = Jobs(db, clock, self.leases)
+        self.journal = Journal(db, clock, self.tombstones, lease)
+        self.conversations = Conversations(db, clock)
+        self.tool_servers = ToolServers(db, clock, self.vault, self.guard)
+        self.action_names = ActionNames([action.name for action in actions], self.tool_servers)
+        self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [self.jobs.work]
+        closing.push_async_callback(self.tool_servers.health.close)
+
+    def engine(self, model: ChatModel, local: ChatModel, environ: Mapping[str, str]) -> Engine:
+        db, clock, embedder, jobs = self.db, self.clock, self.embedder, self.jobs
+        tenancy, outbound = self._tenancy(model, local), self._outbound()
+        routing = self._routing(tenancy)
+        index = SearchIndex(db, embedder)
+        store = RecordStore(db, clock, outbound.webhooks.announce_record, CatalogueIndexer(db, embedder, jobs))
+        queries = Queries(db, clock, store)
+        documents = Documents(db, clock, embedder, jobs, index)
+        services = Services(
+            clock=clock,
+            index=index,
+            queries=queries,
+            records=store,
+            catalogue_search=CatalogueSearch(db, embedder),
+            followups=outbound.followups,
+            mailer=Mailer(self.settings, clock),
+            web=web_search(self.settings, environ),
+            spending=tenancy.spending,
+            spotlight=Spotlight(db),
+            manual=Manual(embedder),
+            listing=lambda audience: running.catalogue.listing(audience),
+            files=outbound.files,
+            conversations=self.conversations,
+            tool_servers=self.tool_servers,
+        )
+        running: Running
+        running, runs, worker = self._running(services, tenancy)
+        sessions = Sessions(db, clock, self.conversations, routing.channels, outbound.webhooks, jobs, runs)
+        return Engine(
+            tenancy=tenancy,
+            data=BusinessData(documents, Records(db, store), Imports(db, clock, store), queries.tags),
+            outbound=outbound,
+            routing=routing,
+            runs=running,
+            talk=self._talk(runs, sessions, routing, tenancy.customers, outbound.followups),
+            privacy=self._privacy(running.api, sessions, store, queries, tenancy.customers),
+            lifecycle=Lifecycle(self.telemetry, db.refresh, lambda: asyncio.gather(worker.drain(), jobs.drain())),
+        )
+
+    def _tenancy(self, model: ChatModel, local: ChatModel) -> Tenancy:
+        db, clock, settings = self.db, self.clock, self.settings
+        clients, usage = HostedClients(self.guard, settings.model_timeout_seconds), UsageCounter(db)
+        self.closing.push_async_callback(clients.aclose)
+        self.closing.push_async_callback(usage.flush)
+        self.background.append(usage.work)
+        credentials = Credentials(db, clock, self.vault, self.guard, clients)
+        customers = Customers(db, clock, self.action_names.check, credentials.check)
+        keys = Keys(db, clock, customers, given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE))
+        spending = Spending(usage, clock, self.telemetry)
+        return Tenancy(
+            customers, keys, credentials, spending, ModelPool(credentials, model, local, spending), self.vault
+        )
+
+    def _outbound(self) -> Outbound:
+        db, clock, jobs, public_url = self.db, self.clock, self.jobs, self.settings.public_url
+        webhooks = Webhooks(db, clock, jobs, self.vault, self.guard)
+        files = Files(db, clock, jobs, self.vault, str(public_url) if public_url else None)
+        return Outbound(webhooks, Followups(db, clock, jobs, webhooks), files)
+
+    def _routing(self, tenancy: Tenancy) -> Routing:
+        db, clock = self.db, self.clock
+        channels, classifiers = Channels(db, clock), LocalClassifiers(self.embedder)
+        self.closing.push_async_callback(classifiers.close)
+        agents = Agents(db, clock, channels, tenancy.credentials, self.vault, self.guard, self.action_names.check)
+        routers = Routers(db, clock, channels, agents, tenancy.credentials, classifiers)
+        decider = Decider(agents, tenancy.customers, tenancy.models, classifiers)
+        return Routing(channels, agents, routers, decider, Trials(db, clock, self.leases, routers, agents, decider))
+
+    def _running(self, services: Services, tenancy: Tenancy) -> tuple[Running, Runs, Worker]:
+        journal, catalogue = self.journal, Catalogue(self.actions, services)
+        planners, capacity = Planners(self.db, self.embedder), Capacity(self.settings, "runs")
+        worker = Worker(journal, catalogue, services, tenancy.models, planners, capacity, self.telemetry)
+        runs = Runs(worker, journal, self.clock)
+        recovery = Recovery(runs, worker, journal, tenancy.customers, self.leases)
+        self.background += [worker.work, lambda: recovery.work(after_restart=self.db.exclusive)]
+        api = RunApi(runs, worker, journal, self.clock, catalogue, self.conversations, tenancy.spending)
+        return Running(api, catalogue, self.tool_servers), runs, worker
+
+    def _talk(
+        self, runs: Runs, sessions: Sessions, routing: Routing, customers: Customers, followups: Followups
+    ) -> Talk:
+        db, clock, jobs, conversations = self.db, self.clock, self.jobs, self.conversations
+        ledger, queue = Ledger(db, self.tombstones), TurnQueue(self.leases)
+        caller = AgentCaller(runs, ExternalAgents(self.guard, self.vault), followups)
+        approvals = Approvals(db, clock, jobs, customers, conversations, sessions, queue, runs)
+        jobs.handle(LAPSE_JOB, Lapses(db, clock, jobs, conversations, sessions, approvals, runs).end, at_once=10)
+        dispatcher = Dispatcher(routing.routers, routing.decider, conversations)
+        pipeline = Pipeline(
+            clock, routing.channels, routing.agents, dispatcher, caller, conversations, sessions, approvals, ledger
+        )
+        return Talk(
+            turns=Turns(clock, self.telemetry, runs, routing.channels, conversations, ledger, queue, pipeline),
+            conversations=conversations,
+            operator=OperatorActions(clock, conversations, sessions, approvals, ledger, runs),
+            approvals=approvals,
+            previews=Previews(clock, routing.agents, caller, runs),
+        )
+
+    def _privacy(
+        self, runs: RunApi, sessions: Sessions, store: RecordStore, queries: Queries, customers: Customers
+    ) -> Privacy:
+        db, clock = self.db, self.clock
+        people, removal = People(db), Removal(db, self.tombstones)
+        retention = Retention(db, clock, customers, removal)
+        self.background.append(retention.work)
+        export = Export(people, self.conversations, runs, sessions)
+        return Privacy(export, Erasure(db, clock, people, removal, store, queries), retention)

@@ -42,9 +42,9 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
     draining = Draining()
     interceptors: list[Interceptor] = [
         report_errors,
-        Watching(engine.telemetry),
+        Watching(engine.lifecycle.telemetry),
         draining,
-        Auth(engine.keys, engine.customers, engine.refresh, local),
+        Auth(engine.tenancy.keys, engine.tenancy.customers, engine.lifecycle.refresh, local),
         Limits(settings),
     ]
 
@@ -79,5 +79,5 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
         now = asyncio.get_running_loop().time
         deadline = now() + settings.drain_seconds
         with suppress(TimeoutError):
-            await asyncio.wait_for(engine.drain(), settings.drain_seconds)
+            await asyncio.wait_for(engine.lifecycle.drain(), settings.drain_seconds)
         await server.stop(max(deadline - now(), _LAST_REPLIES_SECONDS))

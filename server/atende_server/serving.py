@@ -72,10 +72,12 @@ async def serving(
     if local and not address.is_loopback:
         raise Invalid("--local lets any caller act as the admin, so --host must be a loopback address")
     address = address.checked_free()
-    engine.files.listening_url = f"http://{address}"
+    engine.outbound.files.listening_url = f"http://{address}"
     async with AsyncExitStack() as stack:
         if settings.metrics_port:
-            await stack.enter_async_context(serving_metrics(engine.telemetry.metrics, host, settings.metrics_port))
+            await stack.enter_async_context(
+                serving_metrics(engine.lifecycle.telemetry.metrics, host, settings.metrics_port)
+            )
         if grpc_only:
             await stack.enter_async_context(running_grpc(engine, settings, str(address), local=local))
         else:

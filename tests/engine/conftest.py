@@ -74,7 +74,7 @@ class Business:
         await self.start()
 
     async def call(self, **request):
-        return await self.engine.runs.run(self.customer, RunRequest(**request))
+        return await self.engine.runs.api.run(self.customer, RunRequest(**request))
 
     async def run(self, instructions=None, **request):
         return (await self.call(instructions=instructions, **request)).result
@@ -100,6 +100,6 @@ def remembering_embedder(embedder):
 async def business(tmp_path, clock, remembering_embedder, store):
     business = Business(tmp_path / "engine", clock, remembering_embedder, store)
     await business.start()
-    business.customer = await business.engine.customers.create(NewCustomer(name="Loja"))
+    business.customer = await business.engine.tenancy.customers.create(NewCustomer(name="Loja"))
     yield business
     await business.stop()

@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.core.errors import AtendeError
 from atende_engine.core.types import CamelModel, Json
+from atende_engine.runs.task import Speech, Step
 from atende_engine.tenancy.customers import Customer
 
 
@@ -97,8 +98,12 @@ class Action:
     perform: Perform
     knows_its_repeats: bool = False
     """Whether it finds out by itself what a replanned step would repeat. Otherwise equal params are an equal effect."""
+    speech: Speech | None = None
     inner_results: tuple[str, ...] = ()
     """Paths into a free-form part of the result, for the planner to refer to."""
+
+    def step(self, number: int, params: Json, result: Json | None = None) -> Step:
+        return Step(step_number=number, action=self.name, speech=self.speech, params=params, result=result)
 
     @cached_property
     def parameters(self) -> Json:
@@ -123,12 +128,15 @@ def action(
     origin: Origin = Origin.BUSINESS,
     lacks: Lacks | None = None,
     knows_its_repeats: bool = False,
+    speech: Speech | None = None,
 ) -> Callable[[Perform], Action]:
     """Declare an action. Its docstring is what the planner and the catalogue say of it."""
 
     def declare(perform: Perform) -> Action:
         description, types = " ".join((inspect.getdoc(perform) or "").split()), get_type_hints(perform)
         params, result = types["params"], types["return"]
-        return Action(name, description, params, result, effect, end_user, origin, lacks, perform, knows_its_repeats)
+        return Action(
+            name, description, params, result, effect, end_user, origin, lacks, perform, knows_its_repeats, speech
+        )
 
     return declare

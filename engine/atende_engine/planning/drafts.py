@@ -1,13 +1,13 @@
 """Reading a model's reply as a plan. One that cannot be read gets one repair."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
-from atende_engine.actions.builtin.replies import interrupt_for_input, respond_to_user
+from atende_engine.actions.action import Action
 from atende_engine.core.errors import Invalid
 from atende_engine.core.surrogates import mended
 from atende_engine.core.types import Json
@@ -51,13 +51,19 @@ def closed_object(**properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def split(steps: Sequence[PlannedStep]) -> tuple[list[PlannedStep], PlannedStep | None]:
+def split(steps: Sequence[PlannedStep], actions: Mapping[str, Action]) -> tuple[list[PlannedStep], PlannedStep | None]:
     """The work, and the reply that ends the plan: its first question, or else its last answer."""
-    work = [step for step in steps if step.action != respond_to_user.name]
-    for position, step in enumerate(work):
-        if step.action == interrupt_for_input.name:
-            return work[:position], step
-    return work, next((step for step in reversed(steps) if step.action == respond_to_user.name), None)
+    work: list[PlannedStep] = []
+    answer = None
+    for step in steps:
+        match actions[step.action].speech if step.action in actions else None:
+            case "question":
+                return work, step
+            case "answer":
+                answer = step
+            case None:
+                work.append(step)
+    return work, answer
 
 
 async def ask_for_plan(model: ChatModel, prompt: Prompt, read: Callable[[str], T]) -> tuple[T, list[str]]:

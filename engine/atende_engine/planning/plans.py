@@ -87,12 +87,17 @@ def checked(
     steps, faults = [], []
     for index, step in enumerate(planned):
         faults += [f"{within}[{index}].{fault}" for fault in _faults(step, actions, with_results)]
-        steps.append(Step(step_number=len(finished) + index + 1, action=step.action, params=step.params))
+        steps.append(_numbered(step, actions, len(finished) + index + 1))
         if depth(step.params) > MAX_PARAMS_DEPTH or not lists_in(step.params):
             with_results.add(steps[-1].step_number)
     if faults:
         raise Invalid("; ".join(faults))
     return steps
+
+
+def _numbered(step: PlannedStep, actions: Mapping[str, Action], number: int) -> Step:
+    speech = actions[step.action].speech if step.action in actions else None
+    return Step(step_number=number, action=step.action, speech=speech, params=step.params)
 
 
 def _faults(step: PlannedStep, actions: Mapping[str, Action], earlier: set[int]) -> Iterator[str]:

@@ -8,8 +8,8 @@ from atende_engine.outbound.followups import Followup
 from atende_engine.privacy.people import People, Subject
 from atende_engine.records.collections import LEADS
 from atende_engine.records.record import Record
+from atende_engine.runs.api import RunApi
 from atende_engine.runs.results import RunSummary
-from atende_engine.runs.runs import Runs
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.sessions import Sessions
@@ -30,7 +30,7 @@ class PersonalData:
 class Export:
     people: People
     conversations: Conversations
-    runs: Runs
+    runs: RunApi
     sessions: Sessions
 
     async def of(self, customer: Customer, subject: Subject) -> PersonalData:

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from atende_engine.actions.action import Effect, EffectUnknown, Pause
-from atende_engine.actions.builtin.replies import respond_to_user
 from atende_engine.actions.catalogue import AvailableActions
 from atende_engine.actions.context import RunContext
 from atende_engine.core.clock import Clock, timestamp
@@ -247,7 +246,7 @@ class Interpreter:
             self._audit("replanning", "A step failed, so what is missing is planned anew.")
         elif run.pending:
             return
-        elif run.has_fixed_plan or run.finished[-1].action == respond_to_user.name:
+        elif run.has_fixed_plan or run.finished[-1].speech == "answer":
             run.status = "completed"
             self._audit("execution_completed", "The run completed.")
         else:

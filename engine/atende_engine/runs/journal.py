@@ -13,7 +13,7 @@ from typing import Any
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, NotFound
 from atende_engine.runs.requests import RunRequest
-from atende_engine.runs.run import Run
+from atende_engine.runs.run import Run, upgraded_step
 from atende_engine.runs.task import Step
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.leases import LEASE
@@ -79,7 +79,7 @@ class Journal:
         steps = await self._db.fetch(
             "SELECT body FROM steps WHERE run_id = ? AND position < ? ORDER BY position", id, run.stored_steps
         )
-        run.finished = [Step.model_validate_json(row["body"]) for row in steps]
+        run.finished = [Step.model_validate(upgraded_step(json.loads(row["body"]))) for row in steps]
         return run
 
     async def page(self, customer_id: str, paging: Paging) -> Page[Run]:

@@ -9,6 +9,8 @@ from atende_engine.core.types import CamelModel, Key, NotBlank
 from atende_engine.planning.plans import MAX_STEPS, PlannedStep
 from atende_engine.tenancy.audience import EndUser
 
+MAX_CONTINUATIONS = 4
+
 Text = Annotated[str, Field(max_length=50_000), NotBlank]
 
 
@@ -36,7 +38,7 @@ class RunRequest(CamelModel):
     conversation_key: Key | None = None
     messages: list[GivenMessage] = Field(default_factory=list, max_length=1000)
     plan: Plan | None = None
-    max_continuations: int = Field(default=4, ge=0, le=10)
+    max_continuations: int = Field(default=MAX_CONTINUATIONS, ge=0, le=10)
 
     @model_validator(mode="after")
     def _starts_or_resumes(self) -> Self:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from atende_engine.actions.action import Question
 from atende_engine.actions.builtin.presentation import presented
-from atende_engine.actions.builtin.replies import effects_done, has_failed, interrupt_for_input, respond_to_user, untold
+from atende_engine.actions.builtin.replies import effects_done, has_failed, respond_to_user, untold
 from atende_engine.core.clock import timestamp
 from atende_engine.core.language import Language, say
 from atende_engine.core.types import Changing, Json
@@ -51,7 +51,13 @@ def upgraded(body: Json) -> Json:
         "confirmation": confirmation,
     }
     exchanges = [{**exchange, "at": body["updated_at"]} for exchange in body["task"]["exchanges"]]
-    return {**body, "round": round, "task": {**body["task"], "asked_at": body["created_at"], "exchanges": exchanges}}
+    task = {**body["task"], "asked_at": body["created_at"], "exchanges": exchanges}
+    return {**body, "round": round, "task": task, "pending": [upgraded_step(step) for step in body["pending"]]}
+
+
+def upgraded_step(step: Json) -> Json:
+    """A step of format 1 did not say whether it asks or answers."""
+    return {"speech": {"interruptForInput": "question", "respondToUser": "answer"}.get(step["action"])} | step
 
 
 class Round(Changing):
@@ -150,8 +156,7 @@ class Run(Changing, Resource):
     @property
     def says_foreign_text(self) -> bool:
         """Whether its message may hold words that the asker did not write."""
-        replies = (interrupt_for_input.name, respond_to_user.name)
-        return self.round.read_foreign_text or any(step.action not in replies for step in self.finished)
+        return self.round.read_foreign_text or any(not step.speech for step in self.finished)
 
     @property
     def pause_id(self) -> str | None:
@@ -164,7 +169,7 @@ class Run(Changing, Resource):
 
     @property
     def answer(self) -> Responded | None:
-        answers = [step.result for step in self.finished if step.action == respond_to_user.name and step.result]
+        answers = [step.result for step in self.finished if step.speech == "answer" and step.result]
         return Responded.model_validate(answers[-1]) if answers else None
 
     @property
@@ -175,7 +180,7 @@ class Run(Changing, Resource):
     @property
     def lacks_only_words(self) -> bool:
         """Whether its effects have all happened, and it stopped before it could say so."""
-        is_idle = all(step.action == respond_to_user.name for step in self.pending)
+        is_idle = all(step.speech == "answer" for step in self.pending)
         went_well = self.round.cause != "reply" or self.round.is_planned
         went_well = went_well and not has_failed(untold(self.finished))
         return self.can_go_on and is_idle and went_well and bool(self.untold_effects)
@@ -221,7 +226,7 @@ class Run(Changing, Resource):
                 step_number=step.step_number,
             )
         )
-        if step.action == interrupt_for_input.name:
+        if step.speech == "question":
             self.finish(
                 step.model_copy(update={"status": "completed", "result": {"userResponse": reply.user_response}})
             )
@@ -233,9 +238,7 @@ class Run(Changing, Resource):
             )
             answer = Responded(message=f"{self.untold_effects} {declined}".strip()).model_dump(by_alias=True)
             number, self.round.is_planned = self.round.first_step, True
-            self.pending = [
-                Step(step_number=number, round=self.round.number, action=respond_to_user.name, params={}, result=answer)
-            ]
+            self.pending = [respond_to_user.step(number, {}, answer).model_copy(update={"round": self.round.number})]
 
     def answer_the_rest(self, rounds: int) -> None:
         """After a no: have the model answer, with no further step, in place of the sentence that code has ready."""
@@ -308,7 +311,7 @@ class Run(Changing, Resource):
 
 def _as_shown(step: Step) -> Step:
     """The API shows the answer among its step's params too, whoever wrote it."""
-    if step.action != respond_to_user.name or not step.result:
+    if step.speech != "answer" or not step.result:
         return step
     return step.model_copy(update={"params": {**step.params, "message": step.result["message"]}})
 

@@ -1,162 +1,194 @@
-"""The engine's API: starting, resuming and repeating runs."""
+"""The one way in to runs: the API, turns and recovery all start, continue and end them here."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from dataclasses import replace
+import re
+from collections.abc import Coroutine, Hashable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
 
-from atende_engine.actions.catalogue import Catalogue
-from atende_engine.conversations.conversations import Conversations
-from atende_engine.core.clock import Clock, timestamp
-from atende_engine.core.errors import Conflict, Invalid
-from atende_engine.core.language import language_of
-from atende_engine.planning.plans import checked
-from atende_engine.runs.graph import RunGraph, nodes_of
-from atende_engine.runs.journal import NoSuchRun, RunInProgress
-from atende_engine.runs.requests import RunRequest
-from atende_engine.runs.results import Event, EventType, RunReply, RunStatus, RunSummary
-from atende_engine.runs.run import CRASHED, Run
-from atende_engine.runs.task import Task
+from atende_engine.conversations.conversations import Conversation
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import Unavailable
+from atende_engine.core.language import Language, language_of
+from atende_engine.core.types import Json
+from atende_engine.models.choice import ModelChoice
+from atende_engine.runs.journal import Journal, NoSuchRun, RunInProgress
+from atende_engine.runs.metering import MeteredModel
+from atende_engine.runs.requests import MAX_CONTINUATIONS, ContinuationInput
+from atende_engine.runs.run import CANCELLED, CRASHED, Failure, Run
+from atende_engine.runs.task import Step, Task
 from atende_engine.runs.worker import Attempt, Worker
 from atende_engine.storage.database import Statement
-from atende_engine.storage.tables import Page, Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
-from atende_engine.tenancy.usage import BudgetExceeded, Spending
 
-ENDINGS: dict[RunStatus, EventType] = {
-    "completed": "execution_completed",
-    "interrupted": "execution_interrupted",
-    "failed": "execution_failed",
-}
+WAIT_POLL_SECONDS = 0.1
+
+T = TypeVar("T")
+
+
+class AgentTerms(NamedTuple):
+    """What an agent brings to its runs."""
+
+    instructions: str
+    variables: Json
+    model: ModelChoice | None
+    actions: list[str] | None
+    is_supervised: bool
+    released_at: str = ""
+
+    def apply(self, run: Run) -> None:
+        run.model_choice, run.allowed_actions, run.is_supervised = self.model, self.actions, self.is_supervised
+        run.task.agent_instructions, run.task.released_at = self.instructions, self.released_at
+        run.task.variables |= self.variables
 
 
 class Runs:
-    def __init__(
-        self, worker: Worker, clock: Clock, catalogue: Catalogue, conversations: Conversations, spending: Spending
-    ) -> None:
-        self._spending = spending
+    def __init__(self, worker: Worker, journal: Journal, clock: Clock) -> None:
         self._worker = worker
-        self._journal = worker.journal
+        self._journal = journal
         self._clock = clock
-        self._catalogue = catalogue
-        self._conversations = conversations
 
-    async def run(self, customer: Customer, request: RunRequest) -> RunReply:
-        events: list[Event] = []
-        serving = self._serve(request, Attempt(customer, emit=events.append))
-        run = await asyncio.shield(self._worker.detach(customer, serving, _end_user(request)))
-        for event in events:  # The result has the steps, and they can be large.
-            event.step, event.steps = None, ()
-        return RunReply(result=run.result(), events=[*events, self._ending(run)])
+    def detach(self, customer: Customer, work: Coroutine[Any, Any, T], end_user: Hashable = None) -> asyncio.Task[T]:
+        return self._worker.detach(customer, work, end_user)
 
-    async def stream(self, customer: Customer, request: RunRequest) -> AsyncIterator[Event]:
-        events: asyncio.Queue[Event | None] = asyncio.Queue()
-        serving = self._serve(request, Attempt(customer, emit=events.put_nowait))
-        call = self._worker.detach(customer, serving, _end_user(request))
-        call.add_done_callback(lambda _: events.put_nowait(None))
-        while event := await events.get():
-            yield event
-        run = call.result()
-        yield self._ending(run).model_copy(update={"result": run.result()})
+    def model_of(self, run: Run, customer: Customer) -> MeteredModel:
+        return self._worker.model_of(run, customer)
 
-    async def get(self, customer_id: str, id: str) -> RunSummary:
-        run = await self._journal.load(customer_id, id)
-        return self._summary(run).model_copy(update={"result": run.result()})
+    async def load(self, customer_id: str, id: str) -> Run:
+        return await self._journal.load(customer_id, id)
 
-    async def graph(self, customer: Customer, id: str) -> RunGraph:
-        actions = (await self._catalogue.offer(Audience(customer))).actions
-        run = await self._journal.load(customer.id, id)
-        summary = self._summary(run)
-        return RunGraph(run=summary, nodes=nodes_of(run, actions), error=run.failure and run.failure.message)
-
-    async def cancel(self, customer_id: str, id: str) -> RunSummary:
-        run = await self._worker.cancel(customer_id, id)
-        if run.status == "completed":
-            raise Conflict("the run has already completed", code="already_completed")
-        return self._summary(run).model_copy(update={"result": run.result()})
-
-    async def page(self, customer_id: str, paging: Paging) -> Page[RunSummary]:
-        page = await self._journal.page(customer_id, paging)
-        return Page(data=[self._summary(run) for run in page.data], next_page_token=page.next_page_token)
-
-    async def _serve(self, request: RunRequest, attempt: Attempt) -> Run:
-        try:
-            if request.intent_id:
-                return await self._resume(request, request.intent_id, attempt)
-            return await self._start(request, attempt)
-        except (Conflict, BudgetExceeded):
-            # A repeated key always ends here, since it is stored in the commit that starts or answers the run.
-            if run_id := await self._journal.recall(attempt.customer.id, request):
-                return await self._worker.rejoin(run_id, attempt)
-            raise
-
-    async def _start(self, request: RunRequest, attempt: Attempt) -> Run:
-        audience, key, steps = Audience(attempt.customer, request.on_behalf_of), request.conversation_key, []
-        if request.plan:
-            steps = checked(request.plan.steps, (await self._catalogue.offer(audience)).actions, within="plan.steps")
-        else:
-            await self._spending.check(attempt.customer)
-
-        async def refuse_repeat() -> None:
-            """Its conversation may have been erased, and must not come back."""
-            if await self._journal.recall(attempt.customer.id, request):
-                raise Conflict("requestKey: already used")
-
-        if key:
-            attempt = replace(attempt, conversation=await self._conversations.open(audience, key, refuse_repeat))
+    def new(
+        self,
+        audience: Audience,
+        conversation: Conversation | None,
+        instructions: str | None,
+        *,
+        plan: Sequence[Step] = (),
+        max_continuations: int = MAX_CONTINUATIONS,
+        language: Language | None = None,
+        agent: AgentTerms | None = None,
+    ) -> Run:
+        """It is stored when it starts."""
         fields = {
-            "end_user": request.on_behalf_of,
-            "conversation_id": attempt.conversation.id if attempt.conversation else None,
-            "task": Task(instructions=request.instructions),
-            "default_language": language_of(attempt.customer.locale),
-            "max_continuations": request.max_continuations,
-            "has_fixed_plan": request.plan is not None,
-            "pending": steps,
+            "end_user": audience.end_user,
+            "channel_id": audience.channel_id,
+            "conversation_id": conversation.id if conversation else None,
+            "task": Task(instructions=instructions),
+            "default_language": language or language_of(audience.customer.locale),
+            "max_continuations": max_continuations,
+            "has_fixed_plan": bool(plan),
+            "pending": plan,
         }
-        run = self._journal.new(attempt.customer.id, fields)
-        return await self._worker.start(run, attempt, *await self._accompanying(request, run, attempt))
+        run = self._journal.new(audience.customer.id, fields)
+        if agent:
+            agent.apply(run)
+        return run
 
-    async def _resume(self, request: RunRequest, run_id: str, attempt: Attempt) -> Run:
-        run = await self._journal.load(attempt.customer.id, run_id)
-        if request.on_behalf_of and (run.channel_id or request.on_behalf_of.ref != (run.end_user and run.end_user.ref)):
-            raise NoSuchRun
-        if self._worker.is_taken(run):
-            raise RunInProgress
-        if run.channel_id and (request.continuation_input or run.can_go_on):
-            raise Invalid("intentId: the run belongs to a channel's conversation, and goes on only through its turns")
-        if request.continuation_input:
-            if not run.question:
-                raise Conflict("the run is not waiting for an answer", code="not_interrupted")
-            if request.continuation_input.pause_id not in (None, run.pause_id):
-                raise Conflict("that question has already been answered", code="not_interrupted")
-            run.take_answer(request.continuation_input, self._clock())
-        elif request.instructions not in (None, run.task.instructions):
-            raise Invalid("instructions: a run keeps the ones it began with; leave out instructions or intentId")
-        elif not run.can_go_on:
-            await self._journal.recall(run.customer_id, request)  # Refuses a key that named another request.
+    async def reply(
+        self,
+        run: Run,
+        text: str,
+        audience: Audience,
+        agent: AgentTerms,
+        attempt: Attempt,
+        *along: Statement,
+        at: datetime,
+        may_confirm: bool,
+    ) -> Run:
+        """Answer the question of a channel's run. It goes on with its agent and its person as they are now."""
+        agent.apply(run)
+        run.end_user = audience.end_user
+        run.take_answer(ContinuationInput(user_response=text), at, may_confirm=may_confirm)
+        if run.is_supervised and run.round.confirmation:  # Only an operator's yes counts now.
+            run.round.confirmation.is_given, run.asked = False, []
+        profile = self.model_of(run, audience.customer).profile
+        if profile.follows_a_new_subject and _leaves_a_question(run.task):
+            run.answer_the_rest(profile.rounds)
+        return await self.resume(run, attempt, *along)
+
+    async def approve(self, run_id: str, pause_id: str | None, attempt: Attempt) -> Run:
+        """Give an operator's yes to the effects that wait at that pause, unless the run is already past it."""
+        run = await self.load(attempt.customer.id, run_id)
+        if not (run.round.confirmation and run.pause_id == pause_id):
+            return await self.rejoin(run_id, attempt)
+        run.round.confirmation.is_given = True
+        return await self.resume(run, attempt)
+
+    async def start(self, run: Run, attempt: Attempt, *along: Statement) -> Run:
+        """`along` commits with the run's creation, so that a repeated request adds none of it again."""
+        await self._journal.create(run, *along, *attempt.fence())
+        return await self._interpret(run, attempt)
+
+    async def resume(self, run: Run, attempt: Attempt, *along: Statement) -> Run:
+        reason = {"interrupted": "its question was answered", "failed": "a failure", "running": "a crash"}[run.status]
+        run.log(self._clock(), "resumed", f"Resumed after {reason}.")
+        run.reopen()
+        await self._journal.save(run, *along, *attempt.fence())
+        return await self._interpret(run, attempt)
+
+    async def rejoin(self, run_id: str, attempt: Attempt, *, waited: bool = False) -> Run:
+        """Wait for the run and share its ending; if it had already stopped, go on with it."""
+        while True:
+            run = await self._journal.load(attempt.customer.id, run_id)
+            if not self._worker.is_taken(run):
+                if not run.can_go_on or (waited and run.failure not in (None, CRASHED)):
+                    return run
+                with suppress(RunInProgress):
+                    return await self.resume(run, attempt)
+            waited = True
+            await asyncio.sleep(WAIT_POLL_SECONDS)
+
+    async def fail(self, run: Run, failure: Failure) -> None:
+        """End a run as it was loaded. Whoever is working on it can commit nothing after this."""
+        self._mark_failed(run, failure)
+        await self._journal.save(run, *(await self._worker.transcript(run)).of_ending())
+
+    async def ending(self, customer_id: str, run_id: str | None, pause_id: str | None, why: Failure) -> list[Statement]:
+        """What ends a channel's run if it still waits at that pause, to commit with whatever makes it pointless."""
+        with suppress(NoSuchRun):
+            if run_id and pause_id and (run := await self._journal.load(customer_id, run_id)).pause_id == pause_id:
+                self._mark_failed(run, why)
+                return [self._journal.saving_paused(run)]
+        return []
+
+    def _mark_failed(self, run: Run, failure: Failure) -> None:
+        run.status, run.failure, run.question = "failed", failure, None
+        run.log(self._clock(), "execution_failed", f"The run failed ({failure.code}): {failure.message}")
+
+    async def cancel(self, customer_id: str, run_id: str, why: Failure = CANCELLED) -> Run:
+        """A run that has ended for good stays as it is."""
+        while True:
+            run = await self._journal.load(customer_id, run_id)
+            if not (run.can_go_on or run.question):
+                return run
+            with suppress(RunInProgress):  # It moved on meanwhile.
+                await self.fail(run, why)
+                self._worker.stop(run_id)
+                return run
+
+    async def _interpret(self, run: Run, attempt: Attempt) -> Run:
+        """If the run is cancelled or taken from this worker, what is stored of it is the truth."""
+        try:
+            await self._worker.interpret(run, attempt)
+        except (RunInProgress, TimeoutError):
+            pass
+        except Unavailable as error:
+            # The commit may have landed, so nothing is tried again from memory. If this fails too, the caller gets
+            # the error and not a failed run, since the run will be taken over.
+            stored = await self._journal.load(run.customer_id, run.id)
+            if stored.status == "running" and (not self._journal.is_shared or self._journal.is_leased(run)):
+                with suppress(RunInProgress):
+                    await self.fail(stored, Failure(code=error.code, message=error.message))
+        else:
             return run
-        if not run.round.is_planned:
-            await self._spending.check(attempt.customer)
-        return await self._worker.take_up(run, attempt, *await self._accompanying(request, run, attempt))
-
-    async def _accompanying(self, request: RunRequest, run: Run, attempt: Attempt) -> list[Statement]:
-        transcript = await self._worker.transcript(run, attempt.conversation)
-        return [*self._journal.remember(request, run), *transcript.of_request(request)]
-
-    def _ending(self, run: Run) -> Event:
-        return Event(type=ENDINGS[run.status], intent_id=run.id, round=run.round.number, at=timestamp(self._clock()))
-
-    def _summary(self, run: Run) -> RunSummary:
-        if run.status == "running" and not self._worker.is_taken(run):
-            run.status, run.failure = "failed", CRASHED
-        return RunSummary(
-            **run.model_dump(include={"id", "customer_id", "revision", "created_at", "updated_at", "status"}),
-            instructions=run.task.instructions,
-            on_behalf_of=run.end_user,
-            error_code=run.failure and run.failure.code,
-            metrics=run.metrics,
-        )
+        return await self.rejoin(run.id, attempt, waited=True)
 
 
-def _end_user(request: RunRequest) -> str | None:
-    return request.on_behalf_of.ref if request.on_behalf_of else None
+def _leaves_a_question(task: Task) -> bool:
+    """Whether a no has just turned down the request in a message such as "Quanto é o banho? Marca pra amanhã"."""
+    if not (task.exchanges and task.exchanges[-1].is_declined):
+        return False
+    said = task.own_messages[-2][0]
+    return "?" in said and len([part for part in re.split(r"[.!?\n]", said) if len(part.split()) > 1]) > 1

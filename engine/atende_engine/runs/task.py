@@ -9,6 +9,7 @@ from atende_engine.core.language import Language
 from atende_engine.core.types import CamelModel, Changing, Json
 from atende_engine.models.asking import clipped, quoted
 
+Speech = Literal["question", "answer"]
 StepStatus = Literal["pending", "completed", "failed", "skipped", "interrupted", "unknown"]
 
 
@@ -16,6 +17,8 @@ class Step(Changing, CamelModel):
     step_number: int
     action: str
     round: int = 1
+    speech: Speech | None = None
+    """What its action says to the asker, by its declaration."""
     status: StepStatus = "pending"
     params: Json
     result: Json | None = None

@@ -15,11 +15,10 @@ from atende_engine.core.errors import AtendeError, Unavailable
 from atende_engine.planning.planners import Planners
 from atende_engine.records.view import RecordsView
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
-from atende_engine.runs.journal import Journal, NoSuchRun, RunInProgress
+from atende_engine.runs.journal import Journal
 from atende_engine.runs.metering import MeteredModel
-from atende_engine.runs.run import CANCELLED, CRASHED, Failure, Run
+from atende_engine.runs.run import Run
 from atende_engine.runs.transcript import Transcript
-from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence, unfenced
 from atende_engine.telemetry.work import Telemetry
 from atende_engine.tenancy.audience import Audience
@@ -28,7 +27,6 @@ from atende_engine.tenancy.limits import Capacity
 from atende_engine.tenancy.model_pool import ModelPool
 
 MAX_SECONDS = 20 * 60
-WAIT_POLL_SECONDS = 0.1
 WATCH_SECONDS = 1
 RELEASE_SECONDS = 3
 
@@ -71,21 +69,21 @@ class Worker:
         capacity: Capacity,
         telemetry: Telemetry,
     ) -> None:
-        self.journal = journal
+        self._journal = journal
         self._catalogue = catalogue
         self._services = services
         self._models = models
         self._planners = planners
         self._capacity = capacity
-        self.telemetry = telemetry
+        self._telemetry = telemetry
         self._calls: set[asyncio.Task[Any]] = set()
         self._working_on: dict[str, _InHand] = {}
         self.is_draining = False
 
     async def work(self) -> None:
         """Look after the runs in hand until cancelled, and then stop them and let them go, to be taken up later."""
-        chores = [self._every(self.journal.lease.total_seconds() / 3, self._renew)]
-        if self.journal.is_shared:
+        chores = [self._every(self._journal.lease.total_seconds() / 3, self._renew)]
+        if self._journal.is_shared:
             chores.append(self._every(WATCH_SECONDS, self._stop_those_ended_elsewhere))
         try:
             await asyncio.gather(*chores)
@@ -96,7 +94,7 @@ class Worker:
             await asyncio.gather(*self._calls, return_exceptions=True)
             if unfinished:
                 with suppress(Unavailable, TimeoutError):  # Then their leases lapse.
-                    await asyncio.wait_for(self.journal.release(unfinished), RELEASE_SECONDS)
+                    await asyncio.wait_for(self._journal.release(unfinished), RELEASE_SECONDS)
 
     async def drain(self) -> None:
         """Wait for the work in hand, whether or not its callers still do."""
@@ -114,11 +112,11 @@ class Worker:
                 log.error("leases.unrenewed", cause=error.message)
 
     async def _renew(self) -> None:
-        await self.journal.renew([in_hand.run for in_hand in self._working_on.values()])
+        await self._journal.renew([in_hand.run for in_hand in self._working_on.values()])
 
     async def _stop_those_ended_elsewhere(self) -> None:
         before = dict(self._working_on)
-        for id in before.keys() - await self.journal.running():
+        for id in before.keys() - await self._journal.running():
             if self._working_on.get(id) is before[id] and before[id].run.status == "running":
                 before[id].stop()
 
@@ -141,61 +139,12 @@ class Worker:
         call.add_done_callback(forget)
         return call
 
+    def stop(self, run_id: str) -> None:
+        if in_hand := self._working_on.get(run_id):
+            in_hand.stop()
+
     def is_taken(self, run: Run) -> bool:
-        return run.status == "running" and (run.id in self._working_on or self.journal.is_leased(run))
-
-    async def start(self, run: Run, attempt: Attempt, *along: Statement) -> Run:
-        """`along` commits with the run's creation, so that a repeated request adds none of it again."""
-        await self.journal.create(run, *along, *attempt.fence())
-        return await self._interpret(run, attempt)
-
-    async def take_up(self, run: Run, attempt: Attempt, *along: Statement) -> Run:
-        reason = {"interrupted": "its question was answered", "failed": "a failure", "running": "a crash"}[run.status]
-        run.log(self._services.clock(), "resumed", f"Resumed after {reason}.")
-        run.reopen()
-        await self.journal.save(run, *along, *attempt.fence())
-        return await self._interpret(run, attempt)
-
-    async def rejoin(self, run_id: str, attempt: Attempt, *, waited: bool = False) -> Run:
-        """Wait for the run and share its ending; if it had already stopped, go on with it."""
-        while True:
-            run = await self.journal.load(attempt.customer.id, run_id)
-            if not self.is_taken(run):
-                if not run.can_go_on or (waited and run.failure not in (None, CRASHED)):
-                    return run
-                with suppress(RunInProgress):
-                    return await self.take_up(run, attempt)
-            waited = True
-            await asyncio.sleep(WAIT_POLL_SECONDS)
-
-    async def fail(self, run: Run, failure: Failure) -> None:
-        """End a run as it was loaded. Whoever is working on it can commit nothing after this."""
-        self._mark_failed(run, failure)
-        await self.journal.save(run, *(await self.transcript(run)).of_ending())
-
-    async def ending(self, customer_id: str, run_id: str | None, pause_id: str | None, why: Failure) -> list[Statement]:
-        """What ends a channel's run if it still waits at that pause, to commit with whatever makes it pointless."""
-        with suppress(NoSuchRun):
-            if run_id and pause_id and (run := await self.journal.load(customer_id, run_id)).pause_id == pause_id:
-                self._mark_failed(run, why)
-                return [self.journal.saving_paused(run)]
-        return []
-
-    def _mark_failed(self, run: Run, failure: Failure) -> None:
-        run.status, run.failure, run.question = "failed", failure, None
-        run.log(self._services.clock(), "execution_failed", f"The run failed ({failure.code}): {failure.message}")
-
-    async def cancel(self, customer_id: str, run_id: str, why: Failure = CANCELLED) -> Run:
-        """A run that has ended for good stays as it is."""
-        while True:
-            run = await self.journal.load(customer_id, run_id)
-            if not (run.can_go_on or run.question):
-                return run
-            with suppress(RunInProgress):  # It moved on meanwhile.
-                await self.fail(run, why)
-                if in_hand := self._working_on.get(run_id):
-                    in_hand.stop()
-                return run
+        return run.status == "running" and (run.id in self._working_on or self._journal.is_leased(run))
 
     def model_of(self, run: Run, customer: Customer) -> MeteredModel:
         return MeteredModel(self._models.get(customer, run.model_choice or customer.model), run.metrics, run.budget)
@@ -206,24 +155,7 @@ class Worker:
             conversation = await conversations.get(run.customer_id, run.conversation_id)
         return Transcript(conversations, conversation, run)
 
-    async def _interpret(self, run: Run, attempt: Attempt) -> Run:
-        """If the run is cancelled or taken from this worker, what is stored of it is the truth."""
-        try:
-            await self._go(run, attempt)
-        except (RunInProgress, TimeoutError):
-            pass
-        except Unavailable as error:
-            # The commit may have landed, so nothing is tried again from memory. If this fails too, the caller gets
-            # the error and not a failed run, since the run will be taken over.
-            stored = await self.journal.load(run.customer_id, run.id)
-            if stored.status == "running" and (not self.journal.is_shared or self.journal.is_leased(run)):
-                with suppress(RunInProgress):
-                    await self.fail(stored, Failure(code=error.code, message=error.message))
-        else:
-            return run
-        return await self.rejoin(run.id, attempt, waited=True)
-
-    async def _go(self, run: Run, attempt: Attempt) -> None:
+    async def interpret(self, run: Run, attempt: Attempt) -> None:
         async with asyncio.timeout(None) as block:
             self._working_on[run.id] = in_hand = _InHand(run, block)
             try:
@@ -255,8 +187,8 @@ class Worker:
             offer=offer,
             cutoff=attempt.cutoff or asyncio.get_running_loop().time() + MAX_SECONDS,
             emit=attempt.emit,
-            telemetry=self.telemetry,
+            telemetry=self._telemetry,
             on_stopping=transcript.of_ending,
             fence=attempt.fence,
         )
-        return Interpreter(run, context, terms, planner, self.journal, self._services.clock)
+        return Interpreter(run, context, terms, planner, self._journal, self._services.clock)

@@ -1,7 +1,6 @@
 """Having an agent deal with a message: through a run, or by calling it where it is hosted."""
 
 import asyncio
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,15 +17,16 @@ from atende_engine.core.types import Json
 from atende_engine.models.asking import ModelReply, ask, clipped, prompt_text, quoted
 from atende_engine.models.chat import ChatModel, ModelError
 from atende_engine.models.hosted.retries import retries_until
+from atende_engine.outbound.followups import Followups
 from atende_engine.runs.consent import verdict
-from atende_engine.runs.requests import ContinuationInput, RunRequest
 from atende_engine.runs.run import LAPSED, Run
-from atende_engine.runs.task import Task
-from atende_engine.runs.worker import Attempt, Worker
+from atende_engine.runs.runs import AgentTerms, Runs
+from atende_engine.runs.worker import Attempt
 from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence, unfenced
 from atende_engine.tenancy.audience import Audience
 from atende_engine.turns.replies import Answer, Asked, answer_of, saying
+from atende_engine.turns.sessions import Session
 
 SYSTEM = prompt_text(__package__, "pauses")
 
@@ -40,7 +40,7 @@ class Judgement(ModelReply):
     answers: bool
 
 
-async def reply_to(run: Run, text: str, judge: ChatModel | None, until: float) -> str | None:
+async def _as_a_reply(run: Run, text: str, judge: ChatModel | None, until: float) -> str | None:
     """What the paused run is told, or None if the message is about something else."""
     if not run.question:
         return None
@@ -94,8 +94,9 @@ class UserReply:
 
 
 class AgentCaller:
-    def __init__(self, worker: Worker, externals: ExternalAgents) -> None:
-        self._worker = worker
+    def __init__(self, runs: Runs, externals: ExternalAgents, followups: Followups) -> None:
+        self._followups = followups
+        self._runs = runs
         self._externals = externals
 
     async def reply_to(self, asked: Asked, inbound: Inbound, *, has_one_agent: bool) -> UserReply | None:
@@ -105,78 +106,63 @@ class AgentCaller:
                 UserReply(asked.agent_id) if not inbound.text or chosen(inbound.text, asked.question.options) else None
             )
         customer = inbound.audience.customer
-        run = await self._worker.journal.load(customer.id, asked.run_id)
+        run = await self._runs.load(customer.id, asked.run_id)
         if run.pause_id != asked.pause_id:
             return None
         if not inbound.text:
             return UserReply(asked.agent_id)
-        model = self._worker.model_of(run, customer)
+        model = self._runs.model_of(run, customer)
         # With no other agent to route it to, the run itself deals with a message that is about something else.
         judge = None if has_one_agent and model.profile.follows_a_new_subject else model
-        text = await reply_to(run, inbound.text, judge, until=inbound.cutoff - inbound.seconds_left * 2 / 3)
+        text = await _as_a_reply(run, inbound.text, judge, until=inbound.cutoff - inbound.seconds_left * 2 / 3)
         return UserReply(asked.agent_id, run, text) if text else None
 
     async def resume(
-        self, run: Run, agent: Agent, text: str, inbound: Inbound, variables: Json, along: Along, *, may_confirm: bool
+        self, run: Run, text: str, agent: Agent, inbound: Inbound, session: Session, along: Along
     ) -> Answer:
-        """With the agent as it is now: a run can outlast a change to it."""
         assert agent.published_config
-        config, run.is_supervised = agent.published_config, agent.mode == "assisted"
-        run.take_answer(ContinuationInput(user_response=text[:MAX_TEXT]), inbound.arrived_at, may_confirm=may_confirm)
-        if run.is_supervised and run.round.confirmation:  # Only an operator's yes counts now.
-            run.round.confirmation.is_given, run.asked = False, []
-        run.end_user, run.model_choice, run.allowed_actions = inbound.audience.end_user, config.model, config.actions
-        profile = self._worker.model_of(run, inbound.audience.customer).profile
-        if profile.follows_a_new_subject and _leaves_a_question(run.task):
-            run.answer_the_rest(profile.rounds)
-        run.task.agent_instructions = config.instructions
-        run.task.variables |= variables | inbound.request.context.variables
-        return await self._of(await self._worker.take_up(run, inbound.attempt, *along(run.id)), agent.id, inbound)
+        terms = _terms(agent.published_config, inbound, session, supervised=agent.mode == "assisted")
+        may_confirm = bool(run.round.confirmation) and await self._was_asked_last(session, inbound)
+        run = await self._runs.reply(
+            run,
+            text[:MAX_TEXT],
+            inbound.audience,
+            terms,
+            inbound.attempt,
+            *along(run.id),
+            at=inbound.arrived_at,
+            may_confirm=may_confirm,
+        )
+        return await self._of(run, agent.id, inbound)
+
+    async def _was_asked_last(self, session: Session, inbound: Inbound) -> bool:
+        """Whether the question had gone out when this message came, and nothing has gone out since."""
+        if session.outbox or inbound.arrived_at < session.asked_at:
+            return False
+        return not await self._followups.has_fired_since(session.id, session.asked_at)
 
     async def rejoin(self, run_id: str, agent_id: str, inbound: Inbound, *, is_latest: bool) -> Answer:
         """A yes that is tried again after later messages does no more: they may have withdrawn or repeated it."""
-        run = None if is_latest else await self._worker.journal.load(inbound.audience.customer.id, run_id)
+        run = None if is_latest else await self._runs.load(inbound.audience.customer.id, run_id)
         if run and run.round.confirmation and run.round.confirmation.is_given and run.status != "completed":
             if run.can_go_on:
-                run = await self._worker.cancel(run.customer_id, run.id, LAPSED)
+                run = await self._runs.cancel(run.customer_id, run.id, LAPSED)
             return saying(run.untold_effects, run.language).model_copy(update={"run_id": run.id, "is_foreign": True})
-        return await self._of(await self._worker.rejoin(run_id, inbound.attempt), agent_id, inbound)
+        return await self._of(await self._runs.rejoin(run_id, inbound.attempt), agent_id, inbound)
 
     async def begin(
-        self,
-        agent: Agent,
-        config: AgentConfig,
-        inbound: Inbound,
-        variables: Json,
-        along: Along,
-        *,
-        supervised: bool,
-        released_at: str = "",
+        self, agent: Agent, config: AgentConfig, inbound: Inbound, session: Session | None, along: Along
     ) -> Answer:
-        variables = variables | inbound.request.context.variables
+        """With no session it is a preview, which stops before any effect."""
+        terms = _terms(config, inbound, session, supervised=not session or agent.mode == "assisted")
         if config.external:
-            return await self._call(agent, config, inbound, variables)
+            return await self._call(agent, config, inbound, terms.variables)
         if not inbound.text:
             return saying(say("text_only", inbound.language), inbound.language)
-        fields = {
-            "end_user": inbound.audience.end_user,
-            "channel_id": inbound.audience.channel_id,
-            "conversation_id": inbound.conversation.id if inbound.conversation else None,
-            "task": Task(
-                instructions=inbound.text,
-                agent_instructions=config.instructions,
-                variables=variables,
-                released_at=released_at,
-            ),
-            "model_choice": config.model,
-            "allowed_actions": config.actions,
-            "is_supervised": supervised,
-            "default_language": inbound.language,
-            "max_continuations": RunRequest.model_fields["max_continuations"].default,
-            "has_fixed_plan": False,
-        }
-        run = self._worker.journal.new(agent.customer_id, fields)
-        return await self._of(await self._worker.start(run, inbound.attempt, *along(run.id)), agent.id, inbound)
+        run = self._runs.new(
+            inbound.audience, inbound.conversation, inbound.text, language=inbound.language, agent=terms
+        )
+        return await self._of(await self._runs.start(run, inbound.attempt, *along(run.id)), agent.id, inbound)
 
     async def _call(self, agent: Agent, config: AgentConfig, inbound: Inbound, variables: Json) -> Answer:
         assert config.external
@@ -196,9 +182,7 @@ class AgentCaller:
         )
 
 
-def _leaves_a_question(task: Task) -> bool:
-    """Whether a no has just turned down the request in a message such as "Quanto é o banho? Marca pra amanhã"."""
-    if not (task.exchanges and task.exchanges[-1].is_declined):
-        return False
-    said = task.own_messages[-2][0]
-    return "?" in said and len([part for part in re.split(r"[.!?\n]", said) if len(part.split()) > 1]) > 1
+def _terms(config: AgentConfig, inbound: Inbound, session: Session | None, *, supervised: bool) -> AgentTerms:
+    variables = (session.variables if session else {}) | inbound.request.context.variables
+    released_at = session.released_at if session else ""
+    return AgentTerms(config.instructions, variables, config.model, config.actions, supervised, released_at)

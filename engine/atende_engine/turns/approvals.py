@@ -14,7 +14,8 @@ from atende_engine.core.errors import Conflict, Unavailable
 from atende_engine.core.language import language_of
 from atende_engine.core.types import NotBlank
 from atende_engine.runs.run import LAPSED, REJECTED, Failure
-from atende_engine.runs.worker import Attempt, Worker
+from atende_engine.runs.runs import Runs
+from atende_engine.runs.worker import Attempt
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.storage.tables import Page, Paging, Resource, Table
@@ -67,7 +68,7 @@ class Approvals:
         conversations: Conversations,
         sessions: Sessions,
         queue: TurnQueue,
-        worker: Worker,
+        runs: Runs,
     ) -> None:
         self._db = db
         self._clock = clock
@@ -76,7 +77,7 @@ class Approvals:
         self._conversations = conversations
         self._sessions = sessions
         self._queue = queue
-        self._worker = worker
+        self._runs = runs
         self._table = Table(db, clock, "approvals", Approval, ["conversation_id", "status"])
         jobs.handle(_JOB, self._take_up, at_once=10)
 
@@ -117,7 +118,7 @@ class Approvals:
 
     async def ending(self, customer_id: str, unsent: Answer, why: Failure) -> list[Statement]:
         """What ends the run that waits behind an answer which will never go out."""
-        return await self._worker.ending(customer_id, unsent.run_id, unsent.paused_at, why)
+        return await self._runs.ending(customer_id, unsent.run_id, unsent.paused_at, why)
 
     async def decide(self, customer: Customer, id: str, decision: ApprovalDecision) -> Approval:
         approval = await self.get(customer.id, id)
@@ -130,7 +131,7 @@ class Approvals:
             self._table.update(decided).or_raise(Conflict("the approval is no longer pending", code="not_pending")),
             self._jobs.enqueue(_JOB, customer.id, id, at=self._clock() + TAKEN_UP_AFTER),
         )
-        await asyncio.wait([self._worker.detach(customer, self._carry_out(customer, id, is_last_try=False))])
+        await asyncio.wait([self._runs.detach(customer, self._carry_out(customer, id, is_last_try=False))])
         return await self.get(customer.id, id)
 
     async def _take_up(self, job: Job) -> None:
@@ -175,12 +176,7 @@ class Approvals:
             return Answer(reply=TurnReply(status="completed", outputs=[]))
         if not (approval.writes and approval.run_id):
             return held
-        run = await self._worker.journal.load(approval.customer_id, approval.run_id)
-        if run.round.confirmation and run.pause_id == held.pause_id:
-            run.round.confirmation.is_given = True
-            run = await self._worker.take_up(run, attempt)
-        else:
-            run = await self._worker.rejoin(run.id, attempt)
+        run = await self._runs.approve(approval.run_id, held.pause_id, attempt)
         return await answer_of(
             run,
             attempt.customer,

@@ -8,7 +8,7 @@ from atende_engine.conversations.conversations import Conversations
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import NotFound
 from atende_engine.runs.run import LAPSED, Run
-from atende_engine.runs.worker import Worker
+from atende_engine.runs.runs import Runs
 from atende_engine.storage.database import Database
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.turns.approvals import Approvals
@@ -23,18 +23,18 @@ class Lapses:
     conversations: Conversations
     sessions: Sessions
     approvals: Approvals
-    worker: Worker
+    runs: Runs
 
     async def end(self, job: Job) -> None:
         with suppress(NotFound):  # It has been erased, or has expired.
-            run = await self.worker.journal.load(job.customer_id, job.subject)
+            run = await self.runs.load(job.customer_id, job.subject)
             if not (run.question and run.channel_id) or not (until := await self._open_until(run)):
                 return
             if until > timestamp(self.clock()):
                 at = datetime.fromisoformat(until)
                 await self.db.commit(self.jobs.enqueue(LAPSE_JOB, run.customer_id, run.id, at=at))
             else:
-                await self.db.commit(*await self.worker.ending(run.customer_id, run.id, run.pause_id, LAPSED))
+                await self.db.commit(*await self.runs.ending(run.customer_id, run.id, run.pause_id, LAPSED))
 
     async def _open_until(self, run: Run) -> str | None:
         """None while it waits for an operator, whose decision settles it."""

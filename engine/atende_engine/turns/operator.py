@@ -12,7 +12,7 @@ from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Invalid, NotFound
 from atende_engine.core.language import language_of
 from atende_engine.core.types import Key
-from atende_engine.runs.worker import Worker
+from atende_engine.runs.runs import Runs
 from atende_engine.storage.database import Statement
 from atende_engine.storage.tables import MAX_PAGE_SIZE, Page, Paging
 from atende_engine.tenancy.customers import Customer
@@ -59,7 +59,7 @@ class OperatorActions:
     sessions: Sessions
     approvals: Approvals
     ledger: Ledger
-    worker: Worker
+    runs: Runs
 
     async def page(self, customer_id: str, paging: Paging, only: ConversationFilter) -> Page[ListedConversation]:
         conditions = [self.sessions.needing_a_person(customer_id)] if only.needs_person else []
@@ -83,7 +83,7 @@ class OperatorActions:
         for turn in await self.ledger.last(id, MAX_PAGE_SIZE):
             if turn.run_id and not turn.reply:  # It is still being answered, or may be tried again.
                 with suppress(NotFound):
-                    await self.worker.cancel(customer.id, turn.run_id)
+                    await self.runs.cancel(customer.id, turn.run_id)
         return standing
 
     async def release(self, customer: Customer, id: str) -> ConversationStatus:

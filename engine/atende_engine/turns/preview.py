@@ -14,7 +14,8 @@ from atende_engine.core.clock import Clock
 from atende_engine.core.errors import NotFound
 from atende_engine.core.types import NotBlank
 from atende_engine.runs.run import LAPSED
-from atende_engine.runs.worker import MAX_SECONDS, Worker
+from atende_engine.runs.runs import Runs
+from atende_engine.runs.worker import MAX_SECONDS
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.agent_caller import AgentCaller, Inbound
@@ -28,8 +29,8 @@ class PreviewMessage(BaseModel):
 class Previews:
     clock: Clock
     agents: Agents
-    answering: AgentCaller
-    worker: Worker
+    caller: AgentCaller
+    runs: Runs
 
     async def preview(self, customer: Customer, agent_id: str, line: PreviewMessage) -> TurnReply:
         """As a new end user with no records. It stops before the first writes, and shows them."""
@@ -50,13 +51,13 @@ class Previews:
         )
         audience = Audience(customer, EndUser(ref=request.user.ref), agent.config.channel_account_id)
         inbound = Inbound(request, audience, None, asyncio.get_running_loop().time() + MAX_SECONDS, self.clock())
-        work = self.answering.begin(agent, agent.config, inbound, {}, lambda _: (), supervised=True)
-        answer = await asyncio.shield(self.worker.detach(customer, work))
+        work = self.caller.begin(agent, agent.config, inbound, None, lambda _: ())
+        answer = await asyncio.shield(self.runs.detach(customer, work))
         if not (answer.run_id and answer.paused_at):
             return answer.reply
-        run = await self.worker.journal.load(customer.id, answer.run_id)
+        run = await self.runs.load(customer.id, answer.run_id)
         question = run.message
-        await self.worker.fail(run, LAPSED)
+        await self.runs.fail(run, LAPSED)
         if not answer.writes:
             return answer.reply
         write = answer.writes[0]

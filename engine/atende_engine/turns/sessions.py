@@ -24,7 +24,7 @@ from atende_engine.core.errors import Conflict
 from atende_engine.core.types import Json
 from atende_engine.outbound.webhooks import EventType, Webhooks
 from atende_engine.runs.run import LAPSED
-from atende_engine.runs.worker import Worker
+from atende_engine.runs.runs import Runs
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.tables import Condition, Resource, Table
@@ -123,7 +123,7 @@ class Sessions:
         channels: Channels,
         webhooks: Webhooks,
         jobs: Jobs,
-        worker: Worker,
+        runs: Runs,
     ) -> None:
         self._db = db
         self._clock = clock
@@ -131,7 +131,7 @@ class Sessions:
         self._channels = channels
         self._webhooks = webhooks
         self._jobs = jobs
-        self._worker = worker
+        self._runs = runs
         self._table = Table(db, clock, "sessions", Session, ["needs_person_until"])
 
     async def of(self, conversation: Conversation) -> Session:
@@ -170,7 +170,7 @@ class Sessions:
         """The run whose question was dropped ends now, and one that asks ends when its question lapses."""
         statements, customer_id = [], session.customer_id
         if dropped:
-            statements += await self._worker.ending(customer_id, dropped.run_id, dropped.pause_id, LAPSED)
+            statements += await self._runs.ending(customer_id, dropped.run_id, dropped.pause_id, LAPSED)
         if session.asked and session.asked.run_id:
             at = datetime.fromisoformat(session.asked_until)
             statements.append(self._jobs.enqueue(LAPSE_JOB, customer_id, session.asked.run_id, at=at))

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import ActionListing
+from atende_engine.runs.api import RunApi
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.results import Event, RunReply
-from atende_engine.runs.runs import Runs
 from atende_engine.tenancy.audience import Audience
 from atende_server.edge.call import Call
 
 
 @dataclass(frozen=True)
 class EngineService:
-    runs: Runs
+    runs: RunApi
     catalogue: Catalogue
 
     async def RunWithAgents(self, call: Call) -> dict[str, RunReply]:

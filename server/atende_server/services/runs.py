@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
+from atende_engine.runs.api import RunApi
 from atende_engine.runs.graph import RunGraph
 from atende_engine.runs.results import RunSummary
-from atende_engine.runs.runs import Runs
 from atende_engine.storage.tables import Page
 from atende_server.edge.call import Call
 
 
 @dataclass(frozen=True)
 class RunService:
-    runs: Runs
+    runs: RunApi
 
     async def ListRuns(self, call: Call) -> Page[RunSummary]:
         return await self.runs.page(call.customer.id, call.paging)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic_core import to_json
 
 from atende_engine.channels.jelou import TurnReply, TurnRequest
-from atende_engine.turns.pipeline import Turns
+from atende_engine.turns.turns import Turns
 from atende_server.edge.call import Call
 from atende_server.edge.convert import with_exact_integers
 

@@ -35,7 +35,7 @@ def record_of(result):
 @pytest.fixture
 async def visits(business):
     form = NewCollection(name="visitas", schema=VISIT, end_user_access="own", end_user_writable=["dia", "hora"])
-    await business.engine.records.collections.create(business.customer, form)
+    await business.engine.data.records.collections.create(business.customer, form)
 
 
 async def capture(business, text, reply, **fields):
@@ -140,7 +140,9 @@ async def listed(business, collection, **who):
 @pytest.mark.parametrize(("form", "field"), [("leads", "address"), ("tickets", "subject")])
 async def test_what_the_operator_captures_belongs_to_the_conversations_end_user(business, form, field):
     ana = {"on_behalf_of": {"ref": "ana", "phone": "11987654321"}}
-    lead = await business.engine.records.create(business.customer, "leads", NewRecord(data={"phone": "11987654321"}))
+    lead = await business.engine.data.records.create(
+        business.customer, "leads", NewRecord(data={"phone": "11987654321"})
+    )
     await business.run_plan(("echo", {}), messages=[{"role": "user", "text": "Rua A"}], conversation_key="ana", **ana)
     business.model.script(values(**{field: "Rua A"}))
 

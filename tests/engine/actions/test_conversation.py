@@ -11,7 +11,7 @@ async def say(business, *messages, **who):
 
 
 async def history(business, **paging):
-    conversations = business.engine.conversations
+    conversations = business.engine.talk.conversations
     [conversation] = (await conversations.page(business.customer.id, Paging(), "ana")).data
     return await conversations.history(business.customer.id, conversation.id, Paging(**paging))
 

@@ -50,10 +50,10 @@ def test_rows_that_would_lose_data_are_refused(rows, cause):
 async def test_a_file_is_its_operators_alone_until_it_expires(business):
     business.settings["public_url"] = "https://atende.example/api/"
     await business.restart()
-    files, file, operator = business.engine.files, File("a.csv", "text/csv", b"a"), Audience(business.customer)
+    files, file, operator = business.engine.outbound.files, File("a.csv", "text/csv", b"a"), Audience(business.customer)
     link = await files.keep(business.customer.id, "run", file)
     signature = link.url.removeprefix(f"https://atende.example/api/files/{link.file_id}?signature=")
-    other = await business.engine.customers.create(NewCustomer(name="Outra"))
+    other = await business.engine.tenancy.customers.create(NewCustomer(name="Outra"))
 
     assert await files.get(operator, link.file_id) == await files.linked(link.file_id, signature) == file
     for stranger in (Audience(other), Audience(business.customer, EndUser(ref="ana"))):

@@ -18,7 +18,7 @@ async def site(business):
     await business.restart()
     with Site() as site:
         new = NewWebhook(url=site.url, events=["followup.due"])
-        site.hook = await business.engine.webhooks.create(business.customer.id, new)
+        site.hook = await business.engine.outbound.webhooks.create(business.customer.id, new)
         yield site
 
 
@@ -31,7 +31,7 @@ def planned(at=None):
 
 
 async def listed(business):
-    return (await business.engine.followups.page(business.customer.id, Paging(), FollowupFilter())).data
+    return (await business.engine.outbound.followups.page(business.customer.id, Paging(), FollowupFilter())).data
 
 
 async def test_it_is_unavailable_with_no_webhook(business):
@@ -99,7 +99,7 @@ async def test_words_with_two_readings_are_confirmed(business, site):
 async def test_it_fires_once_across_restarts_unless_cancelled(business, site):
     await business.run_plan(notify("2026-03-11T15:00"), notify("2026-03-11T14:00"), conversation_key="c")
     cancelled, kept = await listed(business)
-    await business.engine.followups.cancel(business.customer.id, cancelled.id)
+    await business.engine.outbound.followups.cancel(business.customer.id, cancelled.id)
     await business.restart()
     business.clock.advance(days=2)
     await business.until(lambda: site.requests)
@@ -109,12 +109,12 @@ async def test_it_fires_once_across_restarts_unless_cancelled(business, site):
     events = {request.headers["webhook-id"]: request.json["data"] for request in site.requests[:-1]}
     assert [(event["id"], event["conversation_key"]) for event in events.values()] == [(kept.id, "c")]
     with pytest.raises(Conflict, match="already come"):
-        await business.engine.followups.cancel(business.customer.id, kept.id)
+        await business.engine.outbound.followups.cancel(business.customer.id, kept.id)
 
 
 async def test_one_that_nobody_hears_says_so(business, site):
     await business.run_plan(notify("2026-03-11T15:00"))
-    await business.engine.webhooks.delete(business.customer.id, site.hook.id)
+    await business.engine.outbound.webhooks.delete(business.customer.id, site.hook.id)
     business.clock.advance(days=2)
     async with asyncio.timeout(10):
         while (status := (await listed(business))[0].status) == "scheduled":  # noqa: ASYNC110

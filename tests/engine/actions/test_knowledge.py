@@ -11,7 +11,7 @@ DOCUMENTS = {
 
 async def add(business, documents, visibility="public"):
     for title, text in documents.items():
-        await business.engine.documents.create(
+        await business.engine.data.documents.create(
             business.customer.id, NewDocument(title=title, text=text, visibility=visibility)
         )
 

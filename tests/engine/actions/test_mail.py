@@ -27,7 +27,9 @@ def mail(to="ana@example.com", **params):
 
 
 async def add_lead(business, email):
-    await business.engine.records.create(business.customer, "leads", NewRecord(data={"name": "Ana", "email": email}))
+    await business.engine.data.records.create(
+        business.customer, "leads", NewRecord(data={"name": "Ana", "email": email})
+    )
 
 
 async def test_it_names_the_variable_that_it_lacks(business):

@@ -5,7 +5,7 @@ from atende_engine.tenancy.customers import NewCustomer
 
 
 async def add_lead(business, **data):
-    return await business.engine.records.create(business.customer, "leads", NewRecord(data=data))
+    return await business.engine.data.records.create(business.customer, "leads", NewRecord(data=data))
 
 
 async def say(business, text, key="zap-1"):
@@ -25,7 +25,7 @@ async def test_words_are_found_in_every_kind_whatever_their_accents_and_only_for
     assert [kind for kind, _ in await search(business, "JOÃO")] == ["lead", "conversation", "message"]
     assert await search(business, "conceicao") == [("lead", "João Conceição")]
     assert await search(business, "boletos do João") == [("message", "O joao pediu o boleto")]
-    business.customer = await business.engine.customers.create(NewCustomer(name="Outra"))
+    business.customer = await business.engine.tenancy.customers.create(NewCustomer(name="Outra"))
     assert await search(business, "joao") == []
 
 
@@ -48,7 +48,7 @@ async def test_a_query_is_never_search_syntax(business):
 
 
 async def test_the_index_follows_changes_and_forgets_a_deleted_customer(business):
-    records, customer = business.engine.records, business.customer
+    records, customer = business.engine.data.records, business.customer
     lead = await add_lead(business, name="Marta", legal_id="123.456.789-09")
     await say(business, f"{'antes ' * 100}a reclamação{' depois' * 100}")
     assert len(await search(business, "12345678909")) == 1
@@ -57,8 +57,8 @@ async def test_the_index_follows_changes_and_forgets_a_deleted_customer(business
     await records.replace(customer, "leads", lead.id, RecordChange(data={"name": "Rita"}, expected_revision="1"))
 
     assert (await search(business, "marta"), await search(business, "rita")) == ([], [("lead", "Rita")])
-    await business.engine.customers.delete(customer.id)
-    db = business.engine.conversations._db
+    await business.engine.tenancy.customers.delete(customer.id)
+    db = business.engine.talk.conversations._db
     assert not await db.fetch("SELECT * FROM spotlight_entries")
     if db.dialect == "sqlite":  # PostgreSQL keeps the words in the entries.
         assert not await db.fetch("SELECT rowid FROM spotlight WHERE spotlight MATCH 'marta OR rita OR antes OR zap'")

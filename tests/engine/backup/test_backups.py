@@ -63,12 +63,12 @@ async def test_a_key_made_while_serving_works_after_a_move(unused, new_folder, e
     old, new = unused(), new_folder()
     await asyncio.to_thread(restore, old, sample.NEWEST)
     async with open_engine(old, {}, embedder=embedder, clock=sample.clock) as engine:
-        key = await engine.keys.create(NewKey(customer_id="loja", scopes=list(Scope)))
+        key = await engine.tenancy.keys.create(NewKey(customer_id="loja", scopes=list(Scope)))
         await asyncio.to_thread(back_up, old, file)
 
     await asyncio.to_thread(restore, new, file)
     async with open_engine(new, {}, embedder=embedder, clock=sample.clock) as engine:
-        assert (await engine.keys.authenticate(key.token)).customer_id == "loja"
+        assert (await engine.tenancy.keys.authenticate(key.token)).customer_id == "loja"
 
 
 async def test_a_backup_is_of_one_moment_and_holds_up_no_writer(unused, file, monkeypatch):

@@ -23,7 +23,7 @@ async def stored(unused, embedder):
     settings, model, clock = unused(), ScriptedModel(), ManualClock()
     await asyncio.to_thread(restore, settings, sample.FOLDER / "paused" / "0018.backup")
     async with open_engine(settings, {}, model=model, embedder=embedder, clock=clock) as engine:
-        yield engine, await engine.customers.get("loja"), model, clock
+        yield engine, await engine.tenancy.customers.get("loja"), model, clock
 
 
 async def test_a_confirmation_a_question_an_approval_and_a_failed_run_go_on(stored):
@@ -31,14 +31,14 @@ async def test_a_confirmation_a_question_an_approval_and_a_failed_run_go_on(stor
     model.script(answer("Abri o chamado."), small_talk("Prazer!"), answer("Abri a troca."), answer("Nenhum."))
 
     said = [
-        plain_text((await engine.turns.take(shop, "automatic", sample.message(name, text, "2"))).outputs)
+        plain_text((await engine.talk.turns.take(shop, "automatic", sample.message(name, text, "2"))).outputs)
         for name, text in (("ana", "sim"), ("bia", "Bia"))
     ]
-    [approval] = (await engine.approvals.page(shop.id, Paging(), ApprovalFilter())).data
-    await engine.approvals.decide(shop, approval.id, ApprovalDecision(approve=True))
-    failed = await engine.runs.run(shop, RunRequest(instructions="Quantos chamados há?", request_key="failed"))
+    [approval] = (await engine.talk.approvals.page(shop.id, Paging(), ApprovalFilter())).data
+    await engine.talk.approvals.decide(shop, approval.id, ApprovalDecision(approve=True))
+    failed = await engine.runs.api.run(shop, RunRequest(instructions="Quantos chamados há?", request_key="failed"))
 
-    tickets = (await engine.records.page(shop, "tickets", Paging(), RecordFilter())).data
+    tickets = (await engine.data.records.page(shop, "tickets", Paging(), RecordFilter())).data
     assert [*said, failed.result.final_answer.message] == ["Abri o chamado.", "Prazer!", "Nenhum."]
     assert sorted(ticket.data["subject"] for ticket in tickets) == ["Boleto", "Troca"]
 
@@ -47,7 +47,7 @@ async def test_their_questions_lapse_and_their_approvals_do_not(stored):
     engine, shop, _, clock = stored
 
     async def paused():
-        runs = (await engine.runs.page(shop.id, Paging())).data
+        runs = (await engine.runs.api.page(shop.id, Paging())).data
         return sorted(run.on_behalf_of.ref for run in runs if run.status == "interrupted")
 
     assert await paused() == ["usr_ana", "usr_bia", "usr_caio", "usr_davi"]

@@ -33,48 +33,50 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
     await asyncio.to_thread(restore, settings, file)
 
     async with open_engine(settings, {}, model=model, embedder=embedder, clock=sample.clock) as engine:
-        [shop] = (await engine.customers.page(every)).data
-        counts = {"keys": 1, "credentials": 1, "channels": 2, "agents": 2, "routers": 1, "documents": 1}
-        counts |= {"imports": 1, "smart_tags": 1, "webhooks": 1, "runs": 7}
-        assert {name: len((await getattr(engine, name).page(shop.id, every)).data) for name in counts} == counts
+        [shop] = (await engine.tenancy.customers.page(every)).data
+        tenancy, routing, data = engine.tenancy, engine.routing, engine.data
+        once = tenancy.keys, tenancy.credentials, routing.routers, data.documents, data.imports, data.smart_tags
+        counts = [(each, 1) for each in (*once, engine.outbound.webhooks)]
+        for resource, count in [*counts, (routing.channels, 2), (routing.agents, 2), (engine.runs.api, 7)]:
+            assert len((await resource.page(shop.id, every)).data) == count, resource
         for collection, count in {"leads": 2, "tickets": 2, "planos": 1}.items():
-            assert len((await engine.records.page(shop, collection, every, RecordFilter())).data) == count
-        for run in (await engine.runs.page(shop.id, every)).data:
-            assert (await engine.runs.get(shop.id, run.id)).status == run.status
-        [followup] = (await engine.followups.page(shop.id, every, FollowupFilter())).data
-        [approval] = (await engine.approvals.page(shop.id, every, ApprovalFilter())).data
+            assert len((await engine.data.records.page(shop, collection, every, RecordFilter())).data) == count
+        for run in (await engine.runs.api.page(shop.id, every)).data:
+            assert (await engine.runs.api.get(shop.id, run.id)).status == run.status
+        [followup] = (await engine.outbound.followups.page(shop.id, every, FollowupFilter())).data
+        [approval] = (await engine.talk.approvals.page(shop.id, every, ApprovalFilter())).data
         assert (followup.message, approval.draft) == ("Ligar", "Um rascunho.")
-        [waiting] = (await engine.operator.page(shop.id, every, ConversationFilter(needs_person=True))).data
+        [waiting] = (await engine.talk.operator.page(shop.id, every, ConversationFilter(needs_person=True))).data
         assert waiting.approval_id == approval.id
-        conversations = (await engine.operator.page(shop.id, every, ConversationFilter(key="ana"))).data
+        conversations = (await engine.talk.operator.page(shop.id, every, ConversationFilter(key="ana"))).data
         assert len(conversations) == 2
         for conversation in conversations:
-            record = await engine.operator.read(shop.id, conversation.id, every)
+            record = await engine.talk.operator.read(shop.id, conversation.id, every)
             assert len(record.turns) == 1
             assert "Oi, sou de Itaquaquecetuba" in [message.text for message in record.messages]
-        assert await engine.credentials.holds(shop.id, "openai", GivenKey(api_key=sample.PROVIDER_KEY))
-        [router] = (await engine.routers.page(shop.id, every)).data
-        assert (await engine.trials.run(shop.id, router.id, sample.TRIAL)).created_at == router.created_at
-        tool_servers = (await engine.tool_servers.page(shop.id, every)).data
+        assert await engine.tenancy.credentials.holds(shop.id, "openai", GivenKey(api_key=sample.PROVIDER_KEY))
+        [router] = (await engine.routing.routers.page(shop.id, every)).data
+        assert (await engine.routing.trials.run(shop.id, router.id, sample.TRIAL)).created_at == router.created_at
+        tool_servers = (await engine.runs.tool_servers.page(shop.id, every)).data
         assert len(tool_servers) == (file.stem >= "0016")
         for server in tool_servers:
             assert "saldo" in server.tools
-            assert await engine.tool_servers.holds(shop.id, server.id, GivenHeaders(headers=sample.TOOL_HEADERS))
+            assert await engine.runs.tool_servers.holds(shop.id, server.id, GivenHeaders(headers=sample.TOOL_HEADERS))
 
         async def results(request):
-            result = (await engine.runs.run(shop, request)).result
+            result = (await engine.runs.api.run(shop, request)).result
             assert result.success, result.error
             return [step.result for step in result.steps]
 
         [export] = await results(sample.EXPORTING)
-        assert b"Ouro" in (await engine.files.get(Audience(shop), export["fileId"])).content
+        assert b"Ouro" in (await engine.outbound.files.get(Audience(shop), export["fileId"])).content
 
-        paused = (await engine.runs.run(shop, sample.PAUSING)).result
+        paused = (await engine.runs.api.run(shop, sample.PAUSING)).result
         answering = RunRequest(intent_id=paused.intent_id, continuation_input={"user_response": "sim"})
-        assert (await engine.runs.run(shop, answering)).result.final_answer.message == "Feito."
+        assert (await engine.runs.api.run(shop, answering)).result.final_answer.message == "Feito."
 
-        assert plain_text((await engine.turns.take(shop, "automatic", sample.TURN)).outputs) == sample.GREETING
-        await engine.turns.take(shop, "automatic", sample.ERASED_TURN)
+        assert plain_text((await engine.talk.turns.take(shop, "automatic", sample.TURN)).outputs) == sample.GREETING
+        await engine.talk.turns.take(shop, "automatic", sample.ERASED_TURN)
         assert model.prompts == []
 
         knowledge, said, named, lead, tag, catalogue = await results(
@@ -88,9 +90,9 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
             )
         )
         assert [record["nome"] for record in catalogue["records"]] == ["Ouro"]
-        plans = await engine.records.collections.get(shop, "planos")
+        plans = await engine.data.records.collections.get(shop, "planos")
         async with asyncio.timeout(30):
-            while await engine.records.is_indexing(plans):  # noqa: ASYNC110
+            while await engine.data.records.is_indexing(plans):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
         assert knowledge["chunks"][0]["title"] == "Reembolso"
         assert [hit["kind"] for hit in said["hits"] + named["hits"]] == ["message", "message", "lead"]

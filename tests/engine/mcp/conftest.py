@@ -12,7 +12,7 @@ async def connect(business):
 
     async def connect(url, **fields):
         new = NewToolServer(**{"name": "banco", "url": url} | fields)
-        return await business.engine.tool_servers.create(business.customer.id, new)
+        return await business.engine.runs.tool_servers.create(business.customer.id, new)
 
     return connect
 

@@ -29,7 +29,7 @@ every_kind_of_server = pytest.mark.parametrize(
 
 
 async def listed(business):
-    return {each.name: each for each in await business.engine.catalogue.listing(Audience(business.customer))}
+    return {each.name: each for each in await business.engine.runs.catalogue.listing(Audience(business.customer))}
 
 
 @every_kind_of_server
@@ -44,7 +44,7 @@ async def test_each_person_gets_their_own_balance(business, bank):
 
 async def test_the_server_is_told_only_what_is_vouched_for(business, bank):
     new = NewRecord(data={"phone": "(11) 98765-4321", "legal_id": "529.982.247-25"}, external_id="C-17")
-    lead = await business.engine.records.create(business.customer, "leads", new)
+    lead = await business.engine.data.records.create(business.customer, "leads", new)
     typing = ("formFlowCrud", {"operation": "update", "collection": "leads", "data": {"email": "bia@example.com"}})
 
     result = await business.run_plan(typing, BALANCE, on_behalf_of=ANA | {"phone": "+5511987654321", "name": "Bia"})

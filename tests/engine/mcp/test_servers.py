@@ -47,7 +47,7 @@ async def test_a_redirect_is_followed_only_within_the_origin(connect):
 
 
 async def test_a_mistake_is_refused(business, bank, connect):
-    servers, customer_id = business.engine.tool_servers, business.customer.id
+    servers, customer_id = business.engine.runs.tool_servers, business.customer.id
     with pytest.raises(
         Invalid, match=re.escape("end_user_tools[1]: the server has no tool 'sldo' (did you mean saldo")
     ):
@@ -63,7 +63,7 @@ async def test_a_mistake_is_refused(business, bank, connect):
 
 
 async def test_replacing_keeps_the_headers_sealed_and_closes_what_is_left_out(business, bank, stored_bytes):
-    await business.engine.tool_servers.replace(business.customer.id, bank.entry.id, change(bank.entry))
+    await business.engine.runs.tool_servers.replace(business.customer.id, bank.entry.id, change(bank.entry))
 
     refused = await business.run_plan(("banco.saldo", {}), on_behalf_of={"ref": "usr_ana"})
     await business.run_plan(("banco.contas", {}))
@@ -74,7 +74,7 @@ async def test_replacing_keeps_the_headers_sealed_and_closes_what_is_left_out(bu
 
 
 async def test_the_catalogue_follows_the_servers_tools(business, bank):
-    servers, customer_id = business.engine.tool_servers, business.customer.id
+    servers, customer_id = business.engine.runs.tool_servers, business.customer.id
     unchanged = await servers.get(customer_id, bank.entry.id)
     bank.mcp.remove_tool("contas")
     bank.mcp.add_tool(lambda: "9h", name="horario")
@@ -89,7 +89,7 @@ async def test_the_catalogue_follows_the_servers_tools(business, bank):
 
 
 async def test_another_customer_has_none_of_the_tools(business, bank):
-    business.customer = await business.engine.customers.create(NewCustomer(name="Outra"))
+    business.customer = await business.engine.tenancy.customers.create(NewCustomer(name="Outra"))
 
     with pytest.raises(Invalid, match=r"unknown action 'banco.contas'$"):
         await business.run_plan(("banco.contas", {}))
@@ -98,7 +98,7 @@ async def test_another_customer_has_none_of_the_tools(business, bank):
 async def test_a_tool_can_be_disabled_by_its_exact_name(business, bank):
     async def disable(*names):
         asked = CustomerChange(name="Loja", disabled_actions=names, expected_revision=business.customer.revision)
-        business.customer = await business.engine.customers.replace(business.customer.id, asked)
+        business.customer = await business.engine.tenancy.customers.replace(business.customer.id, asked)
 
     for misspelt in ("banco.conta", "bnco.contas"):
         with pytest.raises(Invalid, match=re.escape("(did you mean banco.contas?)")):

@@ -43,7 +43,7 @@ async def test_tomorrow_is_told_from_the_time_of_its_message(business):
 
 async def test_the_persons_name_comes_from_their_lead(business):
     lead = NewRecord(data={"name": "Ana Prado", "phone": "+5511955500101"})
-    await business.engine.records.create(business.customer, "leads", lead)
+    await business.engine.data.records.create(business.customer, "leads", lead)
 
     assert 'Their name: "Ana Prado"' in await next_prompt(business)
 
@@ -71,7 +71,7 @@ async def test_nobody_is_shown_what_the_operator_or_another_person_found(busines
 
 @pytest.mark.parametrize("change", ["another person's phone", "a closed field"])
 async def test_a_result_is_not_shown_again_once_the_person_may_no_longer_see_it(business, change):
-    records, customer = business.engine.records, business.customer
+    records, customer = business.engine.data.records, business.customer
     lead = await records.create(customer, "leads", NewRecord(data={"phone": "+5511955500101", "address": "Rua Dez"}))
     business.model.script(plan(OWN_LEAD), answer("Achei."))
     await business.run("Meu cadastro", **ANA)

@@ -23,7 +23,7 @@ TABLES = {
 
 async def places(business, marks=MARKS):
     """The tables and the files that hold a mark."""
-    db = business.engine.erasure.db
+    db = business.engine.privacy.erasure.db
     texts = {file.name: file.read_bytes().decode("latin-1") for file in business.folder.rglob("*") if file.is_file()}
     for table in await db.fetch(TABLES[db.dialect]):
         texts[table["name"]] = str([tuple(row) for row in await db.fetch(f"SELECT * FROM {table['name']}")])
@@ -31,16 +31,16 @@ async def places(business, marks=MARKS):
 
 
 async def erase(business, contact=PHONE, **fields):
-    return await business.engine.erasure.erase(business.customer, Subject(contact=contact, **fields))
+    return await business.engine.privacy.erasure.erase(business.customer, Subject(contact=contact, **fields))
 
 
 async def export(business, contact=PHONE, **fields):
-    return await business.engine.export.of(business.customer, Subject(contact=contact, **fields))
+    return await business.engine.privacy.export.of(business.customer, Subject(contact=contact, **fields))
 
 
 async def load(business, name, text, **fields):
     new = NewImport(name=name, filename="a.csv", content=text.encode(), **fields)
-    await business.engine.imports.run(business.customer, new)
+    await business.engine.data.imports.run(business.customer, new)
 
 
 async def done(business, *steps, **request):
@@ -50,7 +50,7 @@ async def done(business, *steps, **request):
 
 
 async def is_blank(business, result):
-    return (await business.engine.runs.get(business.customer.id, result.intent_id)).error_code == "erased"
+    return (await business.engine.runs.api.get(business.customer.id, result.intent_id)).error_code == "erased"
 
 
 async def test_a_person_planted_by_every_route_is_in_no_table_and_no_byte_and_another_is_untouched(front, site):
@@ -79,7 +79,7 @@ async def test_a_person_planted_by_every_route_is_in_no_table_and_no_byte_and_an
     assert SECRET in str(held)
     assert "Bia" not in str(held)
     assert await places(business) >= {"records", "turns", "approvals", "steps", "deliveries", "request_keys"}
-    db = business.engine.erasure.db
+    db = business.engine.privacy.erasure.db
     assert await db.fetch("SELECT id FROM files")
 
     async def read():
@@ -182,7 +182,7 @@ async def test_an_operators_run_is_blanked_by_any_spelling_and_not_by_a_common_n
 
 @pytest.mark.sqlite
 async def test_a_scrub_takes_the_copies_that_rows_leave_when_they_move(business):
-    db = business.engine.erasure.db
+    db = business.engine.privacy.erasure.db
     insert = "INSERT INTO spent_inputs (digest, customer_id) VALUES (?, ?)"
     keys = [f"{n * 7919 % 4001:04}{'fica' if n % 4 else 'quiabofrito'}{'x' * (n % 300)}" for n in range(4000)]
     await db.commit(Statement(insert, [(key, business.customer.id) for key in keys]))

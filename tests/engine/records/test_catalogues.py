@@ -35,7 +35,7 @@ class Shop:
 
     @property
     def records(self):
-        return self.business.engine.records
+        return self.business.engine.data.records
 
     async def add(self, nome, collection="itens", lead_id=None, **data):
         new = NewRecord(data={"nome": nome, **data}, lead_id=lead_id)
@@ -44,7 +44,7 @@ class Shop:
     async def load(self, *rows):
         content = "\n".join(["codigo;nome;nota", *rows]).encode()
         new = NewImport(name="itens", filename="itens.csv", content=content, key_column="codigo")
-        await self.business.engine.imports.run(self.customer, new)
+        await self.business.engine.data.imports.run(self.customer, new)
 
     async def change(self, **fields):
         revision = (await self.records.collections.get(self.customer, "itens")).revision
@@ -71,7 +71,7 @@ async def shop(business):
     await business.restart()
     schema = {"properties": {name: {"type": "string"} for name in ("nome", "codigo", "nota")}}
     new = NewCollection(name="itens", schema=schema, end_user_access="public", end_user_readable=["nome", "codigo"])
-    await business.engine.records.collections.create(business.customer, new)
+    await business.engine.data.records.collections.create(business.customer, new)
     return Shop(business)
 
 
@@ -231,7 +231,7 @@ async def test_an_erased_persons_record_is_not_found(shop):
     await shop.add("Geladeira", lead_id=lead.id)
     assert await shop.find("geladeira") == ["Geladeira"]
 
-    await shop.business.engine.erasure.erase(shop.customer, Subject(contact="ana@example.com"))
+    await shop.business.engine.privacy.erasure.erase(shop.customer, Subject(contact="ana@example.com"))
 
     assert await shop.find("geladeira") == []
 

@@ -13,7 +13,7 @@ BIA = {"ref": "bia", "phone": "+55 21 99876-1234"}
 @pytest.fixture
 def add(business):
     async def add(collection, data, **fields):
-        return await business.engine.records.create(business.customer, collection, NewRecord(data=data, **fields))
+        return await business.engine.data.records.create(business.customer, collection, NewRecord(data=data, **fields))
 
     return add
 
@@ -77,7 +77,7 @@ async def test_a_typed_contact_gains_nothing_even_after_the_operator_edits_the_l
     typed = (await crud(ANA, "update", "leads", data={"phone": BIA["phone"]}))["record"]
     await crud(None, "update", "leads", recordId=typed["id"], data={"address": "Rua A"})
     whole = RecordChange(data={"name": "Ana S.", "phone": "21998761234"}, expected_revision="3")
-    await business.engine.records.replace(business.customer, "leads", typed["id"], whole)
+    await business.engine.data.records.replace(business.customer, "leads", typed["id"], whole)
 
     assert (await act(None, "findLeadByContact", contact=BIA["phone"]))["lead"] is None
     assert (await act(None, "findLeadByContact", contact=ANA["phone"]))["lead"]["id"] == ticket.lead_id
@@ -131,7 +131,7 @@ async def test_a_search_sees_only_open_catalogues_and_fields(business, act, add,
     schema = {"properties": {"nome": {}, "custo": {}}}
     for name, access in (("produtos", "public"), ("estoque", "none")):
         new = NewCollection(name=name, schema=schema, end_user_access=access, end_user_readable=["nome"])
-        await business.engine.records.collections.create(business.customer, new)
+        await business.engine.data.records.collections.create(business.customer, new)
         await add(name, {"nome": "Café torrado", "custo": "sigiloso"})
 
     found = await act(ANA, "searchFormCatalogs", query="tem cafés?")
@@ -148,7 +148,7 @@ async def test_a_search_sees_only_open_catalogues_and_fields(business, act, add,
 
 @pytest.fixture
 def collect(business):
-    return lambda **fields: business.engine.records.collections.create(
+    return lambda **fields: business.engine.data.records.collections.create(
         business.customer, NewCollection(name="c", **fields)
     )
 
@@ -161,7 +161,7 @@ async def test_the_operator_vouches_by_naming_what_an_end_user_typed(business, a
 
     await crud(None, "update", "leads", recordId=typed["id"], data={"phone": phone})
 
-    lead = await business.engine.records.get(business.customer, "leads", typed["id"])
+    lead = await business.engine.data.records.get(business.customer, "leads", typed["id"])
     assert [each["value"][-8:] for each in lead.vouched_contacts] == (["98761234"] if phone else [])
     assert await act(ANA, "findTicketByProtocol", protocol="T-1") == {"ticket": None}
 

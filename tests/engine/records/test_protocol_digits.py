@@ -8,7 +8,7 @@ ANA = {"ref": "ana", "phone": "+55 11 98765-4321"}
 @pytest.fixture
 async def find(business):
     async def add(collection, data, **fields):
-        return await business.engine.records.create(business.customer, collection, NewRecord(data=data, **fields))
+        return await business.engine.data.records.create(business.customer, collection, NewRecord(data=data, **fields))
 
     ana, bia = await add("leads", {"phone": ANA["phone"]}), await add("leads", {"name": "Bia"})
     for lead, protocols in ((ana, "P-7731 A-20 B-20 C-30 D-40 2026-00000555"), (bia, "Q-30 40 R-50 AÇÃO-60-B")):

@@ -12,7 +12,7 @@ BOOKING = {"leva_e_traz": True, "preco": 70, "hora": "15:00", "pet": "Rex", "dia
 async def summary(business):
     schema = {"title": "Banho e tosa", "properties": FIELDS | {"codigo": {}}}
     access = {"end_user_access": "own", "end_user_readable": list(FIELDS), "end_user_writable": list(FIELDS)}
-    await business.engine.records.collections.create(
+    await business.engine.data.records.collections.create(
         business.customer, NewCollection(name="agenda_pet", schema=schema, **access)
     )
 
@@ -25,7 +25,7 @@ async def summary(business):
 
 @pytest.fixture
 def add(business):
-    return lambda name, data, **more: business.engine.records.create(
+    return lambda name, data, **more: business.engine.data.records.create(
         business.customer, name, NewRecord(data=data, **more)
     )
 

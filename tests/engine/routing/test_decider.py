@@ -43,11 +43,13 @@ async def decide(business, provider, local):
     business.settings = {"allowed_private_hosts": "127.0.0.1"}
     await business.restart()
     engine, customer = business.engine, business.customer.id
-    await engine.credentials.create(customer, NewCredential(id="k", provider="xai", api_key="k", base_url=provider.url))
-    await engine.channels.create(customer, NewChannel(id="web", name="Site", kind="web"))
+    await engine.tenancy.credentials.create(
+        customer, NewCredential(id="k", provider="xai", api_key="k", base_url=provider.url)
+    )
+    await engine.routing.channels.create(customer, NewChannel(id="web", name="Site", kind="web"))
     for id in "ab":
-        await engine.agents.create(customer, NewAgent(id=id, config={"name": id, "channel_account_id": "web"}))
-        await engine.agents.publish(customer, id, Revision(expected_revision="1"))
+        await engine.routing.agents.create(customer, NewAgent(id=id, config={"name": id, "channel_account_id": "web"}))
+        await engine.routing.agents.publish(customer, id, Revision(expected_revision="1"))
     config = {
         "name": "Recepção",
         "channel_account_id": "web",
@@ -55,13 +57,15 @@ async def decide(business, provider, local):
         "local_first": True,
         "members": [{"agent_id": id, "intent_name": id, "intent_description": id} for id in "ab"],
     }
-    id = (await engine.routers.create(customer, NewRouter(config=config))).id
+    id = (await engine.routing.routers.create(customer, NewRouter(config=config))).id
     activation = MemberActivation(agent_id="b", expected_agent_revision="1", mode="automatic")
-    await engine.routers.activate_member(customer, id, activation)
+    await engine.routing.routers.activate_member(customer, id, activation)
 
     async def decide(earlier=(), **options):
         options = {"standing": RoutingState(), "active_only": False, "seconds": 30} | options
-        return await engine.decider.decide(await engine.routers.get(customer, id), "sim", earlier, **options)
+        return await engine.routing.decider.decide(
+            await engine.routing.routers.get(customer, id), "sim", earlier, **options
+        )
 
     return decide
 

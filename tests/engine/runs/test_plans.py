@@ -75,7 +75,7 @@ async def test_a_bad_plan_is_refused_and_nothing_runs(business, step, fault):
 
     assert fault in refusal.value.message
     assert business.echoes == []
-    assert (await business.engine.runs.page(business.customer.id, Paging())).data == []
+    assert (await business.engine.runs.api.page(business.customer.id, Paging())).data == []
 
 
 async def test_independent_reads_run_together_and_a_dependent_one_waits(business):
@@ -109,7 +109,7 @@ async def test_an_action_closed_to_the_audience_stops_the_run_before_any_step(bu
 async def test_an_action_disabled_during_a_pause_does_not_run(business):
     paused = await business.run_plan(("interruptForInput", {"question": "Posso?"}), ("echo", {}))
     change = CustomerChange(name="Loja", disabled_actions=["echo"], expected_revision="1")
-    business.customer = await business.engine.customers.replace(business.customer.id, change)
+    business.customer = await business.engine.tenancy.customers.replace(business.customer.id, change)
 
     assert (await business.answer(paused, "sim")).error_code == "forbidden"
     assert business.echoes == []
@@ -119,7 +119,7 @@ async def test_a_misspelt_disabled_action_is_refused(business):
     change = CustomerChange(name="Loja", disabled_actions=["ragsearch"], expected_revision="1")
 
     with pytest.raises(Invalid, match="did you mean ragSearch"):
-        await business.engine.customers.replace(business.customer.id, change)
+        await business.engine.tenancy.customers.replace(business.customer.id, change)
 
 
 async def test_a_bug_in_an_action_shows_nothing_of_itself(business):

@@ -14,7 +14,7 @@ SLOW = [("echo", {"value": "a"}), ("echo", {"value": "{{1.value}}b", "gate": "sl
 
 
 async def only_run(business):
-    [run] = (await business.engine.runs.page(business.customer.id, Paging())).data
+    [run] = (await business.engine.runs.api.page(business.customer.id, Paging())).data
     return run
 
 
@@ -177,7 +177,7 @@ async def test_to_an_end_user_anybody_elses_run_is_missing(business, owner):
 
 async def test_another_customers_run_is_missing(business):
     result = await business.run_plan(("echo", {}))
-    business.customer = await business.engine.customers.create(NewCustomer(name="Outra"))
+    business.customer = await business.engine.tenancy.customers.create(NewCustomer(name="Outra"))
 
     with pytest.raises(NotFound):
         await business.run(intent_id=result.intent_id)

@@ -23,14 +23,14 @@ def closing(protocol):
 
 
 async def subjects(business):
-    page = await business.engine.records.page(business.customer, "tickets", Paging(), RecordFilter())
+    page = await business.engine.data.records.page(business.customer, "tickets", Paging(), RecordFilter())
     return sorted(record.data["subject"] for record in page.data)
 
 
 @pytest.mark.parametrize(("status", "is_cancelled"), [("aberto", True), ("enviado", False)])
 async def test_the_model_sees_a_result_before_it_decides(business, status, is_cancelled):
     data = {"protocol": "1002", "subject": "Caneca", "status": status}
-    await business.engine.records.create(business.customer, "tickets", NewRecord(data=data))
+    await business.engine.data.records.create(business.customer, "tickets", NewRecord(data=data))
 
     async def decide(prompt):
         return answer("O 1002 já saiu.") if "enviado" in prompt.user else plan(closing("1002"))
@@ -50,7 +50,7 @@ async def test_events_and_the_graph_tell_the_rounds_apart(business):
     reply = await business.call(instructions="Veja")
 
     planned = [event.round for event in reply.events if event.type in ("plan_created", "execution_completed")]
-    nodes = (await business.engine.runs.graph(business.customer, reply.result.intent_id)).nodes
+    nodes = (await business.engine.runs.api.graph(business.customer, reply.result.intent_id)).nodes
     assert planned == [1, 2, 3, 3]
     assert [(node.round, node.after) for node in nodes] == [(1, []), (1, []), (2, [1, 2]), (3, [3])]
 
@@ -119,7 +119,7 @@ async def test_when_one_effect_fails_the_rest_wait_for_the_next_round_and_a_new_
     await business.run_plan(("formFlowCrud", {**ticket("x")[1], "data": {"subject": "x", "protocol": "7"}}))
     business.model.script(plan(echo(0)), plan(closing("7"), ticket("b")), plan(ticket("b")))
     asked = await business.run("Cancele e abra")
-    [record] = (await business.engine.records.page(business.customer, "tickets", Paging(), RecordFilter())).data
+    [record] = (await business.engine.data.records.page(business.customer, "tickets", Paging(), RecordFilter())).data
     await business.run_plan(("formFlowCrud", {"operation": "delete", "collection": "tickets", "recordId": record.id}))
 
     again = await business.answer(asked, "sim")

@@ -49,7 +49,7 @@ async def replica(postgres, shop):
 
 
 async def cancel(shop):
-    return await shop.engine.runs.cancel(shop.customer.id, (await only_run(shop)).id)
+    return await shop.engine.runs.api.cancel(shop.customer.id, (await only_run(shop)).id)
 
 
 async def stored(shop, condition):
@@ -136,12 +136,12 @@ async def test_neither_a_completed_run_nor_another_customers_can_be_cancelled(bu
     with pytest.raises(Conflict, match="already completed"):
         await cancel(business)
     with pytest.raises(NotFound):
-        await business.engine.runs.cancel("another", done.intent_id)
+        await business.engine.runs.api.cancel("another", done.intent_id)
 
 
 async def test_draining_waits_for_a_run_whose_caller_left(business):
     (await started_slow(business)).cancel()
-    draining = asyncio.ensure_future(business.engine.drain())
+    draining = asyncio.ensure_future(business.engine.lifecycle.drain())
 
     assert not (await asyncio.wait([draining], timeout=0.1))[0]
     business.gates["slow"].set()

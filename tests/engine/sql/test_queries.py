@@ -12,17 +12,19 @@ PLAN_FIELDS = {"nome": {"type": "string"}, "preco": {"type": "number"}, "tipo": 
 
 
 async def add(business, collection, lead_id=None, **data):
-    return await business.engine.records.create(business.customer, collection, NewRecord(data=data, lead_id=lead_id))
+    return await business.engine.data.records.create(
+        business.customer, collection, NewRecord(data=data, lead_id=lead_id)
+    )
 
 
 async def add_collection(business, name, fields, **access):
     new = NewCollection(name=name, schema={"type": "object", "properties": fields}, **access)
-    await business.engine.records.collections.create(business.customer, new)
+    await business.engine.data.records.collections.create(business.customer, new)
 
 
 async def add_tag(business, sql, name="meus_chamados", end_user=True):
     new = NewSmartTag(name=name, description="Chamados.", sql=sql, end_user=end_user)
-    return await business.engine.smart_tags.create(business.customer, new)
+    return await business.engine.data.smart_tags.create(business.customer, new)
 
 
 async def rows(business, action, params, **request):
@@ -52,7 +54,7 @@ async def test_a_query_sees_each_change_and_only_its_own_customer(shop):
     assert await rows(shop, "queryDatabase", count) == [[2]]
     await add(shop, "leads", name="caio")
     assert await rows(shop, "queryDatabase", count) == [[3]]
-    shop.customer = await shop.engine.customers.create(NewCustomer(name="Outra"))
+    shop.customer = await shop.engine.tenancy.customers.create(NewCustomer(name="Outra"))
     assert await rows(shop, "queryDatabase", count) == [[0]]
 
 

@@ -28,7 +28,7 @@ async def provider(business):
 
 async def add(business, url, provider="openai"):
     new = NewCredential(id="own", provider=provider, api_key=KEY, base_url=url)
-    return await business.engine.credentials.create(business.customer.id, new)
+    return await business.engine.tenancy.credentials.create(business.customer.id, new)
 
 
 @pytest.mark.parametrize(
@@ -72,20 +72,20 @@ async def test_only_a_refused_key_is_invalid_and_its_echo_is_never_stored(
 async def test_an_unreachable_credential_is_checked_again(business, provider):
     provider.check_key = lambda _: Raw(503)
     await add(business, provider.url)
-    await business.engine.credentials.check(business.customer.id, CHOICE)
+    await business.engine.tenancy.credentials.check(business.customer.id, CHOICE)
 
     provider.check_key = lambda _: Raw(401)
     with pytest.raises(Conflict, match="refused the key"):
-        await business.engine.credentials.check(business.customer.id, CHOICE)
+        await business.engine.tenancy.credentials.check(business.customer.id, CHOICE)
 
 
 async def test_a_credential_serves_no_other_customer_or_provider(business, provider):
     await add(business, provider.url)
-    other = await business.engine.customers.create(NewCustomer(name="Outra"))
+    other = await business.engine.tenancy.customers.create(NewCustomer(name="Outra"))
 
     for owner, choice in ((other, CHOICE), (business.customer, CHOICE.model_copy(update={"provider": "xai"}))):
         with pytest.raises(Conflict) as refusal:
-            await business.engine.credentials.check(owner.id, choice)
+            await business.engine.tenancy.credentials.check(owner.id, choice)
         assert refusal.value.code == "credential_unavailable"
 
 
@@ -94,7 +94,7 @@ async def test_a_stored_key_is_never_sent_to_a_new_url(business, provider):
     change = CredentialChange(expected_revision="1", provider="openai", base_url=f"{provider.url}/other")
 
     with pytest.raises(Invalid, match="api_key: required again"):
-        await business.engine.credentials.replace(business.customer.id, "own", change)
+        await business.engine.tenancy.credentials.replace(business.customer.id, "own", change)
     assert len(provider.key_checks) == 1
 
 
@@ -105,7 +105,7 @@ async def test_a_private_base_url_is_refused(business):
 
 
 async def test_a_run_waits_for_the_customers_credential_and_then_uses_its_latest_key(business, provider):
-    business.customer = await business.engine.customers.create(NewCustomer(name="Loja", model=CHOICE))
+    business.customer = await business.engine.tenancy.customers.create(NewCustomer(name="Loja", model=CHOICE))
     provider.respond = lambda _: plan(HELLO)
 
     assert (await business.run_plan(HELLO)).success
@@ -115,14 +115,14 @@ async def test_a_run_waits_for_the_customers_credential_and_then_uses_its_latest
     await add(business, provider.url)
     assert (await business.run(intent_id=failed.intent_id)).success
     change = CredentialChange(expected_revision="1", provider="openai", base_url=provider.url, api_key="sk-rotated")
-    await business.engine.credentials.replace(business.customer.id, "own", change)
+    await business.engine.tenancy.credentials.replace(business.customer.id, "own", change)
     await business.run("Oi")
     assert [call.headers["authorization"] for call in provider.requests] == [f"Bearer {KEY}", "Bearer sk-rotated"]
 
 
 async def test_a_choices_effort_reaches_its_provider(business, provider):
     choice = CHOICE.model_copy(update={"effort": "high"})
-    business.customer = await business.engine.customers.create(NewCustomer(name="Loja", model=choice))
+    business.customer = await business.engine.tenancy.customers.create(NewCustomer(name="Loja", model=choice))
     await add(business, provider.url)
     provider.script(plan(HELLO))
     await business.run("Oi")

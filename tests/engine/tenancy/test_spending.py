@@ -16,11 +16,13 @@ DAY = date(2026, 3, 10)
 
 
 async def report(business, **period):
-    return await business.engine.spending.report(business.customer, Period(**period))
+    return await business.engine.tenancy.spending.report(business.customer, Period(**period))
 
 
 async def with_budget(business, dollars):
-    business.customer = await business.engine.customers.create(NewCustomer(name="Loja", monthly_budget_usd=dollars))
+    business.customer = await business.engine.tenancy.customers.create(
+        NewCustomer(name="Loja", monthly_budget_usd=dollars)
+    )
 
 
 async def test_calls_are_summed_across_a_restart_and_unknown_prices_stay_apart(business):
@@ -41,7 +43,7 @@ async def test_calls_are_summed_across_a_restart_and_unknown_prices_stay_apart(b
 
 async def test_a_call_that_nobody_waited_for_is_unpriced(business):
     with pytest.raises(TimeoutError):
-        async with asyncio.timeout(0), business.engine.spending.call(business.customer, "openai:slow"):
+        async with asyncio.timeout(0), business.engine.tenancy.spending.call(business.customer, "openai:slow"):
             await asyncio.sleep(1)
     assert (await report(business))["totals"]["unpriced_calls"] == 1
 

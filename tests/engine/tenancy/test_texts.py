@@ -6,8 +6,10 @@ from atende_engine.tenancy.customers import Customer, NewCustomer
 
 
 async def test_a_customers_own_wording_is_said_verbatim_and_the_rest_is_atendes(business):
-    made = await business.engine.customers.create(NewCustomer(name="Loja", texts={"dont_know": "Não sei {x} :}"}))
-    customer = await business.engine.customers.get(made.id)
+    made = await business.engine.tenancy.customers.create(
+        NewCustomer(name="Loja", texts={"dont_know": "Não sei {x} :}"})
+    )
+    customer = await business.engine.tenancy.customers.get(made.id)
 
     assert customer.say("dont_know", "en") == "Não sei {x} :}"
     assert customer.say("handing_off", "es") == say("handing_off", "es")

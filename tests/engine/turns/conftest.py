@@ -69,14 +69,14 @@ class Front:
         await self.operate(mode)
 
     async def operate(self, mode, active=True):
-        revision = (await self.engine.agents.get(self.customer.id, "a")).operation_revision
+        revision = (await self.engine.routing.agents.get(self.customer.id, "a")).operation_revision
         operation = AgentOperation(expected_revision=revision, active=active, mode=mode)
-        await self.engine.agents.operate(self.customer.id, "a", operation)
+        await self.engine.routing.agents.operate(self.customer.id, "a", operation)
 
     async def route(self, b=(), **config):
         """Have a router answer the channel, with the members `a` and `b`."""
         await self._publish((), a={}, b=dict(b))
-        routers, customer = self.engine.routers, self.customer.id
+        routers, customer = self.engine.routing.routers, self.customer.id
         members = [{"agent_id": id, "intent_name": id, "intent_description": id, "examples": [id]} for id in "ab"]
         config |= {"name": "R", "channel_account_id": "wa", "classifier": {"provider": "local"}, "members": members}
         router = await routers.create(customer, NewRouter(config=config))
@@ -86,14 +86,16 @@ class Front:
         await routers.operate(customer, router.id, RouterOperation(expected_revision="1", active=True))
 
     async def _publish(self, channel, **agents):
-        await self.engine.channels.create(self.customer.id, NewChannel(id="wa", name="W", kind="web", **dict(channel)))
+        await self.engine.routing.channels.create(
+            self.customer.id, NewChannel(id="wa", name="W", kind="web", **dict(channel))
+        )
         for id, config in agents.items():
             config = {"name": id, "channel_account_id": "wa"} | config
-            await self.engine.agents.create(self.customer.id, NewAgent(id=id, config=config))
-            await self.engine.agents.publish(self.customer.id, id, Revision(expected_revision="1"))
+            await self.engine.routing.agents.create(self.customer.id, NewAgent(id=id, config=config))
+            await self.engine.routing.agents.publish(self.customer.id, id, Revision(expected_revision="1"))
 
     async def listen(self, site, *events):
-        await self.engine.webhooks.create(self.customer.id, NewWebhook(url=site.url, events=events))
+        await self.engine.outbound.webhooks.create(self.customer.id, NewWebhook(url=site.url, events=events))
 
     async def say(self, text, *script, id=None, key="ana", user=(), **fields):
         """The reply as it goes on the wire, with the model saying `script`. With no text, the message is a picture."""
@@ -109,7 +111,9 @@ class Front:
             "trace": {"executionId": "exec_1"},
             "interaction": "multi_turn",
         }
-        reply = (await self.engine.turns.take(self.customer, "wa", TurnRequest.model_validate(request | fields))).wire()
+        reply = (
+            await self.engine.talk.turns.take(self.customer, "wa", TurnRequest.model_validate(request | fields))
+        ).wire()
         return {name: value for name, value in reply.items() if name in ("status", "outputs", "error") or value}
 
     async def hear(self, text, *script, **fields):
@@ -124,9 +128,9 @@ class Front:
 
     async def record(self):
         [conversation] = (
-            await self.engine.operator.page(self.customer.id, Paging(), ConversationFilter(key="ana"))
+            await self.engine.talk.operator.page(self.customer.id, Paging(), ConversationFilter(key="ana"))
         ).data
-        return await self.engine.operator.read(self.customer.id, conversation.id, Paging())
+        return await self.engine.talk.operator.read(self.customer.id, conversation.id, Paging())
 
     async def history(self):
         return [message.text for message in (await self.record()).messages]
@@ -135,13 +139,13 @@ class Front:
         return [(turn.outcome, turn.agent_id) for turn in (await self.record()).turns]
 
     async def runs(self):
-        return (await self.engine.runs.page(self.customer.id, Paging())).data
+        return (await self.engine.runs.api.page(self.customer.id, Paging())).data
 
     async def take_over(self):
-        return await self.engine.operator.take_over(self.customer, (await self.record()).id)
+        return await self.engine.talk.operator.take_over(self.customer, (await self.record()).id)
 
     async def release(self):
-        return await self.engine.operator.release(self.customer, (await self.record()).id)
+        return await self.engine.talk.operator.release(self.customer, (await self.record()).id)
 
 
 @pytest.fixture

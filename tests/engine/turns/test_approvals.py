@@ -20,11 +20,13 @@ async def held(front, text, *script, **fields):
     reply = await front.say(text, *script, **fields)
     [signal] = reply["signals"]
     assert (reply["status"], reply["outputs"], signal["name"]) == ("action_required", [], "approval")
-    return await front.engine.approvals.get(front.customer.id, signal["actionId"])
+    return await front.engine.talk.approvals.get(front.customer.id, signal["actionId"])
 
 
 async def decide(front, approval, approve=True, **fields):
-    return await front.engine.approvals.decide(front.customer, approval.id, ApprovalDecision(approve=approve, **fields))
+    return await front.engine.talk.approvals.decide(
+        front.customer, approval.id, ApprovalDecision(approve=approve, **fields)
+    )
 
 
 async def test_writes_wait_for_one_approval_and_their_answer_goes_out_by_webhook(front, site):
@@ -118,7 +120,9 @@ async def test_an_approved_question_is_answered_in_its_own_run(front):
 
     await front.say("Azul", NOTES)
 
-    [pending] = (await front.engine.approvals.page(front.customer.id, Paging(), ApprovalFilter(status="pending"))).data
+    [pending] = (
+        await front.engine.talk.approvals.page(front.customer.id, Paging(), ApprovalFilter(status="pending"))
+    ).data
     assert (pending.kind, len(await front.runs()), front.effects) == ("write", 1, [])
 
 
@@ -138,14 +142,14 @@ async def test_trying_an_agent_uses_its_draft_and_changes_nothing(front):
     await front.open()
     engine, customer = front.engine, front.customer
     draft = {"name": "a", "channel_account_id": "wa", "instructions": "Rascunho novo."}
-    await engine.agents.replace(customer.id, "a", AgentChange(expected_revision="2", config=draft))
+    await engine.routing.agents.replace(customer.id, "a", AgentChange(expected_revision="2", config=draft))
     front.model.script(NOTES)
 
-    reply = (await engine.previews.preview(customer, "a", PreviewMessage(text="anote"))).wire()
+    reply = (await engine.talk.previews.preview(customer, "a", PreviewMessage(text="anote"))).wire()
 
     assert (reply["status"], reply["signals"][0]["name"], front.effects) == ("action_required", "note", [])
-    assert (await engine.operator.page(customer.id, Paging(), ConversationFilter())).data == []
-    assert (await engine.approvals.page(customer.id, Paging(), ApprovalFilter())).data == []
+    assert (await engine.talk.operator.page(customer.id, Paging(), ConversationFilter())).data == []
+    assert (await engine.talk.approvals.page(customer.id, Paging(), ApprovalFilter())).data == []
     await front.say("oi", HELLO)
     assert ["Rascunho novo." in prompt.system + prompt.user for prompt in front.model.prompts] == [True, False]
 

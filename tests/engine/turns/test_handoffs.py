@@ -62,7 +62,7 @@ async def test_a_persons_message_with_no_webhook_opens_the_next_reply_once(front
     await front.open()
     await front.say("quero uma pessoa", HANDOFF)
 
-    await front.engine.operator.say(front.customer, (await front.record()).id, OperatorMessage(text="Sou a Bia."))
+    await front.engine.talk.operator.say(front.customer, (await front.record()).id, OperatorMessage(text="Sou a Bia."))
 
     assert [await front.hear("alô?"), await front.hear("oi")] == ["Sou a Bia.", ""]
 

@@ -14,7 +14,7 @@ from tests.standins.replies import plan, small_talk
 
 
 async def listed(front, paging=None, **only):
-    return await front.engine.operator.page(front.customer.id, paging or Paging(), ConversationFilter(**only))
+    return await front.engine.talk.operator.page(front.customer.id, paging or Paging(), ConversationFilter(**only))
 
 
 async def waiting(front, paging=None):
@@ -22,14 +22,16 @@ async def waiting(front, paging=None):
 
 
 async def upgrade_again(front, version, undoing):
-    db = front.engine.retention.db
+    db = front.engine.privacy.retention.db
     _, script = migrations_after(version - 1, db.dialect)[0]
     await db.commit(sql(undoing), *(sql(statement) for statement in script.split(";") if "UPDATE" in statement))
 
 
 async def reply(front, text, request_key=None, key="ana"):
-    [conversation] = (await front.engine.operator.page(front.customer.id, Paging(), ConversationFilter(key=key))).data
-    await front.engine.operator.say(
+    [conversation] = (
+        await front.engine.talk.operator.page(front.customer.id, Paging(), ConversationFilter(key=key))
+    ).data
+    await front.engine.talk.operator.say(
         front.customer, conversation.id, OperatorMessage(text=text, request_key=request_key)
     )
 

@@ -234,7 +234,7 @@ async def test_an_agent_has_its_own_instructions_and_only_its_own_actions(front)
 async def test_a_quota_that_outlasts_the_turn_is_not_waited_for(front, quota, status, signals):
     with ProviderStandIn() as provider:
         credential = NewCredential(id="k", provider="google", api_key="the-key", base_url=provider.url)
-        await front.engine.credentials.create(front.customer.id, credential)
+        await front.engine.tenancy.credentials.create(front.customer.id, credential)
         await front.open(model={"provider": "google", "model": "gemini-4-hydrogen", "credential_id": "k"})
         provider.script(gemini_quota("37s", quota))
 
@@ -247,7 +247,7 @@ async def test_a_quota_that_outlasts_the_turn_is_not_waited_for(front, quota, st
 async def test_an_agent_with_a_model_of_its_own_uses_it(front):
     with ProviderStandIn() as provider:
         credential = NewCredential(id="k", provider="xai", api_key="k", base_url=provider.url)
-        await front.engine.credentials.create(front.customer.id, credential)
+        await front.engine.tenancy.credentials.create(front.customer.id, credential)
         await front.open(model={"provider": "xai", "model": "its-own", "credential_id": "k"})
         provider.script(HELLO)
 

@@ -26,11 +26,11 @@ def signals(reply):
 
 async def configure(front, **fields):
     change = CustomerChange(expected_revision="1", name="Loja", **fields)
-    front.customer = await front.engine.customers.replace(front.customer.id, change)
+    front.customer = await front.engine.tenancy.customers.replace(front.customer.id, change)
 
 
 async def operator_says(front, text, **fields):
-    return await front.engine.operator.say(
+    return await front.engine.talk.operator.say(
         front.customer, (await front.record()).id, OperatorMessage(text=text, **fields)
     )
 
@@ -42,7 +42,7 @@ async def endings(front):
 @pytest.fixture
 async def shop(front):
     for title, text, visibility in [("Banho", "O banho custa R$ 70,00.", "public"), ("Custo", "Sigilo.", "internal")]:
-        await front.engine.documents.create(
+        await front.engine.data.documents.create(
             front.customer.id, NewDocument(title=title, text=text, visibility=visibility)
         )
     return front
@@ -55,7 +55,7 @@ async def test_a_knowledge_question_costs_one_call_and_shows_the_search_that_it_
     assert await shop.hear("quanto é o banho?", answer("Custa R$ 70,00.", used)) == "Custa R$ 70,00."
 
     [run], [prompt] = await shop.runs(), shop.model.prompts
-    steps = (await shop.engine.runs.get(shop.customer.id, run.id)).result.steps
+    steps = (await shop.engine.runs.api.get(shop.customer.id, run.id)).result.steps
     assert [(step.action, step.status) for step in steps] == [(action, "completed") for action in actions]
     assert [(each["stepNumber"], each["title"]) for each in steps[-1].result["sources"]] == [(1, "Banho")] * len(used)
     assert "Sigilo" not in prompt.user
@@ -258,7 +258,7 @@ async def test_a_run_ends_with_its_approval(front, script, ending):
     [signal] = (await front.say("anote", script))["signals"]
 
     if ending == "rejected":
-        await front.engine.approvals.decide(front.customer, signal["actionId"], ApprovalDecision(approve=False))
+        await front.engine.talk.approvals.decide(front.customer, signal["actionId"], ApprovalDecision(approve=False))
     else:
         await front.say("esquece", HELLO)
 
@@ -273,7 +273,7 @@ async def test_an_approval_does_not_cover_a_step_whose_params_nobody_has_seen(fr
 
     for _ in range(2):
         id, made = (await front.record()).approval_id, list(front.effects)
-        approval = await front.engine.approvals.decide(front.customer, id, ApprovalDecision(approve=True))
+        approval = await front.engine.talk.approvals.decide(front.customer, id, ApprovalDecision(approve=True))
         shown.append((made, [(write.params["text"], write.summary) for write in approval.writes]))
 
     assert shown == [([], [("a", "anotar a")]), (["a"], [("b", "anotar b")])]

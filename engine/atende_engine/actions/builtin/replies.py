@@ -26,7 +26,7 @@ class Answered(Result):
     user_response: str
 
 
-@action("interruptForInput", effect=Effect.REPLY, end_user=True, origin=Origin.ASKER)
+@action("interruptForInput", effect=Effect.REPLY, end_user=True, origin=Origin.ASKER, speech="question")
 async def interrupt_for_input(params: Ask, run: RunContext) -> Answered:
     """Ask the person for a detail that only they can give, and wait for the reply."""
     raise Pause(Question(**dict(params)))
@@ -43,7 +43,7 @@ class Respond(Params):
     end: bool = Field(default=False, description="The conversation is over.")
 
 
-@action("respondToUser", effect=Effect.REPLY, end_user=True)
+@action("respondToUser", effect=Effect.REPLY, end_user=True, speech="answer")
 async def respond_to_user(params: Respond, run: RunContext) -> Responded:
     """Give the final answer. Always the last step."""
     if params.message and params.message.strip():
@@ -74,7 +74,7 @@ def untold(finished: Sequence[Step]) -> Sequence[Step]:
     """The steps since the last question that told the asker of a deed, as "Agendei. E o seu e-mail?" does."""
     for at in reversed(range(len(finished))):
         if (
-            finished[at].action == interrupt_for_input.name
+            finished[at].speech == "question"
             and finished[at].result
             and any(claims(str(finished[at].params["question"])))
         ):
@@ -84,8 +84,8 @@ def untold(finished: Sequence[Step]) -> Sequence[Step]:
 
 def has_failed(steps: Sequence[Step]) -> bool:
     """Whether one of them failed, and no later round's effect or question made up for it."""
-    settled = [step.round for step in steps if step.took_effect or step.action == interrupt_for_input.name]
-    failed = (step for step in steps if step.status == "failed" and step.action != respond_to_user.name)
+    settled = [step.round for step in steps if step.took_effect or step.speech == "question"]
+    failed = (step for step in steps if step.status == "failed" and step.speech != "answer")
     return any(step.round >= max(settled, default=0) for step in failed)
 
 

@@ -156,16 +156,14 @@ async def shortlist(
 
 
 def has_just_asked(finished: Sequence[Step]) -> bool:
-    return bool(finished) and finished[-1].action == interrupt_for_input.name
+    return bool(finished) and finished[-1].speech == "question"
 
 
 def _dropped(finished: Sequence[Step]) -> list[Step]:
     """The work that the last plan had left, if one of its actions stopped to ask. Its answer was skipped last."""
     if not finished or finished[-1].status != "skipped":
         return []
-    return list(
-        takewhile(lambda step: step.status == "skipped" and step.action != respond_to_user.name, finished[-2::-1])
-    )
+    return list(takewhile(lambda step: step.status == "skipped" and step.speech != "answer", finished[-2::-1]))
 
 
 def _resumes(example: Example, dropped: Sequence[Step]) -> bool:

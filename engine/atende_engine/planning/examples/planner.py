@@ -3,7 +3,7 @@
 from functools import partial
 
 from atende_engine.actions.action import is_tool
-from atende_engine.actions.builtin.replies import Respond, interrupt_for_input, respond_to_user
+from atende_engine.actions.builtin.replies import Respond, respond_to_user
 from atende_engine.actions.catalogue import AvailableActions
 from atende_engine.actions.context import RunContext
 from atende_engine.answers.grounding import claims_a_deed, has_new_figures
@@ -33,9 +33,7 @@ class ExamplePlanner:
 
     async def plan(self, run: RunContext, *, must_answer: bool) -> Proposal:
         if must_answer:
-            return Proposal(
-                run.language, [Step(step_number=len(run.finished) + 1, action=respond_to_user.name, params={})]
-            )
+            return Proposal(run.language, [respond_to_user.step(len(run.finished) + 1, {})])
         history, usable = await history_of(run), self._offer.usable
         situation = situation_of(run, history)
         actions = tuple(action for action in usable if not is_tool(action.name))
@@ -47,11 +45,11 @@ class ExamplePlanner:
             evidence = evidence_of(run, self._offer.actions, proposal.language, history=history, texts=[situation])
             last = proposal.steps[-1]
             said = REFERENCE.sub("", str(last.params.get("message") or last.params.get("question") or ""))
-            hands_off = last.action == respond_to_user.name and Respond.model_validate(last.params).handoff
+            hands_off = last.speech == "answer" and Respond.model_validate(last.params).handoff
             if found := await faults_of(said, evidence, hands_off=hands_off):
                 answer = plain_answer(run, proposal.language, found, handoff=hands_off)
                 result = answer.model_dump(mode="json", by_alias=True) if len(proposal.steps) == 1 else None
-                last.action, last.params, last.result = respond_to_user.name, {}, result
+                proposal.steps[-1] = respond_to_user.step(last.step_number, {}, result)
         return proposal
 
     def _read(self, run: RunContext, known: str, text: str) -> Proposal:
@@ -60,14 +58,14 @@ class ExamplePlanner:
         planned = [self._with_whole_values(step, run, known, language) for step in draft.steps]
         if not planned:
             return Proposal(language, [], draft.issues)
-        work, ending = split(planned)
+        work, ending = split(planned, actions)
         steps = checked([*work, ending or PlannedStep(action=respond_to_user.name)], actions, run.finished)
-        if steps[-1].action == respond_to_user.name:
+        if steps[-1].speech == "answer":
             _drop_unfounded_message(steps, run, language)
         return Proposal(language, steps, draft.issues)
 
     def _with_whole_values(self, step: PlannedStep, run: RunContext, known: str, language: Language) -> PlannedStep:
-        if step.action in (interrupt_for_input.name, respond_to_user.name) or step.action not in self._offer.actions:
+        if step.action not in self._offer.actions or self._offer.actions[step.action].speech:
             return step
         step = PlannedStep(action=step.action, params=widened(step.params, run.task.own_words, run.now, language))
         return (
@@ -79,7 +77,7 @@ def _drop_unfounded_message(steps: list[Step], run: RunContext, language: Langua
     """The plan may word the answer only for small talk: otherwise it could say "done" in advance."""
     params = steps[-1].params
     message = str(params.pop("message", None) or "")
-    if not message or len(steps) > 1 or any(step.action != interrupt_for_input.name for step in run.finished):
+    if not message or len(steps) > 1 or any(step.speech != "question" for step in run.finished):
         return
     if claims_a_deed(message, ""):
         params["message"] = say("unchanged", language)

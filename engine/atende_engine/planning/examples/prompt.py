@@ -40,7 +40,7 @@ def data_outline(collections: Sequence[VisibleCollection], tags: Sequence[TagLis
 
 def situation_of(run: RunContext, history: Sequence[Message]) -> str:
     profile = run.model.profile
-    steps = [step for step in run.finished if step.status != "skipped" and step.action != interrupt_for_input.name]
+    steps = [step for step in run.finished if step.status != "skipped" and step.speech != "question"]
     lines = run.task.briefing(profile.briefing_characters)
     if history:
         lines.append("The conversation so far:")
@@ -125,4 +125,4 @@ def _system(actions: tuple[Action, ...], *, for_end_user: bool) -> str:
 
 def _has_run(step: Step) -> bool:
     """Once one has, what is missing is no longer an example's whole plan."""
-    return step.status != "skipped" and step.action != interrupt_for_input.name
+    return step.status != "skipped" and step.speech != "question"

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from atende_engine.actions.action import is_tool
 from atende_engine.actions.builtin.presentation import present_visual_blocks
-from atende_engine.actions.builtin.replies import interrupt_for_input, respond_to_user
+from atende_engine.actions.builtin.replies import respond_to_user
 from atende_engine.actions.catalogue import AvailableActions
 from atende_engine.actions.context import RunContext
 from atende_engine.answers.checks import Fault
@@ -66,7 +66,7 @@ class HostedPlanner:
         self._situation: Situation | None = None
 
     async def answer(self, run: RunContext) -> Responded:
-        if not (run.task.instructions or any(step.action != interrupt_for_input.name for step in run.finished)):
+        if not (run.task.instructions or any(step.speech != "question" for step in run.finished)):
             return plain_answer(run, run.language)
         return Responded.model_validate((await self.plan(run, must_answer=True)).steps[-1].result)
 
@@ -96,8 +96,11 @@ class HostedPlanner:
 
     def _read(self, run: RunContext, text: str) -> _Reply:
         draft = read_draft(text)
-        reply, (work, ending) = _Reply(text, language_of(draft.language), draft.issues), split(draft.steps)
-        if ending and ending.action == interrupt_for_input.name:
+        reply, (work, ending) = (
+            _Reply(text, language_of(draft.language), draft.issues),
+            split(draft.steps, self._offer.actions),
+        )
+        if ending and self._offer.actions[ending.action].speech == "question":
             work.append(ending)
         elif ending and not work:  # An answer that comes with steps was written before their results.
             results = {step.step_number: step.result for step in run.finished if step.result is not None}
@@ -118,10 +121,10 @@ class HostedPlanner:
             return await faults_of(reply.answer.message, check(), hands_off=hands_off)
         found: list[Fault] = []
         for step in list(reply.steps):
-            if step.action in (interrupt_for_input.name, present_visual_blocks.name):
+            if step.speech == "question" or step.action == present_visual_blocks.name:
                 params = {name: value for name, value in step.params.items() if name != "context"}
                 own = await faults_of("\n".join(_texts(rewritten(params, lambda _: ""))), check())
-                if own and step.action == interrupt_for_input.name and len(reply.steps) > 1:
+                if own and step.speech == "question" and len(reply.steps) > 1:
                     reply.steps.pop()  # It spoke before the results, and is asked again once it has seen them.
                 else:
                     found += own
@@ -178,7 +181,7 @@ def _answer_steps(run: RunContext, shown: RoundPrompt, answer: _Answer, language
 
 def _answering(run: RunContext, answer: Responded, params: Json, *, after: int = 0) -> Step:
     result = answer.model_dump(mode="json", by_alias=True)
-    return Step(step_number=len(run.finished) + after + 1, action=respond_to_user.name, params=params, result=result)
+    return respond_to_user.step(len(run.finished) + after + 1, params, result)
 
 
 def _texts(value: object) -> Iterator[str]:

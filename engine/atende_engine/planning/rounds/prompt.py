@@ -6,7 +6,7 @@ from functools import lru_cache
 from string import Template
 
 from atende_engine.actions.action import Action, is_tool
-from atende_engine.actions.builtin.replies import interrupt_for_input, respond_to_user
+from atende_engine.actions.builtin.replies import respond_to_user
 from atende_engine.actions.context import RunContext
 from atende_engine.core.types import Json
 from atende_engine.dates.resolver import Mention
@@ -107,7 +107,7 @@ def _system(run: RunContext, situation: Situation) -> str:
 
 @lru_cache(maxsize=256)
 def _catalogue(actions: tuple[Action, ...], *, is_end_user: bool, in_a_turn: bool) -> str:
-    lines = [full_line(each) for each in actions if each.name != respond_to_user.name]
+    lines = [full_line(each) for each in actions if each.speech != "answer"]
     rules = IN_A_TURN if in_a_turn else OUTSIDE_TURNS
     return SYSTEM.substitute(rules, asker=asker(is_end_user=is_end_user), actions="\n".join(lines))
 
@@ -146,7 +146,7 @@ def _history(run: RunContext, situation: Situation) -> Iterator[str]:
 
 
 def _not_run(step: Step) -> list[str]:
-    if step.action in (interrupt_for_input.name, respond_to_user.name):
+    if step.speech:
         return []
     if step.status == "skipped":
         return [f"Step {step.step_number}: {called(step)} was NOT run{f': {quoted(step.error)}' if step.error else ''}"]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from atende_engine.actions.action import is_tool
-from atende_engine.actions.builtin.replies import interrupt_for_input, respond_to_user
 from atende_engine.models.asking import clipped, quoted
 from atende_engine.runs.task import Citation, Step
 
@@ -21,7 +20,7 @@ class Source(NamedTuple):
 
 
 def sources_of(step: Step) -> Iterator[Source]:
-    if step.action in (interrupt_for_input.name, respond_to_user.name) or step.status == "skipped":
+    if step.speech or step.status == "skipped":
         return
     citation, result = Citation(step_number=step.step_number), step.result or {}
     if step.status != "completed":

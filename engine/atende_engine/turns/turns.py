@@ -1,0 +1,89 @@
+"""Admitting a message as a turn: in its conversation's order, once, and within its deadline."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from atende_engine.channels.channels import Channel, Channels
+from atende_engine.channels.jelou import TurnReply, TurnRequest, failure
+from atende_engine.conversations.conversations import Conversations
+from atende_engine.core.clock import Clock
+from atende_engine.core.errors import AtendeError, NotFound
+from atende_engine.runs.runs import Runs
+from atende_engine.telemetry.work import Telemetry, Work
+from atende_engine.tenancy.audience import Audience, EndUser
+from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.agent_caller import Inbound
+from atende_engine.turns.ledger import Ledger, SpentInput, TurnQueue
+from atende_engine.turns.pipeline import BLOCKED, SILENCE, Pipeline
+
+TIMED_OUT = failure("timeout", "the turn did not finish before the deadline", retryable=True)
+
+
+@dataclass(frozen=True)
+class Turns:
+    clock: Clock
+    telemetry: Telemetry
+    runs: Runs
+    channels: Channels
+    conversations: Conversations
+    ledger: Ledger
+    queue: TurnQueue
+    pipeline: Pipeline
+
+    async def take(self, customer: Customer, channel_id: str, request: TurnRequest) -> TurnReply:
+        with self.telemetry.watch("turn", "turn", customer=customer.id) as watched:
+            reply = await self._take(customer, channel_id, request, watched)
+            # An external agent chooses its own error codes, and might put anything in them.
+            watched.outcome, watched.error = reply.status, reply.status if reply.error else None
+        return reply
+
+    async def _take(self, customer: Customer, channel_id: str, request: TurnRequest, watched: Work) -> TurnReply:
+        """Work stops at a cut-off, which leaves time to store the reply and send it before the deadline."""
+        seconds = request.deadline_ms / 1000
+        margin = min(max(seconds * 0.1, 0.35), 2.0)
+        deadline = asyncio.get_running_loop().time() + seconds
+        channel = await self.channels.get(customer.id, channel_id)
+        if not channel.owner:
+            raise NotFound("no agent or router answers this channel")
+        watched.facts["channel"] = channel.id
+        taking = self._in_its_turn(customer, channel, request, deadline - margin, self.clock())
+        work = self.runs.detach(customer, taking, (channel.id, request.user.ref))
+        await asyncio.wait([work], timeout=seconds - margin / 3)
+        return work.result() if work.done() else TIMED_OUT
+
+    async def _in_its_turn(
+        self, customer: Customer, channel: Channel, request: TurnRequest, cutoff: float, arrived_at: datetime
+    ) -> TurnReply:
+        audience, key = Audience(customer, _vouched(request, channel), channel.id), request.conversation.key
+        refuse_spent = partial(self.ledger.refuse_spent, customer.id, channel.id, key, request.input_id)
+        try:
+            async with self.queue.place(customer.id, channel.id, key, until=cutoff) as fence:
+                try:
+                    conversation = await self.conversations.open(audience, key, refuse_spent)
+                except NotFound:  # The key is another person's.
+                    return BLOCKED.reply
+                turn, stored = await self.ledger.find(conversation, request.input_id)
+                if turn and turn.reply:
+                    return turn.reply
+                inbound = Inbound(request, audience, conversation, cutoff, arrived_at, fence)
+                return await self.pipeline.reply(inbound, conversation, stored, turn)
+        except SpentInput:
+            return SILENCE.reply
+        except TimeoutError:
+            return TIMED_OUT
+        except AtendeError as error:
+            return failure("provider_error", f"the turn failed: {error.code}", retryable=True)
+
+
+def _vouched(request: TurnRequest, channel: Channel) -> EndUser:
+    """A platform knows whose phone wrote. Its flows collect the other contacts by typing, so they prove nothing."""
+    user, trusted = request.user, channel.trusted_user_fields
+    fields = {
+        "phone": user.phone,
+        "name": user.name,
+        "email": user.email if "email" in trusted else None,
+        "legal_id": user.legal_id if "legalId" in trusted else None,
+    }
+    return EndUser(ref=user.ref, **{name: value for name, value in fields.items() if value and value.strip()})
