@@ -6,7 +6,7 @@ SQLite counts a text as 0 in an average, and as more than any number. So the wor
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from atende_engine.sql.copies import Source
+from atende_engine.sql.copies import SourceTable
 from atende_engine.sql.query import Query, identifier, tokens_of
 from atende_engine.sql.sandbox import Rows
 
@@ -14,7 +14,7 @@ from atende_engine.sql.sandbox import Rows
 class MixedQuery:
     """A query that sorts rows with no number last, and shows the words where it selects such a field as it is."""
 
-    def __init__(self, query: Query, tables: Sequence[Source]) -> None:
+    def __init__(self, query: Query, tables: Sequence[SourceTable]) -> None:
         self.query = query
         self._places: list[int] = []
         """For each column of words that was added to the result, the column that it fills."""
