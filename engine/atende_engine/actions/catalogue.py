@@ -3,14 +3,18 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from atende_engine.actions.action import Action, Effect, is_tool
-from atende_engine.actions.builtin import capture, conversation, dates, followups, mail, records, replies
-from atende_engine.actions.builtin import presentation as blocks
-from atende_engine.actions.builtin import presentation as export
-from atende_engine.actions.builtin import search as knowledge
-from atende_engine.actions.builtin import search as manual
-from atende_engine.actions.builtin import search as spotlight
-from atende_engine.actions.builtin import search as web
-from atende_engine.actions.builtin import sql as queries
+from atende_engine.actions.builtin import (
+    capture,
+    conversation,
+    dates,
+    followups,
+    mail,
+    presentation,
+    records,
+    replies,
+    search,
+    sql,
+)
 from atende_engine.actions.context import ActionListing, Services
 from atende_engine.actions.tools import tool_actions
 from atende_engine.core.errors import AtendeError, Forbidden, Invalid, Unavailable, did_you_mean
@@ -18,27 +22,27 @@ from atende_engine.mcp.servers import ToolServers
 from atende_engine.tenancy.audience import Audience
 
 BUILT_IN = (
-    knowledge.rag_search,
-    knowledge.recursive_search,
+    search.rag_search,
+    search.recursive_search,
     records.find_lead_by_contact,
     records.search_form_catalogs,
     records.form_flow_crud,
     records.find_ticket_by_protocol,
     records.update_ticket,
-    web.web_search,
+    search.web_search,
     followups.followup_notify,
     mail.send_email,
-    queries.query_database,
-    queries.query_smart_tags,
-    export.export_to_spreadsheet,
+    sql.query_database,
+    sql.query_smart_tags,
+    presentation.export_to_spreadsheet,
     conversation.extract_metadata,
     conversation.investigate,
-    spotlight.spotlight_search,
+    search.spotlight_search,
     capture.build_capture_schema,
     capture.capture_structured_data,
     capture.capture_to_form,
-    manual.consult_features,
-    blocks.present_visual_blocks,
+    search.consult_features,
+    presentation.present_visual_blocks,
     dates.analyze_date_mention,
     replies.interrupt_for_input,
     replies.respond_to_user,

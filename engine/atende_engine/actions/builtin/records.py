@@ -8,8 +8,8 @@ from atende_engine.actions.action import Effect, Params, Result, action
 from atende_engine.actions.context import RunContext
 from atende_engine.core.errors import Invalid, NotFound
 from atende_engine.core.types import Json, Key
-from atende_engine.records import view as lookups
 from atende_engine.records.collections import LEADS, TICKETS
+from atende_engine.records.view import equal_to
 
 MAX_LISTED = 100
 
@@ -96,7 +96,7 @@ async def form_flow_crud(params: Crud, run: RunContext) -> CrudDone:
     name = (await records.collection(params.collection)).name
     match params.operation:
         case "list":
-            found = await lookups.equal_to(records, name, data, MAX_LISTED + 1)
+            found = await equal_to(records, name, data, MAX_LISTED + 1)
             return CrudDone(records=[each.flat for each in found[:MAX_LISTED]], truncated=len(found) > MAX_LISTED)
         case "create":
             return CrudDone(record=(await records.create(name, data)).flat)

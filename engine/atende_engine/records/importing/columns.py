@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from atende_engine.core.errors import Invalid
 from atende_engine.core.types import Json
 from atende_engine.records.importing.codes import kinds_of_code, with_zeros
-from atende_engine.records.importing.formats import Formatted, plain_number
+from atende_engine.records.importing.formats import Formatted, Measure, plain_number
 from atende_engine.records.importing.grid import Cell
 from atende_engine.records.importing.headers import holds, holds_codes, snake_case
 from atende_engine.records.importing.spellings import (
@@ -68,7 +68,7 @@ class Column:
             "integer": cache(numbers),
             "date": cache(partial(moments, latest=this_year + ahead)),
         }
-        self._cells = cells
+        self._cells = cells = _with_units(cells)
         self._guessed = not declared
         self._cells = cells = cells | self._counted_days(_kind(declared) if declared else None)
         self.schema = declared or self._guess()
@@ -221,6 +221,14 @@ class Column:
 
     def _mistake(self, row: int, cause: str) -> Invalid:
         return Invalid(f"row {row}, column {shown(self._heading)}: {shown(self._cells[row])} {cause}")
+
+
+def _with_units(cells: dict[int, Cell]) -> dict[int, Cell]:
+    """500 g and 2 kg cannot be compared as 500 and 2, so where the units differ, each stays with its number."""
+    measures = {row: cell for row, cell in cells.items() if isinstance(cell, Measure)}
+    if len({cell.unit.lower().removesuffix("s") for cell in measures.values()}) > 1:
+        return cells | {row: f"{plain_number(cell)} {cell.unit}" for row, cell in measures.items()}
+    return cells | {row: plain_number(cell) for row, cell in measures.items()}
 
 
 def _kind(schema: Json) -> str:

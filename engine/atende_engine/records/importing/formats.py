@@ -12,6 +12,7 @@ _TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|(?i:General)|.', re.DOTALL)
 _UP_TO = re.compile(r"\[<(=?)(\d+)\]")
 _ELAPSED = re.compile(r"(?i)\[(h+|m+|s+)\]")
 _QUOTED_WORDS = re.compile(r'"([^"]*[^\W\d_]{4}[^"]*)"')
+_UNIT = re.compile(r"(?:[0#]|General) *(/?[^\W\d_][^0#$]*)$")
 _LAST_DAY = 2_958_465
 _Cell = TypeVar("_Cell")
 
@@ -24,6 +25,17 @@ class Formatted(str):
     def __new__(cls, text: str, number: float) -> "Formatted":
         self = super().__new__(cls, text)
         self.number = number
+        return self
+
+
+class Measure(float):
+    """A number whose format shows a unit after it."""
+
+    unit: str
+
+    def __new__(cls, number: float, unit: str) -> "Measure":
+        self = super().__new__(cls, number)
+        self.unit = unit
         return self
 
 
@@ -60,7 +72,8 @@ def formatter(code: str, from_1904: bool, decimal_mark: str) -> Callable[[float]
     is_amount = re.search(r"[,?eE$€£]|\.(?![0#]{3}[-./])", mask) or "$" in code
     if not is_amount and re.search(r"00|[0#][^0#]+[0#]", mask):
         return partial(_code, tokens=tokens)
-    return plain_number
+    unit = _UNIT.search(re.sub(r'[_*].|\[[^\]]*\]|["\\]', "", "".join(tokens)))
+    return partial(Measure, unit=unit[1].strip()) if unit else plain_number
 
 
 def _clock(days: float) -> str:

@@ -131,6 +131,21 @@ def test_a_number_is_read_under_its_format(saved, number, code, value):
 
 
 @workbooks
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ([(500, '0 "g"'), (2.5, r"0.0\ \k\g")], ["500 g", "2.5 kg"]),
+        ([(90, '"R$" 0.00"/mês"'), (900, '"R$" 0.00"/ano"')], ["90 /mês", "900 /ano"]),
+        ([(1, '0 "dia"'), (30, '0 "dias"'), (7, "0")], [1, 30, 7]),
+        ([(2, "0.00E+00"), (3, '0 "kg"')], [2, 3]),
+    ],
+)
+def test_units_that_differ_stay_with_their_numbers(saved, cells, values):
+    records, _ = read(saved([["N", "X"], *(["A", cell] for cell in cells)]))
+    assert [record["x"] for record in records.values()] == values
+
+
+@workbooks
 def test_what_is_hidden_is_left_out_and_named(saved):
     rows = [[*HEAD, "Custo"], ["A", 4, 1], ["B", 5, 2], ["C", 6, 3]]
     others = [("Custos", True, rows), ("Ler antes", False, [["Preencha a primeira aba"]])]
