@@ -2,17 +2,15 @@
 
 import asyncio
 import json
-import os
 import signal
-import sys
-from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from weakref import WeakValueDictionary
 
 from pydantic import BaseModel
 
 from atende_engine.core.errors import Invalid, TooLarge, Unavailable
+from atende_engine.core.subprocess import run_python
 from atende_engine.sql import worker
 from atende_engine.sql.query import Query
 from atende_engine.sql.worker import Cell
@@ -21,8 +19,6 @@ AT_ONCE = 4
 AT_ONCE_A_CUSTOMER = 2
 PATIENCE_SECONDS = 30
 """How long a query waits for its turn, and for its process to take in the tables."""
-
-_PIPE_BYTES = 2**20
 
 
 class Rows(BaseModel):
@@ -54,37 +50,16 @@ class Sandbox:
         """Raises `Invalid` for a fault in the SQL, and `TooLarge` for a query that meets a limit."""
         sizes = [len(image) for image in images]
         order = {"sql": query.sql, "arguments": arguments, "sizes": sizes, "seconds": self._seconds}
-        status, output = await self._work([json.dumps(order).encode() + b"\n", *images], time_zone)
+        given, seconds = [json.dumps(order).encode() + b"\n", *images], PATIENCE_SECONDS + self._seconds
+        try:
+            status, output = await run_python(["-I", "-S", worker.__file__], {"TZ": time_zone}, given, seconds)
+        except TimeoutError:
+            raise Unavailable("the query's process did not answer") from None
         if status == -signal.SIGALRM:
             raise TooLarge(f"sql: the query was stopped at its time limit of {self._seconds:g} s")
         if status:
             raise Unavailable(f"the query's process ended with status {status}")
         return await asyncio.to_thread(_read_answer, output)
-
-    async def _work(self, parts: Sequence[bytes], time_zone: str) -> tuple[int, bytes]:
-        child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", worker.__file__),
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=DEVNULL,
-            env=os.environ | {"TZ": time_zone},
-        )
-        assert child.stdin is not None
-        try:
-            async with asyncio.timeout(PATIENCE_SECONDS + self._seconds):
-                for part in parts:
-                    for start in range(0, len(part), _PIPE_BYTES):
-                        child.stdin.write(part[start : start + _PIPE_BYTES])
-                        await child.stdin.drain()
-                output, _ = await child.communicate()
-        except (TimeoutError, ConnectionError):
-            raise Unavailable("the query's process did not answer") from None
-        finally:
-            child.stdin.close()
-            with suppress(ProcessLookupError):
-                child.kill()
-            status = await child.wait()
-        return status, output
 
 
 def _read_answer(output: bytes) -> Rows:

@@ -6,14 +6,13 @@ with what it read.
 
 import asyncio
 import json
-import os
 import resource
 import sys
-from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Callable, Collection
 from pathlib import PurePath
 
 from atende_engine.core.errors import AtendeError, Invalid, TooLarge
+from atende_engine.core.subprocess import run_python
 
 MAX_FILE_BYTES = 25 * 2**20
 MAX_MEMORY_BYTES = 2**30
@@ -39,30 +38,20 @@ class ChildReader:
         if extension not in self._extensions:
             raise Invalid(f"filename: must end in one of {', '.join(self._extensions)}")
         async with self._places:
-            failure, _, found = (await self._run(extension, f"{options}\n".encode() + content)).partition(b"\n")
+            failure, _, found = (await self._run(extension, options, content)).partition(b"\n")
         if failure:
             code, message = json.loads(failure)
             raise (TooLarge if code == TooLarge.code else Invalid)(f"content: {message}")
         return found
 
-    async def _run(self, extension: str, given: bytes) -> bytes:
-        child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", self._module, extension),
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=DEVNULL,
-            # A parser may load numpy, whose threads reserve address space by the core.
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
-        )
+    async def _run(self, extension: str, options: str, content: bytes) -> bytes:
+        # A parser may load numpy, whose threads reserve address space by the core.
+        env, given = {"OPENBLAS_NUM_THREADS": "1"}, [f"{options}\n".encode(), content]
         try:
-            output, _ = await asyncio.wait_for(child.communicate(given), MAX_SECONDS)
+            status, output = await run_python(["-P", "-m", self._module, extension], env, given, MAX_SECONDS)
         except TimeoutError:
             raise TooLarge(f"content: the file takes more than {MAX_SECONDS} s to read; split it") from None
-        finally:
-            if child.returncode is None:
-                child.kill()
-                await child.wait()
-        if child.returncode:
+        if status:
             raise Invalid("content: the file is damaged, or too complex to read")
         return output
 

@@ -6,11 +6,11 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 from atende_engine.core.errors import AtendeError
+from atende_engine.core.subprocess import kill, start_python
 from atende_engine.core.types import Json
 from atende_engine.models.chat import ModelError
 
@@ -32,14 +32,7 @@ class Child:
     @classmethod
     async def start(cls, module: str, order: Json, *, purpose: str, quiet: bool) -> "Child":
         """Run `module` until it answers. The order goes by stdin, which keeps a key out of the process list."""
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", module),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL if quiet else None,
-            env=os.environ | _ENVIRONMENT,
-            start_new_session=True,
-        )
+        process = await start_python(["-P", "-m", module], _ENVIRONMENT, quiet=quiet, own_session=True)
         assert process.stdin is not None
         assert process.stdout is not None
         try:
@@ -49,18 +42,12 @@ class Child:
             if "error" in reply:
                 raise ModelError(f"could not {purpose}: {reply['error']}")
         except BaseException:
-            await _kill(process)
+            await kill(process)
             raise
         return cls(process, reply["answer"])
 
     async def stop(self) -> None:
-        await _kill(self.process)
-
-
-async def _kill(process: asyncio.subprocess.Process) -> None:
-    with suppress(ProcessLookupError):
-        process.kill()
-    await process.wait()
+        await kill(self.process)
 
 
 def obey(work: Callable[[Json], Result], answer: Callable[[Result], str]) -> None:
