@@ -1,6 +1,7 @@
 """What the engine asks of a language model."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -33,7 +34,11 @@ class Usage:
     """None when the price is unknown."""
 
 
+UNREPORTED = Usage(0, 0, None)
+
 Spend = Callable[[Usage], None]
+Meter = Callable[[], AbstractAsyncContextManager[Spend]]
+"""Admits one model call or refuses it. The block reports what a reply used; a meter counts a failure itself."""
 
 
 @dataclass(frozen=True)
@@ -72,3 +77,17 @@ class ChatModel(Protocol):
 
     async def complete(self, prompt: Prompt) -> Completion:
         """One reply, within the model's timeout and after its retries, or `ModelError`."""
+
+
+class MeteredModel:
+    def __init__(self, model: ChatModel, meter: Meter) -> None:
+        self.name = model.name
+        self.profile = model.profile
+        self._model = model
+        self._meter = meter
+
+    async def complete(self, prompt: Prompt) -> Completion:
+        async with self._meter() as spend:
+            completion = await self._model.complete(prompt)
+            spend(completion.usage or UNREPORTED)
+        return completion

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from atende_engine.actions.action import Question
 from atende_engine.core.types import CamelModel, Changing, Json
+from atende_engine.models.chat import Usage
 from atende_engine.runs.task import Step
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
@@ -49,6 +50,16 @@ class RunMetrics(Changing, CamelModel):
     total_cost_in_dollars: float | None = 0.0
     """None once any call's price is unknown."""
     step_durations: dict[str, int] = Field(default_factory=dict)
+
+    def add_call(self, usage: Usage) -> None:
+        self.total_llm_calls += 1
+        self.add_usage(usage)
+
+    def add_usage(self, usage: Usage) -> None:
+        self.total_tokens_used.prompt += usage.input_tokens
+        self.total_tokens_used.completion += usage.output_tokens
+        so_far, cost = self.total_cost_in_dollars, usage.cost_usd
+        self.total_cost_in_dollars = None if so_far is None or cost is None else so_far + cost
 
 
 class AuditEntry(CamelModel):

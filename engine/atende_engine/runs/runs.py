@@ -12,9 +12,9 @@ from atende_engine.core.clock import Clock
 from atende_engine.core.errors import Unavailable
 from atende_engine.core.language import Language, language_of
 from atende_engine.core.types import Json
+from atende_engine.models.chat import ChatModel
 from atende_engine.models.choice import ModelChoice
 from atende_engine.runs.journal import Journal, NoSuchRun, RunInProgress
-from atende_engine.runs.metering import MeteredModel
 from atende_engine.runs.requests import MAX_CONTINUATIONS, ContinuationInput
 from atende_engine.runs.run import CANCELLED, CRASHED, Failure, Run
 from atende_engine.runs.task import Step, Task
@@ -53,7 +53,7 @@ class Runs:
     def detach(self, customer: Customer, work: Coroutine[Any, Any, T], end_user: Hashable = None) -> asyncio.Task[T]:
         return self._worker.detach(customer, work, end_user)
 
-    def model_of(self, run: Run, customer: Customer) -> MeteredModel:
+    def model_of(self, run: Run, customer: Customer) -> ChatModel:
         return self._worker.model_of(run, customer)
 
     async def load(self, customer_id: str, id: str) -> Run:

@@ -1,9 +1,10 @@
 """Taking runs in hand on this server: their tasks, their leases, and each attempt of work on one."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import structlog
@@ -12,11 +13,11 @@ from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.conversations.conversations import Conversation
 from atende_engine.core.errors import AtendeError, Unavailable
+from atende_engine.models.chat import ChatModel, MeteredModel, ModelError, Spend
 from atende_engine.planning.planners import Planners
 from atende_engine.records.view import RecordsView
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
 from atende_engine.runs.journal import Journal
-from atende_engine.runs.metering import MeteredModel
 from atende_engine.runs.run import Run
 from atende_engine.runs.transcript import Transcript
 from atende_engine.storage.leases import Fence, unfenced
@@ -25,8 +26,10 @@ from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.limits import Capacity
 from atende_engine.tenancy.model_pool import ModelPool
+from atende_engine.tenancy.usage import BudgetExceeded
 
 MAX_SECONDS = 20 * 60
+MAX_MODEL_CALLS = 60
 WATCH_SECONDS = 1
 RELEASE_SECONDS = 3
 
@@ -146,8 +149,8 @@ class Worker:
     def is_taken(self, run: Run) -> bool:
         return run.status == "running" and (run.id in self._working_on or self._journal.is_leased(run))
 
-    def model_of(self, run: Run, customer: Customer) -> MeteredModel:
-        return MeteredModel(self._models.get(customer, run.model_choice or customer.model), run.metrics, run.budget)
+    def model_of(self, run: Run, customer: Customer) -> ChatModel:
+        return MeteredModel(self._models.get(customer, run.model_choice or customer.model), partial(_model_call, run))
 
     async def transcript(self, run: Run, conversation: Conversation | None = None) -> Transcript:
         conversations = self._services.conversations
@@ -178,7 +181,7 @@ class Worker:
             task=run.task,
             finished=run.finished,
             model=model,
-            spend=model.spend,
+            spend=run.metrics.add_call,
             may_ask=not run.has_fixed_plan,
             write_answer=planner.answer,
             lead_id=await RecordsView(self._services.records, audience).lead_id() if run.conversation_id else None,
@@ -192,3 +195,20 @@ class Worker:
             fence=attempt.fence,
         )
         return Interpreter(run, context, terms, planner, self._journal, self._services.clock)
+
+
+@asynccontextmanager
+async def _model_call(run: Run) -> AsyncIterator[Spend]:
+    if run.budget.model_calls >= MAX_MODEL_CALLS:
+        raise ModelError(f"the run made {MAX_MODEL_CALLS} model calls without finishing", code="max_model_calls")
+    run.metrics.total_llm_calls += 1
+    try:
+        yield run.metrics.add_usage
+    except BudgetExceeded:
+        run.metrics.total_llm_calls -= 1
+        raise
+    except ModelError as error:
+        if error.usage:
+            run.metrics.add_usage(error.usage)
+        raise
+    run.budget.model_calls += 1

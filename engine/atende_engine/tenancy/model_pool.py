@@ -1,14 +1,15 @@
 """The chat model that a customer's choice stands for."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from atende_engine.models.chat import ChatModel, Completion, ModelError, Prompt
+from atende_engine.models.chat import ChatModel, Completion, MeteredModel, ModelError, Prompt
 from atende_engine.models.choice import ModelChoice
 from atende_engine.models.hosted.providers import PROVIDERS, hosted_profile
 from atende_engine.models.profile import ModelProfile
 from atende_engine.tenancy.credentials import Credentials, CredentialUnavailable
 from atende_engine.tenancy.customers import Customer
-from atende_engine.tenancy.usage import UNREPORTED, Spending
+from atende_engine.tenancy.usage import Spending
 
 
 class ModelPool:
@@ -23,22 +24,7 @@ class ModelPool:
         model = self._default
         if choice:
             model = self._local if choice.provider == "local" else _OwnModel(self._credentials, customer.id, choice)
-        return _Budgeted(model, customer, self._spending)
-
-
-class _Budgeted:
-    def __init__(self, model: ChatModel, customer: Customer, spending: Spending) -> None:
-        self.name = model.name
-        self.profile = model.profile
-        self._model = model
-        self._customer = customer
-        self._spending = spending
-
-    async def complete(self, prompt: Prompt) -> Completion:
-        async with self._spending.call(self._customer, self.name) as spend:
-            completion = await self._model.complete(prompt)
-            spend(completion.usage or UNREPORTED)
-        return completion
+        return MeteredModel(model, partial(self._spending.call, customer, model.name))
 
 
 @dataclass(frozen=True)

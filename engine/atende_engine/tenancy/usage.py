@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from atende_engine.core.clock import Clock
 from atende_engine.core.errors import AtendeError, Invalid, RateLimited
-from atende_engine.models.chat import ModelError, Spend, Usage
+from atende_engine.models.chat import UNREPORTED, ModelError, Spend, Usage
 from atende_engine.storage.database import Database, Statement, Value
 from atende_engine.telemetry.work import Telemetry
 from atende_engine.tenancy.customers import Customer
@@ -44,7 +44,6 @@ _READ = (
 log = structlog.get_logger()
 
 MAX_DAYS = 366
-UNREPORTED = Usage(0, 0, None)
 
 
 class UsageCounter:
