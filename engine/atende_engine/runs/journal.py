@@ -7,7 +7,6 @@ worker that lost its run can commit nothing more, and of two that take one up to
 import hashlib
 import json
 from collections.abc import Collection, Mapping
-from datetime import timedelta
 from typing import Any
 
 from atende_engine.core.clock import Clock, timestamp
@@ -16,7 +15,7 @@ from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.run import Run, upgraded_step
 from atende_engine.runs.task import Step
 from atende_engine.storage.database import Database, Statement, sql
-from atende_engine.storage.leases import LEASE
+from atende_engine.storage.leases import Leases
 from atende_engine.storage.tables import Page, Paging, Table
 from atende_engine.tenancy.tombstones import Tombstones
 
@@ -37,16 +36,16 @@ class NoSuchRun(NotFound):
 
 
 class Journal:
-    def __init__(self, db: Database, clock: Clock, tombstones: Tombstones, lease: timedelta = LEASE) -> None:
+    def __init__(self, db: Database, clock: Clock, tombstones: Tombstones, leases: Leases | None = None) -> None:
         self._tombstones = tombstones
-        self.lease = lease
+        self.leases = leases or Leases(db, clock)
         self.is_shared = not db.exclusive
         self._db = db
         self._clock = clock
         self._table = Table(db, clock, "runs", Run, columns=["lease_until"])
 
     def new(self, customer_id: str, fields: Mapping[str, Any]) -> Run:
-        run = self._table.new(customer_id, {**fields, "lease_until": self._lease()})
+        run = self._table.new(customer_id, {**fields, "lease_until": self.leases.end()})
         run.task.asked_at, run.round.is_planned = run.created_at, run.has_fixed_plan
         return run
 
@@ -55,7 +54,7 @@ class Journal:
 
     async def save(self, run: Run, *also: Statement) -> None:
         """Commit the run, its newly finished steps and `also`, as one."""
-        lease = self._lease() if run.status == "running" else ""
+        lease = self.leases.end() if run.status == "running" else ""
         saved = self._table.revised(run, lease_until=lease, stored_steps=len(run.finished))
         steps = [(run.id, at, step.model_dump_json()) for at, step in enumerate(run.finished) if at >= run.stored_steps]
         await self._db.commit(
@@ -97,12 +96,10 @@ class Journal:
             raise RunInProgress
 
     async def renew(self, runs: Collection[Run]) -> None:
-        """A lease that has lapsed stays so."""
-        now, lease = timestamp(self._clock()), self._lease()
+        now, lease = timestamp(self._clock()), self.leases.end()
         held = sorted((run for run in runs if run.lease_until > now), key=lambda run: run.id)
         if held:
-            renewal = "UPDATE runs SET lease_until = ? WHERE id = ? AND lease_until > ?"
-            await self._db.commit(Statement(renewal, [(lease, run.id, now) for run in held]))
+            await self._db.commit(self.leases.renewal("runs", "id = ?", *([run.id] for run in held)))
         for run in held:
             if run.lease_until > timestamp(self._clock()):
                 run.lease_until = max(run.lease_until, lease)
@@ -147,9 +144,6 @@ class Journal:
         if rows and rows[0]["fingerprint"] not in ("", _fingerprint(request)):  # A spent key has none.
             raise _key_reused()
         return rows[0]["run_id"] if rows else None
-
-    def _lease(self) -> str:
-        return timestamp(self._clock() + self.lease)
 
 
 def _fingerprint(request: RunRequest) -> str:

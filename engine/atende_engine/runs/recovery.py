@@ -31,7 +31,7 @@ class Recovery:
 
     async def work(self, *, after_restart: bool) -> None:
         """Sweep until cancelled. After a lone server's restart, callers get some time to resume their own runs."""
-        lease = self.journal.lease.total_seconds()
+        lease = self.leases.length.total_seconds()
         await asyncio.sleep(lease * 0.7 if after_restart else 0)
         while True:
             await asyncio.sleep(lease / SWEEPS_A_LEASE)

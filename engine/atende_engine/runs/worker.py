@@ -1,13 +1,11 @@
 """Taking runs in hand on this server: their tasks, their leases, and each attempt of work on one."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
+from collections.abc import AsyncIterator, Coroutine, Hashable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
-
-import structlog
 
 from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
@@ -20,7 +18,7 @@ from atende_engine.runs.interpreter import Emit, Interpreter, Terms
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.run import Run
 from atende_engine.runs.transcript import Transcript
-from atende_engine.storage.leases import Fence, unfenced
+from atende_engine.storage.leases import Fence, cut_off, unfenced
 from atende_engine.telemetry.work import Telemetry
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
@@ -34,8 +32,6 @@ WATCH_SECONDS = 1
 RELEASE_SECONDS = 3
 
 T = TypeVar("T")
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -55,10 +51,6 @@ class Attempt:
 class _InHand(NamedTuple):
     run: Run
     block: asyncio.Timeout
-
-    def stop(self) -> None:
-        if not self.block.expired():
-            self.block.reschedule(0)
 
 
 class Worker:
@@ -85,9 +77,9 @@ class Worker:
 
     async def work(self) -> None:
         """Look after the runs in hand until cancelled, and then stop them and let them go, to be taken up later."""
-        chores = [self._every(self._journal.lease.total_seconds() / 3, self._renew)]
+        chores = [self._journal.leases.keep(self._renew)]
         if self._journal.is_shared:
-            chores.append(self._every(WATCH_SECONDS, self._stop_those_ended_elsewhere))
+            chores.append(self._journal.leases.keep(self._stop_those_ended_elsewhere, WATCH_SECONDS))
         try:
             await asyncio.gather(*chores)
         finally:
@@ -105,23 +97,15 @@ class Worker:
         while self._calls:
             await asyncio.wait(self._calls)
 
-    async def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
-        while True:
-            await asyncio.sleep(seconds)
-            try:
-                if self._working_on:
-                    await chore()
-            except AtendeError as error:
-                log.error("leases.unrenewed", cause=error.message)
-
     async def _renew(self) -> None:
         await self._journal.renew([in_hand.run for in_hand in self._working_on.values()])
 
     async def _stop_those_ended_elsewhere(self) -> None:
-        before = dict(self._working_on)
+        if not (before := dict(self._working_on)):
+            return
         for id in before.keys() - await self._journal.running():
             if self._working_on.get(id) is before[id] and before[id].run.status == "running":
-                before[id].stop()
+                cut_off(before[id].block)
 
     def detach(self, customer: Customer, work: Coroutine[Any, Any, T], end_user: Hashable = None) -> asyncio.Task[T]:
         """Give work a task of its own, so that a caller who disconnects does not cancel it."""
@@ -144,7 +128,7 @@ class Worker:
 
     def stop(self, run_id: str) -> None:
         if in_hand := self._working_on.get(run_id):
-            in_hand.stop()
+            cut_off(in_hand.block)
 
     def is_taken(self, run: Run) -> bool:
         return run.status == "running" and (run.id in self._working_on or self._journal.is_leased(run))

@@ -1,19 +1,23 @@
 """Locks between replicas, which lapse when their holder dies. A server that has its database to itself needs none."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
+import structlog
+
 from atende_engine.core.clock import Clock, timestamp
-from atende_engine.core.errors import Unavailable
-from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.core.errors import AtendeError, Unavailable
+from atende_engine.storage.database import Database, Statement, Value, sql
 
 LEASE = timedelta(seconds=25)
 WAIT_POLL_SECONDS = 0.1
+
+log = structlog.get_logger()
 
 Fence = Callable[[], Sequence[Statement]]
 """Gives the statements that undo a commit if the lease has lapsed."""
@@ -21,6 +25,11 @@ Fence = Callable[[], Sequence[Statement]]
 
 def unfenced() -> Sequence[Statement]:
     return ()
+
+
+def cut_off(block: asyncio.Timeout) -> None:
+    if not block.expired():
+        block.reschedule(0)
 
 
 class LeaseTaken(Unavailable):
@@ -37,7 +46,7 @@ class Leases:
     def __init__(self, db: Database, clock: Clock, length: timedelta = LEASE) -> None:
         self._db = db
         self._clock = clock
-        self._length = length
+        self.length = length
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
@@ -68,9 +77,9 @@ class Leases:
         await self._claim(name, holder, guards, wait_until)
         try:
             async with asyncio.timeout(None) as block:
-                renewing = asyncio.create_task(self._keep(name, holder, block))
+                renewing = asyncio.create_task(self.keep(partial(self._renew, name, holder, block)))
                 try:
-                    yield partial(self._renewal, name, holder)
+                    yield partial(self._fence, name, holder)
                 finally:
                     renewing.cancel()
         except TimeoutError:
@@ -81,17 +90,35 @@ class Leases:
             with suppress(Unavailable):  # Then it lapses.
                 await self._db.commit(sql("DELETE FROM leases WHERE name = ? AND holder = ?", name, holder))
 
+    def end(self) -> str:
+        """When a lease that is taken now lapses."""
+        return timestamp(self._clock() + self.length)
+
+    def renewal(self, table: str, where: str, *keys: Sequence[Value]) -> Statement:
+        """Extends the `lease_until` of the row with each key. A lease that has lapsed stays so."""
+        end, now = self.end(), timestamp(self._clock())
+        update = f"UPDATE {table} SET lease_until = ? WHERE {where} AND lease_until > ?"
+        return Statement(update, [(end, *key, now) for key in keys])
+
+    async def keep(self, chore: Callable[[], Awaitable[None]], seconds: float | None = None) -> None:
+        """Renew or check leases with `chore` until cancelled: by default, three times in the length of one."""
+        while True:
+            await asyncio.sleep(seconds or self.length.total_seconds() / 3)
+            try:
+                await chore()
+            except AtendeError as error:
+                log.error("leases.unrenewed", cause=error.message)
+
     async def forget_lapsed(self) -> None:
         if not self._db.exclusive:
             await self._db.commit(sql("DELETE FROM leases WHERE lease_until <= ?", timestamp(self._clock())))
 
     async def _claim(self, name: str, holder: str, guards: Sequence[Statement], wait_until: float | None) -> None:
         while True:
-            now = self._clock()
             claim = sql(
                 "INSERT INTO leases (name, holder, lease_until) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE"
                 " SET holder = excluded.holder, lease_until = excluded.lease_until WHERE leases.lease_until <= ?",
-                *(name, holder, timestamp(now + self._length), timestamp(now)),
+                *(name, holder, self.end(), timestamp(self._clock())),
             )
             try:
                 return await self._db.commit(claim.or_raise(LeaseTaken()), *guards)
@@ -100,20 +127,11 @@ class Leases:
                     raise
             await asyncio.sleep(WAIT_POLL_SECONDS)
 
-    async def _keep(self, name: str, holder: str, block: asyncio.Timeout) -> None:
-        while True:
-            await asyncio.sleep(self._length.total_seconds() / 3)
-            with suppress(Unavailable):
-                try:
-                    await self._db.commit(*self._renewal(name, holder))
-                except LeaseLost:
-                    block.reschedule(0)
-                    return
+    async def _renew(self, name: str, holder: str, block: asyncio.Timeout) -> None:
+        try:
+            await self._db.commit(*self._fence(name, holder))
+        except LeaseLost:
+            cut_off(block)
 
-    def _renewal(self, name: str, holder: str) -> list[Statement]:
-        now = self._clock()
-        renewal = sql(
-            "UPDATE leases SET lease_until = ? WHERE name = ? AND holder = ? AND lease_until > ?",
-            *(timestamp(now + self._length), name, holder, timestamp(now)),
-        )
-        return [renewal.or_raise(LeaseLost())]
+    def _fence(self, name: str, holder: str) -> list[Statement]:
+        return [self.renewal("leases", "name = ? AND holder = ?", (name, holder)).or_raise(LeaseLost())]
