@@ -16,6 +16,7 @@ from atende_engine.core.types import Json
 from atende_engine.core.words import words
 from atende_engine.dates.resolver import likely_language, mentions
 from atende_engine.models.embedder import Embedder, Vectors
+from atende_engine.models.ridge import Floats, fit, kernel, letter_grams, rarity
 from atende_engine.planning.examples.examples import CHOICES, Example, Shape
 from atende_engine.runs.task import Step, Task
 
@@ -25,9 +26,7 @@ PHONE = re.compile(r"\+?\(?\d(?:[ ().-]{0,2}\d){7,}")
 _MAX_CHARACTERS = 500
 _ANY_DAY = datetime(2026, 1, 1, tzinfo=UTC)
 _BUCKETS = 4096
-_SHARPNESS = 3
 _SPELLING_SHARE = 0.35
-_RIDGE = 0.1
 _KEPT_INDEXES = 8
 _KEPT_VECTORS = 4096
 
@@ -45,14 +44,14 @@ class ExampleMatch(NamedTuple):
     example: Example
 
 
-class _Index:
+class _ShapeScorer:
     def __init__(self, texts: Sequence[str], vectors: Vectors, shapes: Sequence[Shape]) -> None:
         present = np.array([_features(text) for text in texts])
-        self._rarity = 1 + np.log((1 + len(texts)) / (1 + present.sum(axis=0)))
+        self._rarity = rarity(present.sum(axis=0), len(texts))
         self._spellings, self._vectors = self._weighted(present), vectors
         self._shapes = list(dict.fromkeys(shapes))
         targets = np.eye(len(self._shapes))[[self._shapes.index(shape) for shape in shapes]]
-        self._coefficients = np.linalg.solve(self._kernel(present, vectors) + _RIDGE * np.eye(len(texts)), targets)
+        self._coefficients, _ = fit(self._kernel(present, vectors), targets)
 
     def weigh(self, text: str, vector: Vectors) -> tuple[dict[Shape, float], list[float]]:
         """Each shape's score, and each text's likeness."""
@@ -63,17 +62,15 @@ class _Index:
         weighted = present * self._rarity
         return np.asarray(weighted / np.linalg.norm(weighted, axis=1, keepdims=True), np.float32)
 
-    def _kernel(self, present: Vectors, vectors: Vectors) -> Vectors:
-        meaning = np.exp(_SHARPNESS * (vectors @ self._vectors.T - 1))
-        spelling = self._weighted(present) @ self._spellings.T
-        return np.asarray((1 - _SPELLING_SHARE) * meaning + _SPELLING_SHARE * spelling)
+    def _kernel(self, present: Vectors, vectors: Vectors) -> Floats:
+        return kernel(vectors @ self._vectors.T, self._weighted(present) @ self._spellings.T, _SPELLING_SHARE)
 
 
 class ExampleFinder:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
         self._vectors: dict[str, Vectors] = {}
-        self._indexes: dict[tuple[tuple[str, Shape], ...], _Index] = {}
+        self._indexes: dict[tuple[tuple[str, Shape], ...], _ShapeScorer] = {}
         self._learning = asyncio.Lock()
 
     async def matches(self, request: str, examples: Sequence[Example]) -> list[ExampleMatch]:
@@ -87,7 +84,7 @@ class ExampleFinder:
             ExampleMatch(scores[each.shape], likeness, each) for each, likeness in zip(owners, likenesses, strict=True)
         ]
 
-    async def _index(self, taught: tuple[tuple[str, Shape], ...]) -> _Index:
+    async def _index(self, taught: tuple[tuple[str, Shape], ...]) -> _ShapeScorer:
         if index := self._indexes.get(taught):
             return index
         async with self._learning:
@@ -98,7 +95,9 @@ class ExampleFinder:
                 new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
                 self._vectors.update(zip(new, await self._embedder.embed(new), strict=True))
                 vectors = np.array([self._vectors[text] for text in texts])
-                self._indexes[taught] = await asyncio.to_thread(_Index, texts, vectors, [shape for _, shape in taught])
+                self._indexes[taught] = await asyncio.to_thread(
+                    _ShapeScorer, texts, vectors, [shape for _, shape in taught]
+                )
                 if len(self._indexes) > _KEPT_INDEXES:
                     del self._indexes[next(iter(self._indexes))]
             return self._indexes[taught]
@@ -115,10 +114,9 @@ def _masked(text: str) -> str:
 def _features(text: str) -> Vectors:
     """Which words, pairs of words and runs of letters it has, hashed."""
     said = ["^", *words(text)]
-    padded = [f" {word} " for word in said]
-    grams = [word[at : at + size] for word in padded for size in (3, 4) for at in range(len(word) - size + 1)]
+    features = [*(f" {word} " for word in said), *map(" ".join, pairwise(said)), *letter_grams(said, (3, 4))]
     present = np.zeros(_BUCKETS, np.float32)
-    present[[crc32(each.encode()) % _BUCKETS for each in (*padded, *map(" ".join, pairwise(said)), *grams)]] = 1
+    present[[crc32(each.encode()) % _BUCKETS for each in features]] = 1
     return present
 
 

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from atende_engine.models.embedder import Vectors
+from atende_engine.models.ridge import fit, kernel
 from atende_engine.routing.local.spelling import Spelling
 
 BACKGROUND = (files(__package__) / "background.txt").read_text(encoding="utf-8").splitlines()
 """Greetings, fillers and idle questions, which are taught as belonging to no intent."""
 
-_SHARPNESS = 3
 _SPELLING_SHARE = 0.3
-_RIDGE = 0.1
 _PARAPHRASE = 0.8
 _EMBEDDED_CHARACTERS = 500
 
@@ -69,23 +68,17 @@ class LocalClassifier:
         self._centroids = sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
         spelling = np.array([self._spelling.similarities(text) for text in texts])
-        inverse = np.linalg.inv(_kernel(self._vectors @ self._vectors.T, spelling) + _RIDGE * np.eye(len(texts)))
-        self._coefficients = inverse @ self._targets
-        # What each text would score had it been left out, which ridge regression gives without training again.
-        left_out = self._targets - self._coefficients / inverse.diagonal()[:, None]
+        likeness = kernel(self._vectors @ self._vectors.T, spelling, _SPELLING_SHARE)
+        self._coefficients, left_out = fit(likeness, self._targets)
         self._usual_regression = float(left_out[self._targets == 1].mean())
 
     def weigh(self, text: str, vector: Vectors) -> IntentScores:
         spelling = self._spelling.similarities(text)
         # Unlike `@`, these wake no BLAS threads, which would then spin on the cores that the embedder needs.
-        kernel = _kernel(np.einsum("td,d->t", self._vectors, vector), spelling)
+        likeness = kernel(np.einsum("td,d->t", self._vectors, vector), spelling, _SPELLING_SHARE)
         return IntentScores(
-            regression=np.einsum("t,ti->i", kernel, self._coefficients),
+            regression=np.einsum("t,ti->i", likeness, self._coefficients),
             centroid=np.einsum("id,d->i", self._centroids, vector),
             spelling=(spelling[:, None] * self._targets).max(axis=0),
             usual_regression=self._usual_regression,
         )
-
-
-def _kernel(meaning: Vectors, spelling: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.asarray((1 - _SPELLING_SHARE) * np.exp(_SHARPNESS * (meaning - 1)) + _SPELLING_SHARE * spelling)
