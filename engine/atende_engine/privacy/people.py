@@ -14,6 +14,7 @@ from atende_engine.core.types import Key
 from atende_engine.outbound.followups import Followup
 from atende_engine.privacy.scanning import pages, scan
 from atende_engine.records.contacts import Contact, contacts_in, readings
+from atende_engine.records.identity import Identity
 from atende_engine.records.record import Record
 from atende_engine.storage.database import Database, Row
 from atende_engine.tenancy.audience import EndUser
@@ -67,6 +68,7 @@ class _Profile:
 class People:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._identity = Identity(db)
 
     async def find(self, customer: Customer, subject: Subject, known: Collection[User] = ()) -> Person:
         profiles = await self._profiles(customer)
@@ -82,7 +84,8 @@ class People:
             lead_ids |= await self._lead_of(customer, profiles[user])
         users |= {user for user, profile in profiles.items() if profile.lead_id in lead_ids}
 
-        further = {each for user in users for each in profiles[user].contacts} | await self._contacts(lead_ids)
+        further = {each for user in users for each in profiles[user].contacts}
+        further |= {each for id in lead_ids for each in (await self._identity.contacts_of(id))[id]}
         # One that another lead has too, such as a family's phone, tells nobody apart.
         contacts |= {each for each in further if await self._holders(customer, [each]) <= lead_ids}
         users |= {user for user, profile in profiles.items() if profile.contacts & contacts and not profile.lead_id}
@@ -103,15 +106,8 @@ class People:
         for table in ("conversations", "runs"):
             async for rows in pages(self._db, table, "customer_id = ?", customer.id):
                 await asyncio.to_thread(note, rows)
-        query = (
-            "SELECT * FROM lead_refs WHERE customer_id = ? AND (channel_id, ref) > (?, ?)"
-            " ORDER BY channel_id, ref LIMIT 1000"
-        )
-        last = User("", "")
-        while rows := await self._db.fetch(query, customer.id, *last):
-            for row in rows:
-                last = User(row["channel_id"], row["ref"])
-                profiles[last].lead_id = row["lead_id"]
+        async for channel_id, ref, lead_id in self._identity.refs(customer.id):
+            profiles[User(channel_id, ref)].lead_id = lead_id
         return profiles
 
     async def _refuse_several(self, customer: Customer, namesakes: Iterable[_Profile]) -> None:
@@ -121,17 +117,11 @@ class People:
             raise Invalid("contact: different people have that ref in different channels; give channel_id too")
 
     async def _lead_of(self, customer: Customer, profile: _Profile) -> set[str]:
-        """By the rule of `Identity.match`."""
-        holders = {profile.lead_id} if profile.lead_id else await self._holders(customer, profile.contacts)
-        return holders if len(holders) == 1 else set()
+        lead_id = profile.lead_id or (await self._identity.match_contacts(customer.id, profile.contacts)).lead_id
+        return {lead_id} if lead_id else set()
 
     async def _holders(self, customer: Customer, contacts: Iterable[Contact]) -> set[str]:
-        query = "SELECT lead_id FROM lead_contacts WHERE customer_id = ? AND kind = ? AND value = ?"
-        return {row["lead_id"] for each in contacts for row in await self._db.fetch(query, customer.id, *each)}
-
-    async def _contacts(self, lead_ids: Iterable[str]) -> set[Contact]:
-        query = "SELECT kind, value FROM lead_contacts WHERE lead_id = ?"
-        return {Contact(row["kind"], row["value"]) for id in lead_ids for row in await self._db.fetch(query, id)}
+        return set(await self._identity.leads_with(customer.id, contacts, every=True))
 
     async def _person(
         self,

@@ -1,7 +1,7 @@
 """Who is which lead. Only the operator, an import and a vouching caller write this; a lead's fields are just data."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import AsyncIterator, Container, Iterable, Sequence
 from typing import NamedTuple
 
 from atende_engine.core.errors import Conflict
@@ -27,12 +27,13 @@ class Identity:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def leads_with(self, customer_id: str, contacts: Iterable[Contact]) -> dict[str, Kind]:
-        """The ids of the first few leads that have any of the contacts, and which kind each has."""
+    async def leads_with(
+        self, customer_id: str, contacts: Iterable[Contact], *, every: bool = False
+    ) -> dict[str, Kind]:
+        """The ids of the first few leads, or of every one, that have any of the contacts, and which kind each has."""
+        query = _HOLDERS if every else f"{_HOLDERS} LIMIT {_MOST_HOLDERS}"
         return {
-            row["lead_id"]: each.kind
-            for each in contacts
-            for row in await self._db.fetch(f"{_HOLDERS} LIMIT {_MOST_HOLDERS}", customer_id, *each)
+            row["lead_id"]: each.kind for each in contacts for row in await self._db.fetch(query, customer_id, *each)
         }
 
     async def contacts_of(self, *lead_ids: str) -> dict[str, list[Contact]]:
@@ -47,12 +48,27 @@ class Identity:
         rows = await self._db.fetch("SELECT kind, value, lead_id FROM lead_contacts WHERE customer_id = ?", customer_id)
         return ((Contact(row["kind"], row["value"]), row["lead_id"]) for row in rows)
 
+    async def refs(self, customer_id: str) -> AsyncIterator[tuple[str, str, str]]:
+        """The channel, the ref and the lead's id of every end user who is tied to a lead."""
+        query = (
+            "SELECT * FROM lead_refs WHERE customer_id = ? AND (channel_id, ref) > (?, ?)"
+            " ORDER BY channel_id, ref LIMIT 1000"
+        )
+        last = "", ""
+        while rows := await self._db.fetch(query, customer_id, *last):
+            for row in rows:
+                last = row["channel_id"], row["ref"]
+                yield *last, row["lead_id"]
+
     async def match(self, audience: Audience) -> LeadMatch:
         """An end user's lead: that of their ref, or else the only one that has their vouched contacts."""
         query = "SELECT * FROM lead_refs WHERE customer_id = ? AND channel_id = ? AND ref = ?"
         if rows := await self._db.fetch(query, audience.customer.id, audience.channel_id, audience.ref):
             return LeadMatch(rows[0]["lead_id"], rows[0]["matched_by"], is_tied=True)
-        leads = await self.leads_with(audience.customer.id, vouched(audience))
+        return await self.match_contacts(audience.customer.id, vouched(audience))
+
+    async def match_contacts(self, customer_id: str, contacts: Iterable[Contact]) -> LeadMatch:
+        leads = await self.leads_with(customer_id, contacts)
         return LeadMatch(*leads.popitem()) if len(leads) == 1 else LeadMatch(is_first=not leads)
 
 
