@@ -1,14 +1,13 @@
 """Finds the chunks that answer a query, among those that an audience may see."""
 
 import asyncio
-from collections import OrderedDict
-from typing import Generic, Protocol, TypeVar
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from atende_engine.core.types import CamelModel
 from atende_engine.knowledge.ranking import Corpus
 from atende_engine.models.embedder import Embedder
+from atende_engine.storage.cache import VersionedCache
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.tenancy.audience import Audience
 
@@ -27,42 +26,11 @@ class Chunk(CamelModel):
     score: float
 
 
-class Index(Protocol):
-    @property
-    def size(self) -> int: ...
-
-
-K = TypeVar("K")
-V = TypeVar("V", bound=Index)
-
-
-class Cache(Generic[K, V]):
-    """The indexes that were last used, each under its version, in up to `CACHE_BYTES`."""
-
-    def __init__(self) -> None:
-        self._indexes: OrderedDict[K, tuple[str, V]] = OrderedDict()
-
-    def get(self, key: K, version: str) -> V | None:
-        if (entry := self._indexes.pop(key, None)) and entry[0] == version:
-            self._indexes[key] = entry
-            return entry[1]
-        return None
-
-    def put(self, key: K, version: str, index: V) -> None:
-        if index.size > CACHE_BYTES:
-            return
-        self._indexes[key] = version, index
-        excess = sum(each.size for _, each in self._indexes.values()) - CACHE_BYTES
-        while excess > 0:
-            _, (_, oldest) = self._indexes.popitem(last=False)
-            excess -= oldest.size
-
-
 class SearchIndex:
     def __init__(self, db: Database, embedder: Embedder) -> None:
         self._db = db
         self._embedder = embedder
-        self._cache: Cache[View, Corpus] = Cache()
+        self._cache: VersionedCache[View, Corpus] = VersionedCache(CACHE_BYTES, lambda corpus: corpus.size)
         self._loading: WeakValueDictionary[View, asyncio.Lock] = WeakValueDictionary()
 
     async def search(self, audience: Audience, query: str, limit: int) -> list[Chunk]:

@@ -4,6 +4,8 @@ import asyncio
 import re
 from collections.abc import Sequence
 
+from cachetools import LRUCache
+
 from atende_engine.actions.action import Action
 from atende_engine.actions.builtin.mail import send_email
 from atende_engine.actions.context import RunContext
@@ -66,8 +68,8 @@ def _untitled(schema: Json) -> Json:
 class ToolFinder:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._vectors: dict[str, bytes] = {}
-        self._corpora: dict[tuple[Action, ...], Corpus] = {}
+        self._vectors: LRUCache[str, bytes] = LRUCache(_KEPT_VECTORS)
+        self._corpora: LRUCache[tuple[Action, ...], Corpus] = LRUCache(_KEPT_CORPORA)
 
     async def relevant(self, run: RunContext, tools: tuple[Action, ...], history: Sequence[Message]) -> list[Action]:
         """As many as the model has room for, the nearest first."""
@@ -90,16 +92,12 @@ class ToolFinder:
             texts = [_wording(tool) for tool in tools]
             vectors = [await self._vector(text) for text in texts]
             self._corpora[tools] = await asyncio.to_thread(lambda: _corpus(texts, vectors))
-            if len(self._corpora) > _KEPT_CORPORA:
-                del self._corpora[next(iter(self._corpora))]
         return self._corpora[tools]
 
     async def _vector(self, text: str) -> bytes:
         """One at a time, so that runs share the work, and one that runs out of time leaves less for the next."""
         if text not in self._vectors:
             [vector] = await self._embedder.embed([text])
-            if len(self._vectors) >= _KEPT_VECTORS:
-                self._vectors.clear()
             self._vectors[text] = pack_vectors(vector)
         return self._vectors[text]
 

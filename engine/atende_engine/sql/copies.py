@@ -3,7 +3,6 @@
 import asyncio
 import json
 import sqlite3
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from atende_engine.core.errors import TooLarge
 from atende_engine.core.types import Json
 from atende_engine.sql.query import identifier
 from atende_engine.sql.worker import Cell
+from atende_engine.storage.cache import VersionedCache
 from atende_engine.tenancy.audience import Audience
 
 MAX_COPIED_BYTES = 256 * 2**20
@@ -54,8 +54,7 @@ class Copies:
     """Keeps the operators' copies while they are current, least recently used out first. Never an end user's."""
 
     def __init__(self, capacity: int = CACHE_BYTES) -> None:
-        self._capacity = capacity
-        self._kept: OrderedDict[tuple[str, str], tuple[Hashable, Copy]] = OrderedDict()
+        self._cache: VersionedCache[tuple[str, str], Copy] = VersionedCache(capacity, lambda copy: len(copy.image))
 
     async def of(self, audience: Audience, source: SourceTable) -> Copy:
         if audience.end_user or not source.version:
@@ -63,18 +62,12 @@ class Copies:
         # Read before the rows, so that a change during the copy makes it stale.
         version = (tuple(source.columns), await source.version())
         key = (audience.customer.id, source.name)
-        kept = self._kept.get(key)
-        copy = kept[1] if kept and kept[0] == version else await _copy(source)
-        self._kept.pop(key, None)
-        if len(copy.image) <= self._capacity:
-            self._kept[key] = (version, copy)
-        while sum(len(held.image) for _, held in self._kept.values()) > self._capacity:
-            self._kept.popitem(last=False)
+        copy = self._cache.get(key, version) or await _copy(source)
+        self._cache.put(key, version, copy)
         return copy
 
     def forget(self, customer_id: str) -> None:
-        for key in [key for key in self._kept if key[0] == customer_id]:
-            del self._kept[key]
+        self._cache.forget(lambda key: key[0] == customer_id)
 
 
 def cell(value: object) -> Cell:

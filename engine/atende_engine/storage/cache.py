@@ -1,8 +1,11 @@
-"""What a database keeps in memory of its settled tables."""
+"""What is kept in memory of stored data: the settled tables, and what is costly to build from the others."""
 
 from collections.abc import Awaitable, Callable, Hashable
-from typing import TypeVar, cast
+from typing import Generic, TypeVar, cast
 
+from cachetools import LRUCache
+
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -20,3 +23,25 @@ class ConfigCache:
 
     def forget(self) -> None:
         self._values = {}
+
+
+class VersionedCache(Generic[K, T]):
+    """The values that were last used, each under its version, up to a total size."""
+
+    def __init__(self, capacity: int, size: Callable[[T], int]) -> None:
+        self._size = size
+        self._entries: LRUCache[K, tuple[Hashable, T]] = LRUCache(capacity, lambda entry: size(entry[1]))
+
+    def get(self, key: K, version: Hashable) -> T | None:
+        if (entry := self._entries.get(key)) and entry[0] == version:
+            return entry[1]
+        self._entries.pop(key, None)
+        return None
+
+    def put(self, key: K, version: Hashable, value: T) -> None:
+        if self._size(value) <= self._entries.maxsize:
+            self._entries[key] = version, value
+
+    def forget(self, is_gone: Callable[[K], bool]) -> None:
+        for key in list(filter(is_gone, self._entries)):
+            del self._entries[key]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
+from cachetools import LRUCache
 
 from atende_engine.actions.action import is_tool
 from atende_engine.actions.builtin.replies import interrupt_for_input, respond_to_user
@@ -44,7 +45,7 @@ class ExampleMatch(NamedTuple):
     example: Example
 
 
-class _ShapeScorer:
+class _Scorer:
     def __init__(self, texts: Sequence[str], vectors: Vectors, shapes: Sequence[Shape]) -> None:
         present = np.array([_features(text) for text in texts])
         self._rarity = rarity(present.sum(axis=0), len(texts))
@@ -69,8 +70,8 @@ class _ShapeScorer:
 class ExampleFinder:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._vectors: dict[str, Vectors] = {}
-        self._indexes: dict[tuple[tuple[str, Shape], ...], _ShapeScorer] = {}
+        self._vectors: LRUCache[str, Vectors] = LRUCache(_KEPT_VECTORS)
+        self._indexes: LRUCache[tuple[tuple[str, Shape], ...], _Scorer] = LRUCache(_KEPT_INDEXES)
         self._learning = asyncio.Lock()
 
     async def matches(self, request: str, examples: Sequence[Example]) -> list[ExampleMatch]:
@@ -84,22 +85,18 @@ class ExampleFinder:
             ExampleMatch(scores[each.shape], likeness, each) for each, likeness in zip(owners, likenesses, strict=True)
         ]
 
-    async def _index(self, taught: tuple[tuple[str, Shape], ...]) -> _ShapeScorer:
+    async def _index(self, taught: tuple[tuple[str, Shape], ...]) -> _Scorer:
         if index := self._indexes.get(taught):
             return index
         async with self._learning:
             if taught not in self._indexes:
                 texts = await asyncio.to_thread(lambda: [_masked(text) for text, _ in taught])
-                if len(self._vectors) > _KEPT_VECTORS:
-                    self._vectors.clear()
-                new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
-                self._vectors.update(zip(new, await self._embedder.embed(new), strict=True))
-                vectors = np.array([self._vectors[text] for text in texts])
-                self._indexes[taught] = await asyncio.to_thread(
-                    _ShapeScorer, texts, vectors, [shape for _, shape in taught]
-                )
-                if len(self._indexes) > _KEPT_INDEXES:
-                    del self._indexes[next(iter(self._indexes))]
+                known = {text: self._vectors[text] for text in texts if text in self._vectors}
+                new = [text for text in dict.fromkeys(texts) if text not in known]
+                known.update(zip(new, await self._embedder.embed(new), strict=True))
+                self._vectors.update(known)
+                vectors = np.array([known[text] for text in texts])
+                self._indexes[taught] = await asyncio.to_thread(_Scorer, texts, vectors, [shape for _, shape in taught])
             return self._indexes[taught]
 
 

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from atende_engine.core.language import language_of as language_of_locale
 from atende_engine.core.words import STEMMERS, content_words, language_of, words
 from atende_engine.knowledge.ranking import WordMatch
-from atende_engine.knowledge.search import Cache
+from atende_engine.knowledge.search import CACHE_BYTES
 from atende_engine.models.chat import ModelError
 from atende_engine.models.embedder import Embedder, Vectors
 from atende_engine.records.catalogues.index import CatalogueIndex, meant
@@ -16,6 +16,7 @@ from atende_engine.records.catalogues.meaning import EMBED_SECONDS, prose
 from atende_engine.records.record import Record
 from atende_engine.records.view import RecordsView
 from atende_engine.records.visible import VisibleCollection
+from atende_engine.storage.cache import VersionedCache
 from atende_engine.storage.database import Database, Row
 
 MAX_FOUND = 10
@@ -46,7 +47,7 @@ class CatalogueSearch:
     def __init__(self, db: Database, embedder: Embedder) -> None:
         self._db = db
         self._embedder = embedder
-        self._cache: Cache[Sight, CatalogueIndex] = Cache()
+        self._cache: VersionedCache[Sight, CatalogueIndex] = VersionedCache(CACHE_BYTES, lambda index: index.size)
         self._loading: WeakValueDictionary[Sight, asyncio.Lock] = WeakValueDictionary()
 
     async def search(self, view: RecordsView, query: str, locale: str) -> CatalogueHits:

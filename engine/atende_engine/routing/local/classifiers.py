@@ -1,9 +1,9 @@
 """Trains each router's classifier in the background, and keeps the ones in use."""
 
 import asyncio
-from collections import OrderedDict
 
 import structlog
+from cachetools import LRUCache
 
 from atende_engine.models.embedder import Embedder
 from atende_engine.routing.local.classifier import BACKGROUND, Embedded, Intents, LocalClassifier, embeddable
@@ -15,9 +15,8 @@ log = structlog.get_logger()
 class LocalClassifiers:
     def __init__(self, embedder: Embedder, capacity: int = 64) -> None:
         self._embedder = embedder
-        self._capacity = capacity
         self._background: Embedded | None = None
-        self._trained: OrderedDict[Intents, LocalClassifier] = OrderedDict()
+        self._trained: LRUCache[Intents, LocalClassifier] = LRUCache(capacity)
         self._trainings: dict[Intents, asyncio.Task[LocalClassifier]] = {}
 
     def prepare(self, intents: Intents) -> None:
@@ -27,11 +26,8 @@ class LocalClassifiers:
 
     async def classify(self, intents: Intents, text: str) -> tuple[str, float]:
         """The name of the best intent and the confidence in it, or `ModelError`."""
-        if classifier := self._trained.get(intents):
-            self._trained.move_to_end(intents)
-        else:
-            # Others may be waiting for the same training when this caller gives up.
-            classifier = await asyncio.shield(self._training(intents))
+        # Others may be waiting for the same training when this caller gives up.
+        classifier = self._trained.get(intents) or await asyncio.shield(self._training(intents))
         [vector] = await self._embedder.embed([embeddable(text)])
         best, confidence = choose(classifier.weigh(text, vector))
         return intents[best].name, confidence
@@ -55,8 +51,6 @@ class LocalClassifiers:
         finally:
             del self._trainings[intents]
         self._trained[intents] = classifier
-        if len(self._trained) > self._capacity:
-            self._trained.popitem(last=False)
         return classifier
 
     async def _embed(self, texts: list[str]) -> Embedded:
