@@ -5,8 +5,10 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import count
 
 import httpx2
+import stamina
 
 from atende_engine.agents.agents import External
 from atende_engine.channels.conformance import Malformed, read_reply
@@ -104,11 +106,11 @@ class ExternalAgents:
         body = disclosed(request, external, variables, self._vault)
         try:
             response = await self._exchange(external, body, seconds)
-            if not response.is_success:
-                return _refusal(response.status_code)
             reply = read_reply(response.content, body["turnId"])
         except TimeoutError:
             return failure("timeout", "the agent did not answer before the deadline", retryable=True)
+        except httpx2.HTTPStatusError as error:
+            return _refusal(error.response.status_code)
         except httpx2.HTTPError as error:
             return failure("provider_error", f"the agent's URL {cause_of(error)}", retryable=True)
         except Malformed as error:
@@ -122,19 +124,23 @@ class ExternalAgents:
         if seconds <= 0:
             raise TimeoutError
         now = asyncio.get_running_loop().time
-        deadline = now() + seconds
+        deadline, waits = now() + seconds, (FIRST_WAIT_SECONDS * 2**retry for retry in count())
+
+        def wait_after(error: BaseException) -> bool | float:
+            if not isinstance(error, httpx2.HTTPStatusError) or not _is_transient(error.response.status_code):
+                return False
+            wait: float = max(next(waits), _wait_asked(error.response))
+            return deadline - now() - wait >= MIN_DEADLINE_MS / 1000 and wait
+
         # The guard's own limit comes later, so that running out of time is told as that.
         async with (
             asyncio.timeout_at(deadline),
             httpx2.AsyncClient(transport=self._guard.transport(seconds + 1)) as http,
         ):
-            response = await self._post(http, external, body, seconds)
-            for retry in range(external.retries):
-                wait = max(FIRST_WAIT_SECONDS * 2**retry, _wait_asked(response))
-                if not _is_transient(response.status_code) or deadline - now() - wait < MIN_DEADLINE_MS / 1000:
-                    break
-                await asyncio.sleep(wait)
-                response = await self._post(http, external, body, deadline - now())
+            async for attempt in stamina.retry_context(wait_after, external.retries + 1, timeout=None):
+                with attempt:
+                    left = seconds if attempt.num == 1 else deadline - now()
+                    response = (await self._post(http, external, body, left)).raise_for_status()
         return response
 
     async def _post(self, http: httpx2.AsyncClient, external: External, body: Json, seconds: float) -> httpx2.Response:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Literal, TypeVar
 from weakref import WeakValueDictionary
 
+import stamina
 from pydantic import BaseModel, Field
 
 from atende_engine.core.errors import Conflict, Invalid, NotFound
@@ -142,13 +143,14 @@ class Records:
 
 async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
     """Read, decide and commit again when somebody else changed the data in between."""
-    for _ in range(ATTEMPTS - 1):
-        try:
-            return await attempt()
-        except Conflict as conflict:
-            if conflict.code != Conflict.code:
-                raise
-    return await attempt()
+    async for each in stamina.retry_context(_is_race, ATTEMPTS, timeout=None, wait_max=0):
+        with each:
+            result = await attempt()
+    return result
+
+
+def _is_race(error: BaseException) -> bool:
+    return isinstance(error, Conflict) and error.code == Conflict.code
 
 
 def _check_fit(collection: Collection, records: list[Record]) -> None:

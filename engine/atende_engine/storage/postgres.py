@@ -15,6 +15,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import asyncpg
+import stamina
 from pydantic_core import to_json
 
 from atende_engine.core.errors import Invalid, TooLarge, Unavailable
@@ -102,15 +103,14 @@ class PostgresDatabase:
                 self._kept.forget()
         return [_failure(each, failed[place]) if place in failed else None for place, each in enumerate(group)]
 
-    async def _commit_together(self, transactions: list[str], retries: int = DEADLOCK_RETRIES) -> Sequence[Row]:
+    async def _commit_together(self, transactions: list[str]) -> Sequence[Row]:
         """Never sent again after a lost connection: it may have been committed."""
         query = "SELECT * FROM commit_together($1, $2)"
-        try:
-            return await self._writer.fetch(query, WRITERS_LOCK, transactions, timeout=WRITE_SECONDS)
-        except (asyncpg.DeadlockDetectedError, asyncpg.SerializationError):
-            if not retries:
-                raise
-        return await self._commit_together(transactions, retries - 1)
+        undone = asyncpg.DeadlockDetectedError, asyncpg.SerializationError
+        async for attempt in stamina.retry_context(undone, DEADLOCK_RETRIES + 1, timeout=None, wait_max=0):
+            with attempt:
+                rows = await self._writer.fetch(query, WRITERS_LOCK, transactions, timeout=WRITE_SECONDS)
+        return rows
 
 
 def _failure(transaction: _Transaction, row: Row) -> Exception | None:
