@@ -16,7 +16,8 @@ from atende_engine.planning.planners import Planners
 from atende_engine.records.view import RecordsView
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
 from atende_engine.runs.journal import Journal
-from atende_engine.runs.run import Run
+from atende_engine.runs.results import RunMetrics
+from atende_engine.runs.run import Budget, Run
 from atende_engine.runs.transcript import Transcript
 from atende_engine.storage.leases import Fence, cut_off, unfenced
 from atende_engine.telemetry.work import Telemetry
@@ -134,7 +135,10 @@ class Worker:
         return run.status == "running" and (run.id in self._working_on or self._journal.is_leased(run))
 
     def model_of(self, run: Run, customer: Customer) -> ChatModel:
-        return MeteredModel(self._models.get(customer, run.model_choice or customer.model), partial(_model_call, run))
+        return MeteredModel(
+            self._models.get(customer, run.model_choice or customer.model),
+            partial(_model_call, run.metrics, run.budget),
+        )
 
     async def transcript(self, run: Run, conversation: Conversation | None = None) -> Transcript:
         conversations = self._services.conversations
@@ -182,17 +186,17 @@ class Worker:
 
 
 @asynccontextmanager
-async def _model_call(run: Run) -> AsyncIterator[Spend]:
-    if run.budget.model_calls >= MAX_MODEL_CALLS:
+async def _model_call(metrics: RunMetrics, budget: Budget) -> AsyncIterator[Spend]:
+    if budget.model_calls >= MAX_MODEL_CALLS:
         raise ModelError(f"the run made {MAX_MODEL_CALLS} model calls without finishing", code="max_model_calls")
-    run.metrics.total_llm_calls += 1
+    metrics.total_llm_calls += 1
     try:
-        yield run.metrics.add_usage
+        yield metrics.add_usage
     except BudgetExceeded:
-        run.metrics.total_llm_calls -= 1
+        metrics.total_llm_calls -= 1
         raise
     except ModelError as error:
         if error.usage:
-            run.metrics.add_usage(error.usage)
+            metrics.add_usage(error.usage)
         raise
-    run.budget.model_calls += 1
+    budget.model_calls += 1

@@ -91,12 +91,13 @@ async def test_with_nothing_to_see_no_model_is_needed(add, db, operator, end_use
     assert await modelless.search(end_user, "margem", 5) == []
 
 
-async def test_a_full_cache_drops_its_oldest_and_still_answers(add, index, operator, end_user, monkeypatch):
+async def test_a_full_cache_drops_its_oldest_and_still_answers(add, db, embedder, operator, end_user, monkeypatch):
     monkeypatch.setattr(search, "CACHE_BYTES", 4000)
+    index = SearchIndex(db, embedder)
     await add("Pagamento", SHOP["Pagamento"])
     for audience in (operator, end_user, operator):
         assert await titles(index, audience, "boleto") == ["Pagamento"]
-        assert len(index._cache._indexes) == 1
+        assert len(index._cache._entries) == 1
 
 
 async def test_a_stray_word_in_common_does_not_beat_the_same_meaning(add, index, end_user):
