@@ -13,7 +13,7 @@ from atende_engine.core.clock import system_clock
 from atende_engine.core.settings import Settings
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
-from atende_engine.records.catalogues.search import CatalogueSearch
+from atende_engine.records.catalogues.search import CatalogueSearcher
 from atende_engine.records.importing.imports import Imports, NewImport
 from atende_engine.records.records import NewRecord, Records
 from atende_engine.records.store import RecordStore
@@ -43,7 +43,7 @@ def spreadsheet(rows: int) -> NewImport:
 async def measure(settings: Settings, embedder: EmbeddedEmbedder) -> dict[str, list[float]]:
     seconds: dict[str, list[float]] = defaultdict(list)
     async with open_store(settings) as db:
-        jobs, search = Jobs(db, system_clock), CatalogueSearch(db, embedder)
+        jobs, search = Jobs(db, system_clock), CatalogueSearcher(db, embedder)
         store = RecordStore(db, system_clock, indexer=CatalogueIndexer(db, RememberingEmbedder(embedder), jobs))
         records = Records(db, store)
 

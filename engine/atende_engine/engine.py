@@ -36,7 +36,7 @@ from atende_engine.privacy.people import People
 from atende_engine.privacy.removal import Removal
 from atende_engine.privacy.retention import Retention
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
-from atende_engine.records.catalogues.search import CatalogueSearch
+from atende_engine.records.catalogues.search import CatalogueSearcher
 from atende_engine.records.importing.imports import Imports
 from atende_engine.records.records import Records
 from atende_engine.records.store import RecordStore
@@ -223,7 +223,7 @@ class _Builder:
             index=index,
             queries=queries,
             records=store,
-            catalogue_search=CatalogueSearch(db, embedder),
+            catalogue_search=CatalogueSearcher(db, embedder),
             followups=outbound.followups,
             mailer=Mailer(self.settings, clock),
             web=web_search(self.settings, environ),

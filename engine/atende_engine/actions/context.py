@@ -18,7 +18,7 @@ from atende_engine.models.chat import ChatModel, Spend, Usage
 from atende_engine.outbound.files import File, Files, Link
 from atende_engine.outbound.followups import Followup, Followups
 from atende_engine.outbound.mail import Mail, Mailer
-from atende_engine.records.catalogues.search import CatalogueHits, CatalogueSearch
+from atende_engine.records.catalogues.search import CatalogueHits, CatalogueSearcher
 from atende_engine.records.editing import RunRecords
 from atende_engine.records.store import RecordStore
 from atende_engine.runs.task import Responded, Step, Task
@@ -47,7 +47,7 @@ class Services:
     clock: Clock
     index: SearchIndex
     records: RecordStore
-    catalogue_search: CatalogueSearch
+    catalogue_search: CatalogueSearcher
     conversations: Conversations
     queries: Queries
     spotlight: Spotlight

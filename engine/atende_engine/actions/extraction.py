@@ -91,7 +91,7 @@ async def extract(run: RunContext, fields: Mapping[str, Json], said: Sequence[Ut
     for each, found in zip(said, dates, strict=True):
         lines += [f"{each.role}: {quoted(each.text)}", *map(_explained, found)]
     proposed = await _proposal(run, fields, "\n".join(lines))
-    evidence = _Evidence(
+    evidence = _Said(
         text="\n".join(each.text for each in said if each.role == "user"),
         dates=[date for each, found in zip(said, dates, strict=True) if each.role == "user" for date in found],
         is_strict=run.model.profile.makes_values_up,
@@ -133,7 +133,7 @@ def _explained(date: Mention) -> str:
     return f"({quoted(date.text)} is {' '.join(filter(None, [' to '.join(_days(date)), date.time]))})"
 
 
-class _Evidence(NamedTuple):
+class _Said(NamedTuple):
     text: str
     dates: list[Mention]
     is_strict: bool
@@ -168,7 +168,7 @@ class _Evidence(NamedTuple):
         return re.search(rf"(?im)\b0?{hour}[:h]{minute}(?!\d){alone}", self.text) is not None
 
 
-def _checked(proposed: Json, fields: Mapping[str, Json], evidence: _Evidence, run: RunContext) -> Extracted:
+def _checked(proposed: Json, fields: Mapping[str, Json], evidence: _Said, run: RunContext) -> Extracted:
     found = Extracted({}, [])
     for name, field in fields.items():
         value = proposed.get(name)
@@ -191,7 +191,7 @@ def _checked(proposed: Json, fields: Mapping[str, Json], evidence: _Evidence, ru
     return found
 
 
-def _spellings(value: object, field: Json, evidence: _Evidence, run: RunContext) -> Iterator[object]:
+def _spellings(value: object, field: Json, evidence: _Said, run: RunContext) -> Iterator[object]:
     """The value, and the other ways to write it that its field may want."""
     moment = _MOMENT.fullmatch(value) if isinstance(value, str) else None
     day, time = (moment["date"], moment["time"]) if moment else (None, None)

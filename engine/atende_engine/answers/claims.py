@@ -65,7 +65,7 @@ class Claim(NamedTuple):
     sentence: str
 
 
-class _Phrase(NamedTuple):
+class _VerbPhrase(NamedTuple):
     verb: str
     voice: Voice
     start: int
@@ -128,7 +128,7 @@ def claims_and_notes(message: str) -> Iterator[Claim]:
     waits = waits_for_reply(text)
     for clause in clauses(text):
         yield from _idioms(clause)
-        phrases: list[_Phrase] = []
+        phrases: list[_VerbPhrase] = []
         for verb in _WORD.finditer(clause.text):
             if verb[0] in VERBS and not _is_figurative(verb):
                 phrase = _active(clause, verb) or _promise(clause, verb, waits) or _passive(clause, verb)
@@ -175,7 +175,7 @@ def _lead(name: str, verb: re.Match[str]) -> re.Match[str] | None:
     return _LEADS[name].search(verb.string, max(0, verb.start() - _LONGEST_LEAD), verb.start())
 
 
-def _active(clause: Clause, verb: re.Match[str]) -> _Phrase | None:
+def _active(clause: Clause, verb: re.Match[str]) -> _VerbPhrase | None:
     """As in "cancelei", "I have cancelled" and "acabei de cancelar"."""
     deed, tense = VERBS[verb[0]]
     if deed == "confirm" and not _CONFIRMS_A_MATTER.match(clause.text, verb.end()):  # Otherwise it means "checked".
@@ -184,33 +184,33 @@ def _active(clause: Clause, verb: re.Match[str]) -> _Phrase | None:
     voice: Voice = "new" if fresh else "own"
     ours: Voice = "new" if fresh else "state"  # What "we" did, the business may have done, so a record can show it.
     if tense == "past":
-        return _Phrase(verb[0], voice, verb.start())
+        return _VerbPhrase(verb[0], voice, verb.start())
     # "Enviamos" is also the present tense.
     if tense == "plural" and (fresh or _ALREADY.search(clause.text, 0, verb.start())):
-        return _Phrase(verb[0], ours, verb.start())
+        return _VerbPhrase(verb[0], ours, verb.start())
     if tense == "participle" and (lead := _lead("own", verb)):
-        return _Phrase(verb[0], ours if lead[0].startswith(("we", "hemos")) else voice, lead.start())
+        return _VerbPhrase(verb[0], ours if lead[0].startswith(("we", "hemos")) else voice, lead.start())
     if tense == "plain" and (lead := _lead("just", verb)):
-        return _Phrase(verb[0], "new", lead.start())
+        return _VerbPhrase(verb[0], "new", lead.start())
     return None
 
 
-def _promise(clause: Clause, verb: re.Match[str], waits: bool) -> _Phrase | None:
+def _promise(clause: Clause, verb: re.Match[str], waits: bool) -> _VerbPhrase | None:
     """As in "vou cancelar", "I am cancelling" and "será cancelado". Nothing runs after an answer to keep it."""
     deed, tense = VERBS[verb[0]]
     if clause.conditional or deed == "confirm":
         return None
     if tense == "participle" and (lead := _lead("future", verb)):
-        return _Phrase(verb[0], "future", lead.start())
+        return _VerbPhrase(verb[0], "future", lead.start())
     if tense not in ("plain", "ongoing") or not (lead := _lead("promise", verb)):
         return None
     if tense == "ongoing" or _NOW.search(clause.text):
-        return _Phrase(verb[0], "new", lead.start())
+        return _VerbPhrase(verb[0], "new", lead.start())
     # "We will send you a receipt" is the business's way, and not this answer's doing.
-    return None if waits else _Phrase(verb[0], "future" if _WE.match(lead[0]) else "new", lead.start())
+    return None if waits else _VerbPhrase(verb[0], "future" if _WE.match(lead[0]) else "new", lead.start())
 
 
-def _passive(clause: Clause, verb: re.Match[str]) -> _Phrase | None:
+def _passive(clause: Clause, verb: re.Match[str]) -> _VerbPhrase | None:
     """As in "foi cancelado", "está agendado" and "se canceló"."""
     deed, tense = VERBS[verb[0]]
     if tense not in ("participle", "reflexive") or not (lead := _lead(tense, verb)):
@@ -220,15 +220,15 @@ def _passive(clause: Clause, verb: re.Match[str]) -> _Phrase | None:
     habit = lead[0].startswith(("is ", "are ")) and deed not in ("book", "cancel", "confirm")
     if (habit or (clause.conditional and not _PAST.match(lead[0]))) and not _FRESH.search(clause.sentence):
         return None
-    return _Phrase(verb[0], "new" if _FRESH.match(clause.sentence) else "state", lead.start())
+    return _VerbPhrase(verb[0], "new" if _FRESH.match(clause.sentence) else "state", lead.start())
 
 
-def _bare(clause: Clause, verb: re.Match[str], previous: Voice | None) -> _Phrase | None:
+def _bare(clause: Clause, verb: re.Match[str], previous: Voice | None) -> _VerbPhrase | None:
     """As in "Agendado!" and "Pedido cancelado", or the second verb of "I have updated it and sent it"."""
     if VERBS[verb[0]][1] != "participle" or _DESCRIBES.match(clause.text):
         return None
     if previous and (lead := _lead("joined", verb)):
-        return _Phrase(verb[0], previous, lead.start())
+        return _VerbPhrase(verb[0], previous, lead.start())
     before = clause.text[: verb.start()]
     headline = _HEADLINE.fullmatch(re.split(" (?:e|y|and) ", before)[-1] if previous else before)
     if not headline or not _HEADLINE_END.match(clause.text, verb.end()) or clause.conditional:
@@ -240,4 +240,4 @@ def _bare(clause: Clause, verb: re.Match[str], previous: Voice | None) -> _Phras
     if rest.startswith(":") or not (fresh or closes or _INTERJECTION.fullmatch(opening)):
         return None
     plainly_told = headline["what"] and not fresh and "!" not in clause.text
-    return _Phrase(verb[0], "state" if plainly_told else "new", verb.start())
+    return _VerbPhrase(verb[0], "state" if plainly_told else "new", verb.start())

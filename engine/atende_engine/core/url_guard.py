@@ -27,7 +27,7 @@ class Refused(httpx2.TransportError):
     """The guard stopped a call. The message is ours, and safe to show."""
 
 
-class TooLarge(Refused):
+class ResponseTooLarge(Refused):
     def __init__(self, max_bytes: int) -> None:
         super().__init__(f"answered with more than {max_bytes:,} bytes")
 
@@ -161,7 +161,7 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
             async for chunk in chunks:
                 content += chunk
                 if len(content) > self._max_bytes:
-                    raise TooLarge(self._max_bytes)
+                    raise ResponseTooLarge(self._max_bytes)
         return bytes(content)
 
 
@@ -185,7 +185,7 @@ class _Counted(httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._response.aiter_raw():
             if self._response.num_bytes_downloaded > MAX_RESPONSE_BYTES:
-                raise TooLarge(MAX_RESPONSE_BYTES)
+                raise ResponseTooLarge(MAX_RESPONSE_BYTES)
             yield chunk
 
     async def aclose(self) -> None:

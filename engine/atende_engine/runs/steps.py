@@ -162,7 +162,7 @@ class StepRunner:
         if action.effect in (Effect.WRITE, Effect.OUTSIDE):
             shown = (confirmation := self.run.round.confirmation) and confirmation.of_step(step.step_number)
             notes = dict(shown.notes) if shown else {}
-            context = replace(context, gate=_Gate(self, step, params, notes, only_prepare), staged=[], notes=notes)
+            context = replace(context, gate=_StepGate(self, step, params, notes, only_prepare), staged=[], notes=notes)
         if earlier := already_done(self.run, action, params):
             result, step.repeats = earlier.result, earlier.step_number
         else:
@@ -174,7 +174,7 @@ class StepRunner:
 
 
 @dataclass(frozen=True)
-class _Gate:
+class _StepGate:
     runner: StepRunner
     step: Step
     params: Json

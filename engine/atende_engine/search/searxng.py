@@ -14,14 +14,14 @@ from atende_engine.search.pages import WebPage
 SEARCH_SECONDS = 20
 
 
-class _Hit(BaseModel):
+class _WebResult(BaseModel):
     url: str | None = None
     title: str | None = None
     content: str | None = None
 
 
 class _Hits(BaseModel):
-    results: list[_Hit]
+    results: list[_WebResult]
     unresponsive_engines: list[Any] = Field(default_factory=list)
 
 

@@ -83,13 +83,13 @@ def within_limit(size: int) -> None:
 
 
 async def _copy(source: SourceTable) -> Copy:
-    draft = _Draft(source)
+    builder = _CopyBuilder(source)
     async for page in source.pages():
-        await asyncio.to_thread(draft.add, page)
-    return await asyncio.to_thread(draft.finish)
+        await asyncio.to_thread(builder.add, page)
+    return await asyncio.to_thread(builder.finish)
 
 
-class _Draft:
+class _CopyBuilder:
     def __init__(self, source: SourceTable) -> None:
         self._table = identifier(source.name)
         self._grows = source.takes_further_fields

@@ -44,7 +44,7 @@ def read_markup(markup: str) -> Reading:
     if root is None:
         return Reading("", [])
     sheets = root.xpath("//style[not(ancestor::noscript or ancestor::template)]")
-    page = _Page(css.Styles(sheet.text or "" for sheet in sheets if css.is_for_screen(sheet.get("media", ""))))
+    page = _HtmlPage(css.Styles(sheet.text or "" for sheet in sheets if css.is_for_screen(sheet.get("media", ""))))
     # With its style sheet missing, the colour behind a text is not known.
     is_whole = not root.xpath("//link[contains(@rel, 'stylesheet')]")
     page.show(ElementWrapper.from_html_root(root), {} if is_whole else {"background": "unknown"})
@@ -56,7 +56,7 @@ def read_markup(markup: str) -> Reading:
     return Reading(tidy(text), left_out("Hidden text was", page.hidden))
 
 
-class _Page:
+class _HtmlPage:
     def __init__(self, styles: css.Styles) -> None:
         self._styles = styles
         self._panels = Panels()

@@ -5,7 +5,7 @@ import re
 
 import httpx2
 
-from atende_engine.core.url_guard import TooLarge, cause_of
+from atende_engine.core.url_guard import ResponseTooLarge, cause_of
 from atende_engine.models.chat import ModelError
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
@@ -40,7 +40,7 @@ def explain(error: BaseException, endpoint: Endpoint, asked: str) -> ModelError:
     """An SDK wraps what the HTTP client raises, so the cause is looked for down the chain."""
     if isinstance(error, Rejected):
         fault, said = _explain_rejection(error, endpoint, asked), error.body
-    elif isinstance(error, TooLarge):
+    elif isinstance(error, ResponseTooLarge):
         return ModelError(f"{endpoint.name} {error}", code="model_bad_reply")
     elif isinstance(error, httpx2.TransportError):
         fault, said = Transient(f"{endpoint.name} {cause_of(error)}"), str(error)

@@ -6,7 +6,7 @@ from typing import Any
 import httpx2
 
 from atende_engine.core.surrogates import mended
-from atende_engine.core.url_guard import TooLarge
+from atende_engine.core.url_guard import ResponseTooLarge
 from atende_engine.models.hosted.providers import Endpoint
 from atende_engine.models.hosted.rejection import Rejected
 
@@ -46,7 +46,7 @@ class _Client(httpx2.AsyncClient):
             async for chunk in chunks:
                 content += chunk
                 if len(content) > MAX_REPLY_BYTES:
-                    raise TooLarge(MAX_REPLY_BYTES)
+                    raise ResponseTooLarge(MAX_REPLY_BYTES)
         if not response.is_success:
             body = content.decode(errors="replace")
             raise Rejected(response.status_code, body, response.headers.get("retry-after", ""))

@@ -30,7 +30,7 @@ from atende_engine.planning.rounds.situation import Situation, situation_of
 from atende_engine.runs.task import Citation, Responded, Step
 
 
-class _Answer(CamelModel):
+class _AnswerParams(CamelModel):
     """The params of a model's `respondToUser`."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
@@ -55,7 +55,7 @@ class _Reply:
     language: Language
     issues: list[str]
     steps: list[Step] = field(default_factory=list)
-    answer: _Answer | None = None
+    answer: _AnswerParams | None = None
 
 
 class HostedPlanner:
@@ -105,7 +105,7 @@ class HostedPlanner:
         elif ending and not work:  # An answer that comes with steps was written before their results.
             results = {step.step_number: step.result for step in run.finished if step.result is not None}
             try:
-                reply.answer = _Answer.model_validate(resolve(ending.params, results))
+                reply.answer = _AnswerParams.model_validate(resolve(ending.params, results))
             except ValidationError as error:
                 raise Invalid.from_validation(error, "steps", 0, "params") from None
             except (NotFound, TooLarge) as error:
@@ -154,7 +154,7 @@ class HostedPlanner:
         )
 
 
-def _answer_steps(run: RunContext, shown: RoundPrompt, answer: _Answer, language: Language) -> list[Step]:
+def _answer_steps(run: RunContext, shown: RoundPrompt, answer: _AnswerParams, language: Language) -> list[Step]:
     """The searches made ahead that the answer uses, and then the answer."""
     params = answer.model_dump(exclude_unset=True)
     if not answer.message:

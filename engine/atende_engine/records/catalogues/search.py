@@ -43,7 +43,7 @@ class CatalogueHits(NamedTuple):
     truncated: bool
 
 
-class CatalogueSearch:
+class CatalogueSearcher:
     def __init__(self, db: Database, embedder: Embedder) -> None:
         self._db = db
         self._embedder = embedder

@@ -8,7 +8,7 @@ from atende_engine.core.errors import Invalid
 from atende_engine.knowledge.formats.pdf.hyphens import unwrapped
 from atende_engine.knowledge.formats.pdf.layout import Block, PageTable, blocks
 from atende_engine.knowledge.formats.pdf.lines import Line, phrases
-from atende_engine.knowledge.formats.pdf.page import Page
+from atende_engine.knowledge.formats.pdf.page import PdfPage
 from atende_engine.knowledge.formats.pdf.ruled import ruled_tables
 from atende_engine.knowledge.formats.reading import Reading, is_flyer, left_out, within_limit
 from atende_engine.knowledge.formats.typography import tidy
@@ -25,7 +25,7 @@ def read(content: bytes) -> Reading:
     pdf = _opened(content)
     for number in range(1, len(pdf) + 1):
         source = _with_annotations(pdf, number - 1)
-        page = Page(source)
+        page = PdfPage(source)
         source.close()
         within_limit(characters := characters + sum(len(word.text) + 1 for word in page.words))
         if page.has_hidden_text:
@@ -64,7 +64,7 @@ def _with_annotations(pdf: pypdfium2.PdfDocument, index: int) -> pypdfium2.PdfPa
     return pdf[index]
 
 
-def _is_running(line: Line, number: int, page: Page, seen: set[str]) -> bool:
+def _is_running(line: Line, number: int, page: PdfPage, seen: set[str]) -> bool:
     """Whether it is the page's number, or a header or footer that an earlier page had."""
     if page.top + MARGIN * page.height < line[0].base < page.top + (1 - MARGIN) * page.height:
         return False

@@ -72,7 +72,7 @@ class _Ink(NamedTuple):
     layer: int
 
 
-class Page:
+class PdfPage:
     def __init__(self, page: Any) -> None:
         self.words: list[Word] = []
         self.rules: list[Box] = []
