@@ -14,8 +14,7 @@ from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.credentials import Credentials
 from atende_engine.tenancy.customers import CheckActions
-from atende_engine.tenancy.headers import Headers, headers_text
-from atende_engine.tenancy.secrets import Vault
+from atende_engine.tenancy.secrets import Headers, Vault, headers_text
 
 MAX_INSTRUCTIONS = 20_000
 

@@ -17,8 +17,7 @@ from atende_engine.core.errors import AtendeError
 from atende_engine.core.types import Json
 from atende_engine.core.url_guard import UrlGuard, cause_of
 from atende_engine.outbound.outbox import signed_headers
-from atende_engine.tenancy.headers import headers_to_send
-from atende_engine.tenancy.secrets import Vault
+from atende_engine.tenancy.secrets import Vault, headers_to_send
 
 _LOOKS = {
     # A WhatsApp message id holds the sender's number, in base64.

@@ -19,8 +19,7 @@ from atende_engine.mcp.health import Health, Look
 from atende_engine.mcp.tool import Tool, ToolOutput
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
-from atende_engine.tenancy.headers import Headers, headers_text, headers_to_send
-from atende_engine.tenancy.secrets import Vault
+from atende_engine.tenancy.secrets import Headers, Vault, headers_text, headers_to_send
 
 if TYPE_CHECKING:
     from atende_engine.mcp.session import McpSession

@@ -135,10 +135,8 @@ class Worker:
         return run.status == "running" and (run.id in self._working_on or self._journal.is_leased(run))
 
     def model_of(self, run: Run, customer: Customer) -> ChatModel:
-        return MeteredModel(
-            self._models.get(customer, run.model_choice or customer.model),
-            partial(_model_call, run.metrics, run.budget),
-        )
+        model = self._models.get(customer, run.model_choice or customer.model)
+        return MeteredModel(model, partial(_model_call, run.metrics, run.budget))
 
     async def transcript(self, run: Run, conversation: Conversation | None = None) -> Transcript:
         conversations = self._services.conversations

@@ -1,18 +1,28 @@
-"""The installation's own secrets, and the encrypting and signing that is done with them."""
+"""The installation's own secrets, and the sealing and signing that is done with them."""
 
 import hashlib
 import hmac
+import json
 import secrets
 from base64 import urlsafe_b64encode
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
 from cryptography.fernet import Fernet, InvalidToken
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 
 from atende_engine.core.errors import Unavailable
 
 ADMIN_TOKEN_FILE = "admin-token"
 SECRET_KEY_FILE = "secret-key"
+
+_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,80}$")]
+_Value = Annotated[str, Field(max_length=4096, pattern=r"^[!-~]([ -~]*[!-~])?$")]
+Headers = Annotated[dict[_Name, _Value], Field(max_length=20)]
+"""What a customer has us send to a server of theirs. They are secrets too, and stored sealed."""
+
+_SET_BY_THE_CLIENT = {"host", "content-length", "transfer-encoding"}
 
 
 def given_or_kept(given: SecretStr | None, file: Path) -> str:
@@ -53,3 +63,13 @@ class Vault:
 
     def is_signed(self, text: str, signature: str) -> bool:
         return hmac.compare_digest(self.sign(text).encode(), signature.encode())
+
+
+def headers_text(headers: Mapping[str, str] | None) -> str:
+    """What is sealed of them: the same text for the same headers, and an empty one for none."""
+    return json.dumps(headers, sort_keys=True) if headers else ""
+
+
+def headers_to_send(sealed: str | None, vault: Vault) -> dict[str, str]:
+    given = json.loads(vault.unseal(sealed)) if sealed else {}
+    return {name.lower(): value for name, value in given.items() if name.lower() not in _SET_BY_THE_CLIENT}
