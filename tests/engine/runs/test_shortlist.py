@@ -14,7 +14,7 @@ from atende_engine.runs.requests import PlannedStep
 from atende_engine.runs.task import Exchange, Step, Task
 
 EXAMPLES = written_examples(BUILT_IN, for_end_user=False)
-ASKED = [Step(step_number=1, action="interruptForInput", params={}, status="completed")]
+ASKED = [Step(step_number=1, action="interruptForInput", params={}, status="completed", speech="question")]
 PAUSED = [
     Step(step_number=number, action=action, params={}, status="skipped")
     for number, action in enumerate(["followupNotify", "respondToUser"], 1)
