@@ -37,6 +37,8 @@ _APOLOGIES = {**dict.fromkeys(REFUSALS, "cannot_do"), "effect_unknown": "outcome
 
 def upgraded(body: Json) -> Json:
     """Format 1 had no number, flags in place of a round, and one effect to a confirmation."""
+    pending = [step if isinstance(step, Step) else upgraded_step(step) for step in body.get("pending", ())]
+    body = {**body, "pending": pending}
     if "needs_plan" not in body:
         return body
     confirmation = None
@@ -52,11 +54,11 @@ def upgraded(body: Json) -> Json:
     }
     exchanges = [{**exchange, "at": body["updated_at"]} for exchange in body["task"]["exchanges"]]
     task = {**body["task"], "asked_at": body["created_at"], "exchanges": exchanges}
-    return {**body, "round": round, "task": task, "pending": [upgraded_step(step) for step in body["pending"]]}
+    return {**body, "round": round, "task": task}
 
 
 def upgraded_step(step: Json) -> Json:
-    """A step of format 1 did not say whether it asks or answers."""
+    """A stored step may not say whether it asks or answers."""
     return {"speech": {"interruptForInput": "question", "respondToUser": "answer"}.get(step["action"])} | step
 
 
