@@ -36,7 +36,7 @@ from atende_engine.privacy.people import People
 from atende_engine.privacy.removal import Removal
 from atende_engine.privacy.retention import Retention
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
-from atende_engine.records.catalogues.search import CatalogueSearch
+from atende_engine.records.catalogues.search import CatalogueSearcher
 from atende_engine.records.importing.imports import Imports
 from atende_engine.records.records import Records
 from atende_engine.records.store import RecordStore
@@ -201,10 +201,9 @@ class _Builder:
         self.guard = UrlGuard(settings.allowed_private_hosts.split(","))
         self.vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
         self.tombstones = Tombstones(self.vault)
-        lease = timedelta(seconds=settings.lease_seconds)
-        self.leases = Leases(db, clock, lease)
+        self.leases = Leases(db, clock, timedelta(seconds=settings.lease_seconds))
         self.jobs = Jobs(db, clock, self.leases)
-        self.journal = Journal(db, clock, self.tombstones, lease)
+        self.journal = Journal(db, clock, self.tombstones, self.leases)
         self.conversations = Conversations(db, clock)
         self.tool_servers = ToolServers(db, clock, self.vault, self.guard)
         self.action_names = ActionNames([action.name for action in actions], self.tool_servers)
@@ -224,7 +223,7 @@ class _Builder:
             index=index,
             queries=queries,
             records=store,
-            catalogue_search=CatalogueSearch(db, embedder),
+            catalogue_search=CatalogueSearcher(db, embedder),
             followups=outbound.followups,
             mailer=Mailer(self.settings, clock),
             web=web_search(self.settings, environ),

@@ -1,38 +1,38 @@
 """Taking runs in hand on this server: their tasks, their leases, and each attempt of work on one."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Coroutine, Hashable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
-
-import structlog
 
 from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.conversations.conversations import Conversation
 from atende_engine.core.errors import AtendeError, Unavailable
+from atende_engine.models.chat import ChatModel, MeteredModel, ModelError, Spend
 from atende_engine.planning.planners import Planners
 from atende_engine.records.view import RecordsView
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
 from atende_engine.runs.journal import Journal
-from atende_engine.runs.metering import MeteredModel
-from atende_engine.runs.run import Run
+from atende_engine.runs.results import RunMetrics
+from atende_engine.runs.run import Budget, Run
 from atende_engine.runs.transcript import Transcript
-from atende_engine.storage.leases import Fence, unfenced
+from atende_engine.storage.leases import Fence, cut_off, unfenced
 from atende_engine.telemetry.work import Telemetry
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.limits import Capacity
 from atende_engine.tenancy.model_pool import ModelPool
+from atende_engine.tenancy.usage import BudgetExceeded
 
 MAX_SECONDS = 20 * 60
+MAX_MODEL_CALLS = 60
 WATCH_SECONDS = 1
 RELEASE_SECONDS = 3
 
 T = TypeVar("T")
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,6 @@ class Attempt:
 class _InHand(NamedTuple):
     run: Run
     block: asyncio.Timeout
-
-    def stop(self) -> None:
-        if not self.block.expired():
-            self.block.reschedule(0)
 
 
 class Worker:
@@ -82,9 +78,9 @@ class Worker:
 
     async def work(self) -> None:
         """Look after the runs in hand until cancelled, and then stop them and let them go, to be taken up later."""
-        chores = [self._every(self._journal.lease.total_seconds() / 3, self._renew)]
+        chores = [self._journal.leases.keep(self._renew)]
         if self._journal.is_shared:
-            chores.append(self._every(WATCH_SECONDS, self._stop_those_ended_elsewhere))
+            chores.append(self._journal.leases.keep(self._stop_those_ended_elsewhere, WATCH_SECONDS))
         try:
             await asyncio.gather(*chores)
         finally:
@@ -102,23 +98,15 @@ class Worker:
         while self._calls:
             await asyncio.wait(self._calls)
 
-    async def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
-        while True:
-            await asyncio.sleep(seconds)
-            try:
-                if self._working_on:
-                    await chore()
-            except AtendeError as error:
-                log.error("leases.unrenewed", cause=error.message)
-
     async def _renew(self) -> None:
         await self._journal.renew([in_hand.run for in_hand in self._working_on.values()])
 
     async def _stop_those_ended_elsewhere(self) -> None:
-        before = dict(self._working_on)
+        if not (before := dict(self._working_on)):
+            return
         for id in before.keys() - await self._journal.running():
             if self._working_on.get(id) is before[id] and before[id].run.status == "running":
-                before[id].stop()
+                cut_off(before[id].block)
 
     def detach(self, customer: Customer, work: Coroutine[Any, Any, T], end_user: Hashable = None) -> asyncio.Task[T]:
         """Give work a task of its own, so that a caller who disconnects does not cancel it."""
@@ -141,13 +129,14 @@ class Worker:
 
     def stop(self, run_id: str) -> None:
         if in_hand := self._working_on.get(run_id):
-            in_hand.stop()
+            cut_off(in_hand.block)
 
     def is_taken(self, run: Run) -> bool:
         return run.status == "running" and (run.id in self._working_on or self._journal.is_leased(run))
 
-    def model_of(self, run: Run, customer: Customer) -> MeteredModel:
-        return MeteredModel(self._models.get(customer, run.model_choice or customer.model), run.metrics, run.budget)
+    def model_of(self, run: Run, customer: Customer) -> ChatModel:
+        model = self._models.get(customer, run.model_choice or customer.model)
+        return MeteredModel(model, partial(_model_call, run.metrics, run.budget))
 
     async def transcript(self, run: Run, conversation: Conversation | None = None) -> Transcript:
         conversations = self._services.conversations
@@ -178,7 +167,7 @@ class Worker:
             task=run.task,
             finished=run.finished,
             model=model,
-            spend=model.spend,
+            spend=run.metrics.add_call,
             may_ask=not run.has_fixed_plan,
             write_answer=planner.answer,
             lead_id=await RecordsView(self._services.records, audience).lead_id() if run.conversation_id else None,
@@ -192,3 +181,20 @@ class Worker:
             fence=attempt.fence,
         )
         return Interpreter(run, context, terms, planner, self._journal, self._services.clock)
+
+
+@asynccontextmanager
+async def _model_call(metrics: RunMetrics, budget: Budget) -> AsyncIterator[Spend]:
+    if budget.model_calls >= MAX_MODEL_CALLS:
+        raise ModelError(f"the run made {MAX_MODEL_CALLS} model calls without finishing", code="max_model_calls")
+    metrics.total_llm_calls += 1
+    try:
+        yield metrics.add_usage
+    except BudgetExceeded:
+        metrics.total_llm_calls -= 1
+        raise
+    except ModelError as error:
+        if error.usage:
+            metrics.add_usage(error.usage)
+        raise
+    budget.model_calls += 1
