@@ -16,10 +16,9 @@ from atende_engine.engine import Engine
 from atende_server.edge import contracts
 from atende_server.edge.auth import Auth
 from atende_server.edge.call import MAX_BODY, MAX_UPLOAD
-from atende_server.edge.draining import Draining
 from atende_server.edge.errors import report_errors
 from atende_server.edge.handlers import Interceptor, method_handlers
-from atende_server.edge.limits import Limits
+from atende_server.edge.limits import Draining, Limits
 from atende_server.edge.watching import Watching
 from atende_server.services import servicers
 
@@ -49,13 +48,11 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
     ]
 
     server = grpc.aio.server(options=_OPTIONS)
-    services = contracts.services()
     for servicer in servicers(engine):
-        service = services[type(servicer).__name__]
-        handlers = method_handlers(service, servicer, interceptors)
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
+        handlers = method_handlers(servicer, interceptors)
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(servicer.service.full_name, handlers)])
 
-    names = [service.full_name for service in services.values()]
+    names = [service.full_name for service in contracts.services().values()]
     statuses = health.aio.HealthServicer()
     for name in names:
         await statuses.set(name, health_pb2.HealthCheckResponse.SERVING)

@@ -12,17 +12,17 @@ from tempfile import TemporaryDirectory
 
 import structlog
 import uvloop
+from prometheus_client import start_http_server
 
-from atende_engine.core.errors import Invalid
+from atende_engine.core.errors import Invalid, Unavailable
 from atende_engine.core.settings import Settings
 from atende_engine.engine import Engine, open_engine
-from atende_engine.telemetry.work import open_telemetry
+from atende_engine.telemetry.work import Metrics, open_telemetry
 from atende_engine.tenancy.secrets import ADMIN_TOKEN_FILE
 from atende_server.address import Address
 from atende_server.envoy import running_envoy, wait_until_healthy, write_config
 from atende_server.grpc_server import running_grpc
 from atende_server.logs import log_to_stderr
-from atende_server.metrics_port import serving_metrics
 
 
 def serve(settings: Settings, *, host: str, port: int, local: bool, grpc_only: bool) -> None:
@@ -76,7 +76,7 @@ async def serving(
     async with AsyncExitStack() as stack:
         if settings.metrics_port:
             await stack.enter_async_context(
-                serving_metrics(engine.lifecycle.telemetry.metrics, host, settings.metrics_port)
+                _serving_metrics(engine.lifecycle.telemetry.metrics, host, settings.metrics_port)
             )
         if grpc_only:
             await stack.enter_async_context(running_grpc(engine, settings, str(address), local=local))
@@ -92,3 +92,17 @@ async def serving(
         gc.freeze()
         gc.set_threshold(20_000)
         yield address
+
+
+@asynccontextmanager
+async def _serving_metrics(metrics: Metrics, host: str, port: int) -> AsyncIterator[None]:
+    """A port for the metrics alone, since behind a balancer `/metrics` answers for any one replica."""
+    try:
+        server, _ = start_http_server(port, host, metrics.registry)
+    except OSError:
+        raise Unavailable(f"ATENDE_METRICS_PORT: cannot listen on port {port}") from None
+    with server:
+        try:
+            yield
+        finally:
+            await asyncio.to_thread(server.shutdown)

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import grpc
 import grpc_testing
@@ -18,6 +19,8 @@ from atende_server.edge.auth import Auth
 from atende_server.edge.call import Call
 from atende_server.edge.errors import report_errors
 from atende_server.edge.handlers import method_handlers
+from atende_server.edge.servicers import Servicer
+from atende_server.services import servicers
 from atende_server.services.customers import CustomerService
 from atende_server.services.engine import EngineService
 
@@ -48,9 +51,10 @@ def auth(db, clock, customers):
 
 @pytest.fixture
 def invoke(auth):
-    async def invoke(servicer, name, request, token="admin"):
-        loop, service = asyncio.get_running_loop(), contracts.services()[type(servicer).__name__]
-        handle = method_handlers(service, servicer, [report_errors, auth])[name].unary_unary
+    async def invoke(code, name, request, token="admin"):
+        loop, servicer = asyncio.get_running_loop(), Servicer.of(code)
+        service = servicer.service
+        handle = method_handlers(servicer, [report_errors, auth])[name].unary_unary
 
         def bridge(body, context):
             with suppress(grpc.aio.AbortError):
@@ -65,6 +69,18 @@ def invoke(auth):
         return SimpleNamespace(reply=reply, code=code, details=details)
 
     return invoke
+
+
+def test_every_service_has_one_servicer():
+    assert sorted(servicer.service.name for servicer in servicers(Mock())) == sorted(contracts.services())
+
+
+def test_a_method_with_no_code_is_named_before_the_server_starts():
+    class HealthService:
+        pass
+
+    with pytest.raises(NotImplementedError, match="HealthService has no code for CheckHealth"):
+        Servicer.of(HealthService())
 
 
 async def test_a_customer_is_created_once(invoke, customers):

@@ -12,9 +12,9 @@ class _Program(typer.Typer):
         try:
             return super().__call__(*args, **kwargs)
         except Exception as error:
-            from atende_server.cli.failures import report
+            from atende_server.cli.terminal import report_failure
 
-            report(error)
+            report_failure(error)
             raise SystemExit(1) from None
 
 

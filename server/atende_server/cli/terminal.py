@@ -5,10 +5,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 from rich.status import Status
 from rich.text import Text
+
+from atende_engine.core.errors import AtendeError
 
 # Control characters but tab and line feed, and the marks that reorder a line.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -70,3 +73,20 @@ class Terminal:
         if not sys.stdin.isatty():  # No terminal has shown it.
             self.note(typed)
         return typed
+
+
+def report_failure(error: Exception) -> None:
+    """Tell the person why a command failed, and never with a traceback."""
+    Terminal().note(f"error: {_cause(error)}", "red")
+
+
+def _cause(error: Exception) -> str:
+    match error:
+        case AtendeError() | OSError():
+            return str(error)
+        case ValidationError(title="Settings"):
+            return "; ".join(f"ATENDE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        case UnicodeError():
+            return "some of the input is not valid UTF-8"
+    # Its text may quote a secret or a message.
+    return f"atende failed unexpectedly ({type(error).__name__})"

@@ -13,7 +13,6 @@ from pydantic_core import from_json
 from atende.v1.options_pb2 import Policy
 from atende_engine.core.errors import Invalid, TooLarge
 from atende_engine.core.types import MAX_DEPTH, Json, depth
-from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.keys import Scope
 from atende_engine.uploads.child import MAX_FILE_BYTES
@@ -92,10 +91,6 @@ class Call:
             case {"user": {"ref": str(ref)}}:
                 return self.request.channel_id, ref
         return None
-
-    @property
-    def paging(self) -> Paging:
-        return self.read(Paging)
 
     def read(self, model: type[M]) -> M:
         return to_model(self.request, model) if self.json_body is None else json_to_model(self.json_body, model)

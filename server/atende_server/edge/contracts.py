@@ -3,6 +3,7 @@
 import importlib
 import json
 import pkgutil
+from functools import cache
 from importlib.resources import files
 from types import ModuleType
 
@@ -41,6 +42,7 @@ def descriptor_set(*others: ModuleType) -> FileDescriptorSet:
     return FileDescriptorSet(file=ordered.values())
 
 
+@cache
 def _files() -> list[FileDescriptor]:
     names = (module.name for module in pkgutil.iter_modules(atende.v1.__path__, "atende.v1."))
     return [importlib.import_module(name).DESCRIPTOR for name in names if name.endswith("_pb2")]

@@ -9,23 +9,24 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing
 from typing import Any
 
 import grpc
-from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.descriptor import MethodDescriptor
 
 from atende.v1 import options_pb2
 from atende_server.edge.call import Call, Context
 from atende_server.edge.convert import to_message
+from atende_server.edge.servicers import Method, Servicer
 
 Interceptor = Callable[[Call], AbstractAsyncContextManager[None]]
 
 
 def method_handlers(
-    service: ServiceDescriptor, servicer: object, interceptors: Sequence[Interceptor]
+    servicer: Servicer, interceptors: Sequence[Interceptor]
 ) -> "dict[str, grpc.RpcMethodHandler[bytes, Any]]":
-    return {method.name: _handler(method, getattr(servicer, method.name), interceptors) for method in service.methods}
+    return {each.name: _handler(each, servicer.methods[each.name], interceptors) for each in servicer.service.methods}
 
 
 def _handler(
-    method: MethodDescriptor, answer: Callable[[Call], Any], interceptors: Sequence[Interceptor]
+    method: MethodDescriptor, answer: Method, interceptors: Sequence[Interceptor]
 ) -> "grpc.RpcMethodHandler[bytes, Any]":
     policy = method.GetOptions().Extensions[options_pb2.policy]
 

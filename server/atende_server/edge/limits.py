@@ -1,13 +1,13 @@
-"""The interceptor that keeps one customer, or one of their end users, from taking the whole server."""
+"""The interceptors that turn calls away: past a customer's or an end user's share, or while the server stops."""
 
 import math
 import time
 from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Hashable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
-from atende_engine.core.errors import RateLimited
+from atende_engine.core.errors import RateLimited, Unavailable
 from atende_engine.core.settings import Settings
 from atende_engine.tenancy.limits import Capacity
 from atende_server.edge.call import Call
@@ -70,3 +70,12 @@ class Limits:
             yield
         finally:
             self._capacity.give_back(customer_id, sender)
+
+
+class Draining:
+    has_begun = False
+
+    def __call__(self, call: Call) -> AbstractAsyncContextManager[None]:
+        if self.has_begun:
+            raise Unavailable("the server is stopping, and did nothing with this call; send it again", retry_after=1)
+        return nullcontext()

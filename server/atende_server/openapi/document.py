@@ -8,6 +8,7 @@ from google.api.httpbody_pb2 import HttpBody
 
 from atende_engine.core.types import Json
 from atende_server.edge import contracts
+from atende_server.edge.servicers import Servicer
 from atende_server.openapi import rules
 from atende_server.openapi.routes import HttpRoute, routes_of
 from atende_server.openapi.schemas import Schemas, Use, is_required
@@ -58,7 +59,7 @@ _HOST_ID = {
 _BEARER = {"type": "http", "scheme": "bearer", "description": "A customer's key, or the admin token."}
 
 
-def document(servicers: Iterable[object]) -> Json:
+def document(servicers: Iterable[Servicer]) -> Json:
     schemas = Schemas(contracts.comments())
     routes = sorted(routes_of(servicers), key=lambda route: not route.is_camel_case)
     # Replies first, and camelCase first, so that they are the shapes that keep their messages' names.

@@ -1,7 +1,7 @@
 """The routes that Envoy makes of the contracts."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from google.api import annotations_pb2
@@ -9,7 +9,7 @@ from google.api.http_pb2 import HttpRule
 from google.protobuf.descriptor import FieldDescriptor, MethodDescriptor
 
 from atende.v1 import options_pb2
-from atende_server.edge import contracts
+from atende_server.edge.servicers import Method, Servicer
 
 _VARIABLE = re.compile(r"\{(\w+)(?:=[^}]*)?\}")
 
@@ -22,7 +22,7 @@ class HttpRoute:
     served_by: MethodDescriptor
     method: MethodDescriptor
     """Whose messages the JSON has: `X` where `XFromJson` serves the route, and else the same method."""
-    answer: Callable[..., object]
+    answer: Method
     """The servicer's code for `method`."""
 
     @property
@@ -69,13 +69,12 @@ class HttpRoute:
         return str(getattr(self.rule, self.verb))
 
 
-def routes_of(servicers: Iterable[object]) -> Iterator[HttpRoute]:
-    services = contracts.services()
+def routes_of(servicers: Iterable[Servicer]) -> Iterator[HttpRoute]:
     for servicer in servicers:
-        service = services[type(servicer).__name__]
+        service = servicer.service
         for served_by in service.methods:
             rule = served_by.GetOptions().Extensions[annotations_pb2.http]
             method = service.methods_by_name[served_by.name.removesuffix("FromJson")]
             for binding, each in enumerate([rule, *rule.additional_bindings], start=1):
                 if each.WhichOneof("pattern"):
-                    yield HttpRoute(each, binding, served_by, method, getattr(servicer, method.name))
+                    yield HttpRoute(each, binding, served_by, method, servicer.methods[method.name])

@@ -1,8 +1,5 @@
 """What the engine's models demand of a servicer's request and promise of its reply, as JSON Schema."""
 
-import inspect
-import re
-from collections.abc import Callable
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel
@@ -10,22 +7,19 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from atende_engine.core.types import Json, NotBlank
-from atende_engine.storage.tables import Paging
+from atende_server.edge.servicers import Method
 
 
-def of_request(answer: Callable[..., object]) -> Json:
-    """From the models that the servicer's source reads, so that no second list of them can go stale."""
-    source, names = inspect.getsource(answer), answer.__globals__
-    models = [names[name] for name in re.findall(r"\bcall\.read\((\w+)\)", source)]
-    schemas = [_schema(model) for model in models + [Paging] * ("call.paging" in source)]
+def of_request(answer: Method) -> Json:
+    schemas = [_schema(model) for model in answer.models]
     return {
         "properties": {name: rule for schema in schemas for name, rule in schema["properties"].items()},
         "required": [name for schema in schemas for name in schema.get("required", ())],
     }
 
 
-def of_reply(answer: Callable[..., object]) -> Json:
-    return _schema(get_type_hints(answer)["return"])
+def of_reply(answer: Method) -> Json:
+    return _schema(get_type_hints(answer.code)["return"])
 
 
 def _schema(model: type[BaseModel]) -> Json:

@@ -1,44 +1,42 @@
-"""The servicers. Each is named after its service in proto/, and returns what its reply message is filled from."""
+"""The code of every service in proto/. A method returns what its reply message is filled from."""
 
 from atende_engine.engine import Engine
+from atende_server.edge.servicers import Servicer
 from atende_server.services.agents import AgentService
-from atende_server.services.approvals import ApprovalService
-from atende_server.services.channels import ChannelService
 from atende_server.services.collections import CollectionService
 from atende_server.services.console import ConsoleService
-from atende_server.services.conversations import ConversationService
-from atende_server.services.credentials import CredentialService
-from atende_server.services.customers import CustomerService
-from atende_server.services.documents import DocumentService
+from atende_server.services.conversations import ApprovalService, ConversationService
+from atende_server.services.customers import CustomerService, KeyService, UsageService
 from atende_server.services.engine import EngineService
 from atende_server.services.followups import FollowupService
-from atende_server.services.health import HealthService
-from atende_server.services.keys import KeyService
-from atende_server.services.metrics import MetricsService
-from atende_server.services.openapi import OpenApiService
 from atende_server.services.privacy import PrivacyService
 from atende_server.services.records import RecordService
+from atende_server.services.resources import plain_resources
 from atende_server.services.routers import RouterService
 from atende_server.services.runs import RunService
+from atende_server.services.server import HealthService, MetricsService, OpenApiService
 from atende_server.services.smart_tags import SmartTagService
 from atende_server.services.spreadsheets import SpreadsheetService
-from atende_server.services.tool_servers import ToolServerService
 from atende_server.services.turns import TurnService
-from atende_server.services.usage import UsageService
-from atende_server.services.webhooks import WebhookService
 
 
-def servicers(engine: Engine) -> list[object]:
-    described = [
+def servicers(engine: Engine) -> list[Servicer]:
+    """A service is served by the class of its name. Without one, it must be a plain resource."""
+    by_name = {servicer.service.name: servicer for servicer in map(Servicer.of, _service_objects(engine))}
+    for resource in plain_resources(engine):
+        if resource.service.name not in by_name:
+            by_name[resource.service.name] = resource.servicer()
+    return OpenApiService([by_name[name] for name in sorted(by_name)]).servicers
+
+
+def _service_objects(engine: Engine) -> list[object]:
+    return [
         AgentService(engine.routing.agents, engine.talk.previews),
         ApprovalService(engine.talk.approvals),
-        ChannelService(engine.routing.channels),
         CollectionService(engine.data.records),
         ConsoleService(),
         ConversationService(engine.talk.operator),
-        CredentialService(engine.tenancy.credentials),
         CustomerService(engine.tenancy.customers),
-        DocumentService(engine.data.documents),
         EngineService(engine.runs.api, engine.runs.catalogue),
         FollowupService(engine.outbound.followups),
         HealthService(),
@@ -50,9 +48,6 @@ def servicers(engine: Engine) -> list[object]:
         RunService(engine.runs.api),
         SmartTagService(engine.data.smart_tags),
         SpreadsheetService(engine.data.imports, engine.outbound.files),
-        ToolServerService(engine.runs.tool_servers),
         TurnService(engine.talk.turns),
         UsageService(engine.tenancy.spending),
-        WebhookService(engine.outbound.webhooks),
     ]
-    return [*described, OpenApiService(described)]

@@ -17,11 +17,11 @@ class EngineService:
     runs: RunApi
     catalogue: Catalogue
 
-    async def RunWithAgents(self, call: Call) -> dict[str, RunReply]:
-        return {"data": await self.runs.run(call.customer, call.read(RunRequest))}
+    async def RunWithAgents(self, call: Call, request: RunRequest) -> dict[str, RunReply]:
+        return {"data": await self.runs.run(call.customer, request)}
 
-    def StreamRunWithAgents(self, call: Call) -> AsyncIterator[Event]:
-        return self.runs.stream(call.customer, call.read(RunRequest))
+    def StreamRunWithAgents(self, call: Call, request: RunRequest) -> AsyncIterator[Event]:
+        return self.runs.stream(call.customer, request)
 
     async def ListActions(self, call: Call) -> dict[str, dict[str, list[ActionListing]]]:
         actions = await self.catalogue.listing(Audience(call.customer))

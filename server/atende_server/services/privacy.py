@@ -13,8 +13,8 @@ class PrivacyService:
     export: Export
     erasure: Erasure
 
-    async def ExportPerson(self, call: Call) -> PersonalData:
-        return await self.export.of(call.customer, call.read(Subject))
+    async def ExportPerson(self, call: Call, subject: Subject) -> PersonalData:
+        return await self.export.of(call.customer, subject)
 
-    async def ErasePerson(self, call: Call) -> Erased:
-        return await self.erasure.erase(call.customer, call.read(Subject))
+    async def ErasePerson(self, call: Call, subject: Subject) -> Erased:
+        return await self.erasure.erase(call.customer, subject)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from atende_engine.runs.api import RunApi
 from atende_engine.runs.graph import RunGraph
 from atende_engine.runs.results import RunSummary
-from atende_engine.storage.tables import Page
+from atende_engine.storage.tables import Page, Paging
 from atende_server.edge.call import Call
 
 
@@ -13,8 +13,8 @@ from atende_server.edge.call import Call
 class RunService:
     runs: RunApi
 
-    async def ListRuns(self, call: Call) -> Page[RunSummary]:
-        return await self.runs.page(call.customer.id, call.paging)
+    async def ListRuns(self, call: Call, paging: Paging) -> Page[RunSummary]:
+        return await self.runs.page(call.customer.id, paging)
 
     async def CancelRun(self, call: Call) -> RunSummary:
         return await self.runs.cancel(call.customer.id, call.request.id)

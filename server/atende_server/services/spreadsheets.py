@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from atende_engine.outbound.files import Files
 from atende_engine.records.importing.imports import Import, Imported, Imports, NewImport
-from atende_engine.storage.tables import Page
+from atende_engine.storage.tables import Page, Paging
 from atende_server.edge.call import Call
 
 
@@ -14,11 +14,11 @@ class SpreadsheetService:
     imports: Imports
     files: Files
 
-    async def ImportSpreadsheet(self, call: Call) -> Imported:
-        return await self.imports.run(call.customer, call.read(NewImport))
+    async def ImportSpreadsheet(self, call: Call, new: NewImport) -> Imported:
+        return await self.imports.run(call.customer, new)
 
-    async def ListImports(self, call: Call) -> Page[Import]:
-        return await self.imports.page(call.customer.id, call.paging)
+    async def ListImports(self, call: Call, paging: Paging) -> Page[Import]:
+        return await self.imports.page(call.customer.id, paging)
 
     async def DownloadFile(self, call: Call) -> dict[str, str | bytes]:
         file = await self.files.linked(call.request.id, call.request.signature)

@@ -14,9 +14,9 @@ from atende_server.edge.convert import with_exact_integers
 class TurnService:
     turns: Turns
 
-    async def TakeTurn(self, call: Call) -> TurnReply:
-        return await self.turns.take(call.customer, call.request.channel_id, call.read(TurnRequest))
+    async def TakeTurn(self, call: Call, request: TurnRequest) -> TurnReply:
+        return await self.turns.take(call.customer, call.request.channel_id, request)
 
-    async def TakeTurnFromJson(self, call: Call) -> dict[str, str | bytes]:
-        reply = await self.TakeTurn(call)
+    async def TakeTurnFromJson(self, call: Call, request: TurnRequest) -> dict[str, str | bytes]:
+        reply = await self.TakeTurn(call, request)
         return {"content_type": "application/json", "data": to_json(with_exact_integers(reply.wire()))}

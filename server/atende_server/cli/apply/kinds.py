@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from atende_engine.core.types import Json, NotBlank
 from atende_engine.knowledge.documents import FileReader
 from atende_engine.knowledge.formats.reading import within_limit
+from atende_engine.mcp.servers import NewToolServer
 from atende_engine.outbound.webhooks import NewWebhook
 from atende_engine.sql.query import Query
 from atende_engine.sql.tags import NewSmartTag
@@ -20,7 +21,6 @@ from atende_server.cli.apply.entry import Entry, FileBeside
 from atende_server.cli.apply.imports import ImportEntry
 from atende_server.cli.apply.records import CollectionEntry, RecordEntry
 from atende_server.cli.apply.routers import RouterEntry
-from atende_server.cli.apply.tool_servers import ToolServerEntry
 
 _OUR_MARK = "apply:"
 """How the `external_id` of a document made here starts."""
@@ -104,6 +104,22 @@ class WebhookEntry(NewWebhook, Entry):
 
     def remark(self, saved: Json) -> str | None:
         return f'The secret of webhook "{self.url}", shown only now: {saved["secret"]}' if "secret" in saved else None
+
+
+class ToolServerEntry(NewToolServer, Entry):
+    noun: ClassVar = "tool server"
+    route: ClassVar = "/ai/tool-servers"
+
+    def secrets(self) -> Json:
+        return {"headers": self.headers or {}}
+
+    def body(self) -> Json:
+        # Taking `end_user_tools` out of the file must close them.
+        return self.model_dump(mode="json") | self.secrets()
+
+    def remark(self, saved: Json) -> str | None:
+        reason = saved.get("unavailable_reason")
+        return f'Tool server "{self.name}" is saved, but its tools are unavailable: it {reason}.' if reason else None
 
 
 class Business(BaseModel):
