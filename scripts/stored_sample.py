@@ -20,10 +20,11 @@ from atende_engine.records.importing.imports import NewImport
 from atende_engine.records.records import NewRecord
 from atende_engine.routing.routers import NewRouter
 from atende_engine.sql.tags import NewSmartTag
-from atende_engine.storage.tables import Revision
+from atende_engine.storage.tables import Paging, Revision
 from atende_engine.tenancy.credentials import NewCredential
 from atende_engine.tenancy.customers import NewCustomer
 from atende_engine.tenancy.keys import NewKey, Scope
+from atende_server.services.resources import plain_resources
 from tests.standins.bank import Bank
 from tests.standins.model import ScriptedModel
 from tests.standins.providers import Raw
@@ -100,6 +101,15 @@ async def add_erased_person(engine, customer, model):
     await engine.privacy.erasure.erase(customer, Subject(contact="usr_davi", channel_id="automatic"))
 
 
+async def add_examples(engine, customer):
+    """One of each plain resource that has none yet, made of its fields' examples."""
+    for resource in plain_resources(engine):
+        if not (await resource.store.page(customer.id, Paging())).data:
+            fields = resource.new_model.model_fields.items()
+            example = {field.alias or name: field.examples[0] for name, field in fields if field.examples}
+            await resource.store.create(customer.id, resource.new_model.model_validate(example))
+
+
 async def main():
     with TemporaryDirectory() as folder, Site() as site:
         settings = Settings(
@@ -114,6 +124,7 @@ async def main():
             await add_tools(engine, customer)
             await add_erased_person(engine, customer, model)
             await add_work(engine, customer, model, site)
+            await add_examples(engine, customer)
         back_up(settings, sample.NEWEST, sample.clock)
     with reading(sample.NEWEST) as reader:
         empty = [heading.table for heading, rows in reader.tables() if not list(rows)]

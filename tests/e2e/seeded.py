@@ -42,11 +42,22 @@ def router(channel):
     return {"config": {"name": "Recepção", "channel_account_id": channel, "classifier": MODEL, "members": members}}
 
 
+def examples(document):
+    """For each kind of resource whose fields have examples, where it is created and a body made of them."""
+    for path, operations in document["paths"].items():
+        name = operations.get("post", {}).get("operationId", "")
+        fields = document["components"]["schemas"].get(f"{name}Request", {}).get("properties", {})
+        body = {key: field["examples"][0] for key, field in fields.items() if "examples" in field}
+        if body and name.startswith("Create"):
+            yield name.removeprefix("Create"), path, body
+
+
 class Seeded:
     """`provider` and `site` are the stand-ins that take the place of every model and every URL."""
 
-    def __init__(self, server, provider, site):
+    def __init__(self, server, provider, site, document):
         self._provider, self._site = provider, site
+        self._examples = {kind: (path, self.confined(body, path)) for kind, path, body in examples(document)}
         self.id = server.admin.post("/ai/customers", json={"name": "Loja"}).json()["id"]
         self.http = server.client(**server.admin.headers, **{"X-Host-Id": self.id})
         self._post("/ai/credentials", self.body("CreateCredential") | {"id": "key"})
@@ -62,8 +73,10 @@ class Seeded:
         self._post("/ai/collections", {"name": "quotes", "schema": SCHEMA})
         self._post("/ai/collections/quotes/records", self.body("CreateRecord"))
         self._post("/ai/collections/leads/records", {"data": {"name": "Ana", "phone": PHONE}})
-        for path, kind in (("documents", "Document"), ("keys", "Key"), ("smart-tags", "SmartTag")):
+        for path, kind in (("documents", "Document"), ("keys", "Key")):
             self._post(f"/ai/{path}", self.body(f"Create{kind}"))
+        for path, body in self._examples.values():
+            self._post(path, body)
         self._post("/ai/webhooks", self.body("CreateWebhook"))
         self._post("/turns/hosted", turn())
         self._post("/turns/assisted", turn())
@@ -115,10 +128,11 @@ class Seeded:
             },
             "Key": {"customer_id": self.id, "scopes": ["data:read"], "name": "Relatórios"},
             "Record": {"data": {"subject": "Mesa"}, "external_id": unique},
-            "SmartTag": {"name": unique, "description": "Um", "sql": "SELECT 1"},
             "ToolServer": {"name": "erp", "url": site, "headers": {"X-Key": "secret"}, "end_user_tools": ["saldo"]},
             "Webhook": {"url": site, "events": ["followup.due", "message.outbound"]},
         }
+        for kind, (_, body) in self._examples.items():
+            kinds.setdefault(kind, {key: unique if key == "name" else value for key, value in body.items()})
         others = {
             "ActivateMember": {"expected_agent_revision": "1", "mode": "automatic"},
             "CompareAgent": {"headers": {"X-Key": "secret"}, "signing_secret": "secret"},

@@ -66,7 +66,7 @@ class Api:
         return {operation.definition.raw["operationId"]: operation for operation in ordered}
 
     def seed(self):
-        return Seeded(self.server, self.provider, self.site)
+        return Seeded(self.server, self.provider, self.site, self.document)
 
     def check(self, business, operation, **request):
         """Every call goes through here, to be confined to the stand-ins and have its reply checked."""

@@ -21,9 +21,9 @@ MAX_TAGS = 200
 
 
 class NewSmartTag(BaseModel):
-    name: Name
-    description: Annotated[str, Field(max_length=500), NotBlank]
-    sql: Sql
+    name: Name = Field(examples=["total de leads"])
+    description: Annotated[str, Field(max_length=500), NotBlank] = Field(examples=["Quantos leads há"])
+    sql: Sql = Field(examples=["SELECT count(*) FROM leads"])
     end_user: bool = False
 
 

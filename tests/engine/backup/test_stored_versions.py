@@ -17,6 +17,7 @@ from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.credentials import GivenKey
 from atende_engine.turns.approvals import ApprovalFilter
 from atende_engine.turns.operator import ConversationFilter
+from atende_server.services.resources import plain_resources
 from tests.standins.model import ScriptedModel
 from tests.stored import sample
 
@@ -39,6 +40,8 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
         counts = [(each, 1) for each in (*once, engine.outbound.webhooks)]
         for resource, count in [*counts, (routing.channels, 2), (routing.agents, 2), (engine.runs.api, 7)]:
             assert len((await resource.page(shop.id, every)).data) == count, resource
+        for plain in plain_resources(engine):  # An older sample may be from before the resource.
+            assert (await plain.store.page(shop.id, every)).data or file != sample.NEWEST, plain.service.name
         for collection, count in {"leads": 2, "tickets": 2, "planos": 1}.items():
             assert len((await engine.data.records.page(shop, collection, every, RecordFilter())).data) == count
         for run in (await engine.runs.api.page(shop.id, every)).data:
