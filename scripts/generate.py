@@ -62,7 +62,7 @@ def compile_protos() -> dict[str, str]:
         run(sys.executable, "-m", "grpc_tools.protoc", "-Iproto", f"-I{IMPORTS}", *plugins, *outputs, *stubs, *protos)
         files = FileDescriptorSet.FromString(described.read_bytes()).file
         commented = {f"{Path(file.name).stem}_comments.json": comments(file) for file in files}
-        return {"__init__.py": "", "py.typed": "", **modules(Path(out)), **commented}
+        return {"__init__.py": "", **modules(Path(out)), **commented}
 
 
 def generate(*, check: bool) -> None:
