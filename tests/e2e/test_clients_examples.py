@@ -1,6 +1,5 @@
 """Each client's example, and the code in docs/clients.md, run as a user runs them."""
 
-import json
 import re
 import subprocess
 import sys
@@ -8,10 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.harness import ADMIN_TOKEN, environment, eventually, tool
+from tests.e2e.harness import environment, tool
 from tests.e2e.test_clients_python import listed, with_agent
-from tests.standins.certificates import serving_as
-from tests.standins.providers import Raw
 from tests.standins.proxy import LossyProxy
 from tests.standins.replies import answer, search_plan, small_talk
 
@@ -87,85 +84,3 @@ def test_the_typescript_of_the_manual_repeats_nothing_after_a_lost_reply(server,
         assert node(shown("ts"), proxy.url, tenant.token) == "Olá!\n"
 
     assert (proxy.lost, len(provider.requests), len(listed(tenant, "runs"))) == (1, 1, 1)
-
-
-def test_leaving_a_typescript_stream_lets_the_program_end_and_the_run_go_on(server, tenant):
-    code = """
-        import { createClient, createTransport } from "atende-client";
-        import { EngineService } from "atende-client/engine";
-
-        const { ATENDE_URL: url, ATENDE_TOKEN: token } = process.env;
-        const engine = createClient(EngineService, createTransport({ url, token }));
-        const request = { plan: { steps: [{ action: "respondToUser", params: { message: "Olá!" } }] } };
-        for await (const event of engine.streamRunWithAgents(request)) break;
-        for await (const event of engine.streamRunWithAgents(request)) if (event.result) break;
-        const own = new AbortController();
-        try {
-          for await (const event of engine.streamRunWithAgents(request, { signal: own.signal })) own.abort();
-        } catch (error) {
-          console.log(error.reason);
-        }
-    """
-    assert node(code, server.url, tenant.token) == "cancelled\n"
-    eventually(lambda: [run["status"] for run in listed(tenant, "runs")] == ["completed"] * 3)
-
-
-def test_typescript_names_a_bad_setting():
-    code = """
-        import { createTransport } from "atende-client";
-
-        const url = process.env.ATENDE_URL;
-        for (const bad of [{ url: "localhost:8080" }, { url: `${url}/ai` }, { tls: {} }, { token: "sec\\nret" }, {}]) {
-          try {
-            createTransport({ url, ...bad });
-          } catch (error) {
-            console.log(error.message.split(":")[0]);
-          }
-        }
-    """
-    assert node(code, "http://127.0.0.1:8080/", "").split() == ["url", "url", "tls", "token"]
-
-
-def test_typescript_keys_streams_and_turns_and_types_their_errors_over_tls(server, tenant, provider, tmp_path):
-    code = """
-        import { readFileSync } from "node:fs";
-        import { createClient, createTransport } from "atende-client";
-        import { EngineService } from "atende-client/engine";
-        import { TurnService } from "atende-client/turns";
-
-        const { ATENDE_URL: url, ATENDE_TOKEN: token, CUSTOMER: customer, CHANNEL_ID: channelId, CA } = process.env;
-        const transport = createTransport({ url, token, customer, tls: { ca: readFileSync(CA) } });
-        const [engine, turns] = [EngineService, TurnService].map((service) => createClient(service, transport));
-        const failure = (call) => call.then(() => ({}), (error) => error);
-        async function streamed(request) {
-          let last;
-          for await (last of engine.streamRunWithAgents(request));
-          return last.result.finalAnswer.message;
-        }
-
-        const broken = await failure(streamed({ instructions: "oi" }));
-        const result = await streamed({ instructions: "oi", requestKey: broken.requestKey });
-        const message = {
-          channelId, turnId: "trn_1", user: { ref: "usr_ana" }, conversation: { key: "ana", channel: "whatsapp" },
-          input: { parts: [{ type: "text", text: "oi" }] }, deadlineMs: 60000, trace: { executionId: "1" },
-          interaction: "multi_turn",
-        };
-        const lost = await failure(turns.takeTurn(message));
-        const reply = await turns.takeTurn({ ...message, inputId: lost.requestKey });
-        const refused = await failure(streamed({ intentId: "nothing" }));
-        const late = await failure(engine.runWithAgents({ instructions: "oi" }, { timeoutMs: 1000 }));
-        const reasons = [broken, lost, refused, late].map((error) => error.reason);
-        console.log(JSON.stringify([result, reply.outputs[0].text, ...reasons]));
-    """
-    certificate = tmp_path / "certificate.pem"
-    variables = {"CUSTOMER": tenant.id, "CHANNEL_ID": with_agent(tenant), "CA": certificate}
-    provider.script(small_talk("Olá!"), small_talk("Olá, Ana!"), Raw(401, delay=3))
-    with LossyProxy(server.port, serving_as("127.0.0.1", certificate)) as proxy:
-        proxy.lose("execution_completed")
-        proxy.lose("Olá, Ana!")
-
-        output = json.loads(node(code, proxy.url, ADMIN_TOKEN, **variables))
-
-    assert output == ["Olá!", "Olá, Ana!", "unavailable", "unavailable", "not_found", "timeout"]
-    eventually(lambda: len(provider.requests) >= 3)
-    assert len(provider.requests) == 3

@@ -29,8 +29,14 @@ export class AtendeError extends Error {
     super(status.rawMessage, { cause: failure });
     const [info] = status.findDetails(ErrorInfoSchema);
     const [retry] = status.findDetails(RetryInfoSchema);
-    this.reason = info?.reason ?? (signal?.aborted ? "cancelled" : (REASONS[status.code] ?? "unavailable"));
+    this.reason = info?.reason ?? (signal?.aborted ? "cancelled" : reasonOf(status));
     this.retryAfter = retry?.retryDelay && Number(retry.retryDelay.seconds);
     this.requestKey = requestKey;
   }
+}
+
+function reasonOf({ code, rawMessage }: ConnectError): string {
+  // Connect gives a reply that was cut short the code of a bad request, though the call may have taken effect.
+  if (rawMessage.startsWith("protocol error:")) return "unavailable";
+  return REASONS[code] ?? "unavailable";
 }

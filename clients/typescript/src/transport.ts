@@ -1,13 +1,14 @@
-// Connect's gRPC transport, with the token, a request key and typed errors on every call.
+// Connect's gRPC transport, with the token, safe retries and typed errors on every call.
 
-import { randomUUID } from "node:crypto";
 import type { SecureClientSessionOptions } from "node:http2";
 
-import type { DescMethod } from "@bufbuild/protobuf";
 import type { Transport } from "@connectrpc/connect";
 import { createGrpcTransport } from "@connectrpc/connect-node";
 
-import { AtendeError } from "./errors.js";
+import { reconnecting } from "./events.js";
+import { EventSchema } from "./generated/atende/v1/engine_pb.js";
+import { isRead, keyed, withTurnId } from "./requests.js";
+import { Attempts } from "./retries.js";
 
 export interface Options {
   /** Such as `http://127.0.0.1:8080`; `https` means TLS. */
@@ -16,25 +17,24 @@ export interface Options {
   token?: string;
   /** The customer to act for, with the admin token. */
   customer?: string;
-  /** Five minutes by default. A call may give its own. */
+  /** For a call with all its retries: five minutes by default. A call may give its own. */
   timeoutMs?: number;
+  /** How many times a run, a turn or a read is tried again: 8 by default. */
+  retries?: number;
   /** Node's TLS options, such as `ca`. */
   tls?: SecureClientSessionOptions;
 }
 
 const ADDRESS = /^https?:\/\/[^/@]+\/?$/i;
 
-/** The field that makes a repeat of each request safe. */
-const KEY_FIELDS: Record<string, string> = {
-  "atende.v1.RunWithAgentsRequest": "requestKey",
-  "atende.v1.TakeTurnRequest": "inputId",
-};
-
-export function createTransport({ url, token, customer, timeoutMs = 300_000, tls }: Options): Transport {
+export function createTransport({ url, token, customer, timeoutMs = 300_000, retries = 8, tls }: Options): Transport {
   if (!ADDRESS.test(url)) throw new TypeError("url: must be an address such as http://127.0.0.1:8080");
   if (tls && new URL(url).protocol !== "https:") throw new TypeError("tls: needs an https url");
+  if (!Number.isInteger(retries) || retries < 0) throw new TypeError("retries: must be a whole number, 0 or more");
   // Node's own refusal of a header would show its value.
-  if (token && !/^[ -~]*$/.test(token.trim())) throw new TypeError("token: must be printable ASCII");
+  for (const [name, value] of Object.entries({ token, customer })) {
+    if (value && !/^[ -~]*$/.test(value.trim())) throw new TypeError(`${name}: must be printable ASCII`);
+  }
   const grpc = createGrpcTransport({ baseUrl: url, defaultTimeoutMs: timeoutMs, nodeOptions: tls });
 
   function identified(given: HeadersInit | undefined): Headers {
@@ -45,44 +45,26 @@ export function createTransport({ url, token, customer, timeoutMs = 300_000, tls
   }
 
   return {
-    async unary(method, signal, timeout, headers, input, context) {
-      const [request, key] = keyed(method, input);
-      try {
-        return await grpc.unary(method, signal, timeout, identified(headers), request, context);
-      } catch (failure) {
-        throw new AtendeError(failure, key, signal);
-      }
+    async unary(method, signal, timeout, given, input, context) {
+      const headers = identified(given);
+      const [request, key] = keyed(method.input, input);
+      const attempts = new Attempts(key || isRead(method) ? retries : 0, timeout ?? timeoutMs, key, signal);
+      return attempts.run((leftMs) => grpc.unary(method, signal, leftMs, headers, withTurnId(request), context));
     },
 
-    async stream(method, signal, timeout, headers, inputs, context) {
-      let key: string | undefined;
-      async function* requests() {
-        for await (let request of inputs) {
-          [request, key] = keyed(method, request);
-          yield request;
-        }
+    async stream(method, signal, timeout, given, inputs, context) {
+      const headers = identified(given);
+      if (method.output.typeName !== EventSchema.typeName) {
+        return grpc.stream(method, signal, timeout, headers, inputs, context);
       }
-      async function* typed<T>(replies: AsyncIterable<T>) {
-        try {
-          yield* replies;
-        } catch (failure) {
-          throw new AtendeError(failure, key, signal);
-        }
-      }
-      try {
-        const response = await grpc.stream(method, signal, timeout, identified(headers), requests(), context);
-        return { ...response, message: typed(response.message) };
-      } catch (failure) {
-        throw new AtendeError(failure, key, signal);
-      }
+      const { value: input } = await inputs[Symbol.asyncIterator]().next();
+      const [request, key] = keyed(method.input, input);
+      const attempts = new Attempts(retries, timeout ?? timeoutMs, key, signal);
+      return reconnecting(attempts, (leftMs) => grpc.stream(method, signal, leftMs, headers, only(request), context));
     },
   };
 }
 
-/** A copy of the request that has a key, and that key. */
-function keyed<T extends object>(method: DescMethod, request: T): [T, string | undefined] {
-  const field = KEY_FIELDS[method.input.typeName];
-  if (!field) return [request, undefined];
-  const key = (request as Record<string, string | undefined>)[field] || randomUUID();
-  return [{ ...request, [field]: key }, key];
+async function* only<T>(request: T): AsyncIterable<T> {
+  yield request;
 }
