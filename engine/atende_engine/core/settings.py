@@ -1,4 +1,4 @@
-"""What an operator sets through `ATENDE_*` variables."""
+"""What the administrator sets through `ATENDE_*` variables."""
 
 from pathlib import Path
 from typing import Literal

@@ -34,7 +34,7 @@ class Searxng:
         except ValidationError:
             raise Invalid("ATENDE_SEARXNG_URL: write an http or https URL") from None
         self._url = url.copy_with(path=f"{url.path.rstrip('/').removesuffix('/search')}/search")
-        # The operator chose this host, so it may be private; the guard's limits of size and time still serve.
+        # The administrator chose this host, so it may be private; the guard's limits of size and time still serve.
         self._guard = UrlGuard([url.raw_host.decode()])
 
     async def search(self, query: str, language: Language, spend: Spend) -> list[WebPage]:

@@ -1,1 +1,1 @@
-"""What an operator sees of the work: metrics, spans and log lines, none with what anybody said."""
+"""What the administrator sees of the work: metrics, spans and log lines, none with what anybody said."""

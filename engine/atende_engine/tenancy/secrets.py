@@ -26,7 +26,7 @@ _SET_BY_THE_CLIENT = {"host", "content-length", "transfer-encoding"}
 
 
 def given_or_kept(given: SecretStr | None, file: Path) -> str:
-    """The operator's value, or else the one kept in `file`, which only its owner can read."""
+    """The administrator's value, or else the one kept in `file`, which only its owner can read."""
     if given:
         return given.get_secret_value()
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

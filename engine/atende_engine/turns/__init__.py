@@ -1,1 +1,1 @@
-"""Turns: the contract with messaging platforms and outside agents, and the way from a message to its reply."""
+"""Turns: the contract with messaging platforms and external agents, and the way from a message to its reply."""

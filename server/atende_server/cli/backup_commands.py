@@ -34,6 +34,6 @@ def restore(
     settings = Settings(data_dir=data_dir) if data_dir else Settings()
     typer.echo(f"Restored {backups.restore(settings, file, lost_key=lost_key):,} rows.")
     if lost_key:
-        typer.echo("Give credentials and outside agents their secrets again, and make webhooks anew.")
+        typer.echo("Give credentials and external agents their secrets again, and make webhooks anew.")
     elif settings.secret_key:
         typer.echo("Serve it with this same ATENDE_SECRET_KEY.")
