@@ -119,7 +119,7 @@ class UrlGuard:
         return await asyncio.shield(self._wire)
 
     def _is_exempt(self, url: httpx2.URL) -> bool:
-        """Whether the administrator listed its host. Raises `Refused` for what is wrong whatever the host resolves to."""
+        """Whether the administrator listed its host. Raises `Refused` for what is wrong wherever the host leads."""
         if url.scheme not in ("http", "https") or not url.raw_host or not 0 <= (url.port or 0) < 2**16:
             raise Refused("must be an https URL with a host and a valid port")
         exempt = _plain(url.raw_host.decode()) in self._allowed
