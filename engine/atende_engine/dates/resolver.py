@@ -9,6 +9,7 @@ from atende_engine.core.types import CamelModel
 from atende_engine.dates.clocks import EARLIEST_USUAL_HOUR, Clock, DayPart
 from atende_engine.dates.days import Span
 from atende_engine.dates.grammar import RULES
+from atende_engine.dates.rewriting import rewritten
 from atende_engine.dates.tokens import known_words, tokens
 
 VERB_REACH = 5
@@ -28,9 +29,7 @@ class Mention(CamelModel):
 
 def mentions(text: str, reference: datetime, language: Language) -> list[Mention]:
     """The text's dates, in order. `reference` is when it was written, in the writer's local time."""
-    read = tokens(text, language)
-    for rule in RULES:
-        read = rule.apply(read, reference)
+    read = rewritten(tokens(text, language), RULES, reference)
     found: list[Mention] = []
     for at, token in enumerate(read):
         if "clock" in token.tags:

@@ -49,13 +49,14 @@ class Rule:
         self._tags = tags.split()
         self._meaning = meaning
         self._patterns = [[_term(term) for term in pattern.split()] for pattern in patterns]
+        self._needs = [[term.tags for term in terms if term.least and not term.negated] for terms in self._patterns]
 
-    def apply(self, tokens: list[Token], now: datetime) -> list[Token]:
-        present = {tag for token in tokens for tag in token.tags}
+    def apply(self, tokens: list[Token], present: set[str], now: datetime) -> list[Token]:
+        """Most rules cannot match, which the tags that are `present` show quickly."""
         patterns = [
             terms
-            for terms in self._patterns
-            if all(term.negated or not term.least or not present.isdisjoint(term.tags) for term in terms)
+            for terms, needs in zip(self._patterns, self._needs, strict=True)
+            if not any(map(present.isdisjoint, needs))
         ]
         if not patterns:
             return tokens
@@ -79,6 +80,15 @@ class Rule:
                 else:
                     if value is not None:
                         yield Token(dict.fromkeys(self._tags, value), tokens[at].start, tokens[end - 1].end), end
+
+
+def rewritten(tokens: list[Token], rules: Sequence[Rule], now: datetime) -> list[Token]:
+    before, present = None, set[str]()
+    for rule in rules:
+        if tokens is not before:
+            present = {tag for token in tokens for tag in token.tags}
+        before, tokens = tokens, rule.apply(tokens, present, now)
+    return tokens
 
 
 def _matches(terms: Sequence[TokenPattern], tokens: list[Token], at: int) -> Iterator[tuple[int, Tags]]:
