@@ -36,11 +36,10 @@ class AgentTerms(NamedTuple):
     model: ModelChoice | None
     actions: list[str] | None
     is_supervised: bool
-    released_at: str = ""
 
     def apply(self, run: Run) -> None:
         run.model_choice, run.allowed_actions, run.is_supervised = self.model, self.actions, self.is_supervised
-        run.task.agent_instructions, run.task.released_at = self.instructions, self.released_at
+        run.task.agent_instructions = self.instructions
         run.task.variables |= self.variables
 
 
@@ -69,13 +68,14 @@ class Runs:
         max_continuations: int = MAX_CONTINUATIONS,
         language: Language | None = None,
         agent: AgentTerms | None = None,
+        released_at: str = "",
     ) -> Run:
         """It is stored when it starts."""
         fields = {
             "end_user": audience.end_user,
             "channel_id": audience.channel_id,
             "conversation_id": conversation.id if conversation else None,
-            "task": Task(instructions=instructions),
+            "task": Task(instructions=instructions, released_at=released_at),
             "default_language": language or language_of(audience.customer.locale),
             "max_continuations": max_continuations,
             "has_fixed_plan": bool(plan),

@@ -160,7 +160,12 @@ class AgentCaller:
         if not inbound.text:
             return saying(say("text_only", inbound.language), inbound.language)
         run = self._runs.new(
-            inbound.audience, inbound.conversation, inbound.text, language=inbound.language, agent=terms
+            inbound.audience,
+            inbound.conversation,
+            inbound.text,
+            language=inbound.language,
+            agent=terms,
+            released_at=session.released_at if session else "",
         )
         return await self._of(await self._runs.start(run, inbound.attempt, *along(run.id)), agent.id, inbound)
 
@@ -184,5 +189,4 @@ class AgentCaller:
 
 def _terms(config: AgentConfig, inbound: Inbound, session: Session | None, *, supervised: bool) -> AgentTerms:
     variables = (session.variables if session else {}) | inbound.request.context.variables
-    released_at = session.released_at if session else ""
-    return AgentTerms(config.instructions, variables, config.model, config.actions, supervised, released_at)
+    return AgentTerms(config.instructions, variables, config.model, config.actions, supervised)

@@ -4,6 +4,7 @@ import pytest
 
 from atende_engine.core.language import say
 from atende_engine.models.chat import ModelError
+from atende_engine.planning.rounds.prompt import RELEASED
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.turns.operator import OperatorMessage
 from tests.standins.providers import Raw
@@ -171,3 +172,17 @@ async def test_half_an_emoji_from_an_agent_or_its_model_does_not_lose_the_reply(
     site.script(outside(outputs=[{"type": "text", "text": "Oi \ud83d"}]))
 
     assert await front.hear("oi", small_talk("Oi \ud83d")) == "Oi \ufffd"
+
+
+@pytest.mark.parametrize("is_released_first", [True, False])
+async def test_a_run_is_told_only_of_a_release_that_came_before_it(front, is_released_first):
+    await front.open(channel={"handoff_minutes": 10})
+    await front.say("quero uma pessoa", HANDOFF)
+    front.clock.advance(minutes=11)
+    if is_released_first:
+        await front.release()
+    await front.say("quero trocar", plan(("interruptForInput", {"question": "Qual pedido?"})))
+    await front.release()
+
+    assert await front.hear("o de ontem", HELLO) == "Olá!"
+    assert (RELEASED in front.model.prompts[-1].user) == is_released_first
