@@ -36,9 +36,9 @@ class NoSuchRun(NotFound):
 
 
 class Journal:
-    def __init__(self, db: Database, clock: Clock, tombstones: Tombstones, leases: Leases | None = None) -> None:
+    def __init__(self, db: Database, clock: Clock, tombstones: Tombstones, leases: Leases) -> None:
         self._tombstones = tombstones
-        self.leases = leases or Leases(db, clock)
+        self.leases = leases
         self.is_shared = not db.exclusive
         self._db = db
         self._clock = clock

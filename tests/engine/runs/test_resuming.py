@@ -1,9 +1,14 @@
 import asyncio
+import re
 
 import pytest
 
+from atende_engine.actions.builtin.replies import interrupt_for_input, respond_to_user
+from atende_engine.actions.builtin.search import rag_search
 from atende_engine.core.errors import Conflict, NotFound, RateLimited, Unavailable
 from atende_engine.runs.journal import Journal, RunInProgress
+from atende_engine.storage.database import sql
+from atende_engine.storage.leases import Leases
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import NewCustomer
 from atende_engine.tenancy.secrets import Vault
@@ -63,7 +68,7 @@ async def test_a_slow_step_is_not_taken_for_dead(business, clock):
 
 
 async def test_a_lease_lapses_unless_renewed_and_its_old_worker_is_fenced_out(db, clock, customer):
-    journal = Journal(db, clock, Tombstones(Vault("key")))
+    journal = Journal(db, clock, Tombstones(Vault("key")), Leases(db, clock))
     fields = {"end_user": None, "task": {"instructions": "oi"}, "default_language": "pt", "max_continuations": 4}
     old = journal.new(customer.id, {**fields, "has_fixed_plan": False})
     await journal.create(old)
@@ -78,6 +83,25 @@ async def test_a_lease_lapses_unless_renewed_and_its_old_worker_is_fenced_out(db
     await journal.save(new)
     with pytest.raises(RunInProgress):
         await journal.save(old)
+
+
+async def test_steps_stored_before_they_declared_their_speech_still_ask_and_answer(db, clock, customer):
+    journal = Journal(db, clock, Tombstones(Vault("key")), Leases(db, clock))
+    steps = [interrupt_for_input.step(1, {}), rag_search.step(2, {}), respond_to_user.step(3, {})]
+    fields = {"end_user": None, "task": {"instructions": "oi"}, "default_language": "pt", "max_continuations": 4}
+    run = journal.new(customer.id, {**fields, "has_fixed_plan": False, "pending": steps})
+    await journal.create(run)
+    run.finished = steps
+    await journal.save(run)
+    for table in ("runs", "steps"):
+        for row in await db.fetch(f"SELECT body FROM {table}"):
+            older, found = re.subn(r'"speech":[^,]+,', "", row["body"])
+            assert found
+            await db.commit(sql(f"UPDATE {table} SET body = ? WHERE body = ?", older, row["body"]))
+
+    loaded = await journal.load(customer.id, run.id)
+
+    assert [step.speech for step in loaded.pending + loaded.finished] == ["question", None, "answer"] * 2
 
 
 async def test_a_caller_who_leaves_does_not_cancel_the_run(business):
