@@ -85,8 +85,8 @@ class Catalogue:
 
     async def listing(self, audience: Audience) -> list[ActionListing]:
         await self._services.tool_servers.current(audience.customer.id, for_a_reader=True)
-        offer = await self.offer(audience)
-        refusals = offer.refusals
+        available = await self.offer(audience)
+        refusals = available.refusals
         return [
             ActionListing(
                 name=action.name,
@@ -97,7 +97,7 @@ class Catalogue:
                 available=action.name not in refusals,
                 unavailable_reason=refusals[action.name].message if action.name in refusals else None,
             )
-            for action in offer.actions.values()
+            for action in available.actions.values()
             if action.end_user or not audience.end_user
         ]
 

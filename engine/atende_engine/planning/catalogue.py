@@ -19,8 +19,8 @@ from atende_engine.models.embedder import Embedder
 TOOLS_HEADING = "More actions, which are the business's own systems. They already know who is asking."
 
 _MAX_CHARACTERS = 500
-_KEPT_CORPORA = 64
-_KEPT_VECTORS = 20_000
+_CACHED_CORPORA = 64
+_CACHED_VECTORS = 20_000
 
 
 def short_line(action: Action) -> str:
@@ -68,8 +68,8 @@ def _untitled(schema: Json) -> Json:
 class ToolFinder:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._vectors: LRUCache[str, bytes] = LRUCache(_KEPT_VECTORS)
-        self._corpora: LRUCache[tuple[Action, ...], Corpus] = LRUCache(_KEPT_CORPORA)
+        self._vectors: LRUCache[str, bytes] = LRUCache(_CACHED_VECTORS)
+        self._corpora: LRUCache[tuple[Action, ...], Corpus] = LRUCache(_CACHED_CORPORA)
 
     async def relevant(self, run: RunContext, tools: tuple[Action, ...], history: Sequence[Message]) -> list[Action]:
         """As many as the model has room for, the nearest first."""

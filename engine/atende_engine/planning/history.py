@@ -48,7 +48,7 @@ class Findings:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def before(self, run: RunContext, history: Sequence[Message], offer: AvailableActions) -> list[Finding]:
+    async def before(self, run: RunContext, history: Sequence[Message], available: AvailableActions) -> list[Finding]:
         """Oldest first. An operator's run leaves no message in an end user's history, so it is never among them."""
         times = {said.run_id: said.created_at for said in history if said.run_id}
         if not times:
@@ -63,7 +63,7 @@ class Findings:
         fresh_since = timestamp(run.now - FRESH_FOR)
         # A change to a collection may have closed a field.
         open_since = max([fresh_since, *(each.collection.updated_at for each in await run.records.collections())])
-        usable = {each.name for each in offer.usable if each.effect is not Effect.REPLY} - _NOT_RECALLED
+        usable = {each.name for each in available.usable if each.effect is not Effect.REPLY} - _NOT_RECALLED
         found: dict[object, Finding] = {}
         for row in rows:
             step, at = Step.model_validate_json(row["body"]), times[row["run_id"]]

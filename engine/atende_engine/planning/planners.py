@@ -18,7 +18,7 @@ class Planners:
         self._examples = ExampleFinder(embedder)
         self._tools = ToolFinder(embedder)
 
-    def new(self, profile: ModelProfile, offer: AvailableActions) -> Planner:
+    def new(self, profile: ModelProfile, available: AvailableActions) -> Planner:
         if profile.planner == "examples":
-            return ExamplePlanner(offer.for_planner(), self._tools, self._examples)
-        return HostedPlanner(offer.for_planner(), self._tools, self._findings)
+            return ExamplePlanner(available.for_planner(), self._tools, self._examples)
+        return HostedPlanner(available.for_planner(), self._tools, self._findings)

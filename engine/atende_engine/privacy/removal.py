@@ -39,7 +39,7 @@ class Removal:
                 Statement("DELETE FROM steps WHERE run_id = ?", [(id,) for id in batch]),
                 Statement("DELETE FROM messages WHERE run_id = ? AND conversation_id = ?", said),
                 Statement("DELETE FROM files WHERE customer_id = ? AND run_id = ?", [(customer_id, i) for i in batch]),
-                await self.spending_keys(customer_id, batch),
+                await self.key_tombstones(customer_id, batch),
             )
 
     async def delete_conversation(self, customer_id: str, id: str) -> None:
@@ -53,11 +53,11 @@ class Removal:
                     " AND (SELECT COUNT(*) FROM turns WHERE conversation_id = ?) = ?",
                     *(id, id, len(turns)),
                 )
-                await self.db.commit(self.spending_inputs(turns), delete.or_raise(Conflict("a turn has just begun")))
+                await self.db.commit(self.input_tombstones(turns), delete.or_raise(Conflict("a turn has just begun")))
 
         await retrying(attempt)
 
-    async def spending_keys(self, customer_id: str, run_ids: Sequence[str]) -> Statement:
+    async def key_tombstones(self, customer_id: str, run_ids: Sequence[str]) -> Statement:
         rows = await self.db.fetch(
             "SELECT request_key FROM request_keys"
             f" WHERE customer_id = ? AND fingerprint <> '' AND run_id IN ({_places(run_ids)})",
@@ -68,7 +68,7 @@ class Removal:
             [(self.tombstones.key(customer_id, row["request_key"]), customer_id, row["request_key"]) for row in rows],
         )
 
-    def spending_inputs(self, turns: Sequence[Row]) -> Statement:
+    def input_tombstones(self, turns: Sequence[Row]) -> Statement:
         """For rows of `TURNS`."""
         rows = [
             (

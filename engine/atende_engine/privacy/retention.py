@@ -83,7 +83,9 @@ class Retention:
         """One that changes meanwhile stays."""
         async for rows in pages(self.db, table, "customer_id = ? AND created_at < ?", customer_id, cutoff):
             if old := await picked(rows, lambda row: (row["id"], row["revision"]) if is_old(row) else None):
-                keys = [await self.removal.spending_keys(customer_id, [id for id, _ in old])] if table == "runs" else []
+                keys = (
+                    [await self.removal.key_tombstones(customer_id, [id for id, _ in old])] if table == "runs" else []
+                )
                 await self.db.commit(Statement(f"DELETE FROM {table} WHERE id = ? AND revision = ?", old), *keys)
 
     async def _delete_turns(self, conversation_id: str, cutoff: str) -> None:
@@ -91,7 +93,7 @@ class Retention:
         while turns := await self.db.fetch(query, conversation_id, cutoff):
             keys = [(conversation_id, turn["input_id"]) for turn in turns]
             delete = Statement("DELETE FROM turns WHERE conversation_id = ? AND input_id = ?", keys)
-            await self.db.commit(self.removal.spending_inputs(turns), delete)
+            await self.db.commit(self.removal.input_tombstones(turns), delete)
 
     async def _delete(self, table: str, where: str, *args: str) -> None:
         while rows := await self.db.fetch(f"SELECT id FROM {table} WHERE {where} LIMIT {PAGE}", *args):

@@ -23,7 +23,7 @@ from atende_engine.tenancy.model_pool import ModelPool
 EARLIER_MESSAGES = 6
 
 _EARLIER_CHARACTERS = 500
-_SYSTEM = prompt_text(__package__, "model_classifier")
+_SYSTEM = prompt_text(__package__, "decider")
 
 _FREE = Usage(0, 0, 0.0)
 _TIMED_OUT = Verdict(error_code="model_timeout")
@@ -95,7 +95,7 @@ class Decider:
         text: str,
         earlier: Sequence[Message] = (),
         *,
-        standing: RoutingState,
+        state: RoutingState,
         active_only: bool,
         seconds: float,
     ) -> Decision:
@@ -106,10 +106,10 @@ class Decider:
         eligible = {agent.id for agent in (active if active_only else agents)}
         verdict, source, usage = (
             (Verdict(), None, _FREE)
-            if not text or standing.asking_agent_id in eligible
+            if not text or state.asking_agent_id in eligible
             else await self._classify(router, text, earlier, seconds)
         )
-        found = route(config, eligible, standing, verdict)
+        found = route(config, eligible, state, verdict)
         return Decision(*found, verdict.intent_name, verdict.confidence, verdict.error_code, source, usage)
 
     async def ask_local(self, config: RouterConfig, text: str, seconds: float) -> Verdict:

@@ -36,16 +36,16 @@ class Route(NamedTuple):
     """Whether the next message starts from this agent."""
 
 
-def route(config: RouterConfig, eligible: Collection[str], standing: RoutingState, verdict: Verdict) -> Route:
+def route(config: RouterConfig, eligible: Collection[str], state: RoutingState, verdict: Verdict) -> Route:
     """`eligible` holds the members' agents that may answer."""
     agents = {member.intent_name: member.agent_id for member in config.members if member.agent_id in eligible}
-    held = standing.agent_id or agents.get(standing.intent_name or "")
+    held = state.agent_id or agents.get(state.intent_name or "")
     current = held if config.sticky and held in eligible else None
     chosen, confidence = agents.get(verdict.intent_name or ""), verdict.confidence or 0
     fallback = config.fallback_agent_id if config.fallback_agent_id in eligible else None
 
-    if standing.asking_agent_id in eligible:
-        return Route("session", standing.asking_agent_id, sticks=standing.asking_agent_id == current)
+    if state.asking_agent_id in eligible:
+        return Route("session", state.asking_agent_id, sticks=state.asking_agent_id == current)
     if current:
         if chosen and chosen != current and confidence >= config.sure_confidence:
             return Route("reclassified", chosen, sticks=True)

@@ -83,9 +83,9 @@ class Trials:
             return trial
 
     async def _make(self, id: str, router: Router, new: NewTrial) -> Trial:
-        standing = RoutingState(new.sticky_agent_id, new.sticky_intent)
+        state = RoutingState(new.sticky_agent_id, new.sticky_intent)
         decision, local = await asyncio.gather(
-            self._decider.decide(router, new.text, standing=standing, active_only=False, seconds=_SECONDS),
+            self._decider.decide(router, new.text, state=state, active_only=False, seconds=_SECONDS),
             self._local(router, new),
         )
         if decision.error_code == BudgetExceeded.code:

@@ -1,4 +1,4 @@
-"""The engine's API: starting, resuming and repeating runs."""
+"""Runs as the API serves them: checking a request, answering a repeated one, and reading or cancelling a run."""
 
 import asyncio
 from collections.abc import AsyncIterator

@@ -39,7 +39,7 @@ Problem = Pause | AtendeError | None
 
 
 class Terms(NamedTuple):
-    offer: AvailableActions
+    available: AvailableActions
     cutoff: float
     emit: Emit | None
     telemetry: Telemetry
@@ -57,13 +57,15 @@ class Interpreter:
         self._run = run
         self._context = context
         self._terms = terms
-        self._offer = terms.offer
+        self._available = terms.available
         self._planner = planner
         self._journal = journal
         self._clock = clock
         self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
-        self._steps = StepRunner(run, context, terms.offer.actions, terms.cutoff, self._mark_started, terms.telemetry)
+        self._steps = StepRunner(
+            run, context, terms.available.actions, terms.cutoff, self._mark_started, terms.telemetry
+        )
 
     async def go(self) -> None:
         run, provider = self._run, self._context.model.name.partition(":")[0]
@@ -102,7 +104,7 @@ class Interpreter:
         if not proposal.steps:
             run.feasibility.feasible, run.feasibility.issues = False, proposal.issues
             if not run.end_user:
-                run.feasibility.recommendations = [refusal.message for refusal in self._offer.refusals.values()]
+                run.feasibility.recommendations = [refusal.message for refusal in self._available.refusals.values()]
             self._fail(AtendeError(f"No action can meet the request: {' '.join(proposal.issues)}", code="infeasible"))
         elif too_many := self._count_steps(len(run.pending)):
             self._fail(too_many)
@@ -121,9 +123,9 @@ class Interpreter:
             if step.status == "unknown":
                 step.error = f"{step.action} was cut off, and may or may not have happened"
                 return EffectUnknown(step.error)
-            if step.action not in self._offer.actions:
+            if step.action not in self._available.actions:
                 return Unavailable(f"{step.action} is no longer in the catalogue")
-            if refusal := self._offer.refusals.get(step.action):
+            if refusal := self._available.refusals.get(step.action):
                 if self._run.channel_id and isinstance(refusal, Forbidden):  # For the model to explain.
                     self._record(step.model_copy(update={"status": "failed", "error": refusal.message}))
                 return refusal
@@ -159,7 +161,7 @@ class Interpreter:
                 self._unsent.append(("step_started", each.model_copy(update={"status": "pending", "result": None}), ()))
                 self._record((await self._steps.perform(each)).step)
             return None
-        if self._offer.actions[step.action].effect is Effect.READ:
+        if self._available.actions[step.action].effect is Effect.READ:
             return await self._run_reads()
         return await self._run_alone(step)
 
@@ -169,7 +171,7 @@ class Interpreter:
         problem: Problem = None
         try:
             while True:
-                startable = [] if problem else ready_reads(self._run.pending, self._offer.actions, running)
+                startable = [] if problem else ready_reads(self._run.pending, self._available.actions, running)
                 if not startable and not running:
                     return problem
                 if self._unsent:

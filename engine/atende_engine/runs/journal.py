@@ -141,7 +141,7 @@ class Journal:
             "SELECT * FROM request_keys WHERE customer_id = ? AND request_key IN (?, ?)",
             *(customer_id, request.request_key, self._tombstones.key(customer_id, request.request_key)),
         )
-        if rows and rows[0]["fingerprint"] not in ("", _fingerprint(request)):  # A spent key has none.
+        if rows and rows[0]["fingerprint"] not in ("", _fingerprint(request)):  # A tombstone has none.
             raise _key_reused()
         return rows[0]["run_id"] if rows else None
 

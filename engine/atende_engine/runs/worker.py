@@ -1,4 +1,4 @@
-"""Taking runs in hand on this server: their tasks, their leases, and each attempt of work on one."""
+"""The runs that this server is working on: their tasks, their leases, and each attempt at one."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Hashable
@@ -157,8 +157,8 @@ class Worker:
         audience = Audience(attempt.customer, run.end_user, run.channel_id)
         transcript = await self.transcript(run, attempt.conversation)
         model = self.model_of(run, attempt.customer)
-        offer = await self._catalogue.offer(audience, run.allowed_actions)
-        planner = self._planners.new(model.profile, offer)
+        available = await self._catalogue.offer(audience, run.allowed_actions)
+        planner = self._planners.new(model.profile, available)
         context = RunContext(
             self._services,
             run_id=run.id,
@@ -173,7 +173,7 @@ class Worker:
             lead_id=await RecordsView(self._services.records, audience).lead_id() if run.conversation_id else None,
         )
         terms = Terms(
-            offer=offer,
+            available=available,
             cutoff=attempt.cutoff or asyncio.get_running_loop().time() + MAX_SECONDS,
             emit=attempt.emit,
             telemetry=self._telemetry,

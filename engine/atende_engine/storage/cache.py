@@ -1,4 +1,4 @@
-"""What is kept in memory of stored data: the settled tables, and what is costly to build from the others."""
+"""What is kept in memory of stored data: the configuration, and what is costly to build from the others."""
 
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, TypeVar, cast

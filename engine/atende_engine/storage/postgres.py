@@ -58,9 +58,9 @@ class PostgresDatabase:
         self._writer = writer
         self._readers = readers
         self._commits = Batches(self._write)
-        self._refreshes = Batches(self._check_settled)
-        self._kept = ConfigCache()
-        self._cached = ""
+        self._refreshes = Batches(self._check_cache)
+        self._cache = ConfigCache()
+        self._cache_version = ""
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
         with reported():
@@ -68,7 +68,7 @@ class PostgresDatabase:
                 return await reader.fetch(_numbered(query), *args, timeout=READ_SECONDS)
 
     async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-        return await self._kept.recall(key, read)
+        return await self._cache.recall(key, read)
 
     async def refresh(self) -> None:
         await self._refreshes.join(None)
@@ -87,11 +87,11 @@ class PostgresDatabase:
         await self._commits.flush()
         await self._refreshes.flush()
 
-    async def _check_settled(self, callers: Sequence[None]) -> Sequence[None]:
+    async def _check_cache(self, callers: Sequence[None]) -> Sequence[None]:
         [row] = await self.fetch("SELECT settled FROM versions")
-        if row["settled"] != self._cached:
-            self._cached = row["settled"]
-            self._kept.forget()
+        if row["settled"] != self._cache_version:
+            self._cache_version = row["settled"]
+            self._cache.forget()
         return callers
 
     async def _write(self, group: Sequence[_Transaction]) -> Sequence[Exception | None]:
@@ -100,7 +100,7 @@ class PostgresDatabase:
                 failed = {row["place"]: row for row in await self._commit_together([each.json for each in group])}
         finally:
             if any(statement.invalidates_cache for each in group for statement in each.statements):
-                self._kept.forget()
+                self._cache.forget()
         return [_failure(each, failed[place]) if place in failed else None for place, each in enumerate(group)]
 
     async def _commit_together(self, transactions: list[str]) -> Sequence[Row]:

@@ -43,7 +43,7 @@ class SqliteDatabase:
         # A queue would let a caller who has just given a reader back take it again, ahead of those who wait.
         self._reading = asyncio.Semaphore(len(readers))
         self._commits = Batches(self._write)
-        self._kept = ConfigCache()
+        self._cache = ConfigCache()
         self._scrubbing = asyncio.Lock()
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
@@ -55,7 +55,7 @@ class SqliteDatabase:
                 self._readers.append(reader)
 
     async def recall(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-        return await self._kept.recall(key, read)
+        return await self._cache.recall(key, read)
 
     async def refresh(self) -> None:
         """No other server changes it."""
@@ -82,7 +82,7 @@ class SqliteDatabase:
             return await self._writer.call(lambda connection: _commit_together(connection, group))
         finally:
             if any(statement.invalidates_cache for transaction in group for statement in transaction):
-                self._kept.forget()
+                self._cache.forget()
 
 
 def _commit_together(connection: sqlite3.Connection, group: Sequence[Transaction]) -> list[Exception | None]:

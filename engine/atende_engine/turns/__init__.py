@@ -1,1 +1,1 @@
-"""Turns: the contract with messaging platforms and external agents, and the way from a message to its reply."""
+"""Turns: the way from a channel's message to its reply, and an operator's part in it."""

@@ -28,7 +28,7 @@ from atende_engine.tenancy.audience import Audience
 from atende_engine.turns.replies import Answer, Asked, answer_of, saying
 from atende_engine.turns.sessions import Session
 
-SYSTEM = prompt_text(__package__, "pauses")
+SYSTEM = prompt_text(__package__, "agent_caller")
 
 MAX_TEXT = 50_000
 

@@ -34,7 +34,7 @@ class Dispatcher:
         if asks_a_model and inbound.conversation:
             history = await self.conversations.last(inbound.conversation, MESSAGES_FOR_THE_CLASSIFIER)
         decision = await self.decider.decide(
-            router, inbound.text, history, standing=state, active_only=True, seconds=inbound.seconds_left / 3
+            router, inbound.text, history, state=state, active_only=True, seconds=inbound.seconds_left / 3
         )
         if not inbound.text and not decision.agent_id:  # Nothing was classified, so it is no miss.
             return

@@ -45,7 +45,7 @@ class Turn(BaseModel):
     """None until there is one that a retry could not better."""
 
 
-class SpentInput(Exception):
+class ForgottenInput(Exception):
     """The message had its turn, which has since been erased or has expired."""
 
 
@@ -58,10 +58,10 @@ class Ledger:
         self._tombstones = tombstones
         self._db = db
 
-    async def refuse_spent(self, customer_id: str, channel_id: str, key: str, input_id: str) -> None:
+    async def refuse_forgotten(self, customer_id: str, channel_id: str, key: str, input_id: str) -> None:
         digest = self._tombstones.input(customer_id, channel_id, key, input_id)
         if await self._db.fetch("SELECT digest FROM spent_inputs WHERE digest = ?", digest):
-            raise SpentInput
+            raise ForgottenInput
 
     async def find(self, conversation: Conversation, input_id: str) -> tuple[Turn | None, Session | None]:
         """With its conversation's session, since every turn needs both and a second query would cost as much again."""
@@ -73,7 +73,7 @@ class Ledger:
             *(conversation.id, input_id, conversation.id, digest),
         )
         if row["spent"]:
-            raise SpentInput
+            raise ForgottenInput
         return row["turn"] and Turn.model_validate_json(row["turn"]), row["session"] and Session.model_validate_json(
             row["session"]
         )

@@ -69,7 +69,7 @@ class OperatorActions:
     async def read(self, customer_id: str, id: str, paging: Paging) -> ConversationDetail:
         history = await self.conversations.history(customer_id, id, paging)
         turns = await self.ledger.last(id, min(paging.page_size, MAX_PAGE_SIZE))
-        return ConversationDetail(**dict(history) | dict(await self._standing(history)), turns=turns)
+        return ConversationDetail(**dict(history) | dict(await self._status(history)), turns=turns)
 
     async def take_over(self, customer: Customer, id: str) -> ConversationStatus:
         async def take(session: Session, along: list[Statement]) -> None:
@@ -79,12 +79,12 @@ class OperatorActions:
             if isinstance(session.parting, ConversationEnded):
                 session.parting = None
 
-        standing = await self._change(await self._in_a_channel(customer, id), take)
+        status = await self._change(await self._in_a_channel(customer, id), take)
         for turn in await self.ledger.last(id, MAX_PAGE_SIZE):
             if turn.run_id and not turn.reply:  # It is still being answered, or may be tried again.
                 with suppress(NotFound):
                     await self.runs.cancel(customer.id, turn.run_id)
-        return standing
+        return status
 
     async def release(self, customer: Customer, id: str) -> ConversationStatus:
         async def release(session: Session, along: list[Statement]) -> None:
@@ -109,7 +109,7 @@ class OperatorActions:
 
         with suppress(AlreadySaid):
             await self.sessions.change(conversation, send)
-        return await self._standing(conversation)
+        return await self._status(conversation)
 
     async def _in_a_channel(self, customer: Customer, id: str) -> Conversation:
         conversation = await self.conversations.get(customer.id, id)
@@ -119,14 +119,14 @@ class OperatorActions:
 
     async def _change(self, conversation: Conversation, change: Change[None]) -> ConversationStatus:
         await self.sessions.change(conversation, change)
-        return await self._standing(conversation)
+        return await self._status(conversation)
 
     async def _listed(self, conversation: Conversation) -> ListedConversation:
         last = next(iter(await self.conversations.last(conversation, 1)), None)
         preview = replace(last, text=last.text[:PREVIEW_CHARACTERS]) if last else None
-        return ListedConversation(**dict(await self._standing(conversation)), last_message=preview)
+        return ListedConversation(**dict(await self._status(conversation)), last_message=preview)
 
-    async def _standing(self, conversation: Conversation) -> ConversationStatus:
+    async def _status(self, conversation: Conversation) -> ConversationStatus:
         session = await self.sessions.of(conversation)
         is_handed_off = not session.is_taken_over and session.is_with_a_person(timestamp(self.clock()))
         return ConversationStatus(

@@ -32,7 +32,7 @@ class Previews:
     caller: AgentCaller
     runs: Runs
 
-    async def preview(self, customer: Customer, agent_id: str, line: PreviewMessage) -> TurnReply:
+    async def preview(self, customer: Customer, agent_id: str, message: PreviewMessage) -> TurnReply:
         """As a new end user with no records. It stops before the first writes, and shows them."""
         agent, id = await self.agents.get(customer.id, agent_id), uuid4().hex
         if agent.archived:
@@ -43,7 +43,7 @@ class Previews:
                 "inputId": f"inp_{id}",
                 "conversation": {"key": f"test:{id}", "channel": "other", "locale": customer.locale},
                 "user": {"ref": f"usr_{id}"},
-                "input": {"parts": [{"type": "text", "text": line.text}]},
+                "input": {"parts": [{"type": "text", "text": message.text}]},
                 "deadlineMs": 120_000,
                 "trace": {"executionId": f"exec_{id}"},
                 "interaction": "multi_turn",

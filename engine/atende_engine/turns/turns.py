@@ -15,7 +15,7 @@ from atende_engine.telemetry.work import Telemetry, Work
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.agent_caller import Inbound
-from atende_engine.turns.ledger import Ledger, SpentInput, TurnQueue
+from atende_engine.turns.ledger import ForgottenInput, Ledger, TurnQueue
 from atende_engine.turns.pipeline import BLOCKED, SILENCE, Pipeline
 
 TIMED_OUT = failure("timeout", "the turn did not finish before the deadline", retryable=True)
@@ -57,11 +57,11 @@ class Turns:
         self, customer: Customer, channel: Channel, request: TurnRequest, cutoff: float, arrived_at: datetime
     ) -> TurnReply:
         audience, key = Audience(customer, _vouched(request, channel), channel.id), request.conversation.key
-        refuse_spent = partial(self.ledger.refuse_spent, customer.id, channel.id, key, request.input_id)
+        refuse_forgotten = partial(self.ledger.refuse_forgotten, customer.id, channel.id, key, request.input_id)
         try:
             async with self.queue.place(customer.id, channel.id, key, until=cutoff) as fence:
                 try:
-                    conversation = await self.conversations.open(audience, key, refuse_spent)
+                    conversation = await self.conversations.open(audience, key, refuse_forgotten)
                 except NotFound:  # The key is another person's.
                     return BLOCKED.reply
                 turn, stored = await self.ledger.find(conversation, request.input_id)
@@ -69,7 +69,7 @@ class Turns:
                     return turn.reply
                 inbound = Inbound(request, audience, conversation, cutoff, arrived_at, fence)
                 return await self.pipeline.reply(inbound, conversation, stored, turn)
-        except SpentInput:
+        except ForgottenInput:
             return SILENCE.reply
         except TimeoutError:
             return TIMED_OUT

@@ -62,7 +62,7 @@ async def decide(business, provider, local):
     await engine.routing.routers.activate_member(customer, id, activation)
 
     async def decide(earlier=(), **options):
-        options = {"standing": RoutingState(), "active_only": False, "seconds": 30} | options
+        options = {"state": RoutingState(), "active_only": False, "seconds": 30} | options
         return await engine.routing.decider.decide(
             await engine.routing.routers.get(customer, id), "sim", earlier, **options
         )
@@ -108,5 +108,5 @@ async def test_a_slow_model_is_a_failed_call(decide, local, provider):
 
 
 async def test_no_classifier_is_asked_while_an_agent_waits_for_its_answer(decide):
-    decision = await decide(standing=RoutingState(asking_agent_id="b"))
+    decision = await decide(state=RoutingState(asking_agent_id="b"))
     assert (decision.outcome, decision.agent_id, decision.decided_by) == ("session", "b", None)

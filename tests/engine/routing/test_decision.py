@@ -9,7 +9,7 @@ NO_FALLBACK, LOOSE = {"fallback_agent_id": None}, {"sticky": False}
 
 
 @pytest.mark.parametrize(
-    ("settings", "eligible", "standing", "verdict", "expected"),
+    ("settings", "eligible", "state", "verdict", "expected"),
     [
         ({}, {A, B}, NEW, Verdict("b", 0.6), ("classified", B, True)),
         ({"min_confidence": 0}, {A, B}, NEW, Verdict("b", 0), ("classified", B, True)),
@@ -36,7 +36,7 @@ NO_FALLBACK, LOOSE = {"fallback_agent_id": None}, {"sticky": False}
         ({}, {A, B}, RoutingState(asking_agent_id=A), Verdict(), ("session", A, False)),
     ],
 )
-def test_the_decision_table(settings, eligible, standing, verdict, expected):
+def test_the_decision_table(settings, eligible, state, verdict, expected):
     config = {
         "name": "Recepção",
         "channel_account_id": GONE,
@@ -47,4 +47,4 @@ def test_the_decision_table(settings, eligible, standing, verdict, expected):
             {"agent_id": B, "intent_name": "b", "intent_description": "B"},
         ],
     }
-    assert route(RouterConfig(**config | settings), eligible, standing, verdict) == expected
+    assert route(RouterConfig(**config | settings), eligible, state, verdict) == expected

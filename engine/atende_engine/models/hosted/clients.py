@@ -27,21 +27,21 @@ class HostedClients:
         self._guard = guard
         self._timeout = timeout_seconds or TIMEOUT_SECONDS
         self._most = most
-        self._kept: dict[tuple[Hashable, Endpoint], HostedChat] = {}
+        self._clients: dict[tuple[Hashable, Endpoint], HostedChat] = {}
         self._calls: Counter[HostedChat] = Counter()
 
     async def complete(self, owner: Hashable, endpoint: Endpoint, prompt: Prompt) -> Completion:
         key = (owner, endpoint)
-        client = self._kept.pop(key, None) or HostedChat(endpoint, self._timeout, self._transport(endpoint))
-        self._kept[key] = client
+        client = self._clients.pop(key, None) or HostedChat(endpoint, self._timeout, self._transport(endpoint))
+        self._clients[key] = client
         self._calls[client] += 1
         try:
-            if len(self._kept) > self._most:
-                await self._close_if_done(self._kept.pop(next(iter(self._kept))))
+            if len(self._clients) > self._most:
+                await self._close_if_done(self._clients.pop(next(iter(self._clients))))
             return await client.complete(prompt)
         finally:
             self._calls -= Counter([client])
-            if self._kept.get(key) is not client:
+            if self._clients.get(key) is not client:
                 await self._close_if_done(client)
 
     async def check(self, endpoint: Endpoint) -> KeyStatus:
@@ -60,12 +60,12 @@ class HostedClients:
         return "valid"
 
     async def drop(self, owner: Hashable) -> None:
-        for client in [self._kept.pop(key) for key in list(self._kept) if key[0] == owner]:
+        for client in [self._clients.pop(key) for key in list(self._clients) if key[0] == owner]:
             await self._close_if_done(client)
 
     async def aclose(self) -> None:
-        while self._kept:
-            await self._close_if_done(self._kept.popitem()[1])
+        while self._clients:
+            await self._close_if_done(self._clients.popitem()[1])
 
     def _transport(self, endpoint: Endpoint) -> httpx2.AsyncBaseTransport | None:
         # The caller's own timeout comes first, and names the cause better.

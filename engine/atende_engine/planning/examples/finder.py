@@ -28,8 +28,8 @@ _MAX_CHARACTERS = 500
 _ANY_DAY = datetime(2026, 1, 1, tzinfo=UTC)
 _BUCKETS = 4096
 _SPELLING_SHARE = 0.35
-_KEPT_INDEXES = 8
-_KEPT_VECTORS = 4096
+_CACHED_INDEXES = 8
+_CACHED_VECTORS = 4096
 
 MAX_SHAPES = 3
 MARGIN = 0.3
@@ -70,8 +70,8 @@ class _Scorer:
 class ExampleFinder:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._vectors: LRUCache[str, Vectors] = LRUCache(_KEPT_VECTORS)
-        self._indexes: LRUCache[tuple[tuple[str, Shape], ...], _Scorer] = LRUCache(_KEPT_INDEXES)
+        self._vectors: LRUCache[str, Vectors] = LRUCache(_CACHED_VECTORS)
+        self._indexes: LRUCache[tuple[tuple[str, Shape], ...], _Scorer] = LRUCache(_CACHED_INDEXES)
         self._learning = asyncio.Lock()
 
     async def matches(self, request: str, examples: Sequence[Example]) -> list[ExampleMatch]:

@@ -23,18 +23,18 @@ from atende_engine.runs.task import Responded, Step
 
 
 class ExamplePlanner:
-    def __init__(self, offer: AvailableActions, tools: ToolFinder, examples: ExampleFinder) -> None:
-        self._offer = offer
+    def __init__(self, available: AvailableActions, tools: ToolFinder, examples: ExampleFinder) -> None:
+        self._available = available
         self._tools = tools
         self._examples = examples
 
     async def answer(self, run: RunContext) -> Responded:
-        return await write_answer(run, self._offer.actions)
+        return await write_answer(run, self._available.actions)
 
     async def plan(self, run: RunContext, *, must_answer: bool) -> Proposal:
         if must_answer:
             return Proposal(run.language, [respond_to_user.step(len(run.finished) + 1, {})])
-        history, usable = await history_of(run), self._offer.usable
+        history, usable = await history_of(run), self._available.usable
         situation = situation_of(run, history)
         actions = tuple(action for action in usable if not is_tool(action.name))
         tools = await self._tools.relevant(run, usable[len(actions) :], history)
@@ -42,7 +42,7 @@ class ExamplePlanner:
         proposal, warnings = await ask_for_plan(run.model, prompt, partial(self._read, run, situation))
         proposal.warnings = warnings
         if proposal.steps:
-            evidence = evidence_of(run, self._offer.actions, proposal.language, history=history, texts=[situation])
+            evidence = evidence_of(run, self._available.actions, proposal.language, history=history, texts=[situation])
             last = proposal.steps[-1]
             said = REFERENCE.sub("", str(last.params.get("message") or last.params.get("question") or ""))
             hands_off = last.speech == "answer" and Respond.model_validate(last.params).handoff
@@ -53,7 +53,7 @@ class ExamplePlanner:
         return proposal
 
     def _read(self, run: RunContext, known: str, text: str) -> Proposal:
-        draft, actions = read_draft(text), self._offer.actions
+        draft, actions = read_draft(text), self._available.actions
         language = language_of(draft.language)
         planned = [self._with_whole_values(step, run, known, language) for step in draft.steps]
         if not planned:
@@ -65,11 +65,13 @@ class ExamplePlanner:
         return Proposal(language, steps, draft.issues)
 
     def _with_whole_values(self, step: PlannedStep, run: RunContext, known: str, language: Language) -> PlannedStep:
-        if step.action not in self._offer.actions or self._offer.actions[step.action].speech:
+        if step.action not in self._available.actions or self._available.actions[step.action].speech:
             return step
         step = PlannedStep(action=step.action, params=widened(step.params, run.task.own_words, run.now, language))
         return (
-            with_given_values(step, self._offer.actions[step.action], known, language) if is_tool(step.action) else step
+            with_given_values(step, self._available.actions[step.action], known, language)
+            if is_tool(step.action)
+            else step
         )
 
 

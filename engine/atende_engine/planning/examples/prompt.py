@@ -7,7 +7,6 @@ from string import Template
 
 from atende_engine.actions.action import Action
 from atende_engine.actions.builtin.mail import send_email
-from atende_engine.actions.builtin.replies import interrupt_for_input
 from atende_engine.actions.context import RunContext
 from atende_engine.conversations.conversations import Message
 from atende_engine.core.words import sure_language_of, words
@@ -86,7 +85,7 @@ async def example_prompt(
     best = [example.after(len(run.finished)) for example in best]
 
     if has_just_asked(run.finished):
-        names.remove(interrupt_for_input.name)
+        names -= {action.name for action in actions if action.speech == "question"}
     offered = [action for action in actions if action.name in names] + tools
     used = [json.loads(move.fixed) for each in best for move in each.shape]
     if best and not any(_has_run(step) for step in run.finished):

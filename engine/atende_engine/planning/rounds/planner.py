@@ -59,8 +59,8 @@ class _Reply:
 
 
 class HostedPlanner:
-    def __init__(self, offer: AvailableActions, tools: ToolFinder, findings: Findings) -> None:
-        self._offer = offer
+    def __init__(self, available: AvailableActions, tools: ToolFinder, findings: Findings) -> None:
+        self._available = available
         self._tools = tools
         self._findings = findings
         self._situation: Situation | None = None
@@ -72,7 +72,7 @@ class HostedPlanner:
 
     async def plan(self, run: RunContext, *, must_answer: bool) -> Proposal:
         situation = self._situation = self._situation or await situation_of(
-            run, self._offer, self._tools, self._findings
+            run, self._available, self._tools, self._findings
         )
         shown, read = round_prompt(run, situation, must_answer=must_answer), partial(self._read, run)
         reply, warnings = await ask_for_plan(run.model, shown.prompt, read)
@@ -91,16 +91,16 @@ class HostedPlanner:
         else:
             steps = _answer_steps(run, shown, reply.answer, reply.language) if reply.answer else reply.steps
         is_foreign = bool(situation.findings or situation.searches)
-        is_foreign = is_foreign or has_foreign_text(run, situation.history, self._offer.actions)
+        is_foreign = is_foreign or has_foreign_text(run, situation.history, self._available.actions)
         return Proposal(reply.language, steps, reply.issues, is_foreign, warnings)
 
     def _read(self, run: RunContext, text: str) -> _Reply:
         draft = read_draft(text)
         reply, (work, ending) = (
             _Reply(text, language_of(draft.language), draft.issues),
-            split(draft.steps, self._offer.actions),
+            split(draft.steps, self._available.actions),
         )
-        if ending and self._offer.actions[ending.action].speech == "question":
+        if ending and self._available.actions[ending.action].speech == "question":
             work.append(ending)
         elif ending and not work:  # An answer that comes with steps was written before their results.
             results = {step.step_number: step.result for step in run.finished if step.result is not None}
@@ -110,7 +110,7 @@ class HostedPlanner:
                 raise Invalid.from_validation(error, "steps", 0, "params") from None
             except (NotFound, TooLarge) as error:
                 raise Invalid(error.message) from None
-        reply.steps = checked(work, self._offer.actions, run.finished)
+        reply.steps = checked(work, self._available.actions, run.finished)
         return reply
 
     async def _faults(self, run: RunContext, situation: Situation, shown: RoundPrompt, reply: _Reply) -> list[Fault]:
@@ -139,7 +139,7 @@ class HostedPlanner:
         tools = (f"{each.description} {quoted(each.parameters)}" for each in situation.actions if is_tool(each.name))
         return evidence_of(
             run,
-            self._offer.actions,
+            self._available.actions,
             language,
             history=situation.history,
             texts=[

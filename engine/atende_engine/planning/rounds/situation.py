@@ -39,8 +39,10 @@ class Situation:
     """Of the documents, made ahead of the model. One becomes a step of the run if the answer uses it."""
 
 
-async def situation_of(run: RunContext, offer: AvailableActions, tools: ToolFinder, findings: Findings) -> Situation:
-    history, actions = await history_of(run), offer.usable
+async def situation_of(
+    run: RunContext, available: AvailableActions, tools: ToolFinder, findings: Findings
+) -> Situation:
+    history, actions = await history_of(run), available.usable
     if len(own := tuple(each for each in actions if is_tool(each.name))) > run.model.profile.tools_shown:
         nearest = await tools.relevant(run, own, history)
         actions = tuple(each for each in actions if not is_tool(each.name) or each in nearest)
@@ -52,7 +54,7 @@ async def situation_of(run: RunContext, offer: AvailableActions, tools: ToolFind
         data="\n".join(data),
         person=await _person(run, actions),
         history=history,
-        findings=await findings.before(run, history, offer),
+        findings=await findings.before(run, history, available),
         dates=await _dates(run),
         searches=await _searches(run) if run.audience.channel_id and rag_search in actions else [],
     )
