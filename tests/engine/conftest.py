@@ -1,8 +1,10 @@
 """A whole engine on a real database, with a scripted model and a few actions that tests can watch."""
 
 import asyncio
+import sqlite3
 from collections import defaultdict
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
+from copy import copy
 from typing import Any
 
 import pytest
@@ -12,6 +14,8 @@ from atende_engine.core.errors import NotFound
 from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.runs.requests import RunRequest
+from atende_engine.storage.sqlite import FILE_NAME
+from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import NewCustomer
 from benchmarks.runs.embedder import RememberingEmbedder
 from tests.standins.model import ScriptedModel
@@ -72,6 +76,22 @@ class Business:
     async def restart(self):
         await self.stop()
         await self.start()
+
+    async def replica(self):
+        """A second engine on the same store, for the caller to stop."""
+        other = copy(self)
+        other._stack = AsyncExitStack()
+        await other.start()
+        return other
+
+    async def stored(self, query):
+        """The rows that another reader of the store sees."""
+        if self.store:
+            async with open_store(Settings(**self.store)) as db:
+                return await db.fetch(query)
+        with closing(sqlite3.connect(self.folder / FILE_NAME)) as connection:
+            connection.row_factory = sqlite3.Row
+            return connection.execute(query).fetchall()
 
     async def call(self, **request):
         return await self.engine.runs.api.run(self.customer, RunRequest(**request))

@@ -58,7 +58,8 @@ async def test_the_index_follows_changes_and_forgets_a_deleted_customer(business
 
     assert (await search(business, "marta"), await search(business, "rita")) == ([], [("lead", "Rita")])
     await business.engine.tenancy.customers.delete(customer.id)
-    db = business.engine.talk.conversations._db
-    assert not await db.fetch("SELECT * FROM spotlight_entries")
-    if db.dialect == "sqlite":  # PostgreSQL keeps the words in the entries.
-        assert not await db.fetch("SELECT rowid FROM spotlight WHERE spotlight MATCH 'marta OR rita OR antes OR zap'")
+    assert not await business.stored("SELECT * FROM spotlight_entries")
+    if not business.store:  # PostgreSQL keeps the words in the entries.
+        assert not await business.stored(
+            "SELECT rowid FROM spotlight WHERE spotlight MATCH 'marta OR rita OR antes OR zap'"
+        )

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 from atende_engine.core.words import words
@@ -91,12 +93,14 @@ async def test_with_nothing_to_see_no_model_is_needed(add, db, operator, end_use
     assert await modelless.search(end_user, "margem", 5) == []
 
 
-async def test_a_full_cache_drops_its_oldest_and_still_answers(add, index, operator, end_user, monkeypatch):
+async def test_a_full_cache_drops_its_oldest_and_still_answers(add, db, embedder, operator, end_user, monkeypatch):
     monkeypatch.setattr(search, "CACHE_BYTES", 4000)
+    monkeypatch.setattr(search, "Corpus", build := Mock(wraps=search.Corpus))
+    index = SearchIndex(db, embedder)
     await add("Pagamento", SHOP["Pagamento"])
-    for audience in (operator, end_user, operator):
+    for audience, builds in ((operator, 1), (end_user, 2), (operator, 3), (operator, 3)):
         assert await titles(index, audience, "boleto") == ["Pagamento"]
-        assert len(index._cache._indexes) == 1
+        assert build.call_count == builds
 
 
 async def test_a_stray_word_in_common_does_not_beat_the_same_meaning(add, index, end_user):

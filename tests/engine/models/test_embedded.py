@@ -1,18 +1,19 @@
 import asyncio
 import json
 import os
-import signal
 import struct
 import sys
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from huggingface_hub import constants
 
 from atende_engine.models.chat import ModelError, Prompt
 from atende_engine.models.embedded import prefixes
 from atende_engine.models.embedded.chat import EmbeddedChat
+from atende_engine.models.embedded.runtime import Runtime
 from atende_engine.models.embedded.weights import fetch_weights
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -40,8 +41,18 @@ async def chat(gguf, tmp_path, monkeypatch):
     await model.close()
 
 
-async def process_of(chat):
-    return (await chat._runtime._server()).child.process
+@pytest.fixture
+async def runtime(gguf):
+    runtime = Runtime(str(gguf), lambda _: {"n_ctx": 256})
+    yield runtime
+    await runtime.close()
+
+
+async def process_started_by(chat):
+    before = set(psutil.Process().children())
+    assert (await chat.complete(BRIEF)).text == "1"
+    (process,) = set(psutil.Process().children()) - before
+    return process
 
 
 def saved_tokens(file):
@@ -73,14 +84,14 @@ async def test_control_tokens_in_a_text_stay_text(chat):
     assert marked.usage.input_tokens > plain.usage.input_tokens + 1
 
 
-async def test_saved_prefixes_are_few_and_hold_nothing_of_a_request(chat, tmp_path, monkeypatch):
+async def test_saved_prefixes_are_few_and_hold_nothing_of_a_request(chat, runtime, tmp_path, monkeypatch):
     monkeypatch.setattr(prefixes, "MAX_FILES", 2)
     await asyncio.gather(*(chat.complete(replace(BRIEF, system=system, user="Zanzibar")) for system in "ABC"))
     files = list(tmp_path.glob("atende/*/prefixes/*"))
     assert len(files) == 2
     for file in files:
         tokens = [token for token in saved_tokens(file) if token >= 0]
-        text = (await chat._runtime.post("/detokenize", {"tokens": tokens}))["content"]
+        text = (await runtime.post("/detokenize", {"tokens": tokens}))["content"]
         assert "<|im_start|>user\n" in text
         assert "Zanzibar" not in text
 
@@ -109,11 +120,10 @@ async def test_a_cancelled_caller_leaves_the_load_to_the_others(chat):
 
 
 async def test_a_dead_child_is_replaced_and_closing_stops_it(chat):
-    os.kill((await process_of(chat)).pid, signal.SIGKILL)
-    assert (await chat.complete(BRIEF)).text == "1"
-    process = await process_of(chat)
+    (await process_started_by(chat)).kill()
+    process = await process_started_by(chat)
     await chat.close()
-    assert process.returncode is not None
+    assert not process.is_running()
     with pytest.raises(ModelError, match="stopped"):
         await chat.complete(BRIEF)
 
@@ -123,15 +133,17 @@ async def test_a_converted_model_starts_offline_and_dies_with_its_parent(gguf):
 import asyncio
 from atende_engine.models.embedded.runtime import Runtime
 async def main():
-    server = await Runtime({SMALL!r}, lambda _: {{"n_ctx": 256}})._server()
-    print(server.http.base_url.port, flush=True)
+    await Runtime({SMALL!r}, lambda _: {{"n_ctx": 256}}).load()
+    print("loaded", flush=True)
     await asyncio.Event().wait()
 asyncio.run(main())
 """
     parent = await asyncio.create_subprocess_exec(
         sys.executable, "-c", code, stdout=asyncio.subprocess.PIPE, env=os.environ | {"HF_HUB_OFFLINE": "1"}
     )
-    port = int(await parent.stdout.readline())
+    assert await parent.stdout.readline() == b"loaded\n"
+    (child,) = psutil.Process(parent.pid).children()
+    (port,) = {each.laddr.port for each in child.net_connections() if each.status == psutil.CONN_LISTEN}
     parent.kill()
     await parent.wait()
 

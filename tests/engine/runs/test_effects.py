@@ -55,7 +55,7 @@ async def shop(business):
 
 
 async def notes(shop):
-    return sorted(row["subject"] for row in await shop.engine.runs.api._journal._db.fetch("SELECT subject FROM jobs"))
+    return sorted(row["subject"] for row in await shop.stored("SELECT subject FROM jobs"))
 
 
 def note(text):

@@ -1,8 +1,6 @@
 """Cancelling, draining and taking over, on one server and between two."""
 
 import asyncio
-from contextlib import AsyncExitStack
-from copy import copy
 
 import pytest
 
@@ -41,9 +39,7 @@ async def shop(business, monkeypatch):
 
 @pytest.fixture
 async def replica(postgres, shop):
-    other = copy(shop)
-    other._stack = AsyncExitStack()
-    await other.start()
+    other = await shop.replica()
     yield other
     await other.stop()
 

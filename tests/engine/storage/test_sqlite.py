@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+from contextlib import AsyncExitStack
 
 import pytest
 
@@ -19,10 +20,28 @@ async def ids(db):
     return [row["id"] for row in await db.fetch("SELECT id FROM customers ORDER BY id")]
 
 
-async def test_waiting_transactions_share_a_commit_and_a_refused_one_is_undone_alone(db, monkeypatch):
-    groups, commit_together = [], sqlite._commit_together
-    monkeypatch.setattr(sqlite, "_commit_together", lambda c, group: groups.append(group) or commit_together(c, group))
-    refusal = Conflict("taken")
+@pytest.fixture
+async def open_with(tmp_path, monkeypatch):
+    """`await open_with(prepare)` gives a migrated database, each of whose connections went through `prepare`."""
+    async with open_sqlite(tmp_path):
+        pass
+    connect = sqlite3.connect
+    async with AsyncExitStack() as opened:
+
+        async def open_with(prepare):
+            def prepared(*args, **options):
+                prepare(connection := connect(*args, **options))
+                return connection
+
+            monkeypatch.setattr(sqlite3, "connect", prepared)
+            return await opened.enter_async_context(open_sqlite(tmp_path))
+
+        yield open_with
+
+
+async def test_waiting_transactions_share_a_commit_and_a_refused_one_is_undone_alone(open_with):
+    statements, refusal = [], Conflict("taken")
+    db = await open_with(lambda connection: connection.set_trace_callback(statements.append))
 
     outcomes = await asyncio.gather(
         db.commit(add("a")),
@@ -33,12 +52,12 @@ async def test_waiting_transactions_share_a_commit_and_a_refused_one_is_undone_a
 
     assert outcomes == [None, refusal, None]
     assert await ids(db) == ["a", "c"]
-    assert len(groups) == 1
+    assert statements.count("COMMIT") == 1
 
 
-async def test_a_full_database_is_a_clear_error_and_loses_nothing(db):
+async def test_a_full_database_is_a_clear_error_and_loses_nothing(open_with):
+    db = await open_with(lambda connection: connection.execute("PRAGMA max_page_count = 1").close())
     await db.commit(add("a"))
-    await db._writer.execute("PRAGMA max_page_count = 1")
 
     with pytest.raises(Unavailable, match="full"):
         await db.commit(add("b"), add("c" * 1_000_000))

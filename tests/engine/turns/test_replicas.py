@@ -1,6 +1,4 @@
 import asyncio
-from contextlib import AsyncExitStack
-from copy import copy
 
 import pytest
 
@@ -12,10 +10,8 @@ from tests.standins.replies import answer, plan
 
 @pytest.fixture
 async def replica(postgres, front):
-    other = copy(front.business)
-    other._stack = AsyncExitStack()
     await front.open()
-    await other.start()
+    other = await front.business.replica()
     yield Front(other)
     await other.stop()
 
