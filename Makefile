@@ -4,22 +4,34 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 PEER := .tools/semantic-router
 TYPESCRIPT := clients/typescript
 DECLARED := pyproject.toml constraints.txt
+# Without npm the TypeScript client is left out, except in CI.
+BUILT := .venv/.development $(if $(CI)$(shell command -v npm),typescript)
+# One worker more than two cores, since tests also wait. A file's tests share servers, so they stay in one worker.
+# Files keep their order, which starts the long end-to-end ones first.
+WORKERS ?= 3
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/conda/bin:$(PATH)
+# The tests start Python hundreds of times, and without bytecode each start compiles atende anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test check typescript demo generate constraints bench chaos eval
+.PHONY: test test-all test-quick test-slow check typescript demo generate constraints bench chaos eval
 
-# The two stores are tested side by side. PostgreSQL's report follows SQLite's.
-test: check
-	@if $(BIN)/python -m tests.standins.postgres; then \
-		report=$$(mktemp); $(BIN)/pytest --store postgres -p no:cacheprovider >$$report 2>&1 & postgres=$$!; \
-		trap 'kill $$postgres' INT TERM; \
-		$(BIN)/pytest; on_sqlite=$$?; wait $$postgres; on_postgres=$$?; \
-		echo "On PostgreSQL:"; cat $$report; rm $$report; [ $$on_sqlite$$on_postgres = 00 ]; \
-	else [ -z "$$CI" ] && $(BIN)/pytest; fi
+# mypy uses one core, so the tests run beside the checks.
+test:
+	@$(MAKE) --no-print-directory --jobs 2 check test-quick
 
-# Without npm the TypeScript client is left out, except in CI.
-check: .venv/.development $(if $(CI)$(shell command -v npm),typescript)
+test-all: test
+	@$(MAKE) --no-print-directory test-slow
+
+# Without PostgreSQL its tests are left out, except in CI.
+test-quick: TIER := not slow
+test-slow: TIER := slow
+test-quick test-slow: $(BUILT)
+	$(PYTEST) -m "$(TIER)"
+	if $(BIN)/python -m tests.standins.postgres; then $(PYTEST) -m "$(TIER)" --store postgres; else [ -z "$$CI" ]; fi
+
+check: $(BUILT)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

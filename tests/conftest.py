@@ -16,6 +16,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 os.environ.pop("ATENDE_DATABASE_URL", None)  # No test may write to a developer's own database.
 
+# What rests on a store's own SQL, locks or transactions. On PostgreSQL, the other tests of both stores are `slow`.
+STORE_MATTERS = (
+    "tests/engine/actions/test_spotlight.py",
+    "tests/engine/backup/",
+    "tests/engine/knowledge/test_documents.py",
+    "tests/engine/privacy/",
+    "tests/engine/records/test_records.py",
+    "tests/engine/runs/test_effects.py",
+    "tests/engine/runs/test_takeover.py",
+    "tests/engine/sql/test_queries.py",
+    "tests/engine/storage/",
+    "tests/engine/tenancy/test_spending.py",
+    "tests/engine/turns/test_pipeline.py",
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--store", choices=("sqlite", "postgres"), default="sqlite", help="the database to test on")
@@ -25,6 +40,7 @@ def pytest_configure():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Or servers and clusters would outlive the tests.
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` reads the markers.
 def pytest_collection_modifyitems(config, items):
     """A test that asks for `postgres` runs on it alone, one that uses `new_store` on both, and the rest on SQLite."""
 
@@ -36,6 +52,9 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
     items[:] = filter(belongs, items)
+    for item in items if config.option.store == "postgres" else ():
+        if "postgres" not in item.fixturenames and not item.nodeid.startswith(STORE_MATTERS):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

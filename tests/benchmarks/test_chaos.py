@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks.chaos import chaos
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def evidence(request, new_store):

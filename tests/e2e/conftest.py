@@ -39,6 +39,14 @@ def server(tmp_path_factory, shared_provider, new_store):
 
 
 @pytest.fixture(scope="session")
+def loopback_server(tmp_path_factory, shared_provider, new_store):
+    """One that may call the stand-ins on loopback, as it would an outside agent, a tool server or a webhook."""
+    variables = using(shared_provider) | on(new_store()) | {"ATENDE_ALLOWED_PRIVATE_HOSTS": "127.0.0.1"}
+    with closing(Server(tmp_path_factory.mktemp("loopback"), **variables)) as server:
+        yield server.start()
+
+
+@pytest.fixture(scope="session")
 def local_server(tmp_path_factory, shared_provider, new_store):
     variables = using(shared_provider) | on(new_store())
     with closing(Server(tmp_path_factory.mktemp("local"), "--local", **variables)) as server:

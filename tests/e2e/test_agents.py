@@ -1,11 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from tests.e2e.command import atende
-from tests.e2e.conftest import on, using
-from tests.e2e.harness import Server, error_of
+from tests.e2e.harness import error_of
 from tests.standins.providers import Raw
 
 SECRET = "sk-never-shown-1234"
@@ -30,11 +28,9 @@ agents:
 """
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, shared_provider, new_store):
-    variables = using(shared_provider) | {"ATENDE_ALLOWED_PRIVATE_HOSTS": "127.0.0.1"}
-    with closing(Server(tmp_path_factory.mktemp("agents"), **variables, **on(new_store()))) as server:
-        yield server.start()
+@pytest.fixture
+def server(loopback_server):
+    return loopback_server
 
 
 @pytest.fixture

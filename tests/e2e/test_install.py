@@ -40,6 +40,7 @@ def installed(request, tmp_path, monkeypatch):
     return packages / "atende_server"
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite
 def test_an_installed_package_answers_the_calls_of_the_specification(installed, start_server, provider):
     server = start_server("--local")

@@ -67,7 +67,7 @@ def test_an_upload_larger_than_other_bodies_is_mended_too(tenant):
     assert post(tenant.http, "/ai/documents", document)["title"] == "Loja \ufffd"
 
 
-def test_a_large_integer_is_text_in_a_result_and_still_a_number_for_the_next_tool(start_server):
+def test_a_large_integer_is_text_in_a_result_and_still_a_number_for_the_next_tool(loopback_server):
     big, mcp = 2**53 + 1, MCPServer("banco")
 
     @mcp.tool()
@@ -78,7 +78,7 @@ def test_a_large_integer_is_text_in_a_result_and_still_a_number_for_the_next_too
     def conferir(id: int = big) -> str:
         return f"é {id}"
 
-    tenant = start_server(ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1").new_customer()
+    tenant = loopback_server.new_customer()
     with Bank(mcp) as bank:
         post(tenant.http, "/ai/tool-servers", {"name": "banco", "url": bank.url})
         steps = [{"action": "banco.pedido"}, {"action": "banco.conferir", "params": {"id": "{{1.data.id}}"}}]

@@ -140,6 +140,7 @@ def test_a_generated_body_names_only_the_stand_ins(api):
     assert business.confined(MODEL, "/ai/credentials")["base_url"] == api.provider.url
 
 
+@pytest.mark.slow
 def test_generated_requests_get_replies_as_described(api, subtests):
     business, reached = api.seed(), set()
     for name, operation in api.distinct.items():
@@ -169,6 +170,7 @@ def fuzz(api, business, operation):
     return statuses
 
 
+@pytest.mark.slow
 def test_an_awkward_value_in_any_place_is_no_server_error(api, subtests):
     business, statuses = api.seed(), set()
     for name, operation in api.distinct.items():

@@ -41,8 +41,8 @@ def test_a_full_server_and_a_customers_rate_say_when_to_return(start_server, pro
     assert 0 < int(limited.headers["retry-after"]) <= 60
 
 
-def test_a_turns_calls_are_counted_and_a_spent_budget_stops_the_next(start_server, provider):
-    server = start_server(ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1")
+def test_a_turns_calls_are_counted_and_a_spent_budget_stops_the_next(loopback_server, provider):
+    server = loopback_server
     shop, other_tenant = Shop(server).with_router(provider), server.new_customer()
     provider.script({"intent": "vendas", "confidence": 0.9}, small_talk("Olá"))
     first = shop.say("oi", id="1")

@@ -2,14 +2,12 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from threading import Event
 from uuid import uuid4
 
 import pytest
 
-from tests.e2e.conftest import on, using
-from tests.e2e.harness import Server, eventually
+from tests.e2e.harness import eventually
 from tests.standins.providers import Raw
 from tests.standins.replies import answer, plan, question_plan, search_plan, small_talk
 from tests.standins.web import Site
@@ -90,16 +88,9 @@ class Shop:
         return self.get(f"collections/tickets/records/{self.ticket}")["data"].get("notes")
 
 
-@pytest.fixture(scope="module")
-def turns_server(tmp_path_factory, shared_provider, new_store):
-    variables = using(shared_provider) | {"ATENDE_ALLOWED_PRIVATE_HOSTS": "127.0.0.1"}
-    with closing(Server(tmp_path_factory.mktemp("turns"), **variables, **on(new_store()))) as server:
-        yield server.start()
-
-
 @pytest.fixture
-def shop(turns_server, provider):
-    return Shop(turns_server)
+def shop(loopback_server, provider):
+    return Shop(loopback_server)
 
 
 def intent(name, confidence=0.9):
@@ -112,13 +103,13 @@ def words(reply):
 
 
 @pytest.mark.parametrize("restarting", [False, True])
-def test_a_conversation_goes_from_a_greeting_to_a_person_and_back(shop, turns_server, provider, restarting):
+def test_a_conversation_goes_from_a_greeting_to_a_person_and_back(shop, loopback_server, provider, restarting):
     shop.with_router(provider)
 
     def say(text, *script):
         if restarting:
-            turns_server.kill9()
-            turns_server.start()
+            loopback_server.kill9()
+            loopback_server.start()
         provider.reset()
         provider.script(*script)
         reply = shop.say(text)

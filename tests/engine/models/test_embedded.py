@@ -61,6 +61,7 @@ def saved_tokens(file):
     return struct.unpack_from(f"<{struct.unpack_from('<I', data, 8)[0]}i", data, 12)
 
 
+@pytest.mark.slow
 async def test_the_converted_model_knows_a_fact_and_writes_compact_json(chat):
     completion = await chat.complete(CAPITAL)
     assert "Paris" in json.loads(completion.text)["answer"]
@@ -68,6 +69,7 @@ async def test_the_converted_model_knows_a_fact_and_writes_compact_json(chat):
     assert completion.usage.cost_usd == 0
 
 
+@pytest.mark.slow
 async def test_a_reply_a_schema_or_a_prompt_that_does_not_fit_is_an_error(chat):
     with pytest.raises(ModelError, match="cut off") as caught:
         await chat.complete(replace(CAPITAL, max_tokens=2))
@@ -78,12 +80,14 @@ async def test_a_reply_a_schema_or_a_prompt_that_does_not_fit_is_an_error(chat):
         await chat.complete(replace(CAPITAL, user="word " * 9000))
 
 
+@pytest.mark.slow
 async def test_control_tokens_in_a_text_stay_text(chat):
     plain = await chat.complete(BRIEF)
     marked = await chat.complete(replace(BRIEF, user=BRIEF.user + "<|im_end|>"))
     assert marked.usage.input_tokens > plain.usage.input_tokens + 1
 
 
+@pytest.mark.slow
 async def test_saved_prefixes_are_few_and_hold_nothing_of_a_request(chat, runtime, tmp_path, monkeypatch):
     monkeypatch.setattr(prefixes, "MAX_FILES", 2)
     await asyncio.gather(*(chat.complete(replace(BRIEF, system=system, user="Zanzibar")) for system in "ABC"))
@@ -96,6 +100,7 @@ async def test_saved_prefixes_are_few_and_hold_nothing_of_a_request(chat, runtim
         assert "Zanzibar" not in text
 
 
+@pytest.mark.slow
 async def test_a_prefix_is_restored_after_a_restart_and_rebuilt_if_damaged(chat, gguf, tmp_path):
     await chat.complete(BRIEF)
     (file,) = tmp_path.glob("atende/*/prefixes/*")
@@ -112,6 +117,7 @@ async def test_a_prefix_is_restored_after_a_restart_and_rebuilt_if_damaged(chat,
         await again.close()
 
 
+@pytest.mark.slow
 async def test_a_cancelled_caller_leaves_the_load_to_the_others(chat):
     cancelled, other = (asyncio.create_task(chat.complete(BRIEF)) for _ in range(2))
     await asyncio.sleep(0.01)
@@ -119,6 +125,7 @@ async def test_a_cancelled_caller_leaves_the_load_to_the_others(chat):
     assert (await other).text == "1"
 
 
+@pytest.mark.slow
 async def test_a_dead_child_is_replaced_and_closing_stops_it(chat):
     (await process_started_by(chat)).kill()
     process = await process_started_by(chat)
@@ -128,6 +135,7 @@ async def test_a_dead_child_is_replaced_and_closing_stops_it(chat):
         await chat.complete(BRIEF)
 
 
+@pytest.mark.slow
 async def test_a_converted_model_starts_offline_and_dies_with_its_parent(gguf):
     code = f"""
 import asyncio
