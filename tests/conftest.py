@@ -9,6 +9,7 @@ from atende_engine.core.settings import Settings
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import Customers, NewCustomer
+from benchmarks.runs.embedder import RememberingEmbedder
 from tests.e2e.harness import ADMIN_TOKEN
 from tests.standins.postgres import Cluster
 
@@ -132,7 +133,13 @@ async def other_customer(db, clock):
 
 
 @pytest.fixture(scope="session")
-async def embedder():
+async def embedding_model():
     model = EmbeddedEmbedder()
     yield model
     await model.close()
+
+
+@pytest.fixture(scope="session")
+def embedder(embedding_model):
+    """The real model, asked once for each text."""
+    return RememberingEmbedder(embedding_model)

@@ -4,6 +4,7 @@ import subprocess
 from uuid import uuid4
 
 import httpx2
+import pytest
 
 from tests.e2e.command import atende
 from tests.e2e.conftest import using
@@ -28,6 +29,7 @@ def use_the_consoles_views(shown):
         assert http.post(f"{api}/conversations/{conversation}/takeover").json()["status"] == "taken_over"
 
 
+@pytest.mark.slow
 def test_the_demo_answers_prints_a_key_and_commands_that_work_and_runs_again(tmp_path, provider):
     tool("grpcurl")
     port, output = free_port(), tmp_path / "output"

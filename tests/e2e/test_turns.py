@@ -102,7 +102,7 @@ def words(reply):
     return " ".join(part["text"] for part in reply["outputs"])
 
 
-@pytest.mark.parametrize("restarting", [False, True])
+@pytest.mark.parametrize("restarting", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_conversation_goes_from_a_greeting_to_a_person_and_back(shop, loopback_server, provider, restarting):
     shop.with_router(provider)
 

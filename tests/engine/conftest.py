@@ -17,7 +17,6 @@ from atende_engine.runs.requests import RunRequest
 from atende_engine.storage.sqlite import FILE_NAME
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import NewCustomer
-from benchmarks.runs.embedder import RememberingEmbedder
 from tests.standins.model import ScriptedModel
 
 
@@ -111,14 +110,9 @@ class Business:
                 await asyncio.sleep(0.005)
 
 
-@pytest.fixture(scope="session")
-def remembering_embedder(embedder):
-    return RememberingEmbedder(embedder)
-
-
 @pytest.fixture
-async def business(tmp_path, clock, remembering_embedder, store):
-    business = Business(tmp_path / "engine", clock, remembering_embedder, store)
+async def business(tmp_path, clock, embedder, store):
+    business = Business(tmp_path / "engine", clock, embedder, store)
     await business.start()
     business.customer = await business.engine.tenancy.customers.create(NewCustomer(name="Loja"))
     yield business

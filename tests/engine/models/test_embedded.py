@@ -174,23 +174,25 @@ async def test_a_model_that_cannot_be_had_is_an_error_that_names_it(tmp_path, mo
         await EmbeddedChat(str(tmp_path / "broken.gguf")).complete(BRIEF)
 
 
-async def test_a_sentence_is_closer_to_its_translation_than_to_another(embedder):
-    vectors = await embedder.embed(["O gato dorme no sofá", "The cat sleeps on the couch", "O boleto venceu ontem"])
+async def test_a_sentence_is_closer_to_its_translation_than_to_another(embedding_model):
+    vectors = await embedding_model.embed(
+        ["O gato dorme no sofá", "The cat sleeps on the couch", "O boleto venceu ontem"]
+    )
     assert vectors[0] @ vectors[1] > 0.8
     assert vectors[0] @ vectors[2] < 0.4
 
 
-async def test_any_text_gets_a_unit_vector_in_its_place(embedder):
+async def test_any_text_gets_a_unit_vector_in_its_place(embedding_model):
     texts = ["", "palavra " * 5000, "😀\x00</s>", *(f"pedido {number}" for number in range(8))]
-    vectors = await embedder.embed(texts)
+    vectors = await embedding_model.embed(texts)
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(np.ones(len(texts)), abs=1e-3)
-    assert (vectors @ (await embedder.embed([texts[9]]))[0]).argmax() == 9
-    assert (await embedder.embed([])).shape == (0, vectors.shape[1])
+    assert (vectors @ (await embedding_model.embed([texts[9]]))[0]).argmax() == 9
+    assert (await embedding_model.embed([])).shape == (0, vectors.shape[1])
 
 
-async def test_a_query_overtakes_a_large_batch(embedder):
-    batch = asyncio.create_task(embedder.embed(["Qual é o prazo de carência?"] * 5000))
+async def test_a_query_overtakes_a_large_batch(embedding_model):
+    batch = asyncio.create_task(embedding_model.embed(["Qual é o prazo de carência?"] * 5000))
     await asyncio.sleep(0.05)
-    await embedder.embed(["carência"])
+    await embedding_model.embed(["carência"])
     assert not batch.done()
     batch.cancel()

@@ -10,14 +10,10 @@ SALES, SUPPORT, BILLING = ((Intent(name, f"Assuntos de {name}.", ()),) for name 
 
 
 class Watched:
-    """The real embedder, asked once for each text, which a test can hold or break."""
+    """The real embedder, which a test can hold or break."""
 
     def __init__(self, embedder):
         self.embedder = embedder
-        self.known = {}
-        self.reset()
-
-    def reset(self):
         self.texts = []
         self.faults = []
         self.open = asyncio.Event()
@@ -31,20 +27,12 @@ class Watched:
         if self.faults:
             raise self.faults.pop()
         self.texts += texts
-        if tuple(texts) not in self.known:
-            self.known[tuple(texts)] = await self.embedder.embed(texts)
-        return self.known[tuple(texts)]
-
-
-@pytest.fixture(scope="module")
-def remembering(embedder):
-    return Watched(embedder)
+        return await self.embedder.embed(texts)
 
 
 @pytest.fixture
-def watched(remembering):
-    remembering.reset()
-    return remembering
+def watched(embedder):
+    return Watched(embedder)
 
 
 async def test_simultaneous_calls_share_one_training_even_if_one_gives_up(watched):
