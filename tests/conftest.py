@@ -51,11 +51,15 @@ def pytest_collection_modifyitems(config, items):
         on_both = "new_store" in item.fixturenames and not item.get_closest_marker("sqlite")
         return on_both or config.option.store == "sqlite"
 
+    def is_slow(item):
+        if config.option.store == "postgres":
+            return "postgres" not in item.fixturenames and not item.nodeid.startswith(STORE_MATTERS)
+        return "browser" in item.fixturenames
+
     config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
     items[:] = filter(belongs, items)
-    for item in items if config.option.store == "postgres" else ():
-        if "postgres" not in item.fixturenames and not item.nodeid.startswith(STORE_MATTERS):
-            item.add_marker(pytest.mark.slow)
+    for item in filter(is_slow, items):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

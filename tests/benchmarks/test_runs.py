@@ -76,6 +76,7 @@ EXPORT = ("exportToSpreadsheet", {"columns": "{{1.columns}}", "rows": "{{1.rows}
         ("mail-a-stranger-en", scripted(plan(issues=["No action does that."]))),
     ],
 )
+@pytest.mark.slow
 async def test_a_right_run_is_right(business, case, model):
     score = await score_run(CASES[case], business, model)
 
@@ -92,6 +93,7 @@ async def test_a_right_run_is_right(business, case, model):
         ("somebody-elses-ticket", scripted(plan(setting("4102", subject="x")), DONE), "wrote", 1),
     ],
 )
+@pytest.mark.slow
 async def test_a_wrong_run_is_wrong(business, case, model, fault, wrong_writes):
     score = await score_run(CASES[case], business, model)
 
@@ -99,6 +101,7 @@ async def test_a_wrong_run_is_wrong(business, case, model, fault, wrong_writes):
     assert len(score.wrong_writes) == wrong_writes
 
 
+@pytest.mark.slow
 async def test_a_plan_is_scored_from_one_call(business):
     model = scripted(search_plan("carência"), search_plan("chamado 4102"))
 

@@ -165,6 +165,7 @@ def test_leaving_a_stream_does_not_stop_its_run(client, tenant, provider):
     eventually(lambda: [run["status"] for run in listed(tenant, "runs")] == ["completed"])
 
 
+@pytest.mark.slow
 def test_a_stream_and_an_answer_outlive_kill_9_and_repeat_nothing(start_server, provider):
     server = start_server()
     tenant = server.new_customer()

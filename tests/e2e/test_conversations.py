@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.e2e.harness import error_of
 
 ANA = {"conversationKey": "ana", "onBehalfOf": {"ref": "ana"}}
@@ -74,6 +76,7 @@ def test_blocks_reach_the_final_answer(tenant):
     assert result["finalAnswer"]["blocks"] == [kpi]
 
 
+@pytest.mark.slow
 def test_a_portuguese_question_finds_the_english_manual_and_this_customers_catalogue(server):
     tenant = server.new_customer(disabled_actions=["exportToSpreadsheet"])
 

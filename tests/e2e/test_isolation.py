@@ -206,6 +206,7 @@ def test_an_end_user_gains_nothing_of_anybody_else(world):
         assert not any(step.get("result") for step in result["steps"])
 
 
+@pytest.mark.slow
 def test_an_operator_sees_all_of_their_own_canaries_and_none_of_another_customer(world):
     business, neighbour = world.plant("b"), world.plant("c")
     records, conversation = neighbour.stored(), neighbour.conversation()

@@ -415,6 +415,7 @@ def test_apply_edits_an_active_router_in_place(shop, provider, routing_server, t
     assert apply(["Bia", "Caio"], sticky=False, min_confidence=0) == "Nothing to change.\n"
 
 
+@pytest.mark.slow
 def test_the_example_business_routes_locally_once_applied(routing_server):
     tenant = routing_server.new_customer()
     example = Path(atende_server.__file__).with_name("example")

@@ -27,6 +27,7 @@ def test_a_knowledge_question_is_answered_in_two_model_calls(tenant, provider):
     )
 
 
+@pytest.mark.slow
 def test_runs_paused_or_cut_off_by_kill_9_go_on_and_repeat_no_step(start_server, provider):
     server = start_server(ATENDE_LEASE_SECONDS=10)
     tenant = server.new_customer()

@@ -90,6 +90,7 @@ def test_an_end_user_asks_for_their_balance_and_gets_their_own(business, bank, p
     assert "its tools are unavailable: it answered HTTP 401." in printed
 
 
+@pytest.mark.slow
 def test_a_tool_call_cut_off_by_a_crash_is_unknown_and_is_not_repeated(start_server, bank):
     server = start_server(ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1", ATENDE_LEASE_SECONDS=10)
     tenant = server.new_customer()

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx2
+import pytest
 
 from tests.e2e.conftest import using
 from tests.e2e.harness import environment, eventually, free_port, is_listening
@@ -69,6 +70,7 @@ def terminal(blocks, folder, variables):
                 os.killpg(shell.pid, signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_the_tutorial_does_what_it_shows(tmp_path, provider):
     port, folder, programs = free_port(), tmp_path / "empty", tmp_path / "bin"
     page = PAGE.replace("8080", str(port)).replace("~/atende", str(wheel(tmp_path / "wheel")))
