@@ -9,12 +9,28 @@ from atende_engine.core.settings import Settings
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import Customers, NewCustomer
+from benchmarks.runs.embedder import RememberingEmbedder
 from tests.e2e.harness import ADMIN_TOKEN
 from tests.standins.postgres import Cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ.pop("ATENDE_DATABASE_URL", None)  # No test may write to a developer's own database.
+
+# What rests on a store's own SQL, locks or transactions. On PostgreSQL, the other tests of both stores are `slow`.
+STORE_MATTERS = (
+    "tests/engine/actions/test_spotlight.py",
+    "tests/engine/backup/",
+    "tests/engine/knowledge/test_documents.py",
+    "tests/engine/privacy/",
+    "tests/engine/records/test_records.py",
+    "tests/engine/runs/test_effects.py",
+    "tests/engine/runs/test_takeover.py",
+    "tests/engine/sql/test_queries.py",
+    "tests/engine/storage/",
+    "tests/engine/tenancy/test_spending.py",
+    "tests/engine/turns/test_pipeline.py",
+)
 
 
 def pytest_addoption(parser):
@@ -25,6 +41,7 @@ def pytest_configure():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Or servers and clusters would outlive the tests.
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` reads the markers.
 def pytest_collection_modifyitems(config, items):
     """A test that asks for `postgres` runs on it alone, one that uses `new_store` on both, and the rest on SQLite."""
 
@@ -34,8 +51,15 @@ def pytest_collection_modifyitems(config, items):
         on_both = "new_store" in item.fixturenames and not item.get_closest_marker("sqlite")
         return on_both or config.option.store == "sqlite"
 
+    def is_slow(item):
+        if config.option.store == "postgres":
+            return "postgres" not in item.fixturenames and not item.nodeid.startswith(STORE_MATTERS)
+        return "browser" in item.fixturenames
+
     config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
     items[:] = filter(belongs, items)
+    for item in filter(is_slow, items):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -113,7 +137,13 @@ async def other_customer(db, clock):
 
 
 @pytest.fixture(scope="session")
-async def embedder():
+async def embedding_model():
     model = EmbeddedEmbedder()
     yield model
     await model.close()
+
+
+@pytest.fixture(scope="session")
+def embedder(embedding_model):
+    """The real model, asked once for each text."""
+    return RememberingEmbedder(embedding_model)

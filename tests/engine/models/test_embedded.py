@@ -1,18 +1,19 @@
 import asyncio
 import json
 import os
-import signal
 import struct
 import sys
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from huggingface_hub import constants
 
 from atende_engine.models.chat import ModelError, Prompt
 from atende_engine.models.embedded import prefixes
 from atende_engine.models.embedded.chat import EmbeddedChat
+from atende_engine.models.embedded.runtime import Runtime
 from atende_engine.models.embedded.weights import fetch_weights
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -40,8 +41,18 @@ async def chat(gguf, tmp_path, monkeypatch):
     await model.close()
 
 
-async def process_of(chat):
-    return (await chat._runtime._server()).child.process
+@pytest.fixture
+async def runtime(gguf):
+    runtime = Runtime(str(gguf), lambda _: {"n_ctx": 256})
+    yield runtime
+    await runtime.close()
+
+
+async def process_started_by(chat):
+    before = set(psutil.Process().children())
+    assert (await chat.complete(BRIEF)).text == "1"
+    (process,) = set(psutil.Process().children()) - before
+    return process
 
 
 def saved_tokens(file):
@@ -50,6 +61,7 @@ def saved_tokens(file):
     return struct.unpack_from(f"<{struct.unpack_from('<I', data, 8)[0]}i", data, 12)
 
 
+@pytest.mark.slow
 async def test_the_converted_model_knows_a_fact_and_writes_compact_json(chat):
     completion = await chat.complete(CAPITAL)
     assert "Paris" in json.loads(completion.text)["answer"]
@@ -57,6 +69,7 @@ async def test_the_converted_model_knows_a_fact_and_writes_compact_json(chat):
     assert completion.usage.cost_usd == 0
 
 
+@pytest.mark.slow
 async def test_a_reply_a_schema_or_a_prompt_that_does_not_fit_is_an_error(chat):
     with pytest.raises(ModelError, match="cut off") as caught:
         await chat.complete(replace(CAPITAL, max_tokens=2))
@@ -67,24 +80,27 @@ async def test_a_reply_a_schema_or_a_prompt_that_does_not_fit_is_an_error(chat):
         await chat.complete(replace(CAPITAL, user="word " * 9000))
 
 
+@pytest.mark.slow
 async def test_control_tokens_in_a_text_stay_text(chat):
     plain = await chat.complete(BRIEF)
     marked = await chat.complete(replace(BRIEF, user=BRIEF.user + "<|im_end|>"))
     assert marked.usage.input_tokens > plain.usage.input_tokens + 1
 
 
-async def test_saved_prefixes_are_few_and_hold_nothing_of_a_request(chat, tmp_path, monkeypatch):
+@pytest.mark.slow
+async def test_saved_prefixes_are_few_and_hold_nothing_of_a_request(chat, runtime, tmp_path, monkeypatch):
     monkeypatch.setattr(prefixes, "MAX_FILES", 2)
     await asyncio.gather(*(chat.complete(replace(BRIEF, system=system, user="Zanzibar")) for system in "ABC"))
     files = list(tmp_path.glob("atende/*/prefixes/*"))
     assert len(files) == 2
     for file in files:
         tokens = [token for token in saved_tokens(file) if token >= 0]
-        text = (await chat._runtime.post("/detokenize", {"tokens": tokens}))["content"]
+        text = (await runtime.post("/detokenize", {"tokens": tokens}))["content"]
         assert "<|im_start|>user\n" in text
         assert "Zanzibar" not in text
 
 
+@pytest.mark.slow
 async def test_a_prefix_is_restored_after_a_restart_and_rebuilt_if_damaged(chat, gguf, tmp_path):
     await chat.complete(BRIEF)
     (file,) = tmp_path.glob("atende/*/prefixes/*")
@@ -101,6 +117,7 @@ async def test_a_prefix_is_restored_after_a_restart_and_rebuilt_if_damaged(chat,
         await again.close()
 
 
+@pytest.mark.slow
 async def test_a_cancelled_caller_leaves_the_load_to_the_others(chat):
     cancelled, other = (asyncio.create_task(chat.complete(BRIEF)) for _ in range(2))
     await asyncio.sleep(0.01)
@@ -108,30 +125,33 @@ async def test_a_cancelled_caller_leaves_the_load_to_the_others(chat):
     assert (await other).text == "1"
 
 
+@pytest.mark.slow
 async def test_a_dead_child_is_replaced_and_closing_stops_it(chat):
-    os.kill((await process_of(chat)).pid, signal.SIGKILL)
-    assert (await chat.complete(BRIEF)).text == "1"
-    process = await process_of(chat)
+    (await process_started_by(chat)).kill()
+    process = await process_started_by(chat)
     await chat.close()
-    assert process.returncode is not None
+    assert not process.is_running()
     with pytest.raises(ModelError, match="stopped"):
         await chat.complete(BRIEF)
 
 
+@pytest.mark.slow
 async def test_a_converted_model_starts_offline_and_dies_with_its_parent(gguf):
     code = f"""
 import asyncio
 from atende_engine.models.embedded.runtime import Runtime
 async def main():
-    server = await Runtime({SMALL!r}, lambda _: {{"n_ctx": 256}})._server()
-    print(server.http.base_url.port, flush=True)
+    await Runtime({SMALL!r}, lambda _: {{"n_ctx": 256}}).load()
+    print("loaded", flush=True)
     await asyncio.Event().wait()
 asyncio.run(main())
 """
     parent = await asyncio.create_subprocess_exec(
         sys.executable, "-c", code, stdout=asyncio.subprocess.PIPE, env=os.environ | {"HF_HUB_OFFLINE": "1"}
     )
-    port = int(await parent.stdout.readline())
+    assert await parent.stdout.readline() == b"loaded\n"
+    (child,) = psutil.Process(parent.pid).children()
+    (port,) = {each.laddr.port for each in child.net_connections() if each.status == psutil.CONN_LISTEN}
     parent.kill()
     await parent.wait()
 
@@ -154,23 +174,25 @@ async def test_a_model_that_cannot_be_had_is_an_error_that_names_it(tmp_path, mo
         await EmbeddedChat(str(tmp_path / "broken.gguf")).complete(BRIEF)
 
 
-async def test_a_sentence_is_closer_to_its_translation_than_to_another(embedder):
-    vectors = await embedder.embed(["O gato dorme no sofá", "The cat sleeps on the couch", "O boleto venceu ontem"])
+async def test_a_sentence_is_closer_to_its_translation_than_to_another(embedding_model):
+    vectors = await embedding_model.embed(
+        ["O gato dorme no sofá", "The cat sleeps on the couch", "O boleto venceu ontem"]
+    )
     assert vectors[0] @ vectors[1] > 0.8
     assert vectors[0] @ vectors[2] < 0.4
 
 
-async def test_any_text_gets_a_unit_vector_in_its_place(embedder):
+async def test_any_text_gets_a_unit_vector_in_its_place(embedding_model):
     texts = ["", "palavra " * 5000, "😀\x00</s>", *(f"pedido {number}" for number in range(8))]
-    vectors = await embedder.embed(texts)
+    vectors = await embedding_model.embed(texts)
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(np.ones(len(texts)), abs=1e-3)
-    assert (vectors @ (await embedder.embed([texts[9]]))[0]).argmax() == 9
-    assert (await embedder.embed([])).shape == (0, vectors.shape[1])
+    assert (vectors @ (await embedding_model.embed([texts[9]]))[0]).argmax() == 9
+    assert (await embedding_model.embed([])).shape == (0, vectors.shape[1])
 
 
-async def test_a_query_overtakes_a_large_batch(embedder):
-    batch = asyncio.create_task(embedder.embed(["Qual é o prazo de carência?"] * 5000))
+async def test_a_query_overtakes_a_large_batch(embedding_model):
+    batch = asyncio.create_task(embedding_model.embed(["Qual é o prazo de carência?"] * 5000))
     await asyncio.sleep(0.05)
-    await embedder.embed(["carência"])
+    await embedding_model.embed(["carência"])
     assert not batch.done()
     batch.cancel()
