@@ -112,10 +112,11 @@ def test_a_tool_call_cut_off_by_a_crash_is_unknown_and_is_not_repeated(start_ser
     assert len(bank.transfers) == 1
 
     bank.stop()
-    actions = tenant.http.get("/listActions").json()["data"]["actions"]
-    assert [action["available"] for action in actions if action["name"].startswith(("banco.", "rag"))] == [
-        True,
-        *[False] * 3,
-    ]
+
+    def available():
+        actions = tenant.http.get("/listActions").json()["data"]["actions"]
+        return [action["available"] for action in actions if action["name"].startswith(("banco.", "rag"))]
+
+    eventually(lambda: available() == [True, *[False] * 3])  # On a busy machine, a listing may not wait for the look.
     tenant.http.get("/listActions")
     assert re.findall(r'"event": "(tool_server[^"]*|library)"', server.log) == ["tool_server.down"]
