@@ -20,15 +20,12 @@ os.environ.pop("ATENDE_DATABASE_URL", None)  # No test may write to a developer'
 # What rests on a store's own SQL, locks or transactions. On PostgreSQL, the other tests of both stores are `slow`.
 STORE_MATTERS = (
     "tests/engine/actions/test_spotlight.py",
-    "tests/engine/backup/",
-    "tests/engine/knowledge/test_documents.py",
     "tests/engine/privacy/",
     "tests/engine/records/test_records.py",
     "tests/engine/runs/test_effects.py",
     "tests/engine/runs/test_takeover.py",
     "tests/engine/sql/test_queries.py",
     "tests/engine/storage/",
-    "tests/engine/tenancy/test_spending.py",
     "tests/engine/turns/test_pipeline.py",
 )
 
