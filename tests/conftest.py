@@ -22,9 +22,7 @@ STORE_MATTERS = (
     "tests/engine/actions/test_spotlight.py",
     "tests/engine/privacy/",
     "tests/engine/records/test_records.py",
-    "tests/engine/runs/test_effects.py",
     "tests/engine/runs/test_takeover.py",
-    "tests/engine/sql/test_queries.py",
     "tests/engine/storage/",
     "tests/engine/turns/test_pipeline.py",
 )

@@ -13,7 +13,7 @@ from tests.standins.providers import Raw
 from tests.standins.proxy import LossyProxy
 from tests.standins.replies import answer, small_talk
 
-pytestmark = pytest.mark.sqlite
+pytestmark = [pytest.mark.slow, pytest.mark.sqlite]
 
 PRELUDE = """
     import { createClient, createTransport } from "atende-client";
@@ -96,7 +96,6 @@ def test_a_retried_yes_does_not_answer_the_next_question(proxy, tenant, send):
     assert proxy.lost == 1
 
 
-@pytest.mark.slow
 def test_a_stream_outlives_kill_9_and_repeats_no_event_and_no_write(start_server, provider, tmp_path):
     body = """
         const { writeFileSync } = await import("node:fs");

@@ -26,6 +26,8 @@ from tests.standins.agent import HostedAgent, completed
 from tests.standins.providers import ProviderStandIn
 from tests.standins.replies import small_talk
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
@@ -140,7 +142,6 @@ def test_a_generated_body_names_only_the_stand_ins(api):
     assert business.confined(MODEL, "/ai/credentials")["base_url"] == api.provider.url
 
 
-@pytest.mark.slow
 def test_generated_requests_get_replies_as_described(api, subtests):
     business, reached = api.seed(), set()
     for name, operation in api.distinct.items():
@@ -170,7 +171,6 @@ def fuzz(api, business, operation):
     return statuses
 
 
-@pytest.mark.slow
 def test_an_awkward_value_in_any_place_is_no_server_error(api, subtests):
     business, statuses = api.seed(), set()
     for name, operation in api.distinct.items():

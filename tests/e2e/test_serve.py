@@ -13,6 +13,8 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from tests.e2e.harness import ADMIN_TOKEN, ATENDE, environment, error_of, eventually, free_port, is_listening
 from tests.standins.replies import small_talk
 
+pytestmark = pytest.mark.slow
+
 
 def atende(*arguments, **variables):
     command = [ATENDE, *map(str, arguments)]

@@ -15,7 +15,7 @@ from tests.e2e.harness import ADMIN_TOKEN, eventually
 from tests.e2e.starter import Starter
 from tests.standins.providers import Raw
 
-pytestmark = pytest.mark.sqlite
+pytestmark = [pytest.mark.slow, pytest.mark.sqlite]
 
 
 @pytest.fixture
