@@ -2,7 +2,6 @@
 
 import asyncio
 from uuid import uuid4
-from weakref import WeakValueDictionary
 
 from atende_engine.core.types import CamelModel
 from atende_engine.knowledge.ranking import Corpus
@@ -31,7 +30,6 @@ class SearchIndex:
         self._db = db
         self._embedder = embedder
         self._cache: VersionedCache[View, Corpus] = VersionedCache(CACHE_BYTES, lambda corpus: corpus.size)
-        self._loading: WeakValueDictionary[View, asyncio.Lock] = WeakValueDictionary()
 
     async def search(self, audience: Audience, query: str, limit: int) -> list[Chunk]:
         """The best chunks first. Something always ranks first, however little it has to do with the query."""
@@ -77,7 +75,7 @@ class SearchIndex:
         if not versions:
             return None
         version = versions[0]["version"]
-        async with self._loading.setdefault(view, asyncio.Lock()):
+        async with self._cache.loading(view):
             if cached := self._cache.get(view, version):
                 return cached
             chunks = await self._db.fetch(

@@ -1,7 +1,9 @@
 """What is kept in memory of stored data: the configuration, and what is costly to build from the others."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -31,6 +33,11 @@ class VersionedCache(Generic[K, T]):
     def __init__(self, capacity: int, size: Callable[[T], int]) -> None:
         self._size = size
         self._entries: LRUCache[K, tuple[Hashable, T]] = LRUCache(capacity, lambda entry: size(entry[1]))
+        self._loading: WeakValueDictionary[K, asyncio.Lock] = WeakValueDictionary()
+
+    def loading(self, key: K) -> asyncio.Lock:
+        """Held from `get` to `put`, so that those who miss a key at once load it only once."""
+        return self._loading.setdefault(key, asyncio.Lock())
 
     def get(self, key: K, version: Hashable) -> T | None:
         if (entry := self._entries.get(key)) and entry[0] == version:

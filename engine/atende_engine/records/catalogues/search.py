@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 from atende_engine.core.language import language_of as language_of_locale
 from atende_engine.core.words import STEMMERS, content_words, language_of, words
@@ -48,7 +47,6 @@ class CatalogueSearcher:
         self._db = db
         self._embedder = embedder
         self._cache: VersionedCache[Sight, CatalogueIndex] = VersionedCache(CACHE_BYTES, lambda index: index.size)
-        self._loading: WeakValueDictionary[Sight, asyncio.Lock] = WeakValueDictionary()
 
     async def search(self, view: RecordsView, query: str, locale: str) -> CatalogueHits:
         collections = await view.collections()
@@ -79,7 +77,7 @@ class CatalogueSearcher:
         collection = visible.collection
         sight = (collection.customer_id, collection.name, visible.is_narrowed)
         version = f"{collection.created_at} {collection.revision} {language}"
-        async with self._loading.setdefault(sight, asyncio.Lock()):
+        async with self._cache.loading(sight):
             index = self._cache.get(sight, version) or CatalogueIndex(visible, language)
             changes: list[Row] = []
             after = index.last_change
