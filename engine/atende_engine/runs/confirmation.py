@@ -16,6 +16,12 @@ class PreparedEffect(BaseModel):
     """What its action worked out, which it is given again so that it does exactly that."""
     is_reworded: bool = False
     """Whether an earlier version wrote the summary, so that today's would differ for the same effect."""
+    rule: str | None = None
+    """The name of the rule that makes it wait."""
+    message: str | None = None
+    """That rule's message, filled in with what the asker may read."""
+    needs_approval: bool = False
+    """Whether that rule wants an operator's yes, and not the asker's."""
 
 
 class Confirmation(BaseModel):
@@ -23,6 +29,8 @@ class Confirmation(BaseModel):
 
     effects: list[PreparedEffect]
     is_given: bool = False
+    is_approved: bool = False
+    """Whether it was an operator who gave it."""
 
     @property
     def summaries(self) -> list[str]:

@@ -165,6 +165,13 @@ class Run(Changing, Resource):
         return self.revision if self.question else None
 
     @property
+    def awaits_operator(self) -> bool:
+        """Whether it is paused for an operator's yes, in assisted mode or by a rule."""
+        if self.status != "interrupted" or not (shown := self.round.confirmation):
+            return False
+        return self.is_supervised or any(effect.needs_approval for effect in shown.effects)
+
+    @property
     def can_go_on(self) -> bool:
         """Whether it failed or crashed in a way that another try may get past."""
         return self.failure.code not in NOT_RESUMED if self.failure else self.status == "running"

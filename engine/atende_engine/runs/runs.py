@@ -101,7 +101,7 @@ class Runs:
         agent.apply(run)
         run.end_user = audience.end_user
         run.take_answer(ContinuationInput(user_response=text), at, may_confirm=may_confirm)
-        if run.is_supervised and run.round.confirmation:  # Only an operator's yes counts now.
+        if run.awaits_operator and run.round.confirmation:  # Only an operator's yes counts now.
             run.round.confirmation.is_given, run.asked = False, []
         profile = self.model_of(run, audience.customer).profile
         if profile.follows_a_new_subject and _leaves_a_question(run.task):
@@ -113,7 +113,7 @@ class Runs:
         run = await self.load(attempt.customer.id, run_id)
         if not (run.round.confirmation and run.pause_id == pause_id):
             return await self.rejoin(run_id, attempt)
-        run.round.confirmation.is_given = True
+        run.round.confirmation.is_given = run.round.confirmation.is_approved = True
         return await self.resume(run, attempt)
 
     async def start(self, run: Run, attempt: Attempt, *along: Statement) -> Run:
