@@ -26,3 +26,23 @@ def test_a_customers_texts_are_set_changed_and_removed(server, tmp_path):
 
     refusal = apply("  texts:\n    failure: Falhou.\n    dont_now: Não sei.").stderr
     assert "line 6: customer.texts.dont_now: unknown key (did you mean dont_know?)" in refusal
+
+
+def test_a_customers_hours_are_set_changed_and_removed(server, tmp_path):
+    id = f"c{uuid4()}"
+
+    def apply(lines):
+        (tmp_path / "atende.yaml").write_text(f"customer:\n  id: {id}\n  name: Loja\n{lines}")
+        return atende("apply", tmp_path, "--yes", server=server)
+
+    for lines, monday, closed_on in [
+        ('  hours: {mon: ["08:00-12:00"]}\n  closed_on: [2027-02-09]', ["08:00-12:00"], ["2027-02-09"]),
+        ("  hours: {tue: [09:00-24:00]}", [], ["2027-02-09"]),
+        ("  hours:\n  closed_on: []", None, []),
+    ]:
+        assert apply(lines).stdout.endswith("Made 1 change.\n")
+        customer = server.client(ADMIN_TOKEN).get(f"/ai/customers/{id}").json()
+        assert ((customer.get("hours") or {}).get("mon"), customer["closed_on"]) == (monday, closed_on)
+        assert apply(lines).stdout == "Nothing to change.\n"
+
+    assert "line 4: customer.hours.seg: unknown key" in apply("  hours: {seg: [08:00-12:00]}").stderr

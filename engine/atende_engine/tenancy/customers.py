@@ -14,6 +14,7 @@ from atende_engine.core.types import Id, Key, Name, NotBlank
 from atende_engine.models.choice import ModelChoice
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
+from atende_engine.tenancy.hours import ClosedDays, Hours, Schedule
 from atende_engine.tenancy.mailboxes import Mailbox
 
 
@@ -60,6 +61,8 @@ class CustomerFields(BaseModel):
     monthly_budget_usd: float | None = Field(default=None, ge=0, le=1e9)
     retention_days: int | None = Field(default=None, ge=1, le=36_500)
     texts: Texts = Field(default_factory=Texts)
+    hours: Hours | None = None
+    closed_on: ClosedDays
 
 
 class NewCustomer(CustomerFields):
@@ -75,6 +78,10 @@ class Customer(CustomerFields, Resource):
     locale: str
     time_zone: str
     mail_from: str | None = None
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.hours, frozenset(self.closed_on), ZoneInfo(self.time_zone))
 
     def say(self, name: str, language: Language, /, **values: object) -> str:
         """Its own wording exactly as it is written, if it has one for that text; or else atende's."""

@@ -38,6 +38,8 @@ class Customer(_message.Message):
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     RETENTION_DAYS_FIELD_NUMBER: _builtins.int
     TEXTS_FIELD_NUMBER: _builtins.int
+    HOURS_FIELD_NUMBER: _builtins.int
+    CLOSED_ON_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     revision: _builtins.str
@@ -70,6 +72,14 @@ class Customer(_message.Message):
     def texts(self) -> Global___CustomerTexts:
         """Their own wording for some of the server's sentences."""
 
+    @_builtins.property
+    def hours(self) -> Global___OpeningHours:
+        """When they are open, in their time zone; always if unset."""
+
+    @_builtins.property
+    def closed_on(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 366 days on which they are closed, each as `2027-02-09`."""
+
     def __init__(
         self,
         *,
@@ -86,10 +96,12 @@ class Customer(_message.Message):
         monthly_budget_usd: _builtins.float | None = ...,
         retention_days: _builtins.int | None = ...,
         texts: Global___CustomerTexts | None = ...,
+        hours: Global___OpeningHours | None = ...,
+        closed_on: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "hours", b"hours", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "revision", b"revision", "texts", b"texts", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "closed_on", b"closed_on", "created_at", b"created_at", "disabled_actions", b"disabled_actions", "hours", b"hours", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "revision", b"revision", "texts", b"texts", "time_zone", b"time_zone", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mail_from: _TypeAlias = _typing.Literal["mail_from"]  # noqa: Y015
     _WhichOneofArgType__mail_from: _TypeAlias = _typing.Literal["_mail_from", b"_mail_from"]  # noqa: Y015
@@ -123,7 +135,7 @@ class CustomerTexts(_message.Message):
     handing_off: _builtins.str
     """For when the conversation is passed to a person."""
     closed: _builtins.str
-    """Stored, and not used yet."""
+    """For when a person is asked for out of hours."""
     def __init__(
         self,
         *,
@@ -156,6 +168,66 @@ class CustomerTexts(_message.Message):
 Global___CustomerTexts: _TypeAlias = CustomerTexts  # noqa: Y015
 
 @_typing.final
+class OpeningHours(_message.Message):
+    """A week of opening hours. A period is written as `08:00-12:00`, and a day with none is closed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MON_FIELD_NUMBER: _builtins.int
+    TUE_FIELD_NUMBER: _builtins.int
+    WED_FIELD_NUMBER: _builtins.int
+    THU_FIELD_NUMBER: _builtins.int
+    FRI_FIELD_NUMBER: _builtins.int
+    SAT_FIELD_NUMBER: _builtins.int
+    SUN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def mon(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Monday's periods."""
+
+    @_builtins.property
+    def tue(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Tuesday's periods."""
+
+    @_builtins.property
+    def wed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Wednesday's periods."""
+
+    @_builtins.property
+    def thu(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Thursday's periods."""
+
+    @_builtins.property
+    def fri(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Friday's periods."""
+
+    @_builtins.property
+    def sat(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Saturday's periods."""
+
+    @_builtins.property
+    def sun(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sunday's periods."""
+
+    def __init__(
+        self,
+        *,
+        mon: _abc.Iterable[_builtins.str] | None = ...,
+        tue: _abc.Iterable[_builtins.str] | None = ...,
+        wed: _abc.Iterable[_builtins.str] | None = ...,
+        thu: _abc.Iterable[_builtins.str] | None = ...,
+        fri: _abc.Iterable[_builtins.str] | None = ...,
+        sat: _abc.Iterable[_builtins.str] | None = ...,
+        sun: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fri", b"fri", "mon", b"mon", "sat", b"sat", "sun", b"sun", "thu", b"thu", "tue", b"tue", "wed", b"wed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OpeningHours: _TypeAlias = OpeningHours  # noqa: Y015
+
+@_typing.final
 class CreateCustomerRequest(_message.Message):
     """A new customer."""
 
@@ -171,6 +243,8 @@ class CreateCustomerRequest(_message.Message):
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     RETENTION_DAYS_FIELD_NUMBER: _builtins.int
     TEXTS_FIELD_NUMBER: _builtins.int
+    HOURS_FIELD_NUMBER: _builtins.int
+    CLOSED_ON_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Up to 64 letters, digits, `_`, `.` and `-`; a UUID is made if unset."""
     name: _builtins.str
@@ -197,6 +271,14 @@ class CreateCustomerRequest(_message.Message):
     def texts(self) -> Global___CustomerTexts:
         """Their own wording for some of the server's sentences."""
 
+    @_builtins.property
+    def hours(self) -> Global___OpeningHours:
+        """When they are open, in their time zone; always if unset."""
+
+    @_builtins.property
+    def closed_on(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 366 days on which they are closed, each as `2027-02-09`."""
+
     def __init__(
         self,
         *,
@@ -210,10 +292,12 @@ class CreateCustomerRequest(_message.Message):
         monthly_budget_usd: _builtins.float | None = ...,
         retention_days: _builtins.int | None = ...,
         texts: Global___CustomerTexts | None = ...,
+        hours: Global___OpeningHours | None = ...,
+        closed_on: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "hours", b"hours", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_id", b"_id", "_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "closed_on", b"closed_on", "disabled_actions", b"disabled_actions", "hours", b"hours", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
     _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
@@ -335,6 +419,8 @@ class ReplaceCustomerRequest(_message.Message):
     MONTHLY_BUDGET_USD_FIELD_NUMBER: _builtins.int
     RETENTION_DAYS_FIELD_NUMBER: _builtins.int
     TEXTS_FIELD_NUMBER: _builtins.int
+    HOURS_FIELD_NUMBER: _builtins.int
+    CLOSED_ON_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The customer's id."""
     expected_revision: _builtins.str
@@ -363,6 +449,14 @@ class ReplaceCustomerRequest(_message.Message):
     def texts(self) -> Global___CustomerTexts:
         """Their own wording for some of the server's sentences."""
 
+    @_builtins.property
+    def hours(self) -> Global___OpeningHours:
+        """When they are open, in their time zone; always if unset."""
+
+    @_builtins.property
+    def closed_on(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 366 days on which they are closed, each as `2027-02-09`."""
+
     def __init__(
         self,
         *,
@@ -377,10 +471,12 @@ class ReplaceCustomerRequest(_message.Message):
         monthly_budget_usd: _builtins.float | None = ...,
         retention_days: _builtins.int | None = ...,
         texts: Global___CustomerTexts | None = ...,
+        hours: Global___OpeningHours | None = ...,
+        closed_on: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "hours", b"hours", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_locale", b"_locale", "_mail_from", b"_mail_from", "_monthly_budget_usd", b"_monthly_budget_usd", "_retention_days", b"_retention_days", "_time_zone", b"_time_zone", "closed_on", b"closed_on", "disabled_actions", b"disabled_actions", "expected_revision", b"expected_revision", "hours", b"hours", "id", b"id", "locale", b"locale", "mail_from", b"mail_from", "model", b"model", "monthly_budget_usd", b"monthly_budget_usd", "name", b"name", "retention_days", b"retention_days", "texts", b"texts", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__locale: _TypeAlias = _typing.Literal["locale"]  # noqa: Y015
     _WhichOneofArgType__locale: _TypeAlias = _typing.Literal["_locale", b"_locale"]  # noqa: Y015

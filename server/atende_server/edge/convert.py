@@ -151,6 +151,8 @@ def _jsonable(value: object) -> Any:
 
 
 def _field_writer(field: FieldDescriptor) -> Writer | None:
+    if field.is_repeated and field.type == field.TYPE_STRING:
+        return lambda texts, _: [str(text) for text in texts]  # A model may hold them as dates.
     if not field.message_type:
         return None
     if field.name == "parameters":  # A JSON Schema, whose bounds must stay numbers.

@@ -28,6 +28,8 @@ class CustomerEntry(NewCustomer, Entry):
         body = {field: value for field, value in super().body().items() if field != "model"}
         if "texts" in body:
             body["texts"] = _written(body["texts"])
+        if self.hours:
+            body["hours"] = self.hours.model_dump()
         return body
 
     def differences(self, stored: Json) -> list[str]:
