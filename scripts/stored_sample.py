@@ -19,6 +19,7 @@ from atende_engine.privacy.people import Subject
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.records.records import NewRecord
 from atende_engine.routing.routers import NewRouter
+from atende_engine.rules.rule import NewRule
 from atende_engine.sql.tags import NewSmartTag
 from atende_engine.storage.tables import Paging, Revision
 from atende_engine.tenancy.credentials import NewCredential
@@ -44,6 +45,8 @@ async def add_knowledge_and_records(engine, customer):
         customer, NewImport(name="planos", filename="planos.csv", content=b"nome,preco\nOuro,10")
     )
     await engine.data.smart_tags.create(customer, NewSmartTag(name="planos", description="Os planos", sql=sample.QUERY))
+    rule = NewRule(name="planos", collection="planos", when='operation == "delete"', then="refuse")
+    await engine.runs.rules.create(customer, rule)
     plans = await engine.data.records.collections.get(customer, "planos")
     while await engine.data.records.is_indexing(plans):  # noqa: ASYNC110
         await asyncio.sleep(0.05)

@@ -44,6 +44,7 @@ from atende_engine.routing.decider import Decider
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import Routers
 from atende_engine.routing.trials import Trials
+from atende_engine.rules.rules import Rules
 from atende_engine.runs.api import RunApi
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.recovery import Recovery
@@ -117,6 +118,7 @@ class Running:
     api: RunApi
     catalogue: Catalogue
     tool_servers: ToolServers
+    rules: Rules
 
 
 @dataclass(frozen=True)
@@ -281,12 +283,13 @@ class _Builder:
     def _running(self, services: Services, tenancy: Tenancy) -> tuple[Running, Runs, Worker]:
         journal, catalogue = self.journal, Catalogue(self.actions, services)
         planners, capacity = Planners(self.db, self.embedder), Capacity(self.settings, "runs")
-        worker = Worker(journal, catalogue, services, tenancy.models, planners, capacity, self.telemetry)
+        rules = Rules(self.db, self.clock, catalogue, self.action_names, services.records.collections)
+        worker = Worker(journal, catalogue, rules, services, tenancy.models, planners, capacity, self.telemetry)
         runs = Runs(worker, journal, self.clock)
         recovery = Recovery(runs, worker, journal, tenancy.customers, self.leases)
         self.background += [worker.work, lambda: recovery.work(after_restart=self.db.exclusive)]
         api = RunApi(runs, worker, journal, self.clock, catalogue, self.conversations, tenancy.spending)
-        return Running(api, catalogue, self.tool_servers), runs, worker
+        return Running(api, catalogue, self.tool_servers, rules), runs, worker
 
     def _talk(
         self, runs: Runs, sessions: Sessions, routing: Routing, customers: Customers, followups: Followups

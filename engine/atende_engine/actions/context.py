@@ -19,7 +19,8 @@ from atende_engine.outbound.files import File, Files, Link
 from atende_engine.outbound.followups import Followup, Followups
 from atende_engine.outbound.mail import Mail, Mailer
 from atende_engine.records.catalogues.search import CatalogueHits, CatalogueSearcher
-from atende_engine.records.editing import RunRecords
+from atende_engine.records.display import Display
+from atende_engine.records.editing import RunRecords, Write
 from atende_engine.records.store import RecordStore
 from atende_engine.runs.task import Responded, Step, Task
 from atende_engine.search.pages import WebPage, WebSearch
@@ -62,10 +63,11 @@ class Services:
 
 
 class Gate(Protocol):
-    def check(self, summary: str, *, risky: bool, own_lead: bool) -> None:
-        """Raises if the effect must wait for a yes."""
+    async def check(self, summary: str, *, risky: bool, own_lead: bool, writes: Sequence[Write]) -> None:
+        """Raises if a rule refuses the effect, or it must wait for a yes."""
 
-    async def start(self, summary: str) -> None: ...
+    @property
+    def start(self) -> Callable[[str], Awaitable[None]]: ...
 
 
 @dataclass(frozen=True)
@@ -92,25 +94,34 @@ class RunContext:
     notes: Json = field(default_factory=dict)
     """Kept across a confirmation, so that what a model worked out is exactly what gets done."""
 
-    def prepare(self, summary: str, *, risky: bool = False, own_lead: bool = False) -> Gate:
+    async def prepare(
+        self, summary: str, *, risky: bool = False, own_lead: bool = False, writes: Sequence[Write] = ()
+    ) -> Gate:
         """The first half of `about_to`, for an action with costly work to do between the yes and its effect."""
         if not self.gate:
             raise TypeError("only an action declared as a write or an outside effect may have one")
-        self.gate.check(summary, risky=risky, own_lead=own_lead)
+        await self.gate.check(summary, risky=risky, own_lead=own_lead, writes=writes)
         return self.gate
 
-    async def about_to(self, summary: str, *, risky: bool = False, own_lead: bool = False) -> None:
+    async def about_to(
+        self, summary: str, *, risky: bool = False, own_lead: bool = False, writes: Sequence[Write] = ()
+    ) -> None:
         """Call this last before an effect, with what exactly it will do, as an infinitive phrase for the asker.
 
         It returns once the effect may happen. If the asker must confirm first, it raises, and after their yes the
         action runs again. `risky` asks for that confirmation whatever the plan's origin, and `own_lead` says that the
-        effect only changes the end user's own lead.
+        effect only changes the end user's own lead. `writes` are the records that it changes, for the rules to judge.
         """
-        await self.prepare(summary, risky=risky, own_lead=own_lead).start(summary)
+        gate = await self.prepare(summary, risky=risky, own_lead=own_lead, writes=writes)
+        await gate.start(summary)
 
     @property
     def language(self) -> Language:
         return self.task.language or language_of(self.audience.customer.locale)
+
+    @property
+    def display(self) -> Display:
+        return Display.of(self.audience.customer, self.language)
 
     def say(self, text: str, /, **values: object) -> str:
         return self.audience.customer.say(text, self.language, **values)

@@ -10,7 +10,6 @@ from atende_engine.core.types import Json
 from atende_engine.mcp.faults import AnswerLost, ServerDown, ServerFailed, ToolFailed
 from atende_engine.mcp.servers import ToolServer
 from atende_engine.mcp.tool import Tool
-from atende_engine.records.display import Display
 from atende_engine.tenancy.customers import Customer
 
 
@@ -47,7 +46,7 @@ def _action(server: ToolServer, tool: Tool) -> Action:
 
     async def perform(arguments: Json, run: RunContext) -> ToolResult:
         summary = "" if is_read else _summary(server, tool, arguments, run)
-        gate = None if is_read else run.prepare(summary)
+        gate = None if is_read else await run.prepare(summary)
 
         async def before_sending() -> None:
             if gate:
@@ -81,5 +80,5 @@ def _action(server: ToolServer, tool: Tool) -> Action:
 
 
 def _summary(server: ToolServer, tool: Tool, arguments: Json, run: RunContext) -> str:
-    phrase, display = tool.phrase(server.name, run.language), Display.of(run.audience.customer, run.language)
+    phrase, display = tool.phrase(server.name, run.language), run.display
     return f"{phrase} {display.fields(arguments, tool.parameters)}" if arguments else phrase

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from atende_engine.actions.action import Action, Effect
-from atende_engine.actions.builtin.replies import effects_done, has_failed, untold
+from atende_engine.actions.builtin.replies import effects_done, has_failed, refusals_told, untold
 from atende_engine.actions.context import RunContext
 from atende_engine.answers.checks import Fault, faults
 from atende_engine.answers.evidence import Evidence, Words
@@ -78,8 +78,11 @@ def plain_answer(
     recent, kinds = untold(run.finished), {fault.kind for fault in found}
     handoff = handoff or ("handoff" in kinds and bool(run.audience.channel_id))
     effects = [step for step in recent if step.took_effect]
+    refusal = refusals_told(recent)
     if handoff:
         ending = "handing_off"
+    elif refusal:
+        ending = ""
     elif has_failed(recent):
         ending = "could_not_finish"
     elif effects:
@@ -88,7 +91,7 @@ def plain_answer(
         ending = "unchanged"
     else:
         ending = "cannot_do" if "handoff" in kinds else "dont_know"
-    sentences = [effects_done(effects, language), ending and run.audience.customer.say(ending, language)]
+    sentences = [effects_done(effects, language), refusal, ending and run.audience.customer.say(ending, language)]
     return Responded(
         message=" ".join(filter(None, sentences)),
         sources=[Citation(step_number=step.step_number) for step in effects],

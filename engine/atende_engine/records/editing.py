@@ -1,7 +1,7 @@
 """A run's changes to records: checked for its audience, said in its language, and staged."""
 
-from collections.abc import Awaitable
-from typing import Protocol
+from collections.abc import Awaitable, Sequence
+from typing import NamedTuple, Protocol
 from uuid import uuid4
 
 from atende_engine.conversations.conversations import Conversation
@@ -20,6 +20,16 @@ from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
 
 
+class Write(NamedTuple):
+    """One record that a step changes, with all its fields."""
+
+    visible: VisibleCollection
+    before: Record | None
+    after: Record | None
+    is_on_the_side: bool = False
+    """Whether it only follows from the change that was asked for."""
+
+
 class Writer(Protocol):
     """The step that a change belongs to."""
 
@@ -31,7 +41,9 @@ class Writer(Protocol):
     def may_ask(self) -> bool: ...
     @property
     def staged(self) -> list[Statement]: ...
-    def about_to(self, summary: str, *, risky: bool = False, own_lead: bool = False) -> Awaitable[None]: ...
+    def about_to(
+        self, summary: str, *, risky: bool = False, own_lead: bool = False, writes: Sequence[Write] = ()
+    ) -> Awaitable[None]: ...
 
 
 class RunRecords(RecordsView):
@@ -90,7 +102,12 @@ class RunRecords(RecordsView):
         visible = await self.collection(name)
         record = await self._whole(visible, id)
         statements = await self._store.deleting(self._customer, visible.collection, record)
-        await self._run.about_to(summaries.deleting(visible, record, self._display))
+        writes = [Write(visible, record, None)]
+        for other in await self.collections() if visible.name == LEADS else ():
+            if other.name != LEADS:  # The lead's records lose their owner.
+                async for page in self._store.scan(other.collection, record.id):
+                    writes += (Write(other, owned, owned, is_on_the_side=True) for owned in page)
+        await self._run.about_to(summaries.deleting(visible, record, self._display), writes=writes)
         self._run.staged.extend(statements)
         return record
 
@@ -107,9 +124,9 @@ class RunRecords(RecordsView):
         data = self._permitted(visible, data)
         owner = before.lead_id if before else None
         statements: list[Statement] = []
-        named_owner = None
+        named_owner, new_lead = None, None
         if person := self._audience if self.is_end_user else person:
-            lead, statements = await self._end_users_lead(person)
+            lead, new_lead, statements = await self._end_users_lead(person)
             owner, before = lead.id, lead if visible.name == LEADS else before
         elif lead_id := data.pop("lead_id", None):
             named_owner = await self.get(LEADS, str(lead_id))
@@ -128,7 +145,12 @@ class RunRecords(RecordsView):
         )
         seen = visible.shown([before])[0] if before else None
         summary = summaries.writing(visible, seen, data, named_owner, self._display, adds_note=adds_note)
-        await self._run.about_to(summary, risky=risky, own_lead=self.is_end_user and visible.name == LEADS)
+        if new_lead and visible.name == LEADS:
+            writes = [Write(visible, None, after)]
+        else:
+            writes = [Write(visible, before, after), *filter(None, [new_lead])]
+        own_lead = self.is_end_user and visible.name == LEADS
+        await self._run.about_to(summary, risky=risky, own_lead=own_lead, writes=writes)
         self._run.staged.extend(statements)
         return visible.shown([after])[0]
 
@@ -149,16 +171,17 @@ class RunRecords(RecordsView):
             raise refusal(f"an end user may not set {', '.join(closed)}; only {', '.join(writable)}")
         return data
 
-    async def _end_users_lead(self, person: Audience) -> tuple[Record, list[Statement]]:
-        """Their whole lead, and the statements that make it if need be and tie them to it."""
+    async def _end_users_lead(self, person: Audience) -> tuple[Record, Write | None, list[Statement]]:
+        """Their whole lead, its making if it is new, and the statements that make it and tie them to it."""
         leads = await self._store.collections.get(self._customer, LEADS)
         match = await self._store.identity.match(person)
         if match.lead_id and (lead := await self._store.find(leads, id=match.lead_id)):
-            return lead, binding(person, match, lead.id)
+            return lead, None, binding(person, match, lead.id)
         known = {name: value for name, value in person.end_user or () if value and name != "ref"}
         lead = Record.new_lead(self._customer.id, str(uuid4()), self._store.now, known)
         making = await self._store.saving(self._customer, leads, None, lead, vouched=False)
-        return lead, making + binding(person, match, lead.id)
+        made = Write(VisibleCollection(leads, self.is_end_user), None, lead, is_on_the_side=True)
+        return lead, made, making + binding(person, match, lead.id)
 
 
 def _differing(data: Json, held: Json) -> Json:

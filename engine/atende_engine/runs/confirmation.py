@@ -23,6 +23,14 @@ class PreparedEffect(BaseModel):
     needs_approval: bool = False
     """Whether that rule wants an operator's yes, and not the asker's."""
 
+    @property
+    def own_question(self) -> str | None:
+        return None if self.needs_approval else self.message
+
+    def goes_with(self, other: "PreparedEffect") -> bool:
+        """Whether one question, to one person, can cover both."""
+        return self.needs_approval == other.needs_approval and not (self.own_question or other.own_question)
+
 
 class Confirmation(BaseModel):
     """A yes covers exactly these effects."""
@@ -39,14 +47,18 @@ class Confirmation(BaseModel):
     def of_step(self, step_number: int) -> PreparedEffect | None:
         return next((effect for effect in self.effects if effect.step_number == step_number), None)
 
-    def covers(self, step_number: int, summary: str) -> bool:
-        effect = self.of_step(step_number)
-        return self.is_given and effect is not None and (effect.summary == summary or effect.is_reworded)
+    def covers(self, effect: PreparedEffect) -> bool:
+        shown = self.of_step(effect.step_number)
+        if not (shown and (self.is_approved if effect.needs_approval else self.is_given)):
+            return False
+        is_same = shown.summary == effect.summary or shown.is_reworded
+        return is_same and effect.own_question in (None, shown.own_question)
 
     def question(self, language: Language) -> Question:
         first, *others = self.summaries
         listed = "\n".join("• " + "\n  ".join(summary.splitlines()) for summary in self.summaries)
         text = say("confirm_several", language, effects=listed) if others else say("confirm", language, effect=first)
+        text = text if others else self.effects[0].own_question or text
         return Question(question=text, context="confirmation", options=[say("yes", language), say("no", language)])
 
 

@@ -7,7 +7,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from atende_engine.actions.action import Effect, EffectUnknown, Pause
@@ -19,6 +20,7 @@ from atende_engine.core.words import words
 from atende_engine.planning.planner import Planner
 from atende_engine.planning.plans import for_each, lists_in, moved_down, ready_reads
 from atende_engine.planning.references import referred_steps
+from atende_engine.rules.rule import Rule
 from atende_engine.runs.confirmation import NeedsConfirmation
 from atende_engine.runs.journal import Journal, RunInProgress
 from atende_engine.runs.results import Event, EventType
@@ -40,6 +42,8 @@ Problem = Pause | AtendeError | None
 
 class Terms(NamedTuple):
     available: AvailableActions
+    rules: Callable[[], Awaitable[Sequence[Rule]]]
+    """Asked at each step, so that a new rule binds a run that is under way."""
     cutoff: float
     emit: Emit | None
     telemetry: Telemetry
@@ -64,7 +68,14 @@ class Interpreter:
         self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
         self._steps = StepRunner(
-            run, context, terms.available.actions, terms.cutoff, self._mark_started, terms.telemetry
+            run,
+            context,
+            terms.available.actions,
+            terms.rules,
+            partial(journal.earlier_steps, run),
+            terms.cutoff,
+            self._mark_started,
+            terms.telemetry,
         )
 
     async def go(self) -> None:
@@ -127,7 +138,7 @@ class Interpreter:
                 return Unavailable(f"{step.action} is no longer in the catalogue")
             if refusal := self._available.refusals.get(step.action):
                 if self._run.channel_id and isinstance(refusal, Forbidden):  # For the model to explain.
-                    self._record(step.model_copy(update={"status": "failed", "error": refusal.message}))
+                    self._record(step.failed_with(refusal))
                 return refusal
         return None
 
@@ -140,7 +151,7 @@ class Interpreter:
             try:
                 items = for_each(step, run.results())
             except AtendeError as error:
-                self._record(step.model_copy(update={"status": "failed", "error": error.message}))
+                self._record(step.failed_with(error))
                 return error
             if too_many := self._count_steps(len(items) - 1):
                 return too_many
@@ -202,7 +213,7 @@ class Interpreter:
                 return None
             # When somebody else changed the data between reading and writing, another try sees their change.
             if refusal.code != Conflict.code or attempt == WRITE_ATTEMPTS:
-                self._record(step.model_copy(update={"status": "failed", "error": refusal.message}))
+                self._record(step.failed_with(refusal))
                 return refusal
 
     async def _commit_write(self, outcome: StepOutcome) -> AtendeError | None:
@@ -272,13 +283,14 @@ class Interpreter:
             is_over = not is_confirmation and run.continuation_depth >= run.max_continuations
             limit = is_over and f"more than {run.max_continuations} questions; reword the request"
         if limit:
-            message = f"the run would ask {limit}"
-            self._record(run.paused_step.model_copy(update={"status": "failed", "error": message}))
-            self._fail(AtendeError(message, code="max_continuations"))
+            error = AtendeError(f"the run would ask {limit}", code="max_continuations")
+            self._record(run.paused_step.failed_with(error))
+            self._fail(error)
             return
         run.round.confirmation = shown = pause.confirmation if isinstance(pause, NeedsConfirmation) else None
         for step in run.pending:
-            step.summary = effect.summary if shown and (effect := shown.of_step(step.step_number)) else None
+            effect = shown.of_step(step.step_number) if shown else None
+            step.summary, step.rule = (effect.summary, effect.rule) if effect else (None, step.rule)
         run.status, run.question, run.budget = "interrupted", pause.question, Budget()
         run.asked = [*run.asked[-1:], asking]
         self._audit(

@@ -22,6 +22,11 @@ from atende_engine.tenancy.tombstones import Tombstones
 _RELEASED = "0"
 """A lease that lapsed before any time. A run that is not running has none: the empty text."""
 
+MAX_EARLIER_STEPS = 200
+_MAX_EARLIER_MESSAGES = 2000
+_MAX_READ_CHARACTERS = 100_000
+_OF_AN_EFFECT = '%"summary":"%'
+
 
 class RunInProgress(Conflict):
     code = "run_in_progress"
@@ -80,6 +85,20 @@ class Journal:
         )
         run.finished = [Step.model_validate(upgraded_step(json.loads(row["body"]))) for row in steps]
         return run
+
+    async def earlier_steps(self, run: Run) -> list[Step]:
+        """The latest of its conversation's other runs, oldest first. Effects are the last to be left out."""
+        if not run.conversation_id:
+            return []
+        rows = await self._db.fetch(
+            """SELECT run_id, position, body FROM steps WHERE run_id <> ? AND run_id IN (
+                SELECT run_id FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT ?
+            ) AND (length(body) <= ? OR body LIKE ?) ORDER BY body LIKE ? DESC, run_id DESC, position DESC LIMIT ?""",
+            *(run.id, run.conversation_id, _MAX_EARLIER_MESSAGES),
+            *(_MAX_READ_CHARACTERS, _OF_AN_EFFECT, _OF_AN_EFFECT, MAX_EARLIER_STEPS),
+        )
+        in_order = sorted(rows, key=lambda row: (row["run_id"], row["position"]))
+        return [Step.model_validate_json(row["body"]) for row in in_order]
 
     async def page(self, customer_id: str, paging: Paging) -> Page[Run]:
         """The runs without their steps, but for those that say they are running, whose lease has to be read."""

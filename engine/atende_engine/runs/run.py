@@ -17,7 +17,7 @@ from atende_engine.runs.confirmation import Confirmation
 from atende_engine.runs.consent import verdict
 from atende_engine.runs.requests import ContinuationInput
 from atende_engine.runs.results import AuditEntry, Feasibility, FinalAnswer, RunMetrics, RunResult, RunStatus
-from atende_engine.runs.task import Exchange, Responded, Step, Task
+from atende_engine.runs.task import REFUSED_BY_RULE, Exchange, Responded, Step, Task
 from atende_engine.storage.tables import Resource
 from atende_engine.tenancy.audience import EndUser
 
@@ -25,12 +25,12 @@ FORMAT = 2
 
 Cause = Literal["request", "results", "failure", "reply"]
 
-REFUSALS = {"forbidden", "infeasible"}
+REFUSALS = {"forbidden", "infeasible", REFUSED_BY_RULE}
 LIMITS = {"max_continuations", "max_steps", "max_model_calls"}
-FINAL_FAILURES = REFUSALS | LIMITS | {"effect_unknown", "cancelled", "lapsed", "rejected", "erased"}
+FINAL_FAILURES = LIMITS | {"forbidden", "infeasible", "effect_unknown", "cancelled", "lapsed", "rejected", "erased"}
 """Going on could not change these, so they are returned again."""
-NOT_RESUMED = FINAL_FAILURES | {"effect_failed"}
-"""Going on would send a failed effect again. Another round may, but only after a yes."""
+NOT_RESUMED = FINAL_FAILURES | REFUSALS | {"effect_failed"}
+"""Going on would send a failed effect again, or do what the asker was told is refused. Another round may follow."""
 
 _APOLOGIES = {**dict.fromkeys(REFUSALS, "cannot_do"), "effect_unknown": "outcome_unknown"}
 
@@ -239,7 +239,7 @@ class Run(Changing, Resource):
             self.finish(
                 step.model_copy(update={"status": "completed", "result": {"userResponse": reply.user_response}})
             )
-        if not self.has_fixed_plan:
+        if not self.has_fixed_plan or said == "no":
             self.next_round("reply")
         if shown and said == "no":
             declined = say(
@@ -256,7 +256,7 @@ class Run(Changing, Resource):
     def reopen(self) -> None:
         """Go on from the first unfinished step. One whose effect is unknown stays so."""
         self.status, self.question, self.failure = "running", None, None
-        fresh = {"status": "pending", "error": None, "summary": None}
+        fresh = {"status": "pending", "error": None, "error_code": None, "rule": None, "summary": None}
         self.pending = [step if step.status == "unknown" else step.model_copy(update=fresh) for step in self.pending]
 
     def log(self, at: datetime, type: str, detail: str, step_number: int | None = None) -> None:
@@ -299,6 +299,8 @@ class Run(Changing, Resource):
             return self.question.question
         if self.failure and self.lacks_only_words:
             return self.untold_effects
+        if self.failure and self.failure.code == REFUSED_BY_RULE:
+            return f"{self.untold_effects} {self.failure.message}".strip()
         if self.failure:
             apology = say(_APOLOGIES.get(self.failure.code, "could_not_finish"), self.language)
             return f"{self.untold_effects} {apology}".strip()
@@ -311,6 +313,8 @@ class Run(Changing, Resource):
                 return (
                     f"Step {step.step_number} ({step.action}) may or may not have happened; check before repeating it."
                 )
+            if step.status == "failed" and step.error_code == REFUSED_BY_RULE:
+                return f'Step {step.step_number} ({step.action}) was refused by the rule "{step.rule}": {step.error}'
             if step.status == "failed":
                 return f"Step {step.step_number} ({step.action}) failed: {step.error}"
         if (answer := self.answer) and answer.unanswered:

@@ -1,24 +1,27 @@
-"""Performing one step, and the one gate between a step and its effect."""
+"""Performing one step, and preparing the later effects that its question can cover."""
 
 import asyncio
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import structlog
 from pydantic import ValidationError
 
-from atende_engine.actions.action import Action, Effect, EffectUnknown, Origin, Pause
+from atende_engine.actions.action import Action, Effect, EffectUnknown, Pause
 from atende_engine.actions.builtin.replies import untold
 from atende_engine.actions.context import RunContext
 from atende_engine.core.errors import AtendeError, Invalid, Unavailable
-from atende_engine.core.types import Json
+from atende_engine.core.types import CamelModel, Json
 from atende_engine.models.hosted.retries import retries_until
-from atende_engine.models.profile import ModelProfile
 from atende_engine.planning.references import referred_steps, resolve
-from atende_engine.runs.confirmation import Confirmation, NeedsConfirmation, PreparedEffect
+from atende_engine.rules.referee import Referee
+from atende_engine.rules.rule import Rule
+from atende_engine.runs.confirmation import NeedsConfirmation, PreparedEffect
+from atende_engine.runs.gate import NothingToAsk, StepGate
 from atende_engine.runs.run import Run
 from atende_engine.runs.task import Step
 from atende_engine.storage.database import Statement
@@ -32,18 +35,6 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 
-def needs_a_yes(
-    run: Run, step: Step, actions: Mapping[str, Action], profile: ModelProfile, *, risky: bool, own_lead: bool
-) -> bool:
-    if run.has_fixed_plan:
-        return False
-    if run.is_supervised or profile.confirms_every_effect:
-        return True
-    if run.channel_id:
-        return not own_lead
-    return risky or run.round.read_foreign_text or _uses_outside_text(run, step, actions)
-
-
 def already_done(run: Run, action: Action, params: Json) -> Step | None:
     """The finished effect of an earlier round that this one would repeat.
 
@@ -54,16 +45,6 @@ def already_done(run: Run, action: Action, params: Json) -> Step | None:
     steps = untold(run.finished) if run.channel_id else run.finished
     earlier = (step for step in steps if step.step_number < run.round.first_step and step.took_effect)
     return next((step for step in earlier if (step.action, step.params) == (action.name, params)), None)
-
-
-def _uses_outside_text(run: Run, step: Step, actions: Mapping[str, Action]) -> bool:
-    """Whether its params come from the web or a tool, through however many steps."""
-    tainted: set[int] = set()
-    for each in run.finished:
-        action = actions.get(each.action)
-        if not action or action.origin is Origin.WORLD or run.references.get(each.step_number, set()) & tainted:
-            tainted.add(each.step_number)
-    return bool(referred_steps(step.params) & tainted)
 
 
 class StepOutcome(NamedTuple):
@@ -87,6 +68,8 @@ class StepRunner:
     run: Run
     context: RunContext
     actions: Mapping[str, Action]
+    rules: Callable[[], Awaitable[Sequence[Rule]]]
+    earlier_steps: Callable[[], Awaitable[list[Step]]]
     deadline: float
     before_sending: Callable[[Step], Awaitable[None]]
     """Commits that an outside effect has started."""
@@ -97,7 +80,8 @@ class StepRunner:
             outcome = await self._perform(planned)
             work.outcome = outcome.step.status
             work.error = outcome.problem.code if isinstance(outcome.problem, AtendeError) else None
-        if isinstance(pause := outcome.problem, NeedsConfirmation):
+        is_a_read = self.actions[planned.action].effect is Effect.READ
+        if isinstance(pause := outcome.problem, NeedsConfirmation) and not is_a_read:
             await self._prepare_the_rest(pause.confirmation.effects)
             return StepOutcome(outcome.step, NeedsConfirmation(pause.confirmation, self.run.language))
         return outcome
@@ -109,7 +93,7 @@ class StepRunner:
             async with deadline:
                 with retries_until(self.deadline):
                     return await work
-        except (AtendeError, Pause):
+        except (AtendeError, Pause, NothingToAsk):
             raise
         except Exception as error:
             if deadline.expired():
@@ -131,12 +115,12 @@ class StepRunner:
             if step.status == "unknown" and isinstance(error, _Unforeseen):
                 error = EffectUnknown(f"{step.action} may or may not have happened: {error.message}")
             step.status, step.error = "unknown" if isinstance(error, EffectUnknown) else "failed", error.message
-            outcome = StepOutcome(step, error)
+            step.error_code, outcome = error.code, StepOutcome(step, error)
         step.duration_ms = round((time.monotonic() - began) * 1000)
         return outcome
 
     async def _prepare_the_rest(self, effects: list[PreparedEffect]) -> None:
-        """Add the round's later effects, up to the first that needs another step's result or cannot be prepared."""
+        """Add the round's later effects, up to one that needs a result, cannot be prepared or is asked apart."""
         unfinished = {step.step_number for step in self.run.pending}
         for step in self.run.pending[1:]:
             if self.actions[step.action].effect not in (Effect.WRITE, Effect.OUTSIDE):
@@ -148,53 +132,49 @@ class StepRunner:
             except NeedsConfirmation as pause:
                 if sum(len(each.summary) for each in effects + pause.confirmation.effects) > MAX_QUESTION_CHARACTERS:
                     return
+                if not (self.run.is_supervised or effects[0].goes_with(pause.confirmation.effects[0])):
+                    return
                 effects += pause.confirmation.effects
+            except NothingToAsk:
+                continue
             except (AtendeError, Pause):
                 return
 
     async def _call(self, step: Step, *, only_prepare: bool = False) -> StepOutcome:
-        action, context = self.actions[step.action], self.context
+        action = self.actions[step.action]
         params = resolve(step.params, self.run.results(), nulls=self.run.has_fixed_plan)
         try:
             valid = action.params.model_validate(params)
         except ValidationError as error:
             raise Invalid.from_validation(error, "params") from None
-        if action.effect in (Effect.WRITE, Effect.OUTSIDE):
-            shown = (confirmation := self.run.round.confirmation) and confirmation.of_step(step.step_number)
-            notes = dict(shown.notes) if shown else {}
-            context = replace(context, gate=_StepGate(self, step, params, notes, only_prepare), staged=[], notes=notes)
+        staged: list[Statement] = []
         if earlier := already_done(self.run, action, params):
             result, step.repeats = earlier.result, earlier.step_number
         else:
-            result = (await action.perform(valid, context)).model_dump(mode="json", by_alias=True)
-        if context.staged and not step.summary:
+            shown = (confirmation := self.run.round.confirmation) and confirmation.of_step(step.step_number)
+            referee = Referee(await self.rules(), self.context, action, valid, self.earlier_steps)
+            notes, start = dict(shown.notes) if shown else {}, partial(self._start, step)
+            gate = StepGate(self.run, self.context, self.actions, step, params, referee, notes, start, only_prepare)
+            result = (await self._through(gate, action, valid, staged)).model_dump(mode="json", by_alias=True)
+        if staged and not step.summary:
             raise TypeError("an action must call about_to before it writes")
-        step.status, step.params, step.result, step.lead_id = "completed", params, result, context.lead_id
-        return StepOutcome(step, staged=tuple(context.staged))
+        step.status, step.params, step.result, step.lead_id = "completed", params, result, self.context.lead_id
+        return StepOutcome(step, staged=tuple(staged))
 
+    async def _through(self, gate: StepGate, action: Action, params: object, staged: list[Statement]) -> CamelModel:
+        if action.effect not in (Effect.WRITE, Effect.OUTSIDE):
+            await gate.check_read()
+            return await action.perform(params, self.context)
+        await gate.refuse_early()
+        result = await action.perform(params, replace(self.context, gate=gate, staged=staged, notes=gate.notes))
+        if not gate.was_checked:  # This time it only read, which nobody could know before.
+            await gate.check_read()
+        return result
 
-@dataclass(frozen=True)
-class _StepGate:
-    runner: StepRunner
-    step: Step
-    params: Json
-    notes: Json
-    only_prepare: bool
-
-    def check(self, summary: str, *, risky: bool, own_lead: bool) -> None:
-        run, step, profile = self.runner.run, self.step, self.runner.context.model.profile
-        is_confirmed = (given := run.round.confirmation) and given.covers(step.step_number, summary)
-        is_needed = needs_a_yes(run, step, self.runner.actions, profile, risky=risky, own_lead=own_lead)
-        if self.only_prepare or (is_needed and not is_confirmed):
-            effect = PreparedEffect(
-                step_number=step.step_number, action=step.action, params=self.params, summary=summary, notes=self.notes
-            )
-            raise NeedsConfirmation(Confirmation(effects=[effect]), run.language)
-
-    async def start(self, summary: str) -> None:
-        if asyncio.get_running_loop().time() >= self.runner.deadline:
+    async def _start(self, step: Step, summary: str) -> None:
+        if asyncio.get_running_loop().time() >= self.deadline:
             raise _OutOfTime("the run took too long")
-        self.step.summary = summary
-        if self.runner.actions[self.step.action].effect is Effect.OUTSIDE:
-            await self.runner.before_sending(self.step.model_copy(update={"status": "unknown"}))
-            self.step.status = "unknown"
+        step.summary = summary
+        if self.actions[step.action].effect is Effect.OUTSIDE:
+            await self.before_sending(step.model_copy(update={"status": "unknown"}))
+            step.status = "unknown"

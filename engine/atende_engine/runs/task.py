@@ -5,12 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from atende_engine.core.errors import AtendeError
 from atende_engine.core.language import Language
 from atende_engine.core.types import CamelModel, Changing, Json
 from atende_engine.models.asking import clipped, quoted
 
 Speech = Literal["question", "answer"]
 StepStatus = Literal["pending", "completed", "failed", "skipped", "interrupted", "unknown"]
+
+REFUSED_BY_RULE = "refused_by_rule"
 
 
 class Step(Changing, CamelModel):
@@ -23,6 +26,9 @@ class Step(Changing, CamelModel):
     params: Json
     result: Json | None = None
     error: str | None = None
+    error_code: str | None = None
+    rule: str | None = None
+    """The name of the business's rule that decided it."""
     duration_ms: int = 0
     summary: str | None = None
     """What its write or outside effect does, in the asker's words."""
@@ -34,6 +40,9 @@ class Step(Changing, CamelModel):
     @property
     def took_effect(self) -> bool:
         return self.status == "completed" and self.summary is not None
+
+    def failed_with(self, error: AtendeError) -> "Step":
+        return self.model_copy(update={"status": "failed", "error": error.message, "error_code": error.code})
 
 
 class Exchange(BaseModel):

@@ -14,6 +14,7 @@ from atende_engine.core.errors import AtendeError, Unavailable
 from atende_engine.models.chat import ChatModel, MeteredModel, ModelError, Spend
 from atende_engine.planning.planners import Planners
 from atende_engine.records.view import RecordsView
+from atende_engine.rules.rules import Rules
 from atende_engine.runs.interpreter import Emit, Interpreter, Terms
 from atende_engine.runs.journal import Journal
 from atende_engine.runs.results import RunMetrics
@@ -59,6 +60,7 @@ class Worker:
         self,
         journal: Journal,
         catalogue: Catalogue,
+        rules: Rules,
         services: Services,
         models: ModelPool,
         planners: Planners,
@@ -67,6 +69,7 @@ class Worker:
     ) -> None:
         self._journal = journal
         self._catalogue = catalogue
+        self._rules = rules
         self._services = services
         self._models = models
         self._planners = planners
@@ -158,7 +161,8 @@ class Worker:
         transcript = await self.transcript(run, attempt.conversation)
         model = self.model_of(run, attempt.customer)
         available = await self._catalogue.offer(audience, run.allowed_actions)
-        planner = self._planners.new(model.profile, available)
+        rules = partial(self._rules.all, run.customer_id)
+        planner = self._planners.new(model.profile, available, await rules())
         context = RunContext(
             self._services,
             run_id=run.id,
@@ -174,6 +178,7 @@ class Worker:
         )
         terms = Terms(
             available=available,
+            rules=rules,
             cutoff=attempt.cutoff or asyncio.get_running_loop().time() + MAX_SECONDS,
             emit=attempt.emit,
             telemetry=self._telemetry,

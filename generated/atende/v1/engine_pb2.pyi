@@ -434,6 +434,8 @@ class Step(_message.Message):
     DURATION_MS_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
+    ERROR_CODE_FIELD_NUMBER: _builtins.int
     step_number: _builtins.int
     """Its place in the run, from 1."""
     action: _builtins.str
@@ -448,6 +450,10 @@ class Step(_message.Message):
     """What its write or outside effect does, in the asker's language."""
     round: _builtins.int
     """The round that planned it, from 1."""
+    rule: _builtins.str
+    """The name of the business's rule that decided it."""
+    error_code: _builtins.str
+    """The stable code of its `error`, such as `refused_by_rule` or `slot_taken`."""
     @_builtins.property
     def params(self) -> _struct_pb2.Struct:
         """The action's parameters."""
@@ -468,17 +474,27 @@ class Step(_message.Message):
         duration_ms: _builtins.int = ...,
         summary: _builtins.str | None = ...,
         round: _builtins.int = ...,
+        rule: _builtins.str | None = ...,
+        error_code: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_summary", b"_summary", "error", b"error", "params", b"params", "result", b"result", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_error_code", b"_error_code", "_rule", b"_rule", "_summary", b"_summary", "error", b"error", "error_code", b"error_code", "params", b"params", "result", b"result", "rule", b"rule", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_summary", b"_summary", "action", b"action", "duration_ms", b"duration_ms", "error", b"error", "params", b"params", "result", b"result", "round", b"round", "status", b"status", "step_number", b"step_number", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error", b"_error", "_error_code", b"_error_code", "_rule", b"_rule", "_summary", b"_summary", "action", b"action", "duration_ms", b"duration_ms", "error", b"error", "error_code", b"error_code", "params", b"params", "result", b"result", "round", b"round", "rule", b"rule", "status", b"status", "step_number", b"step_number", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__error: _TypeAlias = _typing.Literal["error"]  # noqa: Y015
     _WhichOneofArgType__error: _TypeAlias = _typing.Literal["_error", b"_error"]  # noqa: Y015
+    _WhichOneofReturnType__error_code: _TypeAlias = _typing.Literal["error_code"]  # noqa: Y015
+    _WhichOneofArgType__error_code: _TypeAlias = _typing.Literal["_error_code", b"_error_code"]  # noqa: Y015
+    _WhichOneofReturnType__rule: _TypeAlias = _typing.Literal["rule"]  # noqa: Y015
+    _WhichOneofArgType__rule: _TypeAlias = _typing.Literal["_rule", b"_rule"]  # noqa: Y015
     _WhichOneofReturnType__summary: _TypeAlias = _typing.Literal["summary"]  # noqa: Y015
     _WhichOneofArgType__summary: _TypeAlias = _typing.Literal["_summary", b"_summary"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__error) -> _WhichOneofReturnType__error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__error_code) -> _WhichOneofReturnType__error_code | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rule) -> _WhichOneofReturnType__rule | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__summary) -> _WhichOneofReturnType__summary | None: ...
 

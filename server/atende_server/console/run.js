@@ -47,7 +47,7 @@ export function runView(api, id) {
       if (opened) detail.scrollIntoView({ block: "nearest" });
     };
     const element = h("button", { type: "button", class: "step", "aria-controls": detail.id, onclick });
-    const label = whenChanged((action, round, effect, state, ms) => {
+    const label = whenChanged((action, round, effect, state, ms, rule) => {
       element.dataset.tone = TONES[state] ?? "";
       fill(
         element,
@@ -61,11 +61,12 @@ export function runView(api, id) {
           h("span", { class: "round" }, t("step.round", { round })),
         ),
         ["write", "outside"].includes(effect) && h("span", { class: "hint" }, term("effect", effect)),
+        rule && h("span", { class: "hint" }, t("step.rule", { rule })),
       );
     });
     const update = ({ step, round, effect, state }) => {
       element.ariaExpanded = String(opened === id);
-      label(step.action, round, effect, state, step.duration_ms);
+      label(step.action, round, effect, state, step.duration_ms, step.rule);
     };
     return { element, update };
   }
@@ -128,6 +129,7 @@ function stepDetail({ step, uses, after }) {
   return [
     h("h3", {}, `${step.step_number} · ${step.action}`),
     step.summary && h("p", {}, step.summary),
+    step.rule && h("p", { class: "hint" }, t("step.rule", { rule: step.rule })),
     uses.length > 0 && h("p", { class: "hint" }, t("step.uses", { steps: uses.join(", ") })),
     after.length > 0 && h("p", { class: "hint" }, t("step.after", { steps: after.join(", ") })),
     step.error && h("p", { class: "problem" }, step.error),

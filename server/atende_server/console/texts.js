@@ -111,6 +111,7 @@ export const TEXTS = {
   "step.round": { pt: "rodada {round}", en: "round {round}" },
   "step.uses": { pt: "Usa o resultado de: {steps}", en: "Uses the result of: {steps}" },
   "step.after": { pt: "Espera por: {steps}", en: "Waits for: {steps}" },
+  "step.rule": { pt: "Regra: {rule}", en: "Rule: {rule}" },
   "step.params": { pt: "Parâmetros", en: "Params" },
   "step.result": { pt: "Resultado", en: "Result" },
   "effect.write": { pt: "pode gravar dados", en: "may write data" },

@@ -13,6 +13,7 @@ from atende_server.services.privacy import PrivacyService
 from atende_server.services.records import RecordService
 from atende_server.services.resources import plain_resources
 from atende_server.services.routers import RouterService
+from atende_server.services.rules import RuleService
 from atende_server.services.runs import RunService
 from atende_server.services.server import HealthService, MetricsService, OpenApiService
 from atende_server.services.smart_tags import SmartTagService
@@ -45,6 +46,7 @@ def _service_objects(engine: Engine) -> list[object]:
         PrivacyService(engine.privacy.export, engine.privacy.erasure),
         RecordService(engine.data.records),
         RouterService(engine.routing.routers, engine.routing.trials),
+        RuleService(engine.runs.rules),
         RunService(engine.runs.api),
         SmartTagService(engine.data.smart_tags),
         SpreadsheetService(engine.data.imports, engine.outbound.files),

@@ -11,7 +11,7 @@ from atende_engine.actions.context import RunContext
 from atende_engine.answers.claims import claims
 from atende_engine.core.language import Language, say
 from atende_engine.core.types import NotBlank
-from atende_engine.runs.task import Responded, Step
+from atende_engine.runs.task import REFUSED_BY_RULE, Responded, Step
 
 Label = Annotated[str, Field(max_length=200), NotBlank]
 
@@ -87,6 +87,12 @@ def has_failed(steps: Sequence[Step]) -> bool:
     settled = [step.round for step in steps if step.took_effect or step.speech == "question"]
     failed = (step for step in steps if step.status == "failed" and step.speech != "answer")
     return any(step.round >= max(settled, default=0) for step in failed)
+
+
+def refusals_told(steps: Sequence[Step]) -> str:
+    """What the business's rules said of those that they refused, unless a later round made up for it."""
+    refused = (step for step in steps if step.error_code == REFUSED_BY_RULE)
+    return " ".join(dict.fromkeys(str(step.error) for step in refused)) if has_failed(steps) else ""
 
 
 def effects_done(steps: Sequence[Step], language: Language) -> str:

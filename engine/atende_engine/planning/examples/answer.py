@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from atende_engine.actions.action import Action, is_tool
-from atende_engine.actions.builtin.replies import effects_done
+from atende_engine.actions.builtin.replies import effects_done, refusals_told, untold
 from atende_engine.actions.context import RunContext
 from atende_engine.answers.grounding import claims_a_deed, has_new_figures, is_stitched, is_translation, strays_from
 from atende_engine.core.language import language_of
@@ -128,6 +128,8 @@ class WrittenAnswer(ModelReply):
 async def write_answer(run: RunContext, actions: Mapping[str, Action]) -> Responded:
     """What the effects did is told in code, since the model's words cannot be trusted with it."""
     effects = [step for step in run.finished if step.took_effect]
+    if refusal := refusals_told(untold(run.finished)):
+        return Responded(message=f"{effects_done(effects, run.language)} {refusal}".strip())
     if not effects:
         return await _from_results(run, run.finished, actions)
     last = effects[-1].step_number

@@ -1,8 +1,8 @@
 """The planner of a hosted model: one prompt serves every round, and nothing is said before code has checked it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, ValidationError, model_validator
 from atende_engine.actions.action import is_tool
 from atende_engine.actions.builtin.presentation import present_visual_blocks
 from atende_engine.actions.builtin.replies import respond_to_user
+from atende_engine.actions.builtin.search import rag_search
 from atende_engine.actions.catalogue import AvailableActions
 from atende_engine.actions.context import RunContext
 from atende_engine.answers.checks import Fault
@@ -26,7 +27,9 @@ from atende_engine.planning.planner import Proposal
 from atende_engine.planning.plans import checked
 from atende_engine.planning.references import resolve, rewritten
 from atende_engine.planning.rounds.prompt import RoundPrompt, round_prompt
+from atende_engine.planning.rounds.rules import rules_outline
 from atende_engine.planning.rounds.situation import Situation, situation_of
+from atende_engine.rules.rule import Rule
 from atende_engine.runs.task import Citation, Responded, Step
 
 
@@ -59,7 +62,10 @@ class _Reply:
 
 
 class HostedPlanner:
-    def __init__(self, available: AvailableActions, tools: ToolFinder, findings: Findings) -> None:
+    def __init__(
+        self, available: AvailableActions, tools: ToolFinder, findings: Findings, rules: Sequence[Rule]
+    ) -> None:
+        self._rules = rules
         self._available = available
         self._tools = tools
         self._findings = findings
@@ -71,9 +77,7 @@ class HostedPlanner:
         return Responded.model_validate((await self.plan(run, must_answer=True)).steps[-1].result)
 
     async def plan(self, run: RunContext, *, must_answer: bool) -> Proposal:
-        situation = self._situation = self._situation or await situation_of(
-            run, self._available, self._tools, self._findings
-        )
+        situation = self._situation = self._situation or await self._situation_of(run)
         shown, read = round_prompt(run, situation, must_answer=must_answer), partial(self._read, run)
         reply, warnings = await ask_for_plan(run.model, shown.prompt, read)
         if found := await self._faults(run, situation, shown, reply):
@@ -93,6 +97,13 @@ class HostedPlanner:
         is_foreign = bool(situation.findings or situation.searches)
         is_foreign = is_foreign or has_foreign_text(run, situation.history, self._available.actions)
         return Proposal(reply.language, steps, reply.issues, is_foreign, warnings)
+
+    async def _situation_of(self, run: RunContext) -> Situation:
+        situation = await situation_of(run, self._available, self._tools, self._findings)
+        # A search that is made ahead passes no gate.
+        if any(rule.action == rag_search.name and rule.then != "allow" for rule in self._rules):
+            situation = replace(situation, searches=[])
+        return replace(situation, data=situation.data + await rules_outline(self._rules, run, self._available.usable))
 
     def _read(self, run: RunContext, text: str) -> _Reply:
         draft = read_draft(text)

@@ -12,6 +12,7 @@ from atende_engine.knowledge.documents import FileReader
 from atende_engine.knowledge.formats.reading import within_limit
 from atende_engine.mcp.servers import NewToolServer
 from atende_engine.outbound.webhooks import NewWebhook
+from atende_engine.rules.rule import NewRule
 from atende_engine.sql.query import Query
 from atende_engine.sql.tags import NewSmartTag
 from atende_server.cli.apply.agents import AgentEntry, ChannelEntry
@@ -122,6 +123,15 @@ class ToolServerEntry(NewToolServer, Entry):
         return f'Tool server "{self.name}" is saved, but its tools are unavailable: it {reason}.' if reason else None
 
 
+class RuleEntry(NewRule, Entry):
+    noun: ClassVar = "rule"
+    route: ClassVar = "/ai/rules"
+
+    def body(self) -> Json:
+        # Taking `when` out of the file must make the rule apply always.
+        return self.model_dump(mode="json")
+
+
 class Business(BaseModel):
     """The whole file. Its lists are applied in this order, so an entry may refer to one above it."""
 
@@ -135,6 +145,7 @@ class Business(BaseModel):
     smart_tags: list[SmartTagEntry] = Field(default_factory=list)
     webhooks: list[WebhookEntry] = Field(default_factory=list)
     tool_servers: list[ToolServerEntry] = Field(default_factory=list)
+    rules: list[RuleEntry] = Field(default_factory=list)
     credentials: list[CredentialEntry] = Field(default_factory=list)
     channels: list[ChannelEntry] = Field(default_factory=list)
     agents: list[AgentEntry] = Field(default_factory=list)

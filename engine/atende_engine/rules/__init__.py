@@ -1,0 +1,1 @@
+"""A business's rules: what they are, what they decide, and what they say."""

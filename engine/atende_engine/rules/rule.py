@@ -1,0 +1,57 @@
+"""What a rule is."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from atende_engine.core.cel import Condition, condition
+from atende_engine.core.types import Key, Name, NotBlank
+from atende_engine.rules.messages import placeholders
+from atende_engine.storage.tables import Resource, Revision
+
+Then = Literal["refuse", "approval", "confirm", "allow"]
+"""Strongest first."""
+
+_OF_A_STEP = ("params", "user", "now", "is_open", "done")
+_OF_A_WRITE = ("operation", "before", "after")
+
+
+class NewRule(BaseModel):
+    name: Name = Field(examples=["chamado-fechado"])
+    action: Key | None = None
+    collection: Key | None = Field(default=None, examples=["tickets"])
+    when: Annotated[str, NotBlank] | None = Field(
+        default=None, examples=['operation == "update" && before.status == "fechado"']
+    )
+    then: Then = Field(examples=["refuse"])
+    message: Annotated[str, Field(max_length=1000), NotBlank] | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.action is None) == (self.collection is None):
+            raise ValueError("give either action or collection")
+        try:
+            self.condition()
+        except ValueError as error:
+            raise ValueError(f"when: {error}") from None
+        roots = ("params", "before", "after") if self.collection else ("params",)
+        for root, *fields in placeholders(self.message or ""):
+            if root not in roots or not fields or not all(fields):
+                allowed = " or ".join(f"{{{each}.NAME}}" for each in roots)
+                raise ValueError(f"message: {{{'.'.join([root, *fields])}}} cannot be filled in; write {allowed}")
+        return self
+
+    def condition(self) -> Condition:
+        return condition(self.when or "true", _OF_A_STEP + _OF_A_WRITE if self.collection else _OF_A_STEP)
+
+    def may_read(self, variable: str) -> bool:
+        return re.search(rf"\b{variable}\b", self.when or "") is not None
+
+
+class RuleChange(NewRule, Revision):
+    pass
+
+
+class Rule(NewRule, Resource):
+    pass
