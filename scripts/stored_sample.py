@@ -16,6 +16,7 @@ from atende_engine.knowledge.documents import NewDocument
 from atende_engine.mcp.servers import NewToolServer
 from atende_engine.outbound.webhooks import NewWebhook
 from atende_engine.privacy.people import Subject
+from atende_engine.records.collections import NewCollection
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.records.records import NewRecord
 from atende_engine.routing.routers import NewRouter
@@ -41,6 +42,12 @@ async def add_knowledge_and_records(engine, customer):
         customer, "leads", NewRecord(data={"name": "Bia", "phone": "+5511912345678"})
     )
     await engine.data.records.create(customer, "tickets", NewRecord(data={"subject": "Boleto"}, lead_id=lead.id))
+    fields = {"inicio": {"type": "string", "format": "date-time"}, "codigo": {"type": "string"}}
+    visits = NewCollection(
+        name="visitas", schema={"properties": fields}, unique=[["codigo"]], booking={"start": "inicio", "minutes": 30}
+    )
+    await engine.data.records.collections.create(customer, visits)
+    await engine.data.records.create(customer, "visitas", NewRecord(data={"inicio": "2027-01-04T10:00", "codigo": "A"}))
     await engine.data.imports.run(
         customer, NewImport(name="planos", filename="planos.csv", content=b"nome,preco\nOuro,10")
     )

@@ -21,6 +21,7 @@ os.environ.pop("ATENDE_DATABASE_URL", None)  # No test may write to a developer'
 STORE_MATTERS = (
     "tests/engine/actions/test_spotlight.py",
     "tests/engine/privacy/",
+    "tests/engine/records/test_constraints.py",
     "tests/engine/records/test_records.py",
     "tests/engine/runs/test_takeover.py",
     "tests/engine/storage/",

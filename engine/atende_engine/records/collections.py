@@ -9,6 +9,7 @@ from atende_engine.core.clock import Clock
 from atende_engine.core.errors import Conflict, Invalid, NotFound, did_you_mean
 from atende_engine.core.types import Json
 from atende_engine.records.schemas import Schema
+from atende_engine.records.settings import OptionalBooking, Reminders, UniqueSets, check_fields
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.customers import Customer
@@ -34,6 +35,9 @@ class CollectionFields(BaseModel):
     """None for every field that the schema declares."""
     end_user_writable: list[str] | None = None
     """None for every field that the schema declares, or for none if `end_user_readable` is given."""
+    unique: UniqueSets = Field(default_factory=list)
+    booking: OptionalBooking = None
+    reminders: Reminders = Field(default_factory=list)
 
 
 class NewCollection(CollectionFields):
@@ -187,4 +191,5 @@ def _checked(collection: Collection) -> Collection:
             # A built-in collection takes further fields without declaring them.
             if name in RESERVED_FIELDS or not (name in fields or collection.is_built_in):
                 raise Invalid(f"{key}[{index}]: the schema has no field {name!r}{did_you_mean(name, fields)}")
+    check_fields(fields, collection.unique, collection.booking, collection.reminders)
     return collection

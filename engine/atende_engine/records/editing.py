@@ -138,10 +138,11 @@ class RunRecords(RecordsView):
             if not isinstance(data["notes"], str | None):
                 raise Invalid("data.notes: a note must be text")
             fields["notes"] = "\n".join(str(part) for part in (before.data.get("notes"), data["notes"]) if part)
-        after = self._store.draft(visible.collection, before, fields, owner, before.external_id if before else None)
+        external_id = before.external_id if before else None
+        after = self._store.draft(self._customer, visible.collection, before, fields, owner, external_id)
         vouched = not (person or typed)
         statements += await self._store.saving(
-            self._customer, visible.collection, before, after, vouched=vouched, named=data
+            self._customer, visible.collection, before, after, vouched=vouched, named=data, by_end_user=self.is_end_user
         )
         seen = visible.shown([before])[0] if before else None
         summary = summaries.writing(visible, seen, data, named_owner, self._display, adds_note=adds_note)

@@ -37,6 +37,10 @@ class Record(Resource):
         return {**self.data, "id": self.id}
 
 
+Change = tuple[Record | None, Record | None]
+"""A record before and after. It is new if it has no before, and deleted if it has no after."""
+
+
 def protocol_key(written: object) -> str:
     """A protocol as it is compared: without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", str(written)).upper()

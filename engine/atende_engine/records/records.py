@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field
 from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.core.types import Json, Key
 from atende_engine.records.collections import LEADS, Collection, CollectionChange
+from atende_engine.records.constraints import Claims
 from atende_engine.records.record import Record
 from atende_engine.records.store import RecordStore
 from atende_engine.records.visible import VisibleCollection
-from atende_engine.storage.database import Database, sql
+from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.tables import Page, Paging, Revision
 from atende_engine.tenancy.customers import Customer
 
@@ -90,18 +91,20 @@ class Records:
         await retrying(attempt)
 
     async def change_collection(self, customer: Customer, name: str, change: CollectionChange) -> Collection:
-        """No record is rewritten, so a schema that a stored record does not fit is refused."""
+        """No record is rewritten, so a schema or a constraint that a stored record does not fit is refused."""
         current = await self.collections.get(customer, name)
         collection, update = self.collections.changing(current, change)
         statements = [update, *(self._store.indexer.following(current, collection) if self._store.indexer else ())]
 
         async def attempt() -> None:
             version = await self._store.version(current)
-            async for page in self._store.scan(current):
-                await asyncio.to_thread(_check_fit, collection, page)
-            await self._db.commit(*statements, self._store.unchanged_since(current, version))
+            following = await self._following(customer, current, collection)
+            await self._db.commit(*statements, self._store.unchanged_since(current, version), *following)
 
-        await (self._db.commit(*statements) if collection.json_schema == current.json_schema else retrying(attempt))
+        is_about_records = (
+            _constraints(collection) != _constraints(current) or collection.reminders != current.reminders
+        )
+        await (retrying(attempt) if is_about_records else self._db.commit(*statements))
         return collection
 
     async def is_indexing(self, collection: Collection) -> bool:
@@ -117,6 +120,20 @@ class Records:
             sql("DELETE FROM records WHERE customer_id = ? AND collection = ?", customer.id, name),
         )
 
+    async def _following(self, customer: Customer, before: Collection, after: Collection) -> list[Statement]:
+        """Check the stored records against new settings, and bring what they hold and their reminders into line."""
+        claims = Claims(after) if _constraints(after) != _constraints(before) else None
+        reminding = self._store.reminding if after.reminders != before.reminders else None
+        reminders: list[Statement] = []
+        async for page in self._store.scan(before):
+            changes = [(None, record) for record in page]
+            if claims:
+                await asyncio.to_thread(_check_fit, after, page)
+                await asyncio.to_thread(claims.add, changes)
+            if reminding:
+                reminders += await reminding(customer, after, changes)
+        return (await asyncio.to_thread(claims.replacing_all) if claims else []) + reminders
+
     async def _save(
         self, customer: Customer, collection: Collection, before: Record | None, new: NewRecord, owner: str | None
     ) -> ManagedRecord:
@@ -129,7 +146,7 @@ class Records:
             owner = None
         external_id = new.external_id or (before.external_id if before else None)
         data = VisibleCollection(collection, is_narrowed=False).coerced(new.data)
-        record = self._store.draft(collection, before, data, owner, external_id)
+        record = self._store.draft(customer, collection, before, data, owner, external_id)
         await self._db.commit(*await self._store.saving(customer, collection, before, record, vouched=True))
         return (await self._managed(record))[0]
 
@@ -151,6 +168,10 @@ async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
 
 def _is_race(error: BaseException) -> bool:
     return isinstance(error, Conflict) and error.code == Conflict.code
+
+
+def _constraints(collection: Collection) -> object:
+    return collection.json_schema, collection.unique, collection.booking
 
 
 def _check_fit(collection: Collection, records: list[Record]) -> None:

@@ -1,5 +1,6 @@
 """Reading stored records, and the statements that change them."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
 from typing import Literal, NamedTuple
 from uuid import uuid4
@@ -8,9 +9,12 @@ from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict
 from atende_engine.core.types import Json
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
+from atende_engine.records.clashes import RecordRefused, raced
 from atende_engine.records.collections import LEADS, TICKETS, Collection, Collections
+from atende_engine.records.constraints import Constraints
 from atende_engine.records.identity import Identity, vouching
-from atende_engine.records.record import Record, drafted
+from atende_engine.records.record import Change, Record, drafted
+from atende_engine.records.values import with_offsets
 from atende_engine.storage.database import Database, Statement, Value, sql
 from atende_engine.storage.tables import Table
 from atende_engine.tenancy.customers import Customer
@@ -31,12 +35,19 @@ class RecordChanged(NamedTuple):
 OnChange = Callable[[RecordChanged], Awaitable[Sequence[Statement]]]
 """Gives further statements to commit with a change."""
 
+Reminding = Callable[[Customer, Collection, Sequence[Change]], Awaitable[Sequence[Statement]]]
+"""Gives the statements, run after the records are written, that make their reminders agree with them.
+
+When a collection's `reminders` change, even to none, it is given every stored record as if that were new.
+"""
+
 _INSERT = """INSERT INTO records
     (lead_id, external_id, protocol, body, id, customer_id, collection, created_at, revision)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)"""
 # One stale row among many must undo them all: it gets a null revision, which the table refuses.
 _UPDATE = """UPDATE records SET lead_id = ?, external_id = ?, protocol = ?, body = ?,
     revision = CASE WHEN revision = ? THEN revision + 1 END WHERE id = ?"""
+_CHECK_REVISION = "UPDATE records SET revision = CASE WHEN revision = ? THEN revision END WHERE id = ?"
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZÁÀÂÃÇÉÊÍÑÓÔÕÚÜº"
 _SET_VERSION = "ON CONFLICT (customer_id, collection) DO UPDATE SET version = excluded.version"
 
@@ -45,12 +56,19 @@ class RecordStore:
     """It checks no permission: an action reaches it only through a `RecordsView`."""
 
     def __init__(
-        self, db: Database, clock: Clock, on_change: OnChange | None = None, indexer: CatalogueIndexer | None = None
+        self,
+        db: Database,
+        clock: Clock,
+        on_change: OnChange | None = None,
+        indexer: CatalogueIndexer | None = None,
+        reminding: Reminding | None = None,
     ) -> None:
         self._db = db
         self._clock = clock
         self._on_change = on_change
         self.indexer = indexer
+        self.reminding = reminding
+        self.constraints = Constraints(db, clock)
         self.collections = Collections(db, clock)
         self.identity = Identity(db)
         self.table = Table(db, clock, "records", Record)
@@ -99,11 +117,33 @@ class RecordStore:
         ).or_raise(Conflict("its records changed meanwhile; try again"))
 
     def draft(
-        self, collection: Collection, before: Record | None, data: Json, lead_id: str | None, external_id: str | None
+        self,
+        customer: Customer,
+        collection: Collection,
+        before: Record | None,
+        data: Json,
+        lead_id: str | None,
+        external_id: str | None,
     ) -> Record:
+        data = with_offsets(collection, data, customer.time_zone)
         return drafted(
             collection, before, data, id=str(uuid4()), now=self.now, lead_id=lead_id, external_id=external_id
         )
+
+    async def changing(
+        self, customer: Customer, collection: Collection, changes: Sequence[Change], *, by_end_user: bool = False
+    ) -> list[Statement]:
+        """Write or delete the records, with their unique values, bookings and reminders. Commit it with `announcing`.
+
+        Raises `RecordRefused` for one that breaks a constraint. A deleted lead's records stay, with no owner.
+        """
+        holding = await self.constraints.holding(customer, collection, changes, by_end_user=by_end_user)
+        statements: list[Statement] = []
+        for before, after in changes if collection.name == LEADS else ():
+            statements += await self._disowning(customer, before) if before and not after else []
+        statements += await asyncio.to_thread(writing, changes) if len(changes) > 1 else writing(changes)
+        reminding = self.reminding if collection.reminders else None
+        return [*statements, *holding, *(await reminding(customer, collection, changes) if reminding else ())]
 
     async def saving(
         self,
@@ -114,29 +154,27 @@ class RecordStore:
         *,
         vouched: bool,
         named: Container[str] = (),
+        by_end_user: bool = False,
     ) -> list[Statement]:
         """`vouched` says that the contacts in a lead's fields are the operator's word; see `vouching` for `named`."""
         if collection.name == TICKETS and not (before and before.protocol == after.protocol):
             await self._refuse_taken(collection, after, "protocol", after.protocol)
         if before and after.external_id not in (None, before.external_id):
             await self._refuse_taken(collection, after, "external_id", after.external_id)
-        statements = writing([(before, after)])
+        try:
+            statements = await self.changing(customer, collection, [(before, after)], by_end_user=by_end_user)
+        except RecordRefused:
+            if not before and after.external_id and await self.find(collection, external_id=after.external_id):
+                raise raced() from None  # The same upsert, twice at once.
+            raise
         if vouched and collection.name == LEADS:
             statements += vouching([(before, after)], customer.locale, named)
         statements += await self.announcing(collection, "updated" if before else "created", after.id)
         return statements + (await self.indexer.embedding(collection, after) if self.indexer else [])
 
     async def deleting(self, customer: Customer, collection: Collection, record: Record) -> list[Statement]:
-        """A lead's records stay, with no owner."""
-        statements: list[Statement] = []
-        others = (await self.collections.all(customer)).values() if collection.name == LEADS else ()
-        for other in (each for each in others if each.name != LEADS):
-            async for page in self.scan(other, record.id):
-                for owned in page:
-                    freed = self.table.revised(owned, lead_id=None)
-                    statements += await self.saving(customer, other, owned, freed, vouched=False)
-        delete = sql("DELETE FROM records WHERE id = ? AND revision = ?", record.id, int(record.revision))
-        return [*statements, delete.or_raise(_stale()), *await self.announcing(collection, "deleted", record.id)]
+        statements = await self.changing(customer, collection, [(record, None)])
+        return statements + await self.announcing(collection, "deleted", record.id)
 
     async def announcing(
         self, collection: Collection, operation: Operation, record_id: str | None = None
@@ -152,26 +190,36 @@ class RecordStore:
         further = await self._on_change(RecordChanged(*key, operation, record_id)) if self._on_change else ()
         return [new_version, *(self.indexer.noting(collection, record_id) if self.indexer else ()), *further]
 
+    async def _disowning(self, customer: Customer, lead: Record) -> list[Statement]:
+        statements: list[Statement] = []
+        for other in (each for each in (await self.collections.all(customer)).values() if each.name != LEADS):
+            async for page in self.scan(other, lead.id):
+                for owned in page:
+                    freed = self.table.revised(owned, lead_id=None)
+                    statements += await self.saving(customer, other, owned, freed, vouched=False)
+        return statements
+
     async def _refuse_taken(self, collection: Collection, record: Record, column: str, value: str | None) -> None:
         other = await self.find(collection, **{column: value})
         if other and record.external_id and record.revision == "1" and other.external_id == record.external_id:
-            raise _stale()  # The same upsert, twice at once.
+            raise raced()  # The same upsert, twice at once.
         if other:
             raise Conflict(f"another record has that {column}", code="already_exists")
 
 
-def writing(changes: Sequence[tuple[Record | None, Record]]) -> list[Statement]:
-    """Store each record in place of the one before it, if any."""
-    inserts = [
-        (*_columns(new), new.id, new.customer_id, new.collection, new.created_at) for old, new in changes if not old
-    ]
-    updates = [(*_columns(new), int(old.revision), new.id) for old, new in changes if old]
-    return [Statement(text, rows, _stale()) for text, rows in ((_UPDATE, updates), (_INSERT, inserts)) if rows]
+def writing(changes: Sequence[Change]) -> list[Statement]:
+    """Store each record in place of the one before it, if any. It holds no constraint: `changing` does."""
+    gone = [old for old, new in changes if old and not new]
+    updates = [(*_columns(new), int(old.revision), new.id) for old, new in changes if old and new]
+    made = (new for old, new in changes if new and not old)
+    steps = (
+        (_CHECK_REVISION, [(int(old.revision), old.id) for old in gone]),
+        ("DELETE FROM records WHERE id = ?", [(old.id,) for old in gone]),
+        (_UPDATE, updates),
+        (_INSERT, [(*_columns(new), new.id, new.customer_id, new.collection, new.created_at) for new in made]),
+    )
+    return [Statement(text, rows, raced()) for text, rows in steps if rows]
 
 
 def _columns(record: Record) -> tuple[Value, ...]:
     return record.lead_id, record.external_id, record.protocol, record.model_dump_json()
-
-
-def _stale() -> Conflict:
-    return Conflict("the record has just been changed by somebody else; try again")

@@ -37,6 +37,9 @@ class Collection(_message.Message):
     END_USER_READABLE_FIELD_NUMBER: _builtins.int
     END_USER_WRITABLE_FIELD_NUMBER: _builtins.int
     INDEXING_FIELD_NUMBER: _builtins.int
+    UNIQUE_FIELD_NUMBER: _builtins.int
+    BOOKING_FIELD_NUMBER: _builtins.int
+    REMINDERS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The same as its name."""
     customer_id: _builtins.str
@@ -67,6 +70,18 @@ class Collection(_message.Message):
     def end_user_writable(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The fields that an end user with access may write."""
 
+    @_builtins.property
+    def unique(self) -> _struct_pb2.ListValue:
+        """Lists of field names. No two records have the same values in all the fields of a list."""
+
+    @_builtins.property
+    def booking(self) -> _struct_pb2.Struct:
+        """Makes each record take a span of time: `{start, minutes, per, capacity, unless}`. Absent if they take none."""
+
+    @_builtins.property
+    def reminders(self) -> _struct_pb2.ListValue:
+        """The follow-ups that each record has, each `{field, hours_before, message, unless}`."""
+
     def __init__(
         self,
         *,
@@ -82,10 +97,13 @@ class Collection(_message.Message):
         end_user_readable: _abc.Iterable[_builtins.str] | None = ...,
         end_user_writable: _abc.Iterable[_builtins.str] | None = ...,
         indexing: _builtins.bool = ...,
+        unique: _struct_pb2.ListValue | None = ...,
+        booking: _struct_pb2.Struct | None = ...,
+        reminders: _struct_pb2.ListValue | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["schema", b"schema"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "reminders", b"reminders", "schema", b"schema", "unique", b"unique"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "customer_id", b"customer_id", "description", b"description", "end_user_access", b"end_user_access", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "id", b"id", "indexing", b"indexing", "name", b"name", "revision", b"revision", "schema", b"schema", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "created_at", b"created_at", "customer_id", b"customer_id", "description", b"description", "end_user_access", b"end_user_access", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "id", b"id", "indexing", b"indexing", "name", b"name", "reminders", b"reminders", "revision", b"revision", "schema", b"schema", "unique", b"unique", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -104,6 +122,9 @@ class CreateCollectionRequest(_message.Message):
     END_USER_ACCESS_FIELD_NUMBER: _builtins.int
     END_USER_READABLE_FIELD_NUMBER: _builtins.int
     END_USER_WRITABLE_FIELD_NUMBER: _builtins.int
+    UNIQUE_FIELD_NUMBER: _builtins.int
+    BOOKING_FIELD_NUMBER: _builtins.int
+    REMINDERS_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     name: _builtins.str
@@ -124,6 +145,18 @@ class CreateCollectionRequest(_message.Message):
     def end_user_writable(self) -> _struct_pb2.ListValue:
         """Field names. Absent, every declared field, or none if `end_user_readable` is given; empty, none."""
 
+    @_builtins.property
+    def unique(self) -> _struct_pb2.ListValue:
+        """Lists of field names. No two records may have the same values in all the fields of a list."""
+
+    @_builtins.property
+    def booking(self) -> _struct_pb2.Struct:
+        """Makes each record take a span of time: `{start, minutes, per?, capacity?, unless?}`."""
+
+    @_builtins.property
+    def reminders(self) -> _struct_pb2.ListValue:
+        """The follow-ups that each record has, each `{field, hours_before, message, unless?}`."""
+
     def __init__(
         self,
         *,
@@ -134,10 +167,13 @@ class CreateCollectionRequest(_message.Message):
         end_user_access: _builtins.str = ...,
         end_user_readable: _struct_pb2.ListValue | None = ...,
         end_user_writable: _struct_pb2.ListValue | None = ...,
+        unique: _struct_pb2.ListValue | None = ...,
+        booking: _struct_pb2.Struct | None = ...,
+        reminders: _struct_pb2.ListValue | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "schema", b"schema"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "reminders", b"reminders", "schema", b"schema", "unique", b"unique"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "description", b"description", "end_user_access", b"end_user_access", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "name", b"name", "schema", b"schema"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["booking", b"booking", "customer_id", b"customer_id", "description", b"description", "end_user_access", b"end_user_access", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "name", b"name", "reminders", b"reminders", "schema", b"schema", "unique", b"unique"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -241,6 +277,9 @@ class ReplaceCollectionRequest(_message.Message):
     END_USER_ACCESS_FIELD_NUMBER: _builtins.int
     END_USER_READABLE_FIELD_NUMBER: _builtins.int
     END_USER_WRITABLE_FIELD_NUMBER: _builtins.int
+    UNIQUE_FIELD_NUMBER: _builtins.int
+    BOOKING_FIELD_NUMBER: _builtins.int
+    REMINDERS_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     id: _builtins.str
@@ -263,6 +302,18 @@ class ReplaceCollectionRequest(_message.Message):
     def end_user_writable(self) -> _struct_pb2.ListValue:
         """Field names; empty, none."""
 
+    @_builtins.property
+    def unique(self) -> _struct_pb2.ListValue:
+        """Lists of field names whose values no two records may share; empty, none."""
+
+    @_builtins.property
+    def booking(self) -> _struct_pb2.Struct:
+        """`{start, minutes, per?, capacity?, unless?}`; empty, none."""
+
+    @_builtins.property
+    def reminders(self) -> _struct_pb2.ListValue:
+        """Each `{field, hours_before, message, unless?}`; empty, none."""
+
     def __init__(
         self,
         *,
@@ -274,10 +325,13 @@ class ReplaceCollectionRequest(_message.Message):
         end_user_access: _builtins.str = ...,
         end_user_readable: _struct_pb2.ListValue | None = ...,
         end_user_writable: _struct_pb2.ListValue | None = ...,
+        unique: _struct_pb2.ListValue | None = ...,
+        booking: _struct_pb2.Struct | None = ...,
+        reminders: _struct_pb2.ListValue | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "description", b"description", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "schema", b"schema"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "booking", b"booking", "description", b"description", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "reminders", b"reminders", "schema", b"schema", "unique", b"unique"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "customer_id", b"customer_id", "description", b"description", "end_user_access", b"end_user_access", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "expected_revision", b"expected_revision", "id", b"id", "schema", b"schema"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_description", b"_description", "booking", b"booking", "customer_id", b"customer_id", "description", b"description", "end_user_access", b"end_user_access", "end_user_readable", b"end_user_readable", "end_user_writable", b"end_user_writable", "expected_revision", b"expected_revision", "id", b"id", "reminders", b"reminders", "schema", b"schema", "unique", b"unique"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__description: _TypeAlias = _typing.Literal["description"]  # noqa: Y015
     _WhichOneofArgType__description: _TypeAlias = _typing.Literal["_description", b"_description"]  # noqa: Y015

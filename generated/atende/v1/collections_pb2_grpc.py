@@ -89,7 +89,7 @@ class CollectionServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReplaceCollection(self, request, context):
-        """Changes a collection. A schema that a stored record does not fit is refused.
+        """Changes a collection. A schema or a constraint that a stored record does not fit is refused.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -41,7 +41,7 @@ class CollectionServiceStub:
     GetCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.GetCollectionRequest, _collections_pb2.Collection]
     """Reads a collection."""
     ReplaceCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.ReplaceCollectionRequest, _collections_pb2.Collection]
-    """Changes a collection. A schema that a stored record does not fit is refused."""
+    """Changes a collection. A schema or a constraint that a stored record does not fit is refused."""
     DeleteCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _empty_pb2.Empty]
     """Deletes a collection and its records."""
 
@@ -57,7 +57,7 @@ class CollectionServiceAsyncStub(CollectionServiceStub):
     GetCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.GetCollectionRequest, _collections_pb2.Collection]  # type: ignore[assignment]
     """Reads a collection."""
     ReplaceCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.ReplaceCollectionRequest, _collections_pb2.Collection]  # type: ignore[assignment]
-    """Changes a collection. A schema that a stored record does not fit is refused."""
+    """Changes a collection. A schema or a constraint that a stored record does not fit is refused."""
     DeleteCollection: _aio.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Deletes a collection and its records."""
 
@@ -94,7 +94,7 @@ class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _collections_pb2.ReplaceCollectionRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_collections_pb2.Collection, _abc.Awaitable[_collections_pb2.Collection]]:
-        """Changes a collection. A schema that a stored record does not fit is refused."""
+        """Changes a collection. A schema or a constraint that a stored record does not fit is refused."""
 
     @_abc_1.abstractmethod
     def DeleteCollection(

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 from atende_engine.core.types import Json, Key
 from atende_engine.records.collections import LEADS, TICKETS, CollectionFields, CollectionName
 from atende_engine.records.schemas import Schema
+from atende_engine.records.settings import check_fields
 from atende_server.cli.apply.entry import Entry
 from atende_server.cli.client import Api
 
@@ -17,14 +18,17 @@ class CollectionEntry(CollectionFields, Entry):
     name: CollectionName
 
     def body(self) -> Json:
-        return {field: value for field, value in super().body().items() if value is not None}
+        # With their defaults, as the server shows them.
+        whole = self.model_dump(mode="json", include={"booking", "reminders"} & self.model_fields_set)
+        given = {field: value for field, value in super().body().items() if value is not None}
+        return given | {field: {} if value is None else value for field, value in whole.items()}
 
     def differences(self, stored: Json) -> list[str]:
         if self.name in (LEADS, TICKETS):  # The server adds their own fields to the file's.
             schema = stored["schema"]
             given = {name: schema["properties"].get(name) for name in self.json_schema.get("properties", {})}
             stored = stored | {"schema": schema | {"properties": given}}
-        return super().differences(stored)
+        return super().differences(stored | {"booking": stored.get("booking") or {}})
 
     def send(self, api: Api, stored: Json) -> None:
         if not stored and self.name in (LEADS, TICKETS):  # They came with a customer that was made just now.
@@ -35,7 +39,9 @@ class CollectionEntry(CollectionFields, Entry):
         return self.body()
 
     def check(self) -> None:
-        Schema(self.json_schema)
+        fields = Schema(self.json_schema).fields
+        if "json_schema" in self.model_fields_set and self.name not in (LEADS, TICKETS):
+            check_fields(fields, self.unique, self.booking, self.reminders)
 
 
 class RecordEntry(Entry):

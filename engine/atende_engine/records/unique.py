@@ -1,0 +1,56 @@
+"""Sets of fields whose values only one record may have."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from atende_engine.records.clashes import AlreadyExists, raced
+from atende_engine.records.collections import Collection
+from atende_engine.records.record import Record
+from atende_engine.records.values import digest
+from atende_engine.storage.database import Database, Statement
+
+_ASKED_AT_ONCE = 500
+
+
+class UniqueValue(NamedTuple):
+    digest: str
+    fields: Sequence[str]
+    record_id: str
+
+
+def values_of(collection: Collection, record: Record) -> list[UniqueValue]:
+    """As in SQL, a set with a missing value clashes with nothing."""
+    sets = {key: names for names in collection.unique if (key := digest(collection, names, record.data))}
+    return [UniqueValue(key, names, record.id) for key, names in sets.items()]
+
+
+async def holders(db: Database, collection: Collection, values: Sequence[UniqueValue]) -> dict[str, str]:
+    """The id of the stored record that has each, by its digest."""
+    found: dict[str, str] = {}
+    for start in range(0, len(values), _ASKED_AT_ONCE):
+        digests = [each.digest for each in values[start : start + _ASKED_AT_ONCE]]
+        query = f"""SELECT digest, record_id FROM unique_values
+            WHERE customer_id = ? AND collection = ? AND digest IN ({", ".join("?" * len(digests))})"""
+        rows = await db.fetch(query, collection.customer_id, collection.name, *digests)
+        found.update((row["digest"], row["record_id"]) for row in rows)
+    return found
+
+
+def clashes(values: Sequence[UniqueValue], stored: Mapping[str, str]) -> Iterator[AlreadyExists]:
+    first = dict(stored)
+    for value in values:
+        if (holder := first.setdefault(value.digest, value.record_id)) != value.record_id:
+            yield _taken(value, holder)
+
+
+def holding(collection: Collection, values: Sequence[UniqueValue], *, of_one_record: bool) -> list[Statement]:
+    """Among many records the database cannot tell which one lost a race, so the caller is to check again."""
+    insert = "INSERT INTO unique_values (customer_id, collection, digest, record_id) VALUES (?, ?, ?, ?)"
+    rows = [(collection.customer_id, collection.name, each.digest, each.record_id) for each in values]
+    if of_one_record:
+        return [Statement(insert, [row], _taken(value)) for row, value in zip(rows, values, strict=True)]
+    return [Statement(insert, rows, raced())] if rows else []
+
+
+def _taken(value: UniqueValue, holder: str | None = None) -> AlreadyExists:
+    return AlreadyExists(f"another record has the same {' and '.join(value.fields)}", value.record_id, holder)
