@@ -1,4 +1,4 @@
-"""Holding a collection's `unique` and `booking`: checked first, to say which record is refused, and again in the commit."""
+"""Holding `unique` and `booking`: checked first, to say which record is refused, and again in the commit."""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
