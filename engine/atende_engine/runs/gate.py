@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from atende_engine.actions.action import Action, Origin
+from atende_engine.actions.action import Action, EffectFailed, Origin
 from atende_engine.actions.context import RunContext
 from atende_engine.core.types import Json
 from atende_engine.models.profile import ModelProfile
@@ -64,6 +64,8 @@ class StepGate:
     async def check(self, summary: str, *, risky: bool, own_lead: bool, writes: Sequence[Write]) -> None:
         self.was_checked, run = True, self.run
         decision = await self._decide(writes)
+        if decision and decision.then == "allow" and self._may_repeat():
+            decision = self.step.rule = None
         if decision:
             is_needed = decision.then != "allow"
         else:
@@ -83,6 +85,14 @@ class StepGate:
             params = display.fields(self.params, action.parameters) if self.params else ""
             name = as_words(action.name.rpartition(".")[2])
             self._ask(display.say("rule_read", name=f'"{name}" {params}'.strip()), decision)
+
+    def _may_repeat(self) -> bool:
+        """Whether an earlier round did this, or failed at it with perhaps a part done. No rule waives that yes."""
+        return any(
+            each.error_code == EffectFailed.code or (each.took_effect and each.params == self.params)
+            for each in self.run.finished
+            if each.action == self.step.action and each.round < self.step.round
+        )
 
     async def _decide(self, writes: Sequence[Write]) -> Decision | None:
         decision = await self.referee.decide(writes)

@@ -152,7 +152,7 @@ class StepRunner:
             result, step.repeats = earlier.result, earlier.step_number
         else:
             shown = (confirmation := self.run.round.confirmation) and confirmation.of_step(step.step_number)
-            referee = Referee(await self.rules(), self.context, action, valid, self.earlier_steps)
+            referee = Referee(await self.rules(), self.context, self.actions, step.action, params, self.earlier_steps)
             notes, start = dict(shown.notes) if shown else {}, partial(self._start, step)
             gate = StepGate(self.run, self.context, self.actions, step, params, referee, notes, start, only_prepare)
             result = (await self._through(gate, action, valid, staged)).model_dump(mode="json", by_alias=True)

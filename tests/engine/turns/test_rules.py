@@ -4,10 +4,13 @@ import pytest
 
 from atende_engine.core.errors import Conflict, Invalid
 from atende_engine.knowledge.documents import NewDocument
+from atende_engine.models.profile import EMBEDDED
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.records import RecordChange, RecordFilter
 from atende_engine.rules.rule import NewRule
 from atende_engine.runs.journal import Journal
+from atende_engine.storage.postgres import PostgresDatabase
+from atende_engine.storage.sqlite import SqliteDatabase
 from atende_engine.storage.tables import Paging
 from atende_engine.turns.approvals import ApprovalDecision, ApprovalFilter
 from tests.standins.replies import answer, plan, small_talk
@@ -295,3 +298,40 @@ async def test_two_rules_cannot_share_a_name(shop):
     await shop.rule("refuse", action="note")
     with pytest.raises(Conflict, match="another rule"):
         await shop.rule("refuse", action="echo")
+
+
+async def test_done_has_params_as_their_action_understood_them(business, shop):
+    when = 'done.exists(s, s.params.operation == "create" && s.params.collection == "pedidos")'
+    await shop.rule("refuse", collection="pedidos", when=when)
+    step = "formFlowCrud", {"operation": "Create", "collection": "PEDIDOS", "data": {"item": "Ração"}}
+    result = await business.run_plan(step, step)
+    assert [step.status for step in result.steps[:2]] == ["completed", "failed"]
+
+
+async def test_a_small_models_answer_is_the_rules_message(business, shop):
+    business.model.profile = EMBEDDED
+    await shop.rule("refuse", action="note", message="Hoje não anotamos.")
+    business.model.script(plan(note("a")), plan("respondToUser"))
+    assert (await business.run("anote a")).final_answer.message == "Hoje não anotamos."
+
+
+async def test_a_run_makes_no_query_for_rules_that_need_none(business, shop, monkeypatch):
+    queries = []
+    database = SqliteDatabase if not business.store else PostgresDatabase
+    fetch = database.fetch
+
+    async def counted(db, query, *args):
+        queries.append(query)
+        return await fetch(db, query, *args)
+
+    async def reads_of(*tables):
+        await business.run_plan(note("a"), conversation_key="k", **ANA)
+        queries.clear()
+        await business.run_plan(note("a"), conversation_key="k", **ANA)
+        return [query for query in queries if any(f"FROM {table} " in query for table in tables)]
+
+    monkeypatch.setattr(database, "fetch", counted)
+    await shop.rule("refuse", action="note", when='params.text == "b"')
+    assert await reads_of("rules", "steps") == []
+    await shop.rule("refuse", "outra", action="note", when="size(done) > 9")
+    assert len(await reads_of("rules", "steps")) == 1
