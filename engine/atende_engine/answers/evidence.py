@@ -33,3 +33,6 @@ class Evidence:
     """Effects that failed, were refused or were skipped since that request, each as `action <params JSON> <error>`."""
     errors: Sequence[str] = ()
     """The errors of failed steps. They are a source of figures, which the params in `failed` are not."""
+    awaits_person: bool = False
+    """Whether an earlier handoff is still waiting for one."""
+    awaits_approval: bool = False

@@ -29,7 +29,7 @@ _TRANSFER_TOOL = pattern(r"hand_?(?:off|over)|escala|(?:transfer|encaminh|deriv|
 
 def false_handoffs(message: str, evidence: Evidence) -> list[str]:
     text = plain(_TO_A_NAME.sub(r"\1 colega", message))
-    if not _MAY_HAND_OFF.search(text):
+    if evidence.awaits_person or not _MAY_HAND_OFF.search(text):
         return []
     actions = [line.partition(" ")[0].lower() for line in (*evidence.done, *evidence.done_earlier)]
     if any(_TRANSFER_TOOL.search(action) for action in actions):
@@ -41,5 +41,5 @@ def false_handoffs(message: str, evidence: Evidence) -> list[str]:
         for found in _HANDOFF.finditer(clause.text)
         if not clause.denies(found.start()) and not _OFFER.search(clause.text, 0, found.start())
         # Someone may well get in touch later about what was written down or sent on.
-        if not (actions and (found["later"] or found["soon"] or found["forwarded"]))
+        if not ((actions or evidence.awaits_approval) and (found["later"] or found["soon"] or found["forwarded"]))
     ]

@@ -9,7 +9,7 @@ from atende_engine.actions.context import RunContext
 from atende_engine.answers.checks import Fault, faults
 from atende_engine.answers.evidence import Evidence, Words
 from atende_engine.conversations.conversations import Message
-from atende_engine.core.language import Language
+from atende_engine.core.language import Language, say
 from atende_engine.models.asking import clipped, quoted
 from atende_engine.runs.task import Citation, Responded, Step
 
@@ -61,6 +61,8 @@ def evidence_of(
             if step.action in effects and step.status != "completed"
         ],
         errors=[step.error for step in run.finished if step.error],
+        awaits_person=bool(task.waiting.person_since),
+        awaits_approval=bool(task.waiting.approvals),
     )
 
 
@@ -92,6 +94,8 @@ def plain_answer(
     else:
         ending = "cannot_do" if "handoff" in kinds else "dont_know"
     sentences = [effects_done(effects, language), refusal, ending and run.audience.customer.say(ending, language)]
+    if "deed" in kinds and (waiting := run.task.waiting.approvals):
+        sentences.append(say("still_awaits_approval", language, effects="; ".join(waiting)))
     return Responded(
         message=" ".join(filter(None, sentences)),
         sources=[Citation(step_number=step.step_number) for step in effects],

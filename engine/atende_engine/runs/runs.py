@@ -17,7 +17,7 @@ from atende_engine.models.choice import ModelChoice
 from atende_engine.runs.journal import Journal, NoSuchRun, RunInProgress
 from atende_engine.runs.requests import MAX_CONTINUATIONS, ContinuationInput
 from atende_engine.runs.run import CANCELLED, CRASHED, Failure, Run
-from atende_engine.runs.task import Step, Task
+from atende_engine.runs.task import Step, Task, Waiting
 from atende_engine.runs.worker import Attempt, Worker
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.audience import Audience
@@ -36,10 +36,11 @@ class AgentTerms(NamedTuple):
     model: ModelChoice | None
     actions: list[str] | None
     is_supervised: bool
+    waiting: Waiting
 
     def apply(self, run: Run) -> None:
         run.model_choice, run.allowed_actions, run.is_supervised = self.model, self.actions, self.is_supervised
-        run.task.agent_instructions = self.instructions
+        run.task.agent_instructions, run.task.waiting = self.instructions, self.waiting
         run.task.variables |= self.variables
 
 

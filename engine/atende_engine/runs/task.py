@@ -56,6 +56,14 @@ class Exchange(BaseModel):
     """The step that asked."""
 
 
+class Waiting(BaseModel):
+    """What of a conversation waited for the staff when its person last wrote."""
+
+    person_since: str = ""
+    approvals: list[str] = Field(default_factory=list)
+    """The summaries of the effects that a rule holds back."""
+
+
 class Task(BaseModel):
     """What the asker wants, as far as they have said."""
 
@@ -66,6 +74,7 @@ class Task(BaseModel):
     """What a platform knows of the conversation. It is data, whoever typed it."""
     released_at: str = ""
     """When an operator last gave the conversation back to the agents."""
+    waiting: Waiting = Field(default_factory=Waiting)
     exchanges: list[Exchange] = Field(default_factory=list)
     language: Language | None = None
     """Known once a model has read the instructions."""

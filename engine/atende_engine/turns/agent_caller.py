@@ -12,6 +12,7 @@ from atende_engine.agents.external import ExternalAgents
 from atende_engine.channels.jelou import ChoicesPart, TurnRequest
 from atende_engine.channels.rendering import chosen
 from atende_engine.conversations.conversations import Conversation
+from atende_engine.core.clock import timestamp
 from atende_engine.core.language import Language, language_of, say
 from atende_engine.core.types import Json
 from atende_engine.models.asking import ModelReply, ask, clipped, prompt_text, quoted
@@ -21,6 +22,7 @@ from atende_engine.outbound.followups import Followups
 from atende_engine.runs.consent import verdict
 from atende_engine.runs.run import LAPSED, Run
 from atende_engine.runs.runs import AgentTerms, Runs
+from atende_engine.runs.task import Waiting
 from atende_engine.runs.worker import Attempt
 from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence, unfenced
@@ -66,6 +68,8 @@ class Inbound:
     cutoff: float
     arrived_at: datetime
     fence: Fence = unfenced
+    awaiting_approval: Sequence[str] = ()
+    """The summaries of the conversation's effects that a rule holds back."""
 
     @property
     def text(self) -> str:
@@ -136,8 +140,8 @@ class AgentCaller:
         return await self._of(run, agent.id, inbound)
 
     async def _was_asked_last(self, session: Session, inbound: Inbound) -> bool:
-        """Whether the question had gone out when this message came, and nothing has gone out since."""
-        if session.outbox or inbound.arrived_at < session.asked_at:
+        """Whether the question had gone out when this message came, and nothing else has gone out since."""
+        if len(session.outbox) != session.late_parts or inbound.arrived_at < session.asked_at:
             return False
         return not await self._followups.has_fired_since(session.id, session.asked_at)
 
@@ -175,7 +179,7 @@ class AgentCaller:
         choices = [choice for part in reply.outputs if isinstance(part, ChoicesPart) for choice in part.choices]
         options = [choice.label for choice in choices] + [choice.id for choice in choices]
         asked = Asked(agent_id=agent.id, question=Question(question="", options=options)) if options else None
-        return Answer(reply=reply, asked=asked)
+        return Answer(reply=reply, asked=asked, language=inbound.language)
 
     async def _of(self, run: Run, agent_id: str, inbound: Inbound) -> Answer:
         return await answer_of(
@@ -189,4 +193,6 @@ class AgentCaller:
 
 def _terms(config: AgentConfig, inbound: Inbound, session: Session | None, *, supervised: bool) -> AgentTerms:
     variables = (session.variables if session else {}) | inbound.request.context.variables
-    return AgentTerms(config.instructions, variables, config.model, config.actions, supervised)
+    request = session.open_request(timestamp(inbound.arrived_at)) if session else None
+    waiting = Waiting(person_since=request.since if request else "", approvals=list(inbound.awaiting_approval))
+    return AgentTerms(config.instructions, variables, config.model, config.actions, supervised, waiting)

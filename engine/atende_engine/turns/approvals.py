@@ -1,17 +1,18 @@
-"""Assisted mode: an operator approves an agent's writes, or else its answer, before they happen."""
+"""What waits for an operator's yes: an assisted agent's writes or answer, and the effects that a rule holds back."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from atende_engine.channels.jelou import ActionRequired, TurnReply
 from atende_engine.channels.rendering import plain_text, render
 from atende_engine.conversations.conversations import Conversation, Conversations
-from atende_engine.core.clock import Clock
+from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, Unavailable
-from atende_engine.core.language import language_of
+from atende_engine.core.language import Language, language_of
 from atende_engine.core.types import NotBlank
 from atende_engine.runs.run import LAPSED, REJECTED, Failure
 from atende_engine.runs.runs import Runs
@@ -20,15 +21,20 @@ from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.storage.tables import Page, Paging, Resource, Table
 from atende_engine.tenancy.customers import Customer, Customers
+from atende_engine.turns import approval_notices as notices
+from atende_engine.turns.after_hours import heeding_hours
 from atende_engine.turns.ledger import TurnQueue
-from atende_engine.turns.replies import Answer, ProposedWrite, answer_of
+from atende_engine.turns.replies import Answer, ProposedWrite, answer_of, giving_up
 from atende_engine.turns.sessions import Session, Sessions
 
 TAKEN_UP_AFTER = timedelta(seconds=30)
 """A decision is carried out by the call that makes it. Its job is for when that call fails, or its server dies."""
 MAX_ATTEMPTS = 5
+MAX_PENDING = 20
+"""How many approvals rules may hold in one conversation."""
 
 _JOB = "approval"
+_NOT_SUBMITTED = Failure(code=LAPSED.code, message="the same request, or too many others, already wait for an operator")
 
 Status = Literal["pending", "approved", "rejected", "voided"]
 OperatorText = Annotated[str, Field(max_length=20_000), NotBlank]
@@ -40,6 +46,8 @@ class Approval(Resource):
     run_id: str | None
     status: Status = "pending"
     kind: Literal["write", "answer"]
+    rule: str | None = None
+    """None in assisted mode, unless a rule asks for it too."""
     writes: list[ProposedWrite]
     draft: str
     text: str | None = None
@@ -56,6 +64,14 @@ class ApprovalFilter(BaseModel):
 class ApprovalDecision(BaseModel):
     approve: bool
     text: OperatorText | None = None
+
+
+class _Outcome(NamedTuple):
+    verdict: str
+    """Reminds the person of their request and says how it ended, for when that comes late."""
+    answer: Answer
+    ending: list[Statement]
+    """Ends a run that is left waiting."""
 
 
 class Approvals:
@@ -87,29 +103,65 @@ class Approvals:
     async def page(self, customer_id: str, paging: Paging, only: ApprovalFilter) -> Page[Approval]:
         return await self._table.page(customer_id, paging, newest_first=True, **only.model_dump(exclude_none=True))
 
+    async def find(self, customer_id: str, ids: Sequence[str]) -> list[Approval]:
+        """Those that retention has not removed."""
+        return [approval for id in ids if (approval := await self._table.find(customer_id, id=id))]
+
     async def request(
         self, conversation: Conversation, session: Session, agent_id: str, answer: Answer, along: list[Statement]
     ) -> TurnReply:
-        """Hold an answer back, as a part of a change to the session."""
+        """Hold an assisted agent's answer back, as a part of a change to the session."""
+        id = await self._create(conversation, agent_id, answer, along)
+        session.approval_id, session.asked = id, None
+        return TurnReply(status="action_required", outputs=[], signals=[ActionRequired(action_id=id, name="approval")])
+
+    async def submit(
+        self,
+        customer: Customer,
+        conversation: Conversation,
+        session: Session,
+        agent_id: str,
+        answer: Answer,
+        along: list[Statement],
+    ) -> Answer:
+        """Send to an operator what a rule holds back, and give what to say. Any other answer is given back as it is.
+
+        What already waits is neither sent again nor put to the person, which a rule may allow at another hour.
+        """
+        language = _language(answer, customer)
+        for earlier in await self.find(customer.id, session.rule_approval_ids) if answer.fingerprints else []:
+            waiting = zip(earlier.writes, earlier.answer.fingerprints, strict=True)
+            if same := [write for write, fingerprint in waiting if fingerprint in answer.fingerprints]:
+                if earlier.run_id != answer.run_id:
+                    along += await self.ending(customer.id, answer, _NOT_SUBMITTED)
+                return notices.still_awaiting(answer, earlier.id, same, language)
+        if not answer.rule:
+            return answer
+        if len(session.rule_approval_ids) >= MAX_PENDING:
+            along += await self.ending(customer.id, answer, _NOT_SUBMITTED)
+            return notices.left_undone(answer, "too_many_approvals", language)
+        id = await self._create(conversation, agent_id, answer, along)
+        session.rule_approval_ids = [*session.rule_approval_ids, id]
+        return notices.awaiting(answer, id, language)
+
+    async def _create(self, conversation: Conversation, agent_id: str, answer: Answer, along: list[Statement]) -> str:
         shown = {
             "agent_id": agent_id,
             "run_id": answer.run_id,
             "kind": "write" if answer.writes else "answer",
+            "rule": answer.rule,
             "writes": [write.model_dump() for write in answer.writes],
             "draft": plain_text(answer.reply.outputs),
         }
         approval = self._table.new(
             conversation.customer_id, {**shown, "conversation_id": conversation.id, "answer": answer}
         )
-        session.approval_id, session.asked = approval.id, None
         along.append(self._table.insert(approval))
         along += await self._sessions.announce(conversation, "approval.requested", {"id": approval.id, **shown})
-        return TurnReply(
-            status="action_required", outputs=[], signals=[ActionRequired(action_id=approval.id, name="approval")]
-        )
+        return approval.id
 
     async def void(self, session: Session, along: list[Statement]) -> None:
-        """Void the pending approval, if there is one, as a part of a change to the session."""
+        """Void assisted mode's pending approval, if there is one, as a part of a change to the session."""
         approval = await self._table.find(session.customer_id, id=session.approval_id) if session.approval_id else None
         if approval and approval.status == "pending":
             along.append(self._table.update(self._table.revised(approval, status="voided")))
@@ -145,42 +197,89 @@ class Approvals:
             approval = await self.get(customer.id, id)
             if approval.is_carried_out:
                 return
-            answer = await self._outcome(approval, Attempt(customer, conversation, fence=fence))
-            ending = await self.ending(customer.id, approval.answer, REJECTED) if approval.status == "rejected" else []
-            if approval.text and not (answer.writes or answer.reply.error):
-                ending += await self.ending(customer.id, answer, LAPSED)
-                outputs = render(approval.text, (), (), language_of(customer.locale))
-                reply = answer.reply.model_copy(update={"outputs": outputs})
-                answer = Answer(reply=reply, run_id=answer.run_id, by_operator=True)
-            if answer.reply.error and not is_last_try:
-                raise Unavailable(answer.reply.error.message or answer.reply.error.code)
+            outcome = await self._outcome(approval, Attempt(customer, conversation, fence=fence), is_last_try)
 
             async def send(session: Session, along: list[Statement]) -> None:
-                along += [self._table.update(self._table.revised(approval, is_carried_out=True)), *ending, *fence()]
+                along += [self._table.update(self._table.revised(approval, is_carried_out=True)), *outcome.ending]
+                along += fence()
                 if session.approval_id == id:
                     session.approval_id = None
-                if session.is_taken_over and not approval.text:
-                    along += await self.ending(customer.id, answer, LAPSED)
-                    return
-                if answer.writes:
-                    await self.void(session, along)
-                    await self.request(conversation, session, approval.agent_id, answer, along)
-                else:
-                    along += await self._sessions.send(conversation, session, answer)
+                session.rule_approval_ids = [each for each in session.rule_approval_ids if each != id]
+                tell = self._tell_late if approval.rule else self._tell
+                await tell(customer, conversation, session, approval.agent_id, outcome, along)
 
             await self._sessions.change(conversation, send)
 
-    async def _outcome(self, approval: Approval, attempt: Attempt) -> Answer:
-        held = approval.answer
+    async def _outcome(self, approval: Approval, attempt: Attempt, is_last_try: bool) -> _Outcome:
+        customer, answer, text = attempt.customer, approval.answer, approval.text
+        language, verdict, ending = _language(answer, customer), "", []
         if approval.status == "rejected":
-            return Answer(reply=TurnReply(status="completed", outputs=[]))
-        if not (approval.writes and approval.run_id):
-            return held
-        run = await self._runs.approve(approval.run_id, held.pause_id, attempt)
-        return await answer_of(
-            run,
-            attempt.customer,
-            approval.agent_id,
-            is_single_task=held.is_single_task,
-            is_for_whatsapp=held.is_for_whatsapp,
-        )
+            ending = await self.ending(customer.id, answer, REJECTED)
+            answer = Answer(reply=TurnReply(status="completed", outputs=[]), language=language)
+            verdict = notices.rejection(approval.writes, language)
+        elif approval.writes and approval.run_id:
+            run = await self._runs.approve(approval.run_id, answer.pause_id, attempt)
+            answer = await answer_of(
+                run,
+                customer,
+                approval.agent_id,
+                is_single_task=answer.is_single_task,
+                is_for_whatsapp=answer.is_for_whatsapp,
+            )
+            verdict = notices.approval(approval.writes, run)
+            if notices.undone(approval.writes, run):  # The operator wrote it expecting them to work.
+                text = None
+        if (error := answer.reply.error) and not is_last_try:
+            raise Unavailable(error.message or error.code)
+        if error and approval.rule:
+            answer = giving_up(error.code, customer, language)
+        if text and not (answer.writes or error):
+            ending += await self.ending(customer.id, answer, LAPSED)
+            reply = answer.reply.model_copy(update={"outputs": render(text, (), (), language)})
+            return _Outcome("", Answer(reply=reply, run_id=answer.run_id, language=language, by_operator=True), ending)
+        if approval.rule and not answer.rule:  # What an assisted agent goes on to is as safe from newer messages.
+            writes = [write.model_copy(update={"rule": approval.rule}) for write in answer.writes]
+            answer = answer.model_copy(update={"writes": writes})
+        return _Outcome(text or verdict, answer, ending)
+
+    async def _tell(
+        self,
+        customer: Customer,
+        conversation: Conversation,
+        session: Session,
+        agent_id: str,
+        outcome: _Outcome,
+        along: list[Statement],
+    ) -> None:
+        """In assisted mode, where the answer is to the person's latest message."""
+        if session.is_taken_over and not outcome.answer.by_operator:
+            along += await self.ending(customer.id, outcome.answer, LAPSED)
+            return
+        answer = await self.submit(customer, conversation, session, agent_id, outcome.answer, along)
+        if answer.writes:
+            await self.void(session, along)
+            await self.request(conversation, session, agent_id, answer, along)
+        else:
+            along += await self._sessions.send(conversation, session, heeding_hours(answer, customer, self._clock()))
+
+    async def _tell_late(
+        self,
+        customer: Customer,
+        conversation: Conversation,
+        session: Session,
+        agent_id: str,
+        outcome: _Outcome,
+        along: list[Statement],
+    ) -> None:
+        """Under a rule, where the conversation may have moved on."""
+        now, language = self._clock(), _language(outcome.answer, customer)
+        answer = await self.submit(customer, conversation, session, agent_id, outcome.answer, along)
+        if answer.asked and (session.open_question(timestamp(now)) or session.is_with_a_person(timestamp(now))):
+            along += await self.ending(customer.id, answer, LAPSED)
+            answer = notices.left_undone(answer, "rest_not_done", language)
+        answer = heeding_hours(notices.opened_by(outcome.verdict, answer, language), customer, now)
+        along += await self._sessions.interject(conversation, session, answer, language)
+
+
+def _language(answer: Answer, customer: Customer) -> Language:
+    return answer.language or language_of(customer.locale)

@@ -42,6 +42,6 @@ class Lapses:
         if not run.conversation_id:
             return until
         session = await self.sessions.of(await self.conversations.get(run.customer_id, run.conversation_id))
-        if session.approval_id and (await self.approvals.get(run.customer_id, session.approval_id)).run_id == run.id:
+        if any(each.run_id == run.id for each in await self.approvals.find(run.customer_id, session.approval_ids)):
             return None
         return max(until, session.asked_until) if session.asked and session.asked.run_id == run.id else until

@@ -40,7 +40,10 @@ class ConversationStatus(Conversation):
     status: Literal["with_agent", "handed_off", "taken_over"]
     agent_id: str | None
     handoff_until: str | None
+    person_requested_at: str | None
+    handoff_reason: str | None
     approval_id: str | None
+    approval_ids: list[str]
     user_name: str | None
 
 
@@ -75,22 +78,25 @@ class OperatorActions:
         async def take(session: Session, along: list[Statement]) -> None:
             await self.approvals.void(session, along)
             session.leave_agent()
-            session.is_taken_over = True
+            session.is_taken_over, session.person_request = True, None
             if isinstance(session.parting, ConversationEnded):
                 session.parting = None
 
         status = await self._change(await self._in_a_channel(customer, id), take)
+        held = {each.run_id for each in await self.approvals.find(customer.id, status.approval_ids)}
         for turn in await self.ledger.last(id, MAX_PAGE_SIZE):
-            if turn.run_id and not turn.reply:  # It is still being answered, or may be tried again.
+            # With no reply, it is still being answered, or may be tried again.
+            if turn.run_id and not turn.reply and turn.run_id not in held:
                 with suppress(NotFound):
                     await self.runs.cancel(customer.id, turn.run_id)
         return status
 
     async def release(self, customer: Customer, id: str) -> ConversationStatus:
         async def release(session: Session, along: list[Statement]) -> None:
-            if session.is_taken_over or session.handoff_until:
+            if session.is_taken_over or session.handoff_until or session.person_request:
                 session.released_at = timestamp(self.clock())
             session.is_taken_over, session.handoff_until, session.parting = False, "", None
+            session.person_request = None
 
         return await self._change(await self._in_a_channel(customer, id), release)
 
@@ -105,6 +111,7 @@ class OperatorActions:
                 session.claim(message.request_key, message.text)
             along += await self.sessions.send(conversation, session, answer)
             if message.silence:
+                session.person_request = None
                 await self.sessions.silence_agents(conversation, session)
 
         with suppress(AlreadySaid):
@@ -127,13 +134,16 @@ class OperatorActions:
         return ListedConversation(**dict(await self._status(conversation)), last_message=preview)
 
     async def _status(self, conversation: Conversation) -> ConversationStatus:
-        session = await self.sessions.of(conversation)
-        is_handed_off = not session.is_taken_over and session.is_with_a_person(timestamp(self.clock()))
+        session, now = await self.sessions.of(conversation), timestamp(self.clock())
+        is_handed_off, request = not session.is_taken_over and session.is_with_a_person(now), session.open_request(now)
         return ConversationStatus(
             **dict(conversation),
             status="taken_over" if session.is_taken_over else "handed_off" if is_handed_off else "with_agent",
             agent_id=session.agent_id,
             handoff_until=session.handoff_until if is_handed_off else None,
-            approval_id=session.approval_id,
+            person_requested_at=request.since if request else None,
+            handoff_reason=request.reason if request else None,
+            approval_id=next(reversed(session.approval_ids), None),
+            approval_ids=session.approval_ids,
             user_name=conversation.end_user.name if conversation.end_user else None,
         )

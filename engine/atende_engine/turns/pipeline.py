@@ -1,6 +1,6 @@
 """A turn, from an admitted message to its stored reply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from atende_engine.agents.agents import Agent, Agents
@@ -14,8 +14,9 @@ from atende_engine.routing.decision import RoutingState
 from atende_engine.runs.consent import verdict
 from atende_engine.runs.run import LAPSED
 from atende_engine.storage.database import Statement
+from atende_engine.turns.after_hours import heeding_hours
 from atende_engine.turns.agent_caller import AgentCaller, Inbound
-from atende_engine.turns.approvals import Approvals
+from atende_engine.turns.approvals import Approval, Approvals
 from atende_engine.turns.dispatch import Dispatcher, unrouted
 from atende_engine.turns.ledger import Ledger, SessionChanged, Turn
 from atende_engine.turns.replies import Answer, Asked, handing_off, offering_a_person
@@ -34,6 +35,8 @@ class _TurnState:
     now: str
     is_in_history: bool
     agent: Agent | None = None
+    pending: list[Approval] = field(default_factory=list)
+    """What rules hold back. No decision is carried out during a turn, since it joins the same queue."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,9 @@ class Pipeline:
         channel = await self.channels.get(audience.customer.id, audience.channel_id)
         if not (audience.end_user and channel.admits(audience.end_user, audience.customer.locale)):
             return BLOCKED
+        state.pending = await self.approvals.find(audience.customer.id, state.session.rule_approval_ids)
+        summaries = [write.summary or write.action for each in state.pending for write in each.writes]
+        state.inbound = inbound = replace(inbound, awaiting_approval=summaries)
         if state.session.approval_id:
             await self.sessions.change(state.conversation, self.approvals.void)
             state.session = await self.sessions.of(state.conversation)
@@ -121,6 +127,7 @@ class Pipeline:
         turn, agent = state.turn, state.agent
         if answer is BLOCKED:
             return answer.reply
+        session.rule_approval_ids = [each.id for each in state.pending]  # Retention may have removed one.
         if session.is_with_a_person(state.now):
             along += await self.approvals.ending(session.customer_id, answer, LAPSED)
             return SILENCE.reply
@@ -133,8 +140,12 @@ class Pipeline:
             answer = offering_a_person(answer, agent.id, state.inbound.language)
         if answer.run_id and not (answer.reply.outputs or answer.writes):  # It leaves any newer question open.
             return answer.reply
+        customer = state.inbound.audience.customer
+        if agent:
+            answer = await self.approvals.submit(customer, state.conversation, session, agent.id, answer, along)
         if agent and (answer.writes or (agent.mode == "assisted" and answer.is_a_draft)):
             return await self.approvals.request(state.conversation, session, agent.id, answer, along)
+        answer = heeding_hours(answer, customer, self.clock())
         along += await self.sessions.record_reply(state.conversation, session, answer)
         return answer.reply
 

@@ -18,7 +18,9 @@ from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import MAX_SECONDS
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.after_hours import heeding_hours
 from atende_engine.turns.agent_caller import AgentCaller, Inbound
+from atende_engine.turns.approval_notices import awaiting
 
 
 class PreviewMessage(BaseModel):
@@ -52,7 +54,7 @@ class Previews:
         audience = Audience(customer, EndUser(ref=request.user.ref), agent.config.channel_account_id)
         inbound = Inbound(request, audience, None, asyncio.get_running_loop().time() + MAX_SECONDS, self.clock())
         work = self.caller.begin(agent, agent.config, inbound, None, lambda _: ())
-        answer = await asyncio.shield(self.runs.detach(customer, work))
+        answer = heeding_hours(await asyncio.shield(self.runs.detach(customer, work)), customer, self.clock())
         if not (answer.run_id and answer.paused_at):
             return answer.reply
         run = await self.runs.load(customer.id, answer.run_id)
@@ -61,8 +63,9 @@ class Previews:
         if not answer.writes:
             return answer.reply
         write = answer.writes[0]
+        told = awaiting(answer, run.id, run.language).reply.outputs if answer.rule else None
         return TurnReply(
             status="action_required",
-            outputs=render(question, (), (), inbound.language),
+            outputs=told or render(question, (), (), inbound.language),
             signals=[ActionRequired(action_id=run.id, name=write.action, arguments=write.params)],
         )

@@ -1,6 +1,9 @@
 """What an agent has to say to a message, and how a run's ending becomes that."""
 
 import asyncio
+import json
+from hashlib import sha256
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -9,6 +12,7 @@ from atende_engine.channels.jelou import (
     MAX_OUTPUTS,
     ConversationEnded,
     HandoffRequested,
+    Part,
     Signal,
     TurnReply,
     failure,
@@ -17,6 +21,7 @@ from atende_engine.channels.rendering import render
 from atende_engine.channels.whatsapp import for_whatsapp
 from atende_engine.core.language import Language, say
 from atende_engine.core.types import Json
+from atende_engine.runs.confirmation import PreparedEffect
 from atende_engine.runs.run import REFUSALS, Run
 from atende_engine.tenancy.customers import Customer
 
@@ -43,6 +48,10 @@ class ProposedWrite(BaseModel):
     action: str
     params: Json
     summary: str | None = None
+    rule: str | None = None
+    """The rule that wants an operator's approval for it."""
+    message: str | None = None
+    """That rule's words for the person."""
 
 
 class Answer(BaseModel):
@@ -53,6 +62,11 @@ class Answer(BaseModel):
     """The effects that wait for an operator's approval."""
     pause_id: str | None = None
     """The pause that holds those writes."""
+    fingerprints: list[str] = Field(default_factory=list)
+    """Of each effect that waits for a yes, whoever's. Two are equal if they ask for the same thing."""
+    done: str = ""
+    """A sentence on what its run has done, for when its own words are not sent."""
+    language: Language | None = None
     is_single_task: bool = False
     """Whether the conversation ends once they are made."""
     is_for_whatsapp: bool = False
@@ -60,20 +74,37 @@ class Answer(BaseModel):
     is_unanswered: bool = False
     by_operator: bool = False
     gives_up: bool = False
+    is_notice: bool = False
+    """Whether it only tells where a request for approval stands."""
+    is_after_hours: bool = False
+    """Whether its handoff comes while the business is closed."""
+
+    @property
+    def rule(self) -> str | None:
+        return next((write.rule for write in self.writes if write.rule), None)
+
+    def with_outputs(self, outputs: list[Part], **changes: object) -> Self:
+        return self.model_copy(update={"reply": self.reply.model_copy(update={"outputs": outputs}), **changes})
 
     @property
     def is_a_draft(self) -> bool:
         """Whether an assisted agent needs an operator's approval for it."""
-        return bool(self.reply.outputs) and not self.gives_up
+        return bool(self.reply.outputs) and not (self.gives_up or self.is_notice)
 
     @property
     def paused_at(self) -> str | None:
         return self.pause_id or (self.asked.pause_id if self.asked else None)
 
 
+def joined(first: list[Part], last: list[Part]) -> list[Part]:
+    """Within a reply's limit. The final part always stays, since it may be a question."""
+    parts = first + last
+    return parts[:-1][: MAX_OUTPUTS - 1] + parts[-1:]
+
+
 def saying(text: str, language: Language, *signals: Signal) -> Answer:
     reply = TurnReply(status="completed", outputs=render(text, (), (), language), signals=list(signals))
-    return Answer(reply=reply, is_foreign=False)
+    return Answer(reply=reply, is_foreign=False, language=language)
 
 
 def handing_off(reason: str, customer: Customer, language: Language) -> Answer:
@@ -91,7 +122,7 @@ def giving_up(reason: str, customer: Customer, language: Language, done: str = "
 
 def offering_a_person(answer: Answer, agent_id: str, language: Language) -> Answer:
     question = Question(question=say("offer_a_person", language), options=[say("yes", language), say("no", language)])
-    outputs = answer.reply.outputs[: MAX_OUTPUTS - 1] + render(question.question, question.options, (), language)
+    outputs = joined(answer.reply.outputs, render(question.question, question.options, (), language))
     asked = Asked(agent_id=agent_id, question=question, offers_a_person=True)
     return answer.model_copy(update={"reply": TurnReply(status="completed", outputs=outputs), "asked": asked})
 
@@ -105,12 +136,16 @@ async def answer_of(
         return answer.model_copy(update={"run_id": run.id, "is_foreign": bool(done)})
     if run.can_go_on and not done:
         return Answer(reply=_fault(run), run_id=run.id)
-    if run.is_supervised and confirmation:
+    fingerprints = [_fingerprint(effect) for effect in confirmation.effects] if confirmation else []
+    if run.awaits_operator and confirmation:
         return Answer(
             reply=TurnReply(status="completed", outputs=[]),
             run_id=run.id,
             pause_id=run.pause_id,
-            writes=[ProposedWrite(**dict(effect)) for effect in confirmation.effects],
+            writes=[_proposed(effect) for effect in confirmation.effects],
+            fingerprints=fingerprints,
+            done=done,
+            language=run.language,
             is_single_task=is_single_task,
             is_for_whatsapp=is_for_whatsapp,
         )
@@ -126,9 +161,31 @@ async def answer_of(
         reply=TurnReply(status="completed", outputs=outputs, signals=_signals(run, is_single_task)),
         run_id=run.id,
         asked=run.question and Asked(agent_id=agent_id, question=run.question, run_id=run.id, pause_id=run.pause_id),
+        fingerprints=fingerprints,
+        done=done,
+        language=run.language,
         is_foreign=run.says_foreign_text,
         is_unanswered=bool(said and said.unanswered and not said.handoff),
     )
+
+
+def _proposed(effect: PreparedEffect) -> ProposedWrite:
+    rule, message = (effect.rule, effect.message) if effect.needs_approval else (None, None)
+    return ProposedWrite(action=effect.action, params=effect.params, summary=effect.summary, rule=rule, message=message)
+
+
+def _fingerprint(effect: PreparedEffect) -> str:
+    what = [effect.action, _plain(effect.params), _plain(effect.notes)]
+    return sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()
+
+
+def _plain(value: object) -> object:
+    """Without what a model varies when it writes the same thing twice."""
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return " ".join(str(int(value) if isinstance(value, float) and value.is_integer() else value).casefold().split())
 
 
 def _fault(run: Run) -> TurnReply:

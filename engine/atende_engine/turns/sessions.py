@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import TypeVar
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from atende_engine.channels.channels import Channels
 from atende_engine.channels.jelou import (
@@ -17,10 +17,11 @@ from atende_engine.channels.jelou import (
     TurnReply,
     VariablesSet,
 )
-from atende_engine.channels.rendering import plain_text
+from atende_engine.channels.rendering import plain_text, render
 from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict
+from atende_engine.core.language import Language
 from atende_engine.core.types import Json
 from atende_engine.outbound.webhooks import EventType, Webhooks
 from atende_engine.runs.run import LAPSED
@@ -28,7 +29,7 @@ from atende_engine.runs.runs import Runs
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.tables import Condition, Resource, Table
-from atende_engine.turns.replies import Answer, Asked
+from atende_engine.turns.replies import Answer, Asked, joined
 
 PAUSE_LASTS = timedelta(hours=24)
 LAPSE_JOB = "lapse"
@@ -47,6 +48,15 @@ class AlreadySaid(Exception):
     """A person's message is a repeat."""
 
 
+class PersonRequest(BaseModel):
+    """A handoff that no operator has dealt with."""
+
+    since: str
+    reason: str | None
+    until: str
+    """One made in opening hours lapses when the agents speak again. One made outside them never does."""
+
+
 class Session(Resource):
     """Its id is its conversation's."""
 
@@ -55,7 +65,12 @@ class Session(Resource):
     asked: Asked | None = None
     asked_until: str = ""
     approval_id: str | None = None
+    """Assisted mode's, which a newer message voids."""
+    rule_approval_ids: list[str] = Field(default_factory=list)
+    """Those that rules ask for, oldest first. Only a decision ends one."""
+    person_request: PersonRequest | None = None
     handoff_until: str = ""
+    """The agents are silent until then."""
     is_taken_over: bool = False
     released_at: str = ""
     unanswered: int = 0
@@ -65,14 +80,30 @@ class Session(Resource):
     variables: Json = Field(default_factory=dict)
     outbox: list[Part] = Field(default_factory=list)
     """What was said with no webhook to send it by. It opens the next reply."""
+    late_parts: int = 0
+    """How many parts went into the outbox behind the open question, leaving it open."""
     parting: Parting | None = None
     """The signal that came with it, which goes out with its last part."""
     request_keys: dict[str, str] = Field(default_factory=dict)
     """For each of a person's latest messages, a digest of its key and one of its text."""
 
     @property
+    def approval_ids(self) -> list[str]:
+        return [*self.rule_approval_ids, *filter(None, [self.approval_id])]
+
+    @property
     def needs_person_until(self) -> str | None:
-        return _EVER if self.is_taken_over or self.approval_id else self.handoff_until or None
+        if self.is_taken_over or self.approval_ids:
+            return _EVER
+        return max(self.handoff_until, self.person_request.until if self.person_request else "") or None
+
+    def open_request(self, now: str) -> PersonRequest | None:
+        return self.person_request if self.person_request and self.person_request.until > now else None
+
+    def ask_for_a_person(self, reason: str | None, now: str, until: str) -> None:
+        """Asking again does not send them to the back of the queue."""
+        first = self.open_request(now) or PersonRequest(since=now, reason=reason, until=until)
+        self.person_request = first.model_copy(update={"until": max(first.until, until)})
 
     def is_with_a_person(self, now: str) -> bool:
         return self.is_taken_over or self.handoff_until > now
@@ -185,6 +216,7 @@ class Sessions:
         """An answer is going out: keep it in the history, and let its question and its signals take effect."""
         now, statements = self._clock(), []
         session.asked, session.asked_until = answer.asked, timestamp(now + PAUSE_LASTS)
+        session.late_parts = 0
         session.unanswered = session.unanswered + 1 if answer.is_unanswered else 0
         if text := plain_text(answer.reply.outputs):
             said = NewMessage("agent", text, answer.is_foreign, answer.run_id, answer.by_operator)
@@ -197,8 +229,13 @@ class Sessions:
                 case ConversationEnded():
                     session.leave_agent()
                 case HandoffRequested():
-                    await self.silence_agents(conversation, session)
-                    why = {"reason": signal.reason, "queue": signal.queue, "until": session.handoff_until}
+                    if answer.is_after_hours:
+                        session.has_missed, session.unanswered, until = False, 0, None
+                    else:
+                        await self.silence_agents(conversation, session)
+                        until = session.handoff_until
+                    session.ask_for_a_person(signal.reason, timestamp(now), until or _EVER)
+                    why = {"reason": signal.reason, "queue": signal.queue, "until": until}
                     statements += await self.announce(conversation, "handoff.requested", why)
         return statements
 
@@ -218,6 +255,25 @@ class Sessions:
             return [*statements, *event]
         session.outbox = session.outbox + answer.reply.outputs
         session.parting = parting or session.parting
+        return statements
+
+    async def interject(
+        self, conversation: Conversation, session: Session, answer: Answer, language: Language
+    ) -> list[Statement]:
+        """Send an answer that asks nothing, leaving an open question open and the last thing that the person read."""
+        asked, signals = session.open_question(timestamp(self._clock())), answer.reply.signals
+        silences = not answer.is_after_hours and any(isinstance(signal, HandoffRequested) for signal in signals)
+        if not asked or silences:
+            return await self.send(conversation, session, answer)
+        outputs, question = answer.reply.outputs, asked.question
+        goes_now = bool(await self.announce(conversation, "message.outbound", {}))
+        if goes_now and question.question:
+            outputs = joined(outputs, render(question.question, question.options, (), language))
+        signals = [signal for signal in signals if not isinstance(signal, ConversationEnded)]
+        reply = answer.reply.model_copy(update={"outputs": outputs, "signals": signals})
+        as_it_was = session.asked_until, session.late_parts + (0 if goes_now else len(outputs))
+        statements = await self.send(conversation, session, answer.model_copy(update={"reply": reply, "asked": asked}))
+        session.asked_until, session.late_parts = as_it_was
         return statements
 
     async def announce(self, conversation: Conversation, type: EventType, data: Json) -> Sequence[Statement]:

@@ -38,6 +38,7 @@ class Approval(_message.Message):
     WRITES_FIELD_NUMBER: _builtins.int
     DRAFT_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The approval's id."""
     customer_id: _builtins.str
@@ -55,13 +56,15 @@ class Approval(_message.Message):
     run_id: _builtins.str
     """Its run; unset for an external agent."""
     status: _builtins.str
-    """`pending`, `approved`, `rejected`, or `voided` by a newer message or a takeover."""
+    """`pending`, `approved`, `rejected`, or `voided` by a newer message or a takeover. One with a `rule` is never voided."""
     kind: _builtins.str
     """`write` or `answer`."""
     draft: _builtins.str
     """The answer that waits, as plain text."""
     text: _builtins.str
     """What the operator said in place of the agent's answer."""
+    rule: _builtins.str
+    """The name of the rule that asks for it; unset if only `assisted` mode does."""
     @_builtins.property
     def writes(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlannedWrite]:
         """The writes that wait. Approving covers exactly these."""
@@ -82,15 +85,20 @@ class Approval(_message.Message):
         writes: _abc.Iterable[Global___PlannedWrite] | None = ...,
         draft: _builtins.str = ...,
         text: _builtins.str | None = ...,
+        rule: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_run_id", b"_run_id", "_text", b"_text", "run_id", b"run_id", "text", b"text"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_rule", b"_rule", "_run_id", b"_run_id", "_text", b"_text", "rule", b"rule", "run_id", b"run_id", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_run_id", b"_run_id", "_text", b"_text", "agent_id", b"agent_id", "conversation_id", b"conversation_id", "created_at", b"created_at", "customer_id", b"customer_id", "draft", b"draft", "id", b"id", "kind", b"kind", "revision", b"revision", "run_id", b"run_id", "status", b"status", "text", b"text", "updated_at", b"updated_at", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rule", b"_rule", "_run_id", b"_run_id", "_text", b"_text", "agent_id", b"agent_id", "conversation_id", b"conversation_id", "created_at", b"created_at", "customer_id", b"customer_id", "draft", b"draft", "id", b"id", "kind", b"kind", "revision", b"revision", "rule", b"rule", "run_id", b"run_id", "status", b"status", "text", b"text", "updated_at", b"updated_at", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__rule: _TypeAlias = _typing.Literal["rule"]  # noqa: Y015
+    _WhichOneofArgType__rule: _TypeAlias = _typing.Literal["_rule", b"_rule"]  # noqa: Y015
     _WhichOneofReturnType__run_id: _TypeAlias = _typing.Literal["run_id"]  # noqa: Y015
     _WhichOneofArgType__run_id: _TypeAlias = _typing.Literal["_run_id", b"_run_id"]  # noqa: Y015
     _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
     _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rule) -> _WhichOneofReturnType__rule | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__run_id) -> _WhichOneofReturnType__run_id | None: ...
     @_typing.overload
@@ -107,10 +115,16 @@ class PlannedWrite(_message.Message):
     ACTION_FIELD_NUMBER: _builtins.int
     PARAMS_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
     action: _builtins.str
     """The action's name."""
     summary: _builtins.str
     """What it would do, in words."""
+    rule: _builtins.str
+    """The name of the rule that wants an operator's approval for it."""
+    message: _builtins.str
+    """That rule's message, as the person was told it."""
     @_builtins.property
     def params(self) -> _struct_pb2.Struct:
         """Its params."""
@@ -121,13 +135,24 @@ class PlannedWrite(_message.Message):
         action: _builtins.str = ...,
         params: _struct_pb2.Struct | None = ...,
         summary: _builtins.str | None = ...,
+        rule: _builtins.str | None = ...,
+        message: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_summary", b"_summary", "params", b"params", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_message", b"_message", "_rule", b"_rule", "_summary", b"_summary", "message", b"message", "params", b"params", "rule", b"rule", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_summary", b"_summary", "action", b"action", "params", b"params", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_message", b"_message", "_rule", b"_rule", "_summary", b"_summary", "action", b"action", "message", b"message", "params", b"params", "rule", b"rule", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__message: _TypeAlias = _typing.Literal["message"]  # noqa: Y015
+    _WhichOneofArgType__message: _TypeAlias = _typing.Literal["_message", b"_message"]  # noqa: Y015
+    _WhichOneofReturnType__rule: _TypeAlias = _typing.Literal["rule"]  # noqa: Y015
+    _WhichOneofArgType__rule: _TypeAlias = _typing.Literal["_rule", b"_rule"]  # noqa: Y015
     _WhichOneofReturnType__summary: _TypeAlias = _typing.Literal["summary"]  # noqa: Y015
     _WhichOneofArgType__summary: _TypeAlias = _typing.Literal["_summary", b"_summary"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__message) -> _WhichOneofReturnType__message | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rule) -> _WhichOneofReturnType__rule | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__summary) -> _WhichOneofReturnType__summary | None: ...
 
 Global___PlannedWrite: _TypeAlias = PlannedWrite  # noqa: Y015
@@ -248,7 +273,7 @@ class DecideApprovalRequest(_message.Message):
     approve: _builtins.bool
     """Required."""
     text: _builtins.str
-    """What to say in place of the agent's answer, whichever the decision."""
+    """What to say in place of the agent's answer, whichever the decision. It is not said if an approved write fails."""
     def __init__(
         self,
         *,

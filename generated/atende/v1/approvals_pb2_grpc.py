@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ApprovalServiceStub:
-    """What agents in `assisted` mode wait for an operator to approve.
+    """What waits for an operator's approval, by a rule or in `assisted` mode.
     """
 
     def __init__(self, channel):
@@ -53,7 +53,7 @@ class ApprovalServiceStub:
 
 
 class ApprovalServiceServicer:
-    """What agents in `assisted` mode wait for an operator to approve.
+    """What waits for an operator's approval, by a rule or in `assisted` mode.
     """
 
     def ListApprovals(self, request, context):
@@ -104,7 +104,7 @@ def add_ApprovalServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ApprovalService:
-    """What agents in `assisted` mode wait for an operator to approve.
+    """What waits for an operator's approval, by a rule or in `assisted` mode.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ApprovalServiceStub:
-    """What agents in `assisted` mode wait for an operator to approve."""
+    """What waits for an operator's approval, by a rule or in `assisted` mode."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -42,7 +42,7 @@ class ApprovalServiceStub:
 
 @_typing.type_check_only
 class ApprovalServiceAsyncStub(ApprovalServiceStub):
-    """What agents in `assisted` mode wait for an operator to approve."""
+    """What waits for an operator's approval, by a rule or in `assisted` mode."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListApprovals: _aio.UnaryUnaryMultiCallable[_approvals_pb2.ListApprovalsRequest, _approvals_pb2.ListApprovalsResponse]  # type: ignore[assignment]
@@ -53,7 +53,7 @@ class ApprovalServiceAsyncStub(ApprovalServiceStub):
     """Approves or rejects. One that is decided or voided is 409 `not_pending`."""
 
 class ApprovalServiceServicer(metaclass=_abc_1.ABCMeta):
-    """What agents in `assisted` mode wait for an operator to approve."""
+    """What waits for an operator's approval, by a rule or in `assisted` mode."""
 
     @_abc_1.abstractmethod
     def ListApprovals(

@@ -41,6 +41,9 @@ class Conversation(_message.Message):
     TURNS_FIELD_NUMBER: _builtins.int
     USER_NAME_FIELD_NUMBER: _builtins.int
     LAST_MESSAGE_FIELD_NUMBER: _builtins.int
+    APPROVAL_IDS_FIELD_NUMBER: _builtins.int
+    PERSON_REQUESTED_AT_FIELD_NUMBER: _builtins.int
+    HANDOFF_REASON_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The conversation's id."""
     customer_id: _builtins.str
@@ -66,9 +69,13 @@ class Conversation(_message.Message):
     handoff_until: _builtins.str
     """When its handoff lapses, as RFC 3339."""
     approval_id: _builtins.str
-    """The approval that it waits for."""
+    """The last of `approval_ids`."""
     user_name: _builtins.str
     """The end user's name, as the caller last gave it."""
+    person_requested_at: _builtins.str
+    """Since when a handoff has waited for an operator, as RFC 3339."""
+    handoff_reason: _builtins.str
+    """That handoff's reason."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConversationMessage]:
         """A page of its messages, oldest first; only when one conversation is read."""
@@ -80,6 +87,10 @@ class Conversation(_message.Message):
     @_builtins.property
     def last_message(self) -> Global___ConversationMessage:
         """Its newest message, with the text cut at 200 characters; only in a list."""
+
+    @_builtins.property
+    def approval_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Every approval that it waits for."""
 
     def __init__(
         self,
@@ -101,17 +112,24 @@ class Conversation(_message.Message):
         turns: _abc.Iterable[Global___ConversationTurn] | None = ...,
         user_name: _builtins.str | None = ...,
         last_message: Global___ConversationMessage | None = ...,
+        approval_ids: _abc.Iterable[_builtins.str] | None = ...,
+        person_requested_at: _builtins.str | None = ...,
+        handoff_reason: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_until", b"_handoff_until", "_ref", b"_ref", "_user_name", b"_user_name", "agent_id", b"agent_id", "approval_id", b"approval_id", "handoff_until", b"handoff_until", "last_message", b"last_message", "ref", b"ref", "user_name", b"user_name"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_reason", b"_handoff_reason", "_handoff_until", b"_handoff_until", "_person_requested_at", b"_person_requested_at", "_ref", b"_ref", "_user_name", b"_user_name", "agent_id", b"agent_id", "approval_id", b"approval_id", "handoff_reason", b"handoff_reason", "handoff_until", b"handoff_until", "last_message", b"last_message", "person_requested_at", b"person_requested_at", "ref", b"ref", "user_name", b"user_name"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_until", b"_handoff_until", "_ref", b"_ref", "_user_name", b"_user_name", "agent_id", b"agent_id", "approval_id", b"approval_id", "channel_id", b"channel_id", "created_at", b"created_at", "customer_id", b"customer_id", "handoff_until", b"handoff_until", "id", b"id", "key", b"key", "last_message", b"last_message", "messages", b"messages", "next_page_token", b"next_page_token", "ref", b"ref", "revision", b"revision", "status", b"status", "turns", b"turns", "updated_at", b"updated_at", "user_name", b"user_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_reason", b"_handoff_reason", "_handoff_until", b"_handoff_until", "_person_requested_at", b"_person_requested_at", "_ref", b"_ref", "_user_name", b"_user_name", "agent_id", b"agent_id", "approval_id", b"approval_id", "approval_ids", b"approval_ids", "channel_id", b"channel_id", "created_at", b"created_at", "customer_id", b"customer_id", "handoff_reason", b"handoff_reason", "handoff_until", b"handoff_until", "id", b"id", "key", b"key", "last_message", b"last_message", "messages", b"messages", "next_page_token", b"next_page_token", "person_requested_at", b"person_requested_at", "ref", b"ref", "revision", b"revision", "status", b"status", "turns", b"turns", "updated_at", b"updated_at", "user_name", b"user_name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent_id: _TypeAlias = _typing.Literal["agent_id"]  # noqa: Y015
     _WhichOneofArgType__agent_id: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id"]  # noqa: Y015
     _WhichOneofReturnType__approval_id: _TypeAlias = _typing.Literal["approval_id"]  # noqa: Y015
     _WhichOneofArgType__approval_id: _TypeAlias = _typing.Literal["_approval_id", b"_approval_id"]  # noqa: Y015
+    _WhichOneofReturnType__handoff_reason: _TypeAlias = _typing.Literal["handoff_reason"]  # noqa: Y015
+    _WhichOneofArgType__handoff_reason: _TypeAlias = _typing.Literal["_handoff_reason", b"_handoff_reason"]  # noqa: Y015
     _WhichOneofReturnType__handoff_until: _TypeAlias = _typing.Literal["handoff_until"]  # noqa: Y015
     _WhichOneofArgType__handoff_until: _TypeAlias = _typing.Literal["_handoff_until", b"_handoff_until"]  # noqa: Y015
+    _WhichOneofReturnType__person_requested_at: _TypeAlias = _typing.Literal["person_requested_at"]  # noqa: Y015
+    _WhichOneofArgType__person_requested_at: _TypeAlias = _typing.Literal["_person_requested_at", b"_person_requested_at"]  # noqa: Y015
     _WhichOneofReturnType__ref: _TypeAlias = _typing.Literal["ref"]  # noqa: Y015
     _WhichOneofArgType__ref: _TypeAlias = _typing.Literal["_ref", b"_ref"]  # noqa: Y015
     _WhichOneofReturnType__user_name: _TypeAlias = _typing.Literal["user_name"]  # noqa: Y015
@@ -121,7 +139,11 @@ class Conversation(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__approval_id) -> _WhichOneofReturnType__approval_id | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__handoff_reason) -> _WhichOneofReturnType__handoff_reason | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__handoff_until) -> _WhichOneofReturnType__handoff_until | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__person_requested_at) -> _WhichOneofReturnType__person_requested_at | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ref) -> _WhichOneofReturnType__ref | None: ...
     @_typing.overload
@@ -267,7 +289,7 @@ class ListConversationsRequest(_message.Message):
     key: _builtins.str
     """Only those with this key, of which each channel may have one."""
     needs_person: _builtins.bool
-    """Only those that are handed off, are taken over, or wait for an approval."""
+    """Only those that are handed off, are taken over, or wait for a person or an approval."""
     order_by: _builtins.str
     """Which time they are newest first by: `created_at`, the default, or `last_message_at`."""
     def __init__(

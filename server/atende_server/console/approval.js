@@ -7,7 +7,7 @@ const TIME_TO_NOTICE_MS = 1500;
 
 /** `decide(approval, decision, card)` sends the decision. */
 export function approvalView(approval, names, decide, isReplacement) {
-  const { kind, draft, writes, agent_id } = approval;
+  const { kind, draft, writes, agent_id, rule } = approval;
   const isAnswer = kind === "answer";
   const box = h("textarea", { rows: isAnswer ? 4 : 2, maxlength: 20_000 }, isAnswer && draft);
   const shown = box.value;
@@ -19,15 +19,18 @@ export function approvalView(approval, names, decide, isReplacement) {
     const text = box.value !== shown && box.value.trim() ? box.value : undefined;
     decide(approval, { approve: true, text }, card);
   };
-  // With no text: the API would say it to the end user even on a rejection.
-  const reject = () => decide(approval, { approve: false }, card);
+  // Never the first box's text, which is written for an approval: the API would say it on a rejection too.
+  const refusal = h("textarea", { rows: 2, maxlength: 20_000 });
+  const reject = () => decide(approval, { approve: false, text: refusal.value.trim() || undefined }, card);
 
   const card = form(
     { class: "approval" },
     approve,
     h("h3", {}, t(`approval.${kind}`, { agent: names.agent(agent_id) })),
+    rule && h("p", { class: "note" }, t("approval.rule", { rule })),
     writes.map(writeView),
     field(isAnswer ? t("approval.draft") : t("approval.instead"), box),
+    rule && field(t("approval.refusal"), refusal),
     h(
       "div",
       { class: "actions" },

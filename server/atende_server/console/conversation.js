@@ -14,10 +14,11 @@ export function titleOf({ user_name, key }) {
   return user_name ?? key;
 }
 
-/** Why it needs a person. None while the agents have it. */
-export function standingBadges({ status, approval_id }) {
+/** Why it needs a person. None if it does not. */
+export function standingBadges({ status, approval_id, person_requested_at }) {
   return [
     status !== "with_agent" && badge(term("standing", status), status === "taken_over" ? "info" : "warn"),
+    status === "with_agent" && person_requested_at && badge(t("standing.waiting"), "warn"),
     approval_id && badge(t("signal.approval"), "warn"),
   ].filter(Boolean);
 }
@@ -85,7 +86,7 @@ export function conversationView(api, names, id, changed) {
     element: approvalView(approval, names, decide, approvals.hasChildNodes()),
   }));
   const paintStanding = whenChanged((conversation) => {
-    const { channel_id, status, handoff_until } = conversation;
+    const { channel_id, status, handoff_until, person_requested_at } = conversation;
     const badges = standingBadges(conversation);
     fill(title, titleOf(conversation));
     fill(
@@ -93,25 +94,28 @@ export function conversationView(api, names, id, changed) {
       channel_id ? names.channel(channel_id) : t("conversation.noChannel"),
       channel_id && (badges.length ? badges : badge(t("standing.with_agent"))),
       handoff_until && h("span", {}, t("conversation.until", { time: moment(handoff_until) })),
+      !handoff_until &&
+        person_requested_at &&
+        h("span", {}, t("conversation.since", { time: moment(person_requested_at) })),
     );
     fill(hint, status === "with_agent" && t("conversation.replySilences"));
     composer.hidden = !channel_id;
     takeOver.hidden = !channel_id || status === "taken_over";
-    release.hidden = status === "with_agent";
+    release.hidden = status === "with_agent" && !person_requested_at;
   });
 
   /** Gives null once there is no such conversation. */
   async function read() {
     const pages = await api.pages(path, { page_size: PAGE_SIZE }, pageCount).catch(nullIfGone);
     if (!pages) return null;
-    const { user_name, key, channel_id, status, handoff_until, approval_id } = pages[0];
-    const approval = approval_id && (await api.get(`/ai/approvals/${approval_id}`).catch(nullIfGone));
+    const { user_name, key, channel_id, status, handoff_until, person_requested_at, approval_id, approval_ids } = pages[0];
+    const waiting = await Promise.all(approval_ids.map((each) => api.get(`/ai/approvals/${each}`).catch(nullIfGone)));
     const [focused, fromTheEnd] = [document.activeElement, log.scrollHeight - log.scrollTop];
     followingTheEnd(log, () => {
-      paintStanding({ user_name, key, channel_id, status, handoff_until, approval_id });
+      paintStanding({ user_name, key, channel_id, status, handoff_until, person_requested_at, approval_id });
       earlier.hidden = !pages.at(-1).next_page_token;
       showMessages(pages.toReversed().flatMap((page) => page.messages));
-      showApprovals(approval?.status === "pending" ? [approval] : []);
+      showApprovals(waiting.filter((approval) => approval?.status === "pending"));
     });
     if (pages.length > pagesShown) log.scrollTop = log.scrollHeight - fromTheEnd;
     pagesShown = pages.length;

@@ -156,7 +156,7 @@ class HostedPlanner:
             texts=[
                 run.audience.customer.name,
                 situation.data,
-                *situation.person,
+                *situation.circumstances,
                 *tools,
                 *(f"{source.heading} {source.text}" for source in reads if source.is_passage),
             ],

@@ -64,7 +64,7 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
     if earlier:
         lines.append("Found and done earlier in the conversation:")
         lines += [line for step, _ in situation.findings for line in lines_of(step)]
-    lines += [f"Now: {run.now:%A %Y-%m-%d %H:%M} ({run.audience.customer.time_zone})", *situation.person]
+    lines += [f"Now: {run.now:%A %Y-%m-%d %H:%M} ({run.audience.customer.time_zone})", *situation.circumstances]
     if task.variables:
         lines.append(f"Variables: {clipped(quoted(task.variables), profile.briefing_characters)}")
     if passages := [line for step in situation.searches for line in lines_of(step)]:

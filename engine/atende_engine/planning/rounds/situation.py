@@ -17,6 +17,7 @@ from atende_engine.models.asking import clipped, quoted
 from atende_engine.models.chat import ModelError
 from atende_engine.planning.catalogue import ToolFinder, own_address
 from atende_engine.planning.history import Finding, Findings, history_of
+from atende_engine.planning.rounds.hours import open_or_closed, opening_hours, waiting_for_staff
 from atende_engine.records.visible import VisibleCollection
 from atende_engine.runs.task import Step
 
@@ -29,8 +30,9 @@ class Situation:
     actions: tuple[Action, ...]
     """With the tools that the model has room for."""
     data: str
-    """An outline of the collections and the smart tags."""
-    person: list[str]
+    """An outline of the collections and the smart tags, and the opening hours."""
+    circumstances: list[str]
+    """Whether the business is open, who the person is, and what of theirs waits for the staff."""
     history: list[Message]
     findings: list[Finding]
     dates: list[Mention]
@@ -51,8 +53,8 @@ async def situation_of(
         data += ["Smart tags:", *(f"- {tag.signature}: {quoted(tag.description)}" for tag in tags)]
     return Situation(
         actions=actions,
-        data="\n".join(data),
-        person=await _person(run, actions),
+        data="\n".join([*data, *opening_hours(run)]),
+        circumstances=[*open_or_closed(run), *await _person(run, actions), *waiting_for_staff(run)],
         history=history,
         findings=await findings.before(run, history, available),
         dates=await _dates(run),

@@ -1,0 +1,43 @@
+"""What becomes of a handoff while the business is closed."""
+
+from datetime import datetime
+
+from babel.dates import format_date
+
+from atende_engine.channels.jelou import HandoffRequested, Part, TextPart
+from atende_engine.channels.rendering import render
+from atende_engine.channels.whatsapp import for_whatsapp
+from atende_engine.core.language import Language, language_of, say
+from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.replies import Answer, joined
+
+_DAYS = {"pt": "EEEE, d 'de' MMMM", "es": "EEEE d 'de' MMMM", "en": "EEEE, MMMM d"}
+
+
+def heeding_hours(answer: Answer, customer: Customer, now: datetime) -> Answer:
+    """For an answer as it goes out, whoever wrote it: a draft may be approved long after it was made."""
+    hands_off = any(isinstance(signal, HandoffRequested) for signal in answer.reply.signals)
+    if not hands_off or answer.by_operator or answer.reply.error or customer.schedule.is_open(now):
+        return answer
+    language = answer.language or language_of(customer.locale)
+    said = _without(customer.say("handing_off", language), answer.reply.outputs)
+    closed = render(customer.say("closed", language, when=_opening(customer, language, now)), (), (), language)
+    return answer.with_outputs(joined(said, closed), is_after_hours=True)
+
+
+def _without(promise: str, parts: list[Part]) -> list[Part]:
+    kept: list[Part] = []
+    for part in parts:
+        if not isinstance(part, TextPart):
+            kept.append(part)
+        elif text := part.text.removesuffix(promise.strip()).removesuffix(for_whatsapp(promise).strip()).strip():
+            kept.append(part.model_copy(update={"text": text}))
+    return kept
+
+
+def _opening(customer: Customer, language: Language, now: datetime) -> str:
+    if not (opens := customer.schedule.next_opening(now)):
+        return say("opens_some_day", language)
+    is_today = opens.date() == now.astimezone(opens.tzinfo).date()
+    day = format_date(opens.date(), _DAYS[language], locale=language)
+    return say("opens_today" if is_today else "opens_on", language, day=day, time=f"{opens:%H:%M}")
