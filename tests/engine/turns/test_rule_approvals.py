@@ -1,0 +1,187 @@
+import pytest
+
+from atende_engine.core.errors import Invalid
+from atende_engine.core.language import say
+from atende_engine.rules.rule import NewRule
+from atende_engine.storage.tables import Paging
+from atende_engine.turns.approvals import MAX_PENDING, ApprovalFilter
+from atende_engine.turns.operator import OperatorMessage
+from atende_engine.turns.preview import PreviewMessage
+from tests.engine.turns.test_approvals import HELLO, decide, held
+from tests.engine.turns.test_hours import waits
+from tests.standins.replies import answer, plan, small_talk
+
+BIG, SMALL = ("note", {"text": "alto"}), ("note", {"text": "baixo"})
+DONE = answer("Anotado.")
+
+
+def told(text, effects="anotar alto"):
+    return say(text, "pt", effects=effects)
+
+
+def words(reply):
+    return " ".join(part["text"] for part in reply["outputs"])
+
+
+async def add_rule(front, name, **fields):
+    return await front.engine.runs.rules.create(front.customer, NewRule(name=name, action="note", **fields))
+
+
+@pytest.fixture
+async def rule(front):
+    await front.open()
+    return await add_rule(front, "alto", when='params.text.startsWith("alto")', then="approval")
+
+
+async def requested(front, *steps):
+    reply = await front.say("anote", plan(*steps or [BIG]))
+    assert reply["status"] == "action_required", reply
+    return await front.engine.talk.approvals.get(front.customer.id, reply["signals"][0]["actionId"])
+
+
+async def approvals(front):
+    return (await front.engine.talk.approvals.page(front.customer.id, Paging(), ApprovalFilter())).data
+
+
+async def test_the_person_is_told_what_was_done_and_that_somebody_will_look_at_the_rest(front, rule):
+    await add_rule(front, "livre", then="allow")
+
+    reply = await front.say("anote", plan(SMALL, BIG))
+
+    assert words(reply) == f"Acabei de anotar baixo. {told('awaits_approval')}"
+    assert ([each.rule for each in await approvals(front)], front.effects) == (["alto"], ["baixo"])
+
+
+@pytest.mark.parametrize("event", ["yes", "takeover", "operator", "days"])
+async def test_a_request_stays_pending_whatever_happens_meanwhile(front, rule, event):
+    await front.say("oi", plan(("interruptForInput", {"question": "Qual?"})))
+    approval = await requested(front)
+    match event:
+        case "yes":
+            await front.hear("sim", HELLO)
+        case "takeover":
+            await front.take_over()
+        case "operator":
+            await front.engine.talk.operator.say(front.customer, approval.conversation_id, OperatorMessage(text="Oi"))
+        case "days":
+            front.clock.advance(days=3)
+            await front.business.restart()
+            await front.hear("oi", HELLO)
+    assert (front.effects, await waits(front)) == ([], True)
+    front.model.script(DONE)
+
+    await decide(front, approval)
+
+    assert (front.effects, (await front.history())[-1]) == (["alto"], f"{told('approved')}\n\nAnotado.")
+    assert (await front.record()).approval_ids == []
+
+
+@pytest.mark.parametrize("is_rule_gone", [False, True])
+async def test_asking_again_makes_no_second_request(front, rule, is_rule_gone):
+    approval = await requested(front)
+    if is_rule_gone:
+        await front.engine.runs.rules.delete(front.customer.id, rule.id)
+
+    again = await front.say("e aí? anote", plan(("note", {"text": "alto "})))
+    await front.say("sim", HELLO)
+    front.model.script(DONE)
+    await decide(front, approval)
+
+    assert (words(again), again["signals"][0]["actionId"]) == (told("still_awaits_approval"), approval.id)
+    assert (len(await approvals(front)), front.effects) == (1, ["alto"])
+
+
+async def test_several_requests_wait_together_up_to_a_limit(front, rule):
+    first, second, *_ = [await requested(front, ("note", {"text": f"alto {n}"})) for n in range(MAX_PENDING)]
+    assert await front.hear("anote", plan(BIG)) == say("too_many_approvals", "pt")
+    front.model.script(DONE)
+
+    await decide(front, second)
+
+    waiting = (await front.record()).approval_ids
+    assert (front.effects, waiting[0], len(waiting)) == (["alto 1"], first.id, MAX_PENDING - 1)
+
+
+async def test_the_model_knows_of_a_pending_request_and_cannot_call_it_done(front, rule):
+    await requested(front)
+    lie, truth = small_talk("Pronto, já registrei."), "Ainda está em análise. Nossa equipe vai entrar em contato."
+
+    assert told("still_awaits_approval") in await front.hear("já foi?", lie, lie)
+    assert await front.hear("e agora?", small_talk(truth)) == truth
+    assert '- "anotar alto"' in front.model.prompts[-1].user
+
+
+@pytest.mark.parametrize(
+    ("decision", "said"),
+    [
+        ({"text": "Feito, Ana."}, "Feito, Ana."),
+        ({"approve": False}, told("not_approved")),
+        ({"approve": False, "text": "Passou do prazo."}, "Passou do prazo."),
+    ],
+)
+async def test_the_person_hears_the_outcome_either_way(front, rule, decision, said):
+    approval = await requested(front)
+    front.model.script(*[DONE] * decision.get("approve", True))
+
+    await decide(front, approval, **decision)
+
+    assert await front.hear("oi", HELLO) == f"{said} Olá!"
+    assert not await waits(front)
+
+
+@pytest.mark.parametrize("cause", ["fault", "rule"])
+async def test_the_operators_words_are_not_said_when_what_they_approved_did_not_happen(front, rule, cause):
+    approval = await requested(front)
+    if cause == "fault":
+        front.fault = Invalid("sem espaço")
+    else:
+        await add_rule(front, "nunca", then="refuse", message="Sem espaço.")
+    front.model.script(small_talk("Não há espaço."))
+
+    await decide(front, approval, text="Feito, Ana.")
+
+    assert (front.effects, (await front.history())[-1]) == ([], f"{told('approved_but_not_done')}\n\nNão há espaço.")
+
+
+@pytest.mark.parametrize("has_webhook", [True, False])
+@pytest.mark.parametrize("outcome", [DONE, plan(("note", {"text": "outro"}))], ids=["answers", "asks"])
+async def test_a_late_outcome_leaves_the_open_question_for_the_next_yes(front, rule, site, has_webhook, outcome):
+    if has_webhook:
+        await front.listen(site, "message.outbound")
+    approval = await requested(front)
+    await front.propose(SMALL)
+    front.model.script(outcome)
+
+    await decide(front, approval)
+    said = (await front.history())[-1]
+    await front.hear("sim", DONE)
+
+    assert front.effects == ["alto", "baixo"]
+    assert ("outro" in said, "Vou anotar baixo. Confirma?" in said) == (False, has_webhook)
+
+
+async def test_a_yes_does_not_answer_an_outcomes_question_that_has_not_gone_out(front, rule):
+    approval = await requested(front)
+    front.model.script(plan(SMALL))
+    await decide(front, approval)
+
+    await front.hear("sim", HELLO)
+
+    assert front.effects == ["alto"]
+
+
+async def test_in_assisted_mode_a_newer_message_voids_only_the_draft(front, rule):
+    await front.operate("assisted")
+    await requested(front)
+    await held(front, "oi", HELLO)
+    await held(front, "alô", HELLO)
+
+    assert [each.status for each in await approvals(front)] == ["pending", "voided", "pending"]
+
+
+async def test_trying_an_agent_shows_the_notice_and_requests_nothing(front, rule):
+    front.model.script(plan(BIG))
+
+    reply = await front.engine.talk.previews.preview(front.customer, "a", PreviewMessage(text="anote"))
+
+    assert (words(reply.wire()), await approvals(front)) == (told("awaits_approval"), [])
