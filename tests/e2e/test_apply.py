@@ -179,3 +179,22 @@ def test_text_stays_as_written(folder, written, read):
     edit(folder, "Cofre", written)
 
     assert read_folder(folder, VARIABLES).business.documents[1].title == read
+
+
+@pytest.mark.slow
+def test_a_row_that_left_a_public_spreadsheet_is_listed_before_it_is_deleted(apply, folder):
+    (folder / "atende.yaml").write_text(
+        "collections: [{name: precos, end_user_access: public, schema: {properties: {preco: {type: number}}}}]\n"
+        "imports: [{collection: precos, file: precos.csv, key_column: sku}]\n"
+        "customer: {id: '${CUSTOMER}', name: Loja}"
+    )
+    (folder / "precos.csv").write_text("sku,preco\nbanho,50\ntosa,70")
+    assert "Made" in apply("--yes").stdout
+    (folder / "precos.csv").write_text("sku,preco\nbanho,a combinar")
+    edit(folder, "type: number", "type: [number, string]")
+
+    for flags in ((), ("--yes",)):
+        done = apply(*flags)
+        assert 'delete record "tosa"' in done.stdout, done.stderr
+    assert "Made" in done.stdout, done.stderr
+    assert "Nothing to change" in apply().stdout

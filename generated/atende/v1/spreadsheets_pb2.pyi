@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -30,6 +31,10 @@ class ImportSpreadsheetRequest(_message.Message):
     CONTENT_FIELD_NUMBER: _builtins.int
     KEY_COLUMN_FIELD_NUMBER: _builtins.int
     CONTACT_COLUMN_FIELD_NUMBER: _builtins.int
+    REMOVE_MISSING_FIELD_NUMBER: _builtins.int
+    MAX_DELETED_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
+    PREVIEW_SCHEMA_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     name: _builtins.str
@@ -42,6 +47,16 @@ class ImportSpreadsheetRequest(_message.Message):
     """The column that holds each record's `external_id`. A record that has it is updated."""
     contact_column: _builtins.str
     """The column with the phone or e-mail of each record's owner."""
+    remove_missing: _builtins.bool
+    """Deletes the records that earlier imports of this `filename` made and that it no longer has. Needs a `key_column`."""
+    max_deleted: _builtins.int
+    """Refuses the import if it would delete more records than this."""
+    preview: _builtins.bool
+    """Changes nothing, and only says what would be deleted. The rows are not checked or counted."""
+    @_builtins.property
+    def preview_schema(self) -> _struct_pb2.Struct:
+        """In a preview, the schema to read the file by, if the collection's is about to change."""
+
     def __init__(
         self,
         *,
@@ -51,19 +66,27 @@ class ImportSpreadsheetRequest(_message.Message):
         content: _builtins.bytes = ...,
         key_column: _builtins.str | None = ...,
         contact_column: _builtins.str | None = ...,
+        remove_missing: _builtins.bool = ...,
+        max_deleted: _builtins.int | None = ...,
+        preview: _builtins.bool = ...,
+        preview_schema: _struct_pb2.Struct | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "contact_column", b"contact_column", "key_column", b"key_column"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "_max_deleted", b"_max_deleted", "contact_column", b"contact_column", "key_column", b"key_column", "max_deleted", b"max_deleted", "preview_schema", b"preview_schema"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "contact_column", b"contact_column", "content", b"content", "customer_id", b"customer_id", "filename", b"filename", "key_column", b"key_column", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "_max_deleted", b"_max_deleted", "contact_column", b"contact_column", "content", b"content", "customer_id", b"customer_id", "filename", b"filename", "key_column", b"key_column", "max_deleted", b"max_deleted", "name", b"name", "preview", b"preview", "preview_schema", b"preview_schema", "remove_missing", b"remove_missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__contact_column: _TypeAlias = _typing.Literal["contact_column"]  # noqa: Y015
     _WhichOneofArgType__contact_column: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column"]  # noqa: Y015
     _WhichOneofReturnType__key_column: _TypeAlias = _typing.Literal["key_column"]  # noqa: Y015
     _WhichOneofArgType__key_column: _TypeAlias = _typing.Literal["_key_column", b"_key_column"]  # noqa: Y015
+    _WhichOneofReturnType__max_deleted: _TypeAlias = _typing.Literal["max_deleted"]  # noqa: Y015
+    _WhichOneofArgType__max_deleted: _TypeAlias = _typing.Literal["_max_deleted", b"_max_deleted"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__contact_column) -> _WhichOneofReturnType__contact_column | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__key_column) -> _WhichOneofReturnType__key_column | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_deleted) -> _WhichOneofReturnType__max_deleted | None: ...
 
 Global___ImportSpreadsheetRequest: _TypeAlias = ImportSpreadsheetRequest  # noqa: Y015
 
@@ -77,15 +100,23 @@ class ImportSpreadsheetResponse(_message.Message):
     UPDATED_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     OUTDATED_FIELD_NUMBER: _builtins.int
+    DELETED_FIELD_NUMBER: _builtins.int
+    DELETED_KEYS_FIELD_NUMBER: _builtins.int
     created: _builtins.int
     """How many records it added."""
     updated: _builtins.int
     """How many rows found a stored record. One that the row does not change is not written."""
     outdated: _builtins.bool
     """Always false, since the file has just been read. See `Import.outdated`."""
+    deleted: _builtins.int
+    """How many records `remove_missing` deleted."""
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What was left out or assumed, and where."""
+
+    @_builtins.property
+    def deleted_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The keys of the first 1,000 of them, or the id of one that has no key."""
 
     def __init__(
         self,
@@ -94,10 +125,12 @@ class ImportSpreadsheetResponse(_message.Message):
         updated: _builtins.int = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         outdated: _builtins.bool = ...,
+        deleted: _builtins.int = ...,
+        deleted_keys: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "outdated", b"outdated", "updated", b"updated", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "deleted", b"deleted", "deleted_keys", b"deleted_keys", "outdated", b"outdated", "updated", b"updated", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -120,6 +153,7 @@ class Import(_message.Message):
     KEY_COLUMN_FIELD_NUMBER: _builtins.int
     CONTACT_COLUMN_FIELD_NUMBER: _builtins.int
     OUTDATED_FIELD_NUMBER: _builtins.int
+    REMOVE_MISSING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The import's id."""
     customer_id: _builtins.str
@@ -142,6 +176,8 @@ class Import(_message.Message):
     """The column that found each record's owner."""
     outdated: _builtins.bool
     """Whether an earlier version read the file, so that importing it again may give other values. Read-only."""
+    remove_missing: _builtins.bool
+    """Whether it deleted the records that the file no longer had."""
     def __init__(
         self,
         *,
@@ -156,10 +192,11 @@ class Import(_message.Message):
         key_column: _builtins.str | None = ...,
         contact_column: _builtins.str | None = ...,
         outdated: _builtins.bool = ...,
+        remove_missing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "contact_column", b"contact_column", "key_column", b"key_column"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "checksum", b"checksum", "collection", b"collection", "contact_column", b"contact_column", "created_at", b"created_at", "customer_id", b"customer_id", "filename", b"filename", "id", b"id", "key_column", b"key_column", "outdated", b"outdated", "revision", b"revision", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "checksum", b"checksum", "collection", b"collection", "contact_column", b"contact_column", "created_at", b"created_at", "customer_id", b"customer_id", "filename", b"filename", "id", b"id", "key_column", b"key_column", "outdated", b"outdated", "remove_missing", b"remove_missing", "revision", b"revision", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__contact_column: _TypeAlias = _typing.Literal["contact_column"]  # noqa: Y015
     _WhichOneofArgType__contact_column: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column"]  # noqa: Y015

@@ -54,6 +54,9 @@ def import_(
     contact_column: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Has the phone or e-mail of each row's owner.")
     ] = None,
+    remove_missing: Annotated[
+        bool, typer.Option("--remove-missing", help="Delete the records that this file made and no longer has.")
+    ] = False,
     customer: CustomerId = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Import the same file again without asking.")] = False,
 ) -> None:
@@ -62,7 +65,7 @@ def import_(
     from atende_server.cli.importing import Upload, import_file
     from atende_server.cli.terminal import Terminal
 
-    upload = Upload(file, collection or snake_case(file.stem), key_column, contact_column)
+    upload = Upload(file, collection or snake_case(file.stem), key_column, contact_column, remove_missing)
     with _server(customer) as api:
         import_file(upload, api, Terminal(), confirmed=yes)
 

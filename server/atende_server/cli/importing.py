@@ -22,14 +22,20 @@ class Upload:
     collection: str
     key_column: str | None
     contact_column: str | None
+    remove_missing: bool = False
 
     @property
     def route(self) -> str:
         return f"/ai/collections/{quote(self.collection, safe='')}/import"
 
     def body(self) -> Json:
-        columns = {"key_column": self.key_column, "contact_column": self.contact_column}
-        return {"filename": self.file.name, "content": b64encode(self._content()).decode(), **columns}
+        options = {"key_column": self.key_column, "contact_column": self.contact_column}
+        return {
+            "filename": self.file.name,
+            "content": b64encode(self._content()).decode(),
+            **options,
+            "remove_missing": self.remove_missing,
+        }
 
     def checksum(self) -> str:
         return sha256(self._content()).hexdigest()
@@ -48,7 +54,7 @@ class Upload:
 def import_file(upload: Upload, api: Api, terminal: Terminal, *, confirmed: bool) -> None:
     body, name = upload.body(), one_line(upload.file.name)
     finds_rows = upload.key_column or (upload.contact_column and upload.collection == LEADS)
-    if not (confirmed or finds_rows) and _was_imported(upload, api):
+    if not (confirmed or finds_rows or upload.remove_missing) and _was_imported(upload, api):
         rows = "a row whose record has changed may be" if upload.contact_column else "its rows are"
         terminal.note(f"This file is already in {upload.collection}. With no --key-column, {rows} added again.")
         if not terminal.confirms("Import it?"):
@@ -57,8 +63,15 @@ def import_file(upload: Upload, api: Api, terminal: Terminal, *, confirmed: bool
     with terminal.progress("Sending", then="Checking and storing the rows") as show:
         counts = api.upload(upload.route, body, show)
     terminal.say(f"Created {counts['created']:,} and updated {counts['updated']:,} in {upload.collection}.")
+    for record in deleted_records(counts):
+        terminal.say(f"Deleted {one_line(record)}.")
     for warning in counts["warnings"]:
         terminal.note(f"Warning: {one_line(warning)}")
+
+
+def deleted_records(imported: Json) -> list[str]:
+    more = imported["deleted"] - len(imported["deleted_keys"])
+    return [f'record "{key}"' for key in imported["deleted_keys"]] + ([f"{more:,} more records"] if more else [])
 
 
 def _was_imported(upload: Upload, api: Api) -> bool:

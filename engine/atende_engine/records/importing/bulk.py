@@ -4,20 +4,22 @@ import asyncio
 import json
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from itertools import count
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from atende_engine.core.errors import AtendeError, Invalid
+from atende_engine.core.errors import AtendeError, Conflict, Invalid
 from atende_engine.core.types import Json
 from atende_engine.core.words import words
+from atende_engine.records.clashes import RecordRefused
 from atende_engine.records.collections import LEADS, TICKETS, Collection
 from atende_engine.records.contacts import Contact, Kind, contact, readings, several
 from atende_engine.records.identity import adding, vouching
-from atende_engine.records.record import Record, drafted
-from atende_engine.records.store import RecordStore, writing
+from atende_engine.records.record import Change, Record, drafted
+from atende_engine.records.store import RecordStore
+from atende_engine.records.values import with_offsets
 from atende_engine.storage.database import Statement
 from atende_engine.tenancy.customers import Customer
 
@@ -142,13 +144,16 @@ class Options(NamedTuple):
     contact_kind: Kind | None = None
     """Tells a column of CPFs from one of phones."""
     only_updates: bool = False
+    removable: Set[str] = frozenset()
+    """The ids of the records to delete if no row stands for them."""
 
 
 class Prepared(NamedTuple):
     statements: list[Statement]
     """To commit as one, after any that adds or changes the collection. On a `Conflict`, prepare them again."""
-    created: int
+    created_ids: list[str]
     updated: int
+    deleted: list[Record]
     notes: dict[str, list[int]]
     """What the importer should know, and of which rows."""
 
@@ -162,21 +167,39 @@ async def prepare(
 ) -> Prepared:
     """Check every row, or raise for the first bad one."""
     leads = await store.collections.get(customer, LEADS)
+    batch = await _matched(store, customer, collection, rows, options)
+    await asyncio.to_thread(batch.add)
+    changes: list[Change] = [*((record, None) for record in batch.missing), *batch.changes]
+    statements = await store.changing(customer, leads, [(None, lead) for lead in batch.new_owners])
+    try:
+        statements += await store.changing(customer, collection, changes)
+    except RecordRefused as refusal:
+        raise batch.blamed(refusal) from None
+    statements += await asyncio.to_thread(batch.identities)
+    if batch.new_owners:
+        statements += await store.announcing(leads, "imported")
+    if changes:
+        statements += await store.announcing(collection, "imported")
+    created = [record.id for before, record in batch.changes if not before]
+    return Prepared(statements, created, batch.updated, batch.missing, batch.notes)
+
+
+async def missing(
+    store: RecordStore, customer: Customer, collection: Collection, rows: Sequence[Incoming], options: Options
+) -> list[Record]:
+    """What `prepare` would delete. It checks no row."""
+    return (await _matched(store, customer, collection, rows, options)).missing
+
+
+async def _matched(
+    store: RecordStore, customer: Customer, collection: Collection, rows: Sequence[Incoming], options: Options
+) -> "_Batch":
+    if options.removable and not rows:
+        raise Invalid("the file has no rows, so remove_missing would delete all its records; delete them yourself")
     may_collide = collection.name in (LEADS, TICKETS) or options.by_contact or any(row.external_id for row in rows)
     stored = [record async for page in store.scan(collection) for record in page] if may_collide else []
     known = await store.identity.everyone(customer.id) if options.by_contact else ()
-
-    def work() -> tuple[_Batch, list[Statement]]:
-        batch = _Batch(customer, collection, store.now, stored, known, options)
-        batch.add(rows)
-        return batch, batch.statements()
-
-    batch, statements = await asyncio.to_thread(work)
-    if batch.new_owners:
-        statements += await store.announcing(leads, "imported")
-    if batch.changes:
-        statements += await store.announcing(collection, "imported")
-    return Prepared(statements, batch.created, batch.updated, batch.notes)
+    return await asyncio.to_thread(_Batch, customer, collection, store.now, rows, stored, known, options)
 
 
 @contextmanager
@@ -193,11 +216,14 @@ class _Batch:
         customer: Customer,
         collection: Collection,
         now: str,
+        rows: Sequence[Incoming],
         stored: Sequence[Record],
         known: Iterable[tuple[Contact, str]],
         options: Options,
     ) -> None:
         self._locale = customer.locale
+        self._time_zone = customer.time_zone
+        self._rows = rows
         self._collection = collection
         self._now = now
         self._options = options
@@ -213,30 +239,43 @@ class _Batch:
         self.changes: list[tuple[Record | None, Record]] = []
         self.new_owners: list[Record] = []
         self.notes: defaultdict[str, list[int]] = defaultdict(list)
-        self.created = self.updated = 0
+        self.updated = 0
+        self._row_of: dict[str, int] = {}
+        self._people = {row.number: self._readings(row) for row in rows}
+        self._found = self._match()
+        # A key that is read another way now would lose its record, and get no new one.
+        is_unsure = options.only_updates and len(self._found) < len(rows)
+        gone = set() if is_unsure else options.removable - {record.id for record in self._found.values()}
+        self.missing = [record for record in stored if record.id in gone]
 
-    def add(self, rows: Sequence[Incoming]) -> None:
-        people = {row.number: self._readings(row) for row in rows}
-        matching = Matching(self._collection, rows, self._stored)
-        matching.by_key()
-        if self._options.by_contact:
-            contacts = {number: [each for part in parts for each in part] for number, parts in people.items()}
-            matching.by_contact(contacts, self._holders)
-        for row in rows:
-            before = matching.found.get(row.number)
+    def add(self) -> None:
+        for record in self.missing:
+            self._protocols.pop(record.protocol or "", None)
+        for row in self._rows:
+            before = self._found.get(row.number)
             if self._options.only_updates and not before:
                 self.notes[_KEY_IS_GONE].append(row.number)
                 continue
             with _blaming(row):
-                self._add(row, before, people[row.number])
+                self._add(row, before, self._people[row.number])
 
-    def statements(self) -> list[Statement]:
-        return [
-            *writing([(None, lead) for lead in self.new_owners]),
-            *writing(self.changes),
-            *(vouching(self.changes, self._locale) if self._collection.name == LEADS else ()),
-            *adding(self._contacts),
-        ]
+    def identities(self) -> list[Statement]:
+        vouched = vouching(self.changes, self._locale) if self._collection.name == LEADS else []
+        return vouched + adding(self._contacts)
+
+    def blamed(self, refusal: RecordRefused) -> AtendeError:
+        message = f"row {self._row_of.get(refusal.record_id)}: {refusal.message.removeprefix('data.')}"
+        if other := refusal.other_id:
+            message += f" (see row {self._row_of[other]})" if other in self._row_of else f" (see the record {other})"
+        return Conflict(message, code=refusal.code) if isinstance(refusal, Conflict) else Invalid(message)
+
+    def _match(self) -> dict[int, Record]:
+        matching = Matching(self._collection, self._rows, self._stored)
+        matching.by_key()
+        if self._options.by_contact:
+            contacts = {number: [each for part in parts for each in part] for number, parts in self._people.items()}
+            matching.by_contact(contacts, self._holders)
+        return matching.found
 
     def _add(self, row: Incoming, before: Record | None, contacts: list[list[Contact]]) -> None:
         is_lead = self._collection.name == LEADS
@@ -246,7 +285,7 @@ class _Batch:
         record = drafted(
             self._collection,
             before,
-            before.data | row.data if before else row.data,
+            with_offsets(self._collection, before.data | row.data if before else row.data, self._time_zone),
             id=next(self._ids),
             now=self._now,
             lead_id=owner,
@@ -254,7 +293,7 @@ class _Batch:
             protocols=self._protocols,
         )
         self._claim(row, record)
-        self.created += not before
+        self._row_of[record.id] = row.number
         self.updated += bool(before)
         if not before or _content(before) != _content(record):
             self.changes.append((before, record))

@@ -5,12 +5,12 @@ import io
 import json
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Annotated
+from typing import Annotated, Self
 from weakref import WeakValueDictionary
 
 from babel.dates import get_date_format
 from babel.numbers import get_decimal_symbol
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, computed_field
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, computed_field, model_validator
 
 from atende_engine.core.clock import Clock
 from atende_engine.core.errors import Invalid
@@ -22,12 +22,16 @@ from atende_engine.records.importing.bulk import Incoming
 from atende_engine.records.importing.grid import EXTENSIONS
 from atende_engine.records.importing.headers import BUILT_IN
 from atende_engine.records.importing.wording import about_rows
+from atende_engine.records.record import Record
 from atende_engine.records.records import retrying
+from atende_engine.records.schemas import Schema
 from atende_engine.records.store import RecordStore
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Resource, Table
 from atende_engine.tenancy.customers import Customer
 from atende_engine.uploads.child import ChildReader
+
+KEYS_SHOWN = 1000
 
 _KEY: TypeAdapter[str] = TypeAdapter(Key)
 
@@ -38,6 +42,16 @@ class NewImport(BaseModel):
     content: Annotated[bytes, Field(repr=False)] = b""
     key_column: str | None = Field(default=None, max_length=256)
     contact_column: str | None = Field(default=None, max_length=256)
+    remove_missing: bool = False
+    max_deleted: int | None = Field(default=None, ge=0)
+    preview: bool = False
+    preview_schema: Json | None = None
+
+    @model_validator(mode="after")
+    def _can_tell_what_is_missing(self) -> Self:
+        if self.remove_missing and not self.key_column:
+            raise ValueError("remove_missing needs a key_column")
+        return self
 
 
 class Import(Resource):
@@ -50,6 +64,7 @@ class Import(Resource):
     checksum: str
     key_column: str | None
     contact_column: str | None
+    remove_missing: bool = False
     reader_version: int = 0
 
     @computed_field  # type: ignore[prop-decorator]
@@ -64,6 +79,8 @@ class Imported:
     updated: int
     warnings: list[str] = field(default_factory=list)
     outdated: bool = False
+    deleted: int = 0
+    deleted_keys: list[str] = field(default_factory=list)
 
 
 class Imports:
@@ -86,9 +103,10 @@ class Imports:
     async def _attempt(self, customer: Customer, new: NewImport) -> Imported:
         collection = (await self._store.collections.all(customer)).get(new.name)
         locale = customer.locale.replace("-", "_")
+        rules = Schema(new.preview_schema) if new.preview and new.preview_schema else collection and collection.rules
         target = sheet.Target(
             collection=new.name,
-            properties=collection.rules.fields if collection else {},
+            properties=rules.fields if rules else {},
             key_column=new.key_column,
             contact_column=new.contact_column,
             month_first=get_date_format("short", locale).pattern.startswith("M"),
@@ -114,21 +132,45 @@ class Imports:
             contact_kind=_contact_kind(heading.contact_field),
             # All its rows went in before, so a key that is not found was deleted since, or was read another way.
             only_updates=bool(is_outdated and is_same and new.key_column),
+            removable=await self._made_by(last) if last and new.remove_missing else frozenset(),
         )
+        if new.preview:
+            return _imported(
+                0, 0, heading.warnings, await bulk.missing(self._store, customer, collection, rows, options)
+            )
         prepared = await bulk.prepare(self._store, customer, collection, rows, options)
-        await self._db.commit(*statements, *prepared.statements, self._noting(collection, new, last, checksum))
+        if new.max_deleted is not None and len(prepared.deleted) > new.max_deleted:
+            raise Invalid(
+                f"it would delete {len(prepared.deleted)} of the records, and {new.max_deleted} were agreed to"
+            )
+        noting = self._noting(collection, new, last, checksum, prepared.created_ids)
+        await self._db.commit(*statements, *prepared.statements, *noting)
         warnings = heading.warnings + [each for note in prepared.notes.items() for each in about_rows(*note)]
-        if is_outdated and heading.warnings:
+        if is_outdated and heading.warnings and not prepared.deleted:
             warnings.append("An earlier version imported this file. What it stored and is now left out is not deleted.")
-        return Imported(prepared.created, prepared.updated, warnings)
+        return _imported(len(prepared.created_ids), prepared.updated, warnings, prepared.deleted)
 
-    def _noting(self, collection: Collection, new: NewImport, last: Import | None, checksum: str) -> Statement:
+    async def _made_by(self, file: Import) -> set[str]:
+        rows = await self._db.fetch("SELECT record_id FROM imported_records WHERE import_id = ?", file.id)
+        return {row["record_id"] for row in rows}
+
+    def _noting(
+        self, collection: Collection, new: NewImport, last: Import | None, checksum: str, created_ids: list[str]
+    ) -> list[Statement]:
         fields: Json = {"checksum": checksum, "reader_version": sheet.READER_VERSION}
-        fields |= {"key_column": new.key_column, "contact_column": new.contact_column}
-        if last:
-            return self._table.update(self._table.revised(last, None, **fields))
+        fields |= new.model_dump(include={"filename", "key_column", "contact_column", "remove_missing"})
         fields |= {"collection": new.name, "collection_id": None if collection.is_built_in else collection.id}
-        return self._table.insert(self._table.new(collection.customer_id, fields | {"filename": new.filename}))
+        file = self._table.revised(last, None, **fields) if last else self._table.new(collection.customer_id, fields)
+        marks = [(id, file.id) for id in created_ids]
+        return [
+            self._table.update(file) if last else self._table.insert(file),
+            Statement("INSERT INTO imported_records (record_id, import_id) VALUES (?, ?)", marks),
+        ]
+
+
+def _imported(created: int, updated: int, warnings: list[str], deleted: list[Record]) -> Imported:
+    keys = [record.external_id or record.id for record in deleted[:KEYS_SHOWN]]
+    return Imported(created, updated, warnings, deleted=len(deleted), deleted_keys=keys)
 
 
 def _incoming(answer: bytes) -> tuple[sheet.Heading, list[Incoming]]:

@@ -22,6 +22,8 @@ def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: s
         return
     for change in changes:
         terminal.say(f"  {one_line(str(change))}", _STYLES[change.verb])
+        for deleted in change.entry.deletions() if change.entry else ():
+            terminal.say(f"    delete {one_line(deleted)}", _STYLES["delete"])
     if not confirmed and not terminal.confirms(f"Apply to {api.url}?"):
         raise AtendeError("nothing was changed; answer y, or pass --yes")
     for made, change in enumerate(changes):

@@ -53,12 +53,15 @@ def changes_to_lists(folder: Folder, api: Api | None) -> list[Change]:
     """Deletions come last, and in reverse, so that nothing refers to what is gone. No `api`: nothing is stored yet."""
     changes: list[Change] = []
     deletions: list[Change] = []
+    everything = [entry for section in folder.sections for entry in section.entries]
     for section in folder.sections:
         if not (section.entries or section.kind.is_deleted_when_left_out):
             continue  # The key need not have the scopes for a kind that the file does not use.
         with _blaming(folder.source, (section.key,)):
             stored = _stored_by_label(section, api) if api else {}
         for index, entry in enumerate(section.entries):
+            with _blaming(folder.source, (section.key, index)):
+                entry.look_ahead(api, stored.get(entry.label), everything)
             changes += change_to(entry, stored.pop(entry.label, None), (section.key, index), folder.source)
         kind = section.kind
         deletions[:0] = [Change(kind, label, stored=left) for label, left in stored.items() if kind.is_ours(left)]

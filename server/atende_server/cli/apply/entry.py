@@ -83,6 +83,13 @@ class Entry(BaseModel):
         """What the API takes. A field that the file leaves out keeps its default, or its stored value."""
         return self.model_dump(mode="json", exclude_unset=True)
 
+    def look_ahead(self, api: Api | None, stored: Json | None, others: Sequence["Entry"]) -> None:
+        """Find out what depends on the server or on the folder's other entries, before it is compared."""
+
+    def deletions(self) -> list[str]:
+        """What sending it deletes."""
+        return []
+
     def differences(self, stored: Json) -> list[str]:
         return [field for field, value in self.body().items() if stored.get(field) != value]
 

@@ -1,12 +1,16 @@
 """A collection's spreadsheet, in a business file."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from pydantic import PrivateAttr, model_validator
 
 from atende_engine.core.errors import Invalid
 from atende_engine.core.types import Json
 from atende_server.cli.apply.entry import Entry, FileBeside
+from atende_server.cli.apply.records import CollectionEntry
 from atende_server.cli.client import Api
-from atende_server.cli.importing import IMPORTS, Upload
+from atende_server.cli.importing import IMPORTS, Upload, deleted_records
 
 
 class ImportEntry(Entry):
@@ -20,6 +24,15 @@ class ImportEntry(Entry):
     file: FileBeside
     key_column: str | None = None
     contact_column: str | None = None
+    remove_missing: bool | None = None
+    """None: only in a public collection."""
+    _preview: Json = PrivateAttr(default={"deleted": 0, "deleted_keys": []})
+
+    @model_validator(mode="after")
+    def _has_a_key_to_remove_by(self) -> Self:
+        if self.remove_missing and not self.key_column:
+            raise ValueError("remove_missing needs a key_column")
+        return self
 
     @property
     def label(self) -> str:
@@ -28,6 +41,20 @@ class ImportEntry(Entry):
     @classmethod
     def label_of(cls, stored: Json) -> str | None:
         return f"{stored['collection']}/{stored['filename']}"
+
+    def look_ahead(self, api: Api | None, stored: Json | None, others: Sequence[Entry]) -> None:
+        described = (each for each in others if isinstance(each, CollectionEntry) and each.name == self.collection)
+        collection: Json = next((each.body() for each in described), {})
+        if self.remove_missing is None and self.key_column:
+            listed = api.listed(CollectionEntry.route) if api else ()
+            current = next((each for each in listed if each["name"] == self.collection), {})
+            self.remove_missing = (current | collection).get("end_user_access") == "public"
+        if api and stored and self.remove_missing and (self.differences(stored) or not stored["remove_missing"]):
+            preview = {"preview": True, "preview_schema": collection.get("schema")}
+            self._preview = api.call("POST", self._upload.route, self._upload.body() | preview)
+
+    def deletions(self) -> list[str]:
+        return deleted_records(self._preview)
 
     def differences(self, stored: Json) -> list[str]:
         same = {
@@ -42,12 +69,15 @@ class ImportEntry(Entry):
             )
         # With no key, a record that a run has changed since could not be told from a new row.
         same["outdated"] = not (stored.get("outdated") and self.key_column)
+        same["remove_missing"] = not self.deletions()
         return [field for field, is_same in same.items() if not is_same]
 
     def send(self, api: Api, stored: Json) -> str | None:
-        warnings = api.call("POST", self._upload.route, self._upload.body())["warnings"]
+        # The file may have been saved again while the question waited.
+        body = self._upload.body() | {"max_deleted": self._preview["deleted"]}
+        warnings = api.call("POST", self._upload.route, body)["warnings"]
         return f"Warning: {self.label}: {' '.join(warnings)}" if warnings else None
 
     @property
     def _upload(self) -> Upload:
-        return Upload(self.file, self.collection, self.key_column, self.contact_column)
+        return Upload(self.file, self.collection, self.key_column, self.contact_column, bool(self.remove_missing))

@@ -1,11 +1,14 @@
+from pathlib import Path
+
 import pytest
 
-from atende_engine.core.errors import Invalid
+from atende_engine import storage
+from atende_engine.core.errors import Conflict, Invalid
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.contacts import Contact
 from atende_engine.records.importing import sheet
 from atende_engine.records.importing.imports import Imported, Imports, NewImport
-from atende_engine.records.records import Records
+from atende_engine.records.records import NewRecord, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.storage.database import sql
 from atende_engine.storage.tables import Paging
@@ -168,3 +171,62 @@ async def test_a_row_with_words_in_a_number_field_is_not_added_twice(shop):
     for _ in range(2):
         await shop.load("planos", "email;preco\nana@example.com;Sob consulta", contact_column="email")
     assert len(await shop.records("planos")) == 1
+
+
+REMOVING = {"key_column": "sku", "remove_missing": True}
+
+
+async def keys(shop, name="planos"):
+    return sorted(record.external_id for record in await shop.records(name))
+
+
+async def test_only_the_records_that_this_file_made_are_removed(shop, db):
+    await shop.load("planos", "sku,preco\na,1\nb,2", key_column="sku")
+    await shop.load("planos", "sku,preco\nc,3", filename="b.csv", key_column="sku")
+    await Records(db, shop.store).create(shop.customer, "planos", NewRecord(data={"preco": 4}, external_id="d"))
+    await shop.load("planos", "sku,preco\na,1\nb,2\nc,5\nd,6", **REMOVING)
+
+    await shop.load("planos", "sku,preco\na,1", key_column="sku")
+    preview = await shop.load("planos", "sku,preco\na,1", preview=True, **REMOVING)
+    assert (preview.deleted_keys, await keys(shop)) == (["b"], ["a", "b", "c", "d"])
+
+    assert (await shop.load("planos", "sku,preco\na,1", **REMOVING)).deleted == 1
+    assert await keys(shop) == ["a", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"), [("", {}), ("sku,preco\n", {}), ("sku,preco\na,1\na,2", {}), ("sku\na", {"max_deleted": 0})]
+)
+async def test_a_refused_file_removes_nothing(shop, text, options):
+    await shop.load("planos", "sku,preco\na,1\nb,2", **REMOVING)
+    with pytest.raises(Invalid):
+        await shop.load("planos", text, **REMOVING, **options)
+    assert await keys(shop) == ["a", "b"]
+
+
+async def test_the_upgrade_marks_what_a_collections_only_file_made(shop, db):
+    await shop.load("planos", "sku\na\nb", key_column="sku")
+    await Records(db, shop.store).create(shop.customer, "planos", NewRecord(data={}, external_id="by hand"))
+    await shop.load("itens", "sku\na\nb", key_column="sku")
+    await shop.load("itens", "sku\nc\nd", filename="b.csv", key_column="sku")
+    [migration] = Path(storage.__file__).parent.glob("migrations/*_imported_records.sql")
+    marking = migration.read_text().partition("INSERT")
+    await db.commit(sql("DELETE FROM imported_records"), sql("".join(marking[1:])))
+
+    removed = [(await shop.load(name, "sku\na", **REMOVING)).deleted_keys for name in ("planos", "itens")]
+
+    assert removed == [["b"], []]
+
+
+async def test_a_row_that_takes_a_booked_slot_is_named_unless_that_booking_is_removed(shop):
+    schema = {"properties": {"sku": {"type": "string"}, "inicio": {"type": "string", "format": "date-time"}}}
+    new = NewCollection(name="visitas", schema=schema, booking={"start": "inicio", "minutes": 30})
+    await shop.store.collections.create(shop.customer, new)
+    await shop.load("visitas", "sku,inicio\na,20/03/2026 09:00", key_column="sku")
+
+    with pytest.raises(Conflict, match=r"row 3: .*see row 2") as refused:
+        await shop.load("visitas", "sku,inicio\na,20/03/2026 09:00\nb,20/03/2026 09:15", key_column="sku")
+    assert (refused.value.code, await keys(shop, "visitas")) == ("slot_taken", ["a"])
+
+    await shop.load("visitas", "sku,inicio\nb,20/03/2026 09:15", **REMOVING)
+    assert await keys(shop, "visitas") == ["b"]
