@@ -28,6 +28,7 @@ from atende_engine.models.registry import open_models
 from atende_engine.outbound.files import Files
 from atende_engine.outbound.followups import Followups
 from atende_engine.outbound.mail import Mailer
+from atende_engine.outbound.reminders import Reminders
 from atende_engine.outbound.webhooks import Webhooks
 from atende_engine.planning.planners import Planners
 from atende_engine.privacy.erasure import Erasure
@@ -217,7 +218,9 @@ class _Builder:
         tenancy, outbound = self._tenancy(model, local), self._outbound()
         routing = self._routing(tenancy)
         index = SearchIndex(db, embedder)
-        store = RecordStore(db, clock, outbound.webhooks.announce_record, CatalogueIndexer(db, embedder, jobs))
+        reminders = Reminders(db, clock, jobs, tenancy.customers, self.conversations, outbound.followups)
+        indexer = CatalogueIndexer(db, embedder, jobs)
+        store = RecordStore(db, clock, outbound.webhooks.announce_record, indexer, reminders.following)
         queries = Queries(db, clock, store)
         documents = Documents(db, clock, embedder, jobs, index)
         services = Services(

@@ -31,6 +31,8 @@ BUILT_IN = (
     records.update_ticket,
     search.web_search,
     followups.followup_notify,
+    followups.find_followups,
+    followups.cancel_followup,
     mail.send_email,
     sql.query_database,
     sql.query_smart_tags,

@@ -175,6 +175,12 @@ class RunContext:
         key = key or (self.conversation.key if self.conversation else None)
         return await self._services.followups.draft(self.audience, self.run_id, message, at, key)
 
+    async def coming_followups(self, id: str | None = None) -> list[Followup]:
+        return await self._services.followups.coming(self.audience, await self.records.lead_id(), id)
+
+    def cancelling(self, followup: Followup) -> Statement:
+        return self._services.followups.cancelling(followup)
+
     async def keep_file(self, file: File) -> Link:
         return await self._services.files.keep(self.audience.customer.id, self.run_id, file)
 

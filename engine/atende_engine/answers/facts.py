@@ -25,6 +25,7 @@ _OWN_ACTIONS = {
     "updateTicket": {"change"},
     "captureConversationDataToForm": {"change"},
     "followupNotify": {"send", "book"},
+    "cancelFollowup": {"cancel", "delete"},
     "sendEmail": {"send"},
 }
 _OPERATIONS = {"create": {"record"}, "update": {"change"}, "delete": {"delete"}}

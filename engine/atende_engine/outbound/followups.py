@@ -1,7 +1,7 @@
 """Follow-ups: messages that become a `followup.due` event at their time."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
@@ -14,22 +14,36 @@ from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.storage.tables import Page, Paging, Resource, Table
 from atende_engine.tenancy.audience import Audience
 
+MAX_FOUND = 50
+
 Status = Literal["scheduled", "fired", "cancelled", "unheard"]
-"""`unheard`: by its time, no webhook listened any more."""
+"""`unheard`: by its time, no webhook listened, and it was shown in no conversation."""
 
 _JOB = "followup"
-_ANNOUNCED = {"id", "message", "at", "run_id", "conversation_id", "conversation_key", "ref"}
+_UNANNOUNCED = {"customer_id", "revision", "created_at", "updated_at", "status", "is_for_owner"}
 
 
 class Followup(Resource):
     message: str
     at: str
     status: Status = "scheduled"
-    run_id: str
+    run_id: str | None = None
+    """None for a record's reminder."""
     conversation_id: str | None = None
     conversation_key: str | None = None
     ref: str | None = None
     """The end user whom it concerns."""
+    channel_id: str | None = None
+    collection: str | None = None
+    record_id: str | None = None
+    is_for_owner: bool = False
+    """Whether its end user, or its record's owner, may see it. What an operator schedules about them is not theirs."""
+
+    def within(self, conversation: Conversation | None) -> Self:
+        if not conversation:
+            return self
+        place = {"conversation_id": conversation.id, "conversation_key": conversation.key}
+        return self.model_copy(update=place | {"ref": conversation.ref, "channel_id": conversation.channel_id or None})
 
 
 class FollowupFilter(BaseModel):
@@ -41,7 +55,7 @@ class Followups:
         self._db = db
         self._jobs = jobs
         self._webhooks = webhooks
-        self._table = Table(db, clock, "followups", Followup, ["status", "conversation_id", "ref"], "follow-up")
+        self.table = Table(db, clock, "followups", Followup, ["status", "conversation_id", "ref"], "follow-up")
         self._conversations = Table(db, clock, "conversations", Conversation)
         jobs.handle(_JOB, self._fire, at_once=20)
 
@@ -54,23 +68,47 @@ class Followups:
     ) -> tuple[Followup, list[Statement]]:
         """A follow-up, and the statements that schedule it. An operator's key may be of a conversation yet to begin."""
         fields = {"message": message, "at": timestamp(at), "run_id": run_id, "ref": audience.ref}
+        conversation = None
         if conversation_key:
-            fields["conversation_key"] = conversation_key
             place = {"channel_id": audience.channel_id, "key": conversation_key}
             conversation = await self._conversations.find(audience.customer.id, **place)
             if audience.end_user and not (conversation and conversation.ref == audience.ref):
                 raise NotFound("no such conversation; leave conversationKey out")
-            if conversation:
-                fields |= {"conversation_id": conversation.id, "ref": conversation.ref}
-        followup = self._table.new(audience.customer.id, fields)
+        whose = {"conversation_key": conversation_key, "is_for_owner": bool(audience.end_user)}
+        followup = self.table.new(audience.customer.id, fields | whose).within(conversation)
         job = self._jobs.enqueue(_JOB, followup.customer_id, followup.id, at=at)
-        return followup, [self._table.insert(followup), job]
+        return followup, [self.table.insert(followup), job]
 
     async def get(self, customer_id: str, id: str) -> Followup:
-        return await self._table.get(customer_id, id)
+        return await self.table.get(customer_id, id)
 
     async def page(self, customer_id: str, paging: Paging, only: FollowupFilter) -> Page[Followup]:
-        return await self._table.page(customer_id, paging, newest_first=True, **only.model_dump(exclude_none=True))
+        return await self.table.page(customer_id, paging, newest_first=True, **only.model_dump(exclude_none=True))
+
+    async def coming(self, audience: Audience, lead_id: str | None, id: str | None = None) -> list[Followup]:
+        """An end user's own, soonest first, or the newest of everybody's for the operator. `id` asks for one."""
+        query = "SELECT body FROM followups WHERE customer_id = ? AND status = 'scheduled'"
+        args = [audience.customer.id]
+        if id is not None:
+            query, args = f"{query} AND id = ?", [*args, id]
+        if audience.end_user:
+            owned = "record_id IN (SELECT id FROM records WHERE lead_id = ?)"
+            query = f"{query} AND ref = ? UNION ALL {query} AND {owned}"
+            rows = await self._db.fetch(query, *args, audience.ref, *args, lead_id)
+        else:
+            rows = await self._db.fetch(f"{query} ORDER BY created_at DESC LIMIT {MAX_FOUND + 1}", *args)
+        found = sorted((Followup.model_validate_json(row["body"]) for row in rows), key=lambda each: each.at)
+        return [each for each in found if _may_see(audience, each)]
+
+    def cancelling(self, followup: Followup) -> Statement:
+        return self.table.update(self.table.revised(followup, status="cancelled"))
+
+    async def firing(self, followup: Followup, *, is_said: bool = False) -> list[Statement]:
+        """A job may run twice, but the event commits with the change of status, so it is announced once."""
+        data = followup.model_dump(exclude=_UNANNOUNCED)
+        event = await self._webhooks.announce(followup.customer_id, "followup.due", data)
+        fired = self.table.revised(followup, status="fired" if event or is_said else "unheard")
+        return [self.table.update(fired), *event]
 
     async def has_fired_since(self, conversation_id: str, since: datetime) -> bool:
         query = "SELECT body FROM followups WHERE conversation_id = ? AND status = 'fired'"
@@ -80,17 +118,19 @@ class Followups:
     async def cancel(self, customer_id: str, id: str) -> Followup:
         followup = await self.get(customer_id, id)
         if followup.status == "scheduled":
-            followup = self._table.revised(followup, status="cancelled")
-            await self._db.commit(self._table.update(followup))
+            followup = self.table.revised(followup, status="cancelled")
+            await self._db.commit(self.table.update(followup))
         if followup.status != "cancelled":
             raise Conflict("the follow-up's time has already come", code="not_scheduled")
         return followup
 
     async def _fire(self, job: Job) -> None:
-        """A job may run twice, but the event commits with the change of status, so it is announced once."""
-        followup = await self._table.find(job.customer_id, id=job.subject)
-        if followup and followup.status == "scheduled":
-            data = followup.model_dump(include=_ANNOUNCED)
-            event = await self._webhooks.announce(job.customer_id, "followup.due", data)
-            fired = self._table.revised(followup, status="fired" if event else "unheard")
-            await self._db.commit(self._table.update(fired), *event)
+        if followup := await self.table.find(job.customer_id, id=job.subject, status="scheduled"):
+            conversation = await self._conversations.find(job.customer_id, id=followup.conversation_id)
+            await self._db.commit(*await self.firing(followup.within(conversation)))
+
+
+def _may_see(audience: Audience, followup: Followup) -> bool:
+    """A ref means something only within one channel."""
+    is_here = bool(followup.record_id) or (followup.channel_id or "") == audience.channel_id
+    return not audience.end_user or (followup.is_for_owner and is_here)

@@ -140,7 +140,8 @@ class People:
 
         def followup(row: Row) -> Followup | None:
             found = Followup.model_validate_json(row["body"])
-            is_theirs = found.conversation_id in ids if found.conversation_id else ("", found.ref) in users
+            about = found.conversation_id or found.record_id
+            is_theirs = about in ids if about else ("", found.ref) in users
             return found if is_theirs or found.run_id in ids else None
 
         def record(row: Row) -> Record:
@@ -149,8 +150,8 @@ class People:
         mine = ("customer_id = ?", customer.id)
         conversations = await scan(self._db, conversation, "conversations", *mine)
         run_ids = await scan(self._db, run_id, "runs", *mine)
-        ids = {*run_ids, *(each.id for each in conversations)}
         records = [each for id in lead_ids for each in await scan(self._db, record, "records", "lead_id = ?", id)]
+        ids = {*run_ids, *(each.id for each in (*conversations, *records))}
         names = {str(each.data["name"]) for each in records if each.id in lead_ids and each.data.get("name")}
         return Person(
             users=users,

@@ -9,6 +9,7 @@ import structlog
 
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import AtendeError
+from atende_engine.outbound.followups import Followup
 from atende_engine.privacy.removal import TURNS, Removal
 from atende_engine.privacy.scanning import PAGE, pages, picked
 from atende_engine.runs.run import Run
@@ -64,13 +65,19 @@ class Retention:
             approval = Approval.model_validate_json(row["body"])
             return approval.is_carried_out or approval.status in ("pending", "voided")
 
+        def is_old_followup(row: Row) -> bool:
+            """A reminder that has just fired must stay, or its reply could be taken for a yes."""
+            followup = Followup.model_validate_json(row["body"])
+            last = max(followup.at, followup.created_at) if followup.record_id else followup.created_at
+            return followup.status != "scheduled" and last < cutoff
+
         def is_old_session(row: Row) -> bool:
             session = Session.model_validate_json(row["body"])
             return session.updated_at < cutoff and not session.is_with_a_person(now)
 
         await self._delete_resources("approvals", is_old_approval, customer_id, cutoff)
         await self._delete_resources("sessions", is_old_session, customer_id, cutoff)
-        await self._delete_resources("followups", lambda row: row["status"] != "scheduled", customer_id, cutoff)
+        await self._delete_resources("followups", is_old_followup, customer_id, cutoff)
         await self._delete_resources("runs", is_old_run, customer_id, cutoff)
         async for rows in pages(self.db, "conversations", "customer_id = ? AND created_at < ?", customer_id, cutoff):
             for row in rows:

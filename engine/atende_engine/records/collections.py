@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from atende_engine.core.clock import Clock
 from atende_engine.core.errors import Conflict, Invalid, NotFound, did_you_mean
 from atende_engine.core.types import Json
+from atende_engine.records.placeholders import check_placeholders
 from atende_engine.records.schemas import Schema
 from atende_engine.records.settings import OptionalBooking, Reminders, UniqueSets, check_fields
 from atende_engine.storage.database import Database, Statement
@@ -192,4 +193,5 @@ def _checked(collection: Collection) -> Collection:
             if name in RESERVED_FIELDS or not (name in fields or collection.is_built_in):
                 raise Invalid(f"{key}[{index}]: the schema has no field {name!r}{did_you_mean(name, fields)}")
     check_fields(fields, collection.unique, collection.booking, collection.reminders)
+    check_placeholders([each.message for each in collection.reminders], fields, collection.readable)
     return collection

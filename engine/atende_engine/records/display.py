@@ -93,6 +93,11 @@ class Display:
                 return self.fields(value, schema)
         return self.say("record_blank")
 
+    def bare(self, value: object, name: str, schema: Json) -> str:
+        """Without quotation marks, for a sentence that the business wrote."""
+        shown = self.value(value, name, schema)
+        return shown[1:-1] if isinstance(value, str) and (shown[0], shown[-1]) in _QUOTES else shown
+
     def _text(self, text: str, name: str, schema: Json) -> str:
         if UUID.fullmatch(text):
             # It tells a person nothing, but two calls that differ only in it must not read the same.

@@ -26,7 +26,7 @@ from atende.v1 import options_pb2 as atende_dot_v1_dot_options__pb2
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61tende/v1/followups.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\"\xa2\x02\n\x08\x46ollowup\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0f\n\x07message\x18\x06 \x01(\t\x12\n\n\x02\x61t\x18\x07 \x01(\t\x12\x0e\n\x06status\x18\x08 \x01(\t\x12\x0e\n\x06run_id\x18\t \x01(\t\x12\x1c\n\x0f\x63onversation_id\x18\n \x01(\tH\x00\x88\x01\x01\x12\x1d\n\x10\x63onversation_key\x18\x0b \x01(\tH\x01\x88\x01\x01\x12\x10\n\x03ref\x18\x0c \x01(\tH\x02\x88\x01\x01\x42\x12\n\x10_conversation_idB\x13\n\x11_conversation_keyB\x06\n\x04_ref\"r\n\x14ListFollowupsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x13\n\x06status\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_status\"S\n\x15ListFollowupsResponse\x12!\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x13.atende.v1.Followup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"5\n\x12GetFollowupRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"8\n\x15\x43\x61ncelFollowupRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\xf8\x02\n\x0f\x46ollowupService\x12x\n\rListFollowups\x12\x1f.atende.v1.ListFollowupsRequest\x1a .atende.v1.ListFollowupsResponse\"$\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x0f\x12\r/ai/followups\x12l\n\x0bGetFollowup\x12\x1d.atende.v1.GetFollowupRequest\x1a\x13.atende.v1.Followup\")\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x14\x12\x12/ai/followups/{id}\x12}\n\x0e\x43\x61ncelFollowup\x12 .atende.v1.CancelFollowupRequest\x1a\x13.atende.v1.Followup\"4\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02\x1e\"\x19/ai/followups/{id}/cancel:\x01*b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61tende/v1/followups.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\"\x98\x03\n\x08\x46ollowup\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0f\n\x07message\x18\x06 \x01(\t\x12\n\n\x02\x61t\x18\x07 \x01(\t\x12\x0e\n\x06status\x18\x08 \x01(\t\x12\x0e\n\x06run_id\x18\t \x01(\t\x12\x1c\n\x0f\x63onversation_id\x18\n \x01(\tH\x00\x88\x01\x01\x12\x1d\n\x10\x63onversation_key\x18\x0b \x01(\tH\x01\x88\x01\x01\x12\x10\n\x03ref\x18\x0c \x01(\tH\x02\x88\x01\x01\x12\x17\n\nchannel_id\x18\r \x01(\tH\x03\x88\x01\x01\x12\x17\n\ncollection\x18\x0e \x01(\tH\x04\x88\x01\x01\x12\x16\n\trecord_id\x18\x0f \x01(\tH\x05\x88\x01\x01\x42\x12\n\x10_conversation_idB\x13\n\x11_conversation_keyB\x06\n\x04_refB\r\n\x0b_channel_idB\r\n\x0b_collectionB\x0c\n\n_record_id\"r\n\x14ListFollowupsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x13\n\x06status\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_status\"S\n\x15ListFollowupsResponse\x12!\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x13.atende.v1.Followup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"5\n\x12GetFollowupRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"8\n\x15\x43\x61ncelFollowupRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\xf8\x02\n\x0f\x46ollowupService\x12x\n\rListFollowups\x12\x1f.atende.v1.ListFollowupsRequest\x1a .atende.v1.ListFollowupsResponse\"$\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x0f\x12\r/ai/followups\x12l\n\x0bGetFollowup\x12\x1d.atende.v1.GetFollowupRequest\x1a\x13.atende.v1.Followup\")\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x14\x12\x12/ai/followups/{id}\x12}\n\x0e\x43\x61ncelFollowup\x12 .atende.v1.CancelFollowupRequest\x1a\x13.atende.v1.Followup\"4\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02\x1e\"\x19/ai/followups/{id}/cancel:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,15 +40,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FOLLOWUPSERVICE'].methods_by_name['CancelFollowup']._loaded_options = None
   _globals['_FOLLOWUPSERVICE'].methods_by_name['CancelFollowup']._serialized_options = b'\302\363\030\014\n\ndata:write\202\323\344\223\002\036\"\031/ai/followups/{id}/cancel:\001*'
   _globals['_FOLLOWUP']._serialized_start=96
-  _globals['_FOLLOWUP']._serialized_end=386
-  _globals['_LISTFOLLOWUPSREQUEST']._serialized_start=388
-  _globals['_LISTFOLLOWUPSREQUEST']._serialized_end=502
-  _globals['_LISTFOLLOWUPSRESPONSE']._serialized_start=504
-  _globals['_LISTFOLLOWUPSRESPONSE']._serialized_end=587
-  _globals['_GETFOLLOWUPREQUEST']._serialized_start=589
-  _globals['_GETFOLLOWUPREQUEST']._serialized_end=642
-  _globals['_CANCELFOLLOWUPREQUEST']._serialized_start=644
-  _globals['_CANCELFOLLOWUPREQUEST']._serialized_end=700
-  _globals['_FOLLOWUPSERVICE']._serialized_start=703
-  _globals['_FOLLOWUPSERVICE']._serialized_end=1079
+  _globals['_FOLLOWUP']._serialized_end=504
+  _globals['_LISTFOLLOWUPSREQUEST']._serialized_start=506
+  _globals['_LISTFOLLOWUPSREQUEST']._serialized_end=620
+  _globals['_LISTFOLLOWUPSRESPONSE']._serialized_start=622
+  _globals['_LISTFOLLOWUPSRESPONSE']._serialized_end=705
+  _globals['_GETFOLLOWUPREQUEST']._serialized_start=707
+  _globals['_GETFOLLOWUPREQUEST']._serialized_end=760
+  _globals['_CANCELFOLLOWUPREQUEST']._serialized_start=762
+  _globals['_CANCELFOLLOWUPREQUEST']._serialized_end=818
+  _globals['_FOLLOWUPSERVICE']._serialized_start=821
+  _globals['_FOLLOWUPSERVICE']._serialized_end=1197
 # @@protoc_insertion_point(module_scope)

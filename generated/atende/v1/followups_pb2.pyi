@@ -36,6 +36,9 @@ class Followup(_message.Message):
     CONVERSATION_ID_FIELD_NUMBER: _builtins.int
     CONVERSATION_KEY_FIELD_NUMBER: _builtins.int
     REF_FIELD_NUMBER: _builtins.int
+    CHANNEL_ID_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    RECORD_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The follow-up's id."""
     customer_id: _builtins.str
@@ -51,15 +54,21 @@ class Followup(_message.Message):
     at: _builtins.str
     """When it is due, as RFC 3339."""
     status: _builtins.str
-    """`scheduled`, `fired`, `cancelled`, or `unheard` if no webhook listened any more at its time."""
+    """`scheduled`, `fired`, `cancelled`, or `unheard` if no webhook listened at its time and no conversation showed it."""
     run_id: _builtins.str
-    """The run that scheduled it."""
+    """The run that scheduled it. Empty for a record's reminder."""
     conversation_id: _builtins.str
     """The conversation that it is about."""
     conversation_key: _builtins.str
     """That conversation's key."""
     ref: _builtins.str
     """The end user whom it concerns."""
+    channel_id: _builtins.str
+    """That conversation's channel."""
+    collection: _builtins.str
+    """The collection of the record that it reminds of."""
+    record_id: _builtins.str
+    """That record. Its reminder gets a conversation only when it fires."""
     def __init__(
         self,
         *,
@@ -75,21 +84,36 @@ class Followup(_message.Message):
         conversation_id: _builtins.str | None = ...,
         conversation_key: _builtins.str | None = ...,
         ref: _builtins.str | None = ...,
+        channel_id: _builtins.str | None = ...,
+        collection: _builtins.str | None = ...,
+        record_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_conversation_id", b"_conversation_id", "_conversation_key", b"_conversation_key", "_ref", b"_ref", "conversation_id", b"conversation_id", "conversation_key", b"conversation_key", "ref", b"ref"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_channel_id", b"_channel_id", "_collection", b"_collection", "_conversation_id", b"_conversation_id", "_conversation_key", b"_conversation_key", "_record_id", b"_record_id", "_ref", b"_ref", "channel_id", b"channel_id", "collection", b"collection", "conversation_id", b"conversation_id", "conversation_key", b"conversation_key", "record_id", b"record_id", "ref", b"ref"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_conversation_id", b"_conversation_id", "_conversation_key", b"_conversation_key", "_ref", b"_ref", "at", b"at", "conversation_id", b"conversation_id", "conversation_key", b"conversation_key", "created_at", b"created_at", "customer_id", b"customer_id", "id", b"id", "message", b"message", "ref", b"ref", "revision", b"revision", "run_id", b"run_id", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_channel_id", b"_channel_id", "_collection", b"_collection", "_conversation_id", b"_conversation_id", "_conversation_key", b"_conversation_key", "_record_id", b"_record_id", "_ref", b"_ref", "at", b"at", "channel_id", b"channel_id", "collection", b"collection", "conversation_id", b"conversation_id", "conversation_key", b"conversation_key", "created_at", b"created_at", "customer_id", b"customer_id", "id", b"id", "message", b"message", "record_id", b"record_id", "ref", b"ref", "revision", b"revision", "run_id", b"run_id", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__channel_id: _TypeAlias = _typing.Literal["channel_id"]  # noqa: Y015
+    _WhichOneofArgType__channel_id: _TypeAlias = _typing.Literal["_channel_id", b"_channel_id"]  # noqa: Y015
+    _WhichOneofReturnType__collection: _TypeAlias = _typing.Literal["collection"]  # noqa: Y015
+    _WhichOneofArgType__collection: _TypeAlias = _typing.Literal["_collection", b"_collection"]  # noqa: Y015
     _WhichOneofReturnType__conversation_id: _TypeAlias = _typing.Literal["conversation_id"]  # noqa: Y015
     _WhichOneofArgType__conversation_id: _TypeAlias = _typing.Literal["_conversation_id", b"_conversation_id"]  # noqa: Y015
     _WhichOneofReturnType__conversation_key: _TypeAlias = _typing.Literal["conversation_key"]  # noqa: Y015
     _WhichOneofArgType__conversation_key: _TypeAlias = _typing.Literal["_conversation_key", b"_conversation_key"]  # noqa: Y015
+    _WhichOneofReturnType__record_id: _TypeAlias = _typing.Literal["record_id"]  # noqa: Y015
+    _WhichOneofArgType__record_id: _TypeAlias = _typing.Literal["_record_id", b"_record_id"]  # noqa: Y015
     _WhichOneofReturnType__ref: _TypeAlias = _typing.Literal["ref"]  # noqa: Y015
     _WhichOneofArgType__ref: _TypeAlias = _typing.Literal["_ref", b"_ref"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__channel_id) -> _WhichOneofReturnType__channel_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__collection) -> _WhichOneofReturnType__collection | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__conversation_id) -> _WhichOneofReturnType__conversation_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__conversation_key) -> _WhichOneofReturnType__conversation_key | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__record_id) -> _WhichOneofReturnType__record_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ref) -> _WhichOneofReturnType__ref | None: ...
 

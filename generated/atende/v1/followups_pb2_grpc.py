@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class FollowupServiceStub:
-    """What the action followupNotify has scheduled.
+    """What the action followupNotify has scheduled, and the reminders of records.
     """
 
     def __init__(self, channel):
@@ -53,7 +53,7 @@ class FollowupServiceStub:
 
 
 class FollowupServiceServicer:
-    """What the action followupNotify has scheduled.
+    """What the action followupNotify has scheduled, and the reminders of records.
     """
 
     def ListFollowups(self, request, context):
@@ -104,7 +104,7 @@ def add_FollowupServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class FollowupService:
-    """What the action followupNotify has scheduled.
+    """What the action followupNotify has scheduled, and the reminders of records.
     """
 
     @staticmethod

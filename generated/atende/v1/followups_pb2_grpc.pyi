@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class FollowupServiceStub:
-    """What the action followupNotify has scheduled."""
+    """What the action followupNotify has scheduled, and the reminders of records."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -42,7 +42,7 @@ class FollowupServiceStub:
 
 @_typing.type_check_only
 class FollowupServiceAsyncStub(FollowupServiceStub):
-    """What the action followupNotify has scheduled."""
+    """What the action followupNotify has scheduled, and the reminders of records."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListFollowups: _aio.UnaryUnaryMultiCallable[_followups_pb2.ListFollowupsRequest, _followups_pb2.ListFollowupsResponse]  # type: ignore[assignment]
@@ -53,7 +53,7 @@ class FollowupServiceAsyncStub(FollowupServiceStub):
     """Cancels a follow-up. One whose time has come is 409 `not_scheduled`."""
 
 class FollowupServiceServicer(metaclass=_abc_1.ABCMeta):
-    """What the action followupNotify has scheduled."""
+    """What the action followupNotify has scheduled, and the reminders of records."""
 
     @_abc_1.abstractmethod
     def ListFollowups(

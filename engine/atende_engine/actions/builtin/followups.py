@@ -1,4 +1,4 @@
-"""Scheduling a follow-up."""
+"""Scheduling, finding and cancelling follow-ups."""
 
 import re
 from contextlib import suppress
@@ -10,9 +10,10 @@ from pydantic import Field
 
 from atende_engine.actions.action import Effect, Origin, Params, Pause, Question, Result, action
 from atende_engine.actions.context import RunContext, Services
-from atende_engine.core.errors import Invalid
+from atende_engine.core.errors import Invalid, NotFound
 from atende_engine.core.types import CamelModel, Key, NotBlank
 from atende_engine.dates.resolver import Mention, mentions
+from atende_engine.outbound.followups import MAX_FOUND, Followup
 from atende_engine.tenancy.customers import Customer
 
 STILL_NOW = timedelta(minutes=5)
@@ -43,8 +44,54 @@ class Scheduled(Result):
     followup: Appointed
 
 
+class Coming(Appointed):
+    message: str
+
+
+class Found(Result):
+    followups: list[Coming]
+    truncated: bool
+
+
+class Cancel(Params):
+    id: Key = Field(description="From findFollowups.")
+
+
+class Cancelled(Result):
+    cancelled_followup: Coming
+
+
 async def _lacks(services: Services, customer: Customer) -> str | None:
     return await services.followups.lacks(customer.id)
+
+
+async def _has_none(services: Services, customer: Customer) -> str | None:
+    collections = await services.records.collections.all(customer)
+    return None if any(each.reminders for each in collections.values()) else await _lacks(services, customer)
+
+
+@action("findFollowups", effect=Effect.READ, end_user=True, lacks=_has_none)
+async def find_followups(params: Params, run: RunContext) -> Found:
+    """List the asker's reminders and follow-ups that are still to be sent."""
+    found = await run.coming_followups()
+    return Found(followups=[_coming(each, run) for each in found[:MAX_FOUND]], truncated=len(found) > MAX_FOUND)
+
+
+@action("cancelFollowup", effect=Effect.WRITE, end_user=True, lacks=_has_none)
+async def cancel_followup(params: Cancel, run: RunContext) -> Cancelled:
+    """Cancel a reminder or follow-up. It does not cancel the booking that it is about."""
+    if not (found := await run.coming_followups(params.id)):
+        raise NotFound("no such follow-up is still to be sent")
+    followup, at = found[0], run.local(found[0].at)
+    await run.about_to(
+        run.say("followup_cancel", message=followup.message, day=_day(at.date(), run), time=f"{at:%H:%M}")
+    )
+    run.staged.append(run.cancelling(followup))
+    return Cancelled(cancelled_followup=_coming(followup, run))
+
+
+def _coming(followup: Followup, run: RunContext) -> Coming:
+    return Coming(id=followup.id, at=run.local(followup.at).isoformat(timespec="seconds"), message=followup.message)
 
 
 @action("followupNotify", effect=Effect.WRITE, end_user=True, origin=Origin.ASKER, lacks=_lacks)
