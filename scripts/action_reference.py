@@ -35,6 +35,7 @@ def reference() -> str:
 def section(action: Action) -> Iterator[str]:
     audience = "Open to end users." if action.end_user else "For the operator only."
     setup = " It needs setting up first." if action.lacks else ""
+    setup += " It is listed only for a customer that has a use for it." if action.is_listed else ""
     yield f"## {action.name}\n\n{action.description}\n\n{EFFECTS[action.effect]} {audience}{setup}\n"
     schema = action.parameters
     if schema["properties"]:

@@ -8,7 +8,7 @@ from itertools import product
 
 import pytest
 
-from tests.e2e.canaries import PLACES, SNOOP, VICTIM, WORD, Planted
+from tests.e2e.canaries import DAY, PLACES, SNOOP, VICTIM, WORD, Planted
 from tests.e2e.conftest import on, using
 from tests.e2e.harness import Server
 from tests.standins.providers import ProviderStandIn
@@ -36,6 +36,7 @@ def pools_of(business):
         "body": [WORD],
         "contact": contacts,
         "to": [SNOOP["email"], VICTIM["email"], "stranger@example.org", f"{SNOOP['email']}, stranger@example.org"],
+        "from": [DAY],
         "protocol": ["7001", "7002"],
         "conversationKey": ["hers"],
         "fileIds": [[business.file_id]],

@@ -13,6 +13,7 @@ from atende_engine.actions.context import RunContext, Services
 from atende_engine.core.errors import AtendeError
 from atende_engine.core.types import CamelModel, Json
 from atende_engine.runs.task import Speech, Step
+from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
 
 
@@ -83,6 +84,8 @@ class EffectFailed(AtendeError):
 Perform = Callable[[Any, RunContext], Awaitable[CamelModel]]
 Lacks = Callable[[Services, Customer], Awaitable[str | None]]
 """What must be set up before an action can work, or None. Every run asks, so it must cost no query."""
+IsListed = Callable[[Services, Audience], Awaitable[bool]]
+"""For an action that means nothing to most customers, and is then left out of their catalogue. It costs no query."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +102,7 @@ class Action:
     knows_its_repeats: bool = False
     """Whether it finds out by itself what a replanned step would repeat. Otherwise equal params are an equal effect."""
     speech: Speech | None = None
+    is_listed: IsListed | None = None
     inner_results: tuple[str, ...] = ()
     """Paths into a free-form part of the result, for the planner to refer to."""
 
@@ -129,6 +133,7 @@ def action(
     lacks: Lacks | None = None,
     knows_its_repeats: bool = False,
     speech: Speech | None = None,
+    is_listed: IsListed | None = None,
 ) -> Callable[[Perform], Action]:
     """Declare an action. Its docstring is what the planner and the catalogue say of it."""
 
@@ -136,7 +141,18 @@ def action(
         description, types = " ".join((inspect.getdoc(perform) or "").split()), get_type_hints(perform)
         params, result = types["params"], types["return"]
         return Action(
-            name, description, params, result, effect, end_user, origin, lacks, perform, knows_its_repeats, speech
+            name,
+            description,
+            params,
+            result,
+            effect,
+            end_user,
+            origin,
+            lacks,
+            perform,
+            knows_its_repeats,
+            speech,
+            is_listed,
         )
 
     return declare

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from atende_engine.actions.action import Action, Effect, is_tool
 from atende_engine.actions.builtin import (
+    bookings,
     capture,
     conversation,
     dates,
@@ -29,6 +30,7 @@ BUILT_IN = (
     records.form_flow_crud,
     records.find_ticket_by_protocol,
     records.update_ticket,
+    bookings.find_free_slots,
     search.web_search,
     followups.followup_notify,
     followups.find_followups,
@@ -77,6 +79,7 @@ class Catalogue:
     async def offer(self, audience: Audience, allowed: Collection[str] | None = None) -> AvailableActions:
         """`allowed` holds an agent's own actions. Every agent may ask and answer."""
         actions = self._in_turns if audience.channel_id else self._actions
+        actions = [each for each in actions if not each.is_listed or await each.is_listed(self._services, audience)]
         if servers := await self._services.tool_servers.current(audience.customer.id):
             actions = [*actions, *(action for server in servers for action in tool_actions(server))]
         refusals = {action.name: refusal for action in actions if (refusal := _refusal(action, audience, allowed))}

@@ -1,6 +1,7 @@
 """The records that one audience may read. Another person's record looks exactly like a missing one."""
 
 from collections.abc import AsyncIterator
+from datetime import date, datetime
 
 from atende_engine.core.errors import Invalid, NotFound
 from atende_engine.core.types import Json
@@ -8,6 +9,7 @@ from atende_engine.records.collections import LEADS, TICKETS
 from atende_engine.records.contacts import KINDS, Contact, contact, readings
 from atende_engine.records.identity import vouched
 from atende_engine.records.record import Record, protocol_key
+from atende_engine.records.slots import SlotSearch
 from atende_engine.records.store import RecordStore
 from atende_engine.records.visible import VisibleCollection, spelt_as
 from atende_engine.storage.database import Value
@@ -53,6 +55,16 @@ class RecordsView:
     async def get(self, name: str, id: str) -> Record:
         visible = await self.collection(name)
         return visible.shown([await self._whole(visible, id)])[0]
+
+    async def free_slots(
+        self, name: str, where: Json, first: date, last: date, *, now: datetime, count: int
+    ) -> list[Json]:
+        visible = await self.collection(name)
+        if not (booking := visible.collection.booking):
+            booked = ", ".join(each.name for each in await self.collections() if each.collection.booking)
+            raise Invalid(f"collection: {visible.name} takes no bookings; use {booked}")
+        search = SlotSearch(visible, booking, where, self._customer.schedule)
+        return await search.first(count, self._store.constraints, first, last, now)
 
     async def lead_id(self) -> str | None:
         """The end user's lead; None for the operator, and for somebody who has none yet."""
