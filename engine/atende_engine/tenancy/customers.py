@@ -1,6 +1,7 @@
 """Customers: the tenants of an installation."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import date
 from typing import Annotated
 from uuid import uuid4
 from zoneinfo import ZoneInfo
@@ -14,7 +15,7 @@ from atende_engine.core.types import Id, Key, Name, NotBlank
 from atende_engine.models.choice import ModelChoice
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
-from atende_engine.tenancy.hours import ClosedDays, Hours, Schedule
+from atende_engine.tenancy.hours import Hours, Schedule
 from atende_engine.tenancy.mailboxes import Mailbox
 
 
@@ -62,7 +63,7 @@ class CustomerFields(BaseModel):
     retention_days: int | None = Field(default=None, ge=1, le=36_500)
     texts: Texts = Field(default_factory=Texts)
     hours: Hours | None = None
-    closed_on: ClosedDays
+    closed_on: list[date] = Field(default_factory=list, max_length=366)
 
 
 class NewCustomer(CustomerFields):

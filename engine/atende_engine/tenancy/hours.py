@@ -9,8 +9,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-MAX_CLOSED_DAYS = 366
-
 _DAY = timedelta(days=1)
 _CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d"
 
@@ -28,7 +26,6 @@ def _in_order(spans: list[str]) -> list[str]:
 
 Span = Annotated[str, Field(pattern=rf"^{_CLOCK}-(?:{_CLOCK}|24:00)$", examples=["08:00-12:00"])]
 Spans = Annotated[list[Span], Field(default_factory=list, max_length=12), AfterValidator(_in_order)]
-ClosedDays = Annotated[list[date], Field(default_factory=list, max_length=MAX_CLOSED_DAYS)]
 
 
 class Hours(BaseModel):
