@@ -62,6 +62,7 @@ bench: .venv/.development
 	$(BIN)/python -m benchmarks.postgres
 	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.records
+	$(BIN)/python -m benchmarks.bookings
 
 chaos: .venv/.development
 	$(BIN)/python -m benchmarks.chaos $(ARGS)

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
@@ -21,6 +22,7 @@ from atende_engine.storage.sqlite import open_sqlite
 from atende_engine.tenancy.customers import Customers, NewCustomer
 from tests.standins.postgres import Cluster
 
+PAST = (1_000, 100_000)
 BOOKINGS = 200
 TODAY = datetime(2027, 1, 4, tzinfo=UTC)
 VISITS = {
@@ -36,7 +38,8 @@ def visit(number: int) -> Json:
     return {"inicio": start.isoformat(), "sala": number % 4, "codigo": number}
 
 
-async def measure(db: Database, past: int) -> None:
+async def clinic(db: Database, past: int) -> Callable[[int], Awaitable[tuple[float, float]]]:
+    """Stores the past ones. What it gives takes the time of one more booking, and of reading an hour's."""
     customer = await Customers(db, system_clock).create(NewCustomer(name="Clínica"))
     store = RecordStore(db, system_clock)
     records = Records(db, store)
@@ -47,22 +50,29 @@ async def measure(db: Database, past: int) -> None:
     checked = time.perf_counter()
     await db.commit(*statements)
     print(f"{past:,} at once: {checked - began:.1f} s to check, {time.perf_counter() - checked:.1f} s to commit")
-    booking, reading, day = [], [], int(TODAY.timestamp())
-    for number in range(BOOKINGS):
+
+    async def book(number: int) -> tuple[float, float]:
         began = time.perf_counter()
         await records.create(customer, visits.name, NewRecord(data=visit(number)))
         booked = time.perf_counter()
-        await store.constraints.booked(visits, day, day + 3600)
-        booking.append(booked - began)
-        reading.append(time.perf_counter() - booked)
-    print(f"after them: {median(booking) * 1000:.2f} ms to book, {median(reading) * 1000:.2f} ms to read an hour")
+        await store.constraints.booked(visits, int(TODAY.timestamp()), int(TODAY.timestamp()) + 3600)
+        return booked - began, time.perf_counter() - booked
+
+    return book
 
 
 async def main(cluster: Cluster | None) -> None:
-    for past in (1_000, 100_000):
-        with TemporaryDirectory() as folder:
-            async with open_postgres(cluster.new_database()) if cluster else open_sqlite(Path(folder)) as db:
-                await measure(db, past)
+    async with AsyncExitStack() as stack:
+        clinics = []
+        for past in PAST:
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+            opening = open_postgres(cluster.new_database()) if cluster else open_sqlite(folder)
+            clinics.append(await clinic(await stack.enter_async_context(opening), past))
+        # They take turns, so that a busy moment of the machine slows them alike.
+        turns = [[await book(number) for book in clinics] for number in range(BOOKINGS)]
+        for past, times in zip(PAST, zip(*turns, strict=True), strict=True):
+            booking, reading = (median(each) * 1000 for each in zip(*times, strict=True))
+            print(f"after {past:,}: {booking:.2f} ms to book, {reading:.2f} ms to read an hour")
 
 
 if __name__ == "__main__":

@@ -87,3 +87,38 @@ def test_a_business_file_holds_collections_and_records(server, tmp_path):
     [visit], [lead] = get("visits/records")["data"], get("leads/records")["data"]
     assert (visit["data"], visit["lead_id"]) == ({"day": "sexta"}, lead["id"])
     assert get("leads")["end_user_writable"] == []
+
+
+DIARY = """
+customer: {name: Clínica}
+collections:
+  - name: visits
+    schema: {properties: {at: {type: string, format: date-time}, code: {type: string}}}
+    unique: [[code]]
+    booking: {start: at, minutes: 30}
+    reminders: [{field: at, hours_before: 24, message: Amanhã.}]
+"""
+
+
+def test_a_business_file_sets_and_removes_constraints(server, tmp_path):
+    id = str(uuid4())
+
+    def apply(text):
+        (tmp_path / "atende.yaml").write_text(text)
+        done = atende("apply", tmp_path, "--yes", "--customer", id, server=server)
+        return done.stdout + done.stderr
+
+    def post(**data):
+        return server.admin.post("/ai/collections/visits/records", json={"data": data}, headers={"X-Host-Id": id})
+
+    assert "booking.start" in apply(DIARY.replace("start: at", "start: code"))
+    apply(DIARY)
+    assert apply(DIARY) == "Nothing to change.\n"
+    assert post(at="2027-01-04T10:00", code="a").json()["data"]["at"] == "2027-01-04T10:00:00-03:00"
+    assert error_of(post(at="2027-01-04T13:15:00Z")) == (409, "slot_taken")
+    assert error_of(post(code="A")) == (409, "already_exists")
+
+    without = DIARY.replace("{start: at, minutes: 30}", "{}")
+    assert "(booking)" in apply(without)
+    assert apply(without) == "Nothing to change.\n"
+    assert post(at="2027-01-04T13:15:00Z").json()["id"] in apply(DIARY)

@@ -12,6 +12,7 @@ from atende_engine.records.record import Record
 from atende_engine.records.settings import MAX_MINUTES, Booking
 from atende_engine.records.values import digest, is_exempt, moment
 from atende_engine.storage.database import Database, Statement, Value, sql
+from atende_engine.storage.inserts import inserting
 from atende_engine.tenancy.customers import Customer
 
 # Both ends of `ends_at` are bounded, so the index range leaves out the past and the far future.
@@ -97,12 +98,11 @@ def holding(collection: Collection, wanted: Sequence[Booked], *, of_one_record: 
     """Among many records the database cannot tell which one lost a race, so the caller is to check again."""
     if not (wanted and (booking := collection.booking)):
         return []
-    insert = """INSERT INTO bookings (customer_id, collection, place, starts_at, ends_at, record_id)
-        VALUES (?, ?, ?, ?, ?, ?)"""
+    into = "bookings (customer_id, collection, place, starts_at, ends_at, record_id)"
     span, first = _span(collection, booking, *extent(wanted)), wanted[0].record_id
     refusal = SlotTaken(_TAKEN, first) if of_one_record else raced()
     return [
-        Statement(insert, [(collection.customer_id, collection.name, *each) for each in wanted], raced()),
+        *inserting(into, [(collection.customer_id, collection.name, *each) for each in wanted], raced()),
         sql(_WITHIN_CAPACITY, first, *span, *span, booking.capacity).or_raise(refusal),
     ]
 

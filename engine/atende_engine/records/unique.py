@@ -8,6 +8,7 @@ from atende_engine.records.collections import Collection
 from atende_engine.records.record import Record
 from atende_engine.records.values import digest
 from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.inserts import inserting
 
 _ASKED_AT_ONCE = 500
 
@@ -45,11 +46,11 @@ def clashes(values: Sequence[UniqueValue], stored: Mapping[str, str]) -> Iterato
 
 def holding(collection: Collection, values: Sequence[UniqueValue], *, of_one_record: bool) -> list[Statement]:
     """Among many records the database cannot tell which one lost a race, so the caller is to check again."""
-    insert = "INSERT INTO unique_values (customer_id, collection, digest, record_id) VALUES (?, ?, ?, ?)"
+    into = "unique_values (customer_id, collection, digest, record_id)"
     rows = [(collection.customer_id, collection.name, each.digest, each.record_id) for each in values]
     if of_one_record:
-        return [Statement(insert, [row], _taken(value)) for row, value in zip(rows, values, strict=True)]
-    return [Statement(insert, rows, raced())] if rows else []
+        return [each for row, value in zip(rows, values, strict=True) for each in inserting(into, [row], _taken(value))]
+    return inserting(into, rows, raced())
 
 
 def _taken(value: UniqueValue, holder: str | None = None) -> AlreadyExists:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from atende_engine.core.errors import AtendeError, Invalid
+from atende_engine.privacy.people import Subject
 from atende_engine.records import bookings
 from atende_engine.records.bookings import Booked
 from atende_engine.records.clashes import RecordRefused
@@ -14,6 +15,7 @@ from atende_engine.records.collections import CollectionChange, NewCollection
 from atende_engine.records.records import NewRecord, RecordChange, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.tenancy.customers import CustomerChange, Customers
+from tests.standins.replies import answer, plan
 
 TEXT = {"type": "string"}
 FIELDS = {"inicio": TEXT | {"format": "date-time"}, "minutos": {"type": "integer"}, "sala": {}, "codigo": {}}
@@ -344,3 +346,40 @@ async def test_twenty_callers_who_want_different_slots_all_get_them(clinic):
     results = await asyncio.gather(*(save(clinic, f"u{n}", at("10:00", sala=str(n))) for n in range(20)))
 
     assert all(each.success for each in results)
+
+
+async def test_a_batch_of_hundreds_holds_every_one_of_its_records(diary):
+    await diary.open(booking=BOOKING, unique=[["codigo"]])
+    changes = [diary.drafted(None, at("10:00", sala=n, codigo=n)) for n in range(450)]
+    await diary.db.commit(*await diary.staged(*changes))
+
+    assert len(await diary.db.fetch("SELECT record_id FROM bookings JOIN unique_values USING (record_id)")) == 450
+
+
+@pytest.mark.parametrize("taken_first", [True, False])
+async def test_a_taken_slot_is_seen_before_the_question_and_again_after_the_yes(clinic, taken_first):
+    wish = ("formFlowCrud", {"operation": "create", "collection": "visitas", "data": at("10:00")})
+    clinic.model.script(plan(wish), answer("Esse horário já foi tomado.", used=[]))
+    others_words = {"conversation_key": "c", "messages": [{"role": "user", "text": "marque às 10h"}]}
+
+    if taken_first:
+        await save(clinic, "bia", at("10:00"))
+    result = await clinic.run("Atenda", **others_words)
+    assert result.interrupted != taken_first
+    if result.interrupted:
+        await save(clinic, "bia", at("10:00"))
+        result = await clinic.answer(result, "sim")
+
+    assert "findFreeSlots" in result.steps[0].error
+    assert len(await clinic.stored("SELECT id FROM records WHERE collection = 'visitas'")) == 1
+
+
+async def test_erasing_a_person_frees_what_they_held(clinic):
+    data = at("10:00", codigo="X9")
+    step = ("formFlowCrud", {"operation": "create", "collection": "visitas", "data": data})
+    assert (await clinic.run_plan(step, on_behalf_of={"ref": "ana", "phone": "+5511987651234"})).success
+
+    await clinic.engine.privacy.erasure.erase(clinic.customer, Subject(contact="+5511987651234"))
+
+    assert not await clinic.stored("SELECT record_id FROM bookings UNION SELECT record_id FROM unique_values")
+    assert (await save(clinic, "bia", data)).success
