@@ -95,7 +95,7 @@ def plain_answer(
         ending = "cannot_do" if "handoff" in kinds else "dont_know"
     sentences = [effects_done(effects, language), refusal, ending and run.audience.customer.say(ending, language)]
     if "deed" in kinds and (waiting := run.task.waiting.approvals):
-        sentences.append(say("still_awaits_approval", language, effects="; ".join(waiting)))
+        sentences.append(say("still_awaits_approval", language, effects="; ".join(waiting.values())))
     return Responded(
         message=" ".join(filter(None, sentences)),
         sources=[Citation(step_number=step.step_number) for step in effects],

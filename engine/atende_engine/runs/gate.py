@@ -13,6 +13,7 @@ from atende_engine.records.editing import Write
 from atende_engine.rules.decision import Decision
 from atende_engine.rules.referee import Referee, RefusedByRule
 from atende_engine.runs.confirmation import Confirmation, NeedsConfirmation, PreparedEffect
+from atende_engine.runs.fingerprints import fingerprint
 from atende_engine.runs.run import Run
 from atende_engine.runs.task import Step
 
@@ -73,7 +74,9 @@ class StepGate:
             is_needed = self.only_prepare or needs_a_yes(
                 run, self.step, self.actions, profile, risky=risky, own_lead=own_lead
             )
-        if is_needed or run.is_supervised:
+        # Done now, what already waits for an operator would be done again at their yes.
+        is_waiting = fingerprint(self.step.action, self.params, self.notes) in run.task.waiting.approvals
+        if is_needed or is_waiting or run.is_supervised:
             self._ask(summary, decision)
         if self.only_prepare:
             raise NothingToAsk

@@ -60,8 +60,8 @@ class Waiting(BaseModel):
     """What of a conversation waited for the staff when its person last wrote."""
 
     person_since: str = ""
-    approvals: list[str] = Field(default_factory=list)
-    """The summaries of the effects that a rule holds back."""
+    approvals: dict[str, str] = Field(default_factory=dict)
+    """The summary of each effect that a rule holds back, by its fingerprint."""
 
 
 class Task(BaseModel):

@@ -68,8 +68,8 @@ class Inbound:
     cutoff: float
     arrived_at: datetime
     fence: Fence = unfenced
-    awaiting_approval: Sequence[str] = ()
-    """The summaries of the conversation's effects that a rule holds back."""
+    awaiting_approval: Sequence[tuple[str, str]] = ()
+    """The fingerprint and the summary of each of the conversation's effects that a rule holds back."""
 
     @property
     def text(self) -> str:
@@ -194,5 +194,5 @@ class AgentCaller:
 def _terms(config: AgentConfig, inbound: Inbound, session: Session | None, *, supervised: bool) -> AgentTerms:
     variables = (session.variables if session else {}) | inbound.request.context.variables
     request = session.open_request(timestamp(inbound.arrived_at)) if session else None
-    waiting = Waiting(person_since=request.since if request else "", approvals=list(inbound.awaiting_approval))
+    waiting = Waiting(person_since=request.since if request else "", approvals=dict(inbound.awaiting_approval))
     return AgentTerms(config.instructions, variables, config.model, config.actions, supervised, waiting)

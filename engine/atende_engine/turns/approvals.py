@@ -55,6 +55,11 @@ class Approval(Resource):
     answer: Answer
     is_carried_out: bool = False
 
+    @property
+    def effects(self) -> list[tuple[str, ProposedWrite]]:
+        """A rule's writes, each after its fingerprint."""
+        return list(zip(self.answer.fingerprints, self.writes, strict=True))
+
 
 class ApprovalFilter(BaseModel):
     status: Status | None = None
@@ -130,8 +135,7 @@ class Approvals:
         """
         language = _language(answer, customer)
         for earlier in await self.find(customer.id, session.rule_approval_ids) if answer.fingerprints else []:
-            waiting = zip(earlier.writes, earlier.answer.fingerprints, strict=True)
-            if same := [write for write, fingerprint in waiting if fingerprint in answer.fingerprints]:
+            if same := [write for fingerprint, write in earlier.effects if fingerprint in answer.fingerprints]:
                 if earlier.run_id != answer.run_id:
                     along += await self.ending(customer.id, answer, _NOT_SUBMITTED)
                 return notices.still_awaiting(answer, earlier.id, same, language)

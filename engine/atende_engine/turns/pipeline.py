@@ -86,8 +86,8 @@ class Pipeline:
         if not (audience.end_user and channel.admits(audience.end_user, audience.customer.locale)):
             return BLOCKED
         state.pending = await self.approvals.find(audience.customer.id, state.session.rule_approval_ids)
-        summaries = [write.summary or write.action for each in state.pending for write in each.writes]
-        state.inbound = inbound = replace(inbound, awaiting_approval=summaries)
+        held = [(key, write.summary or write.action) for each in state.pending for key, write in each.effects]
+        state.inbound = inbound = replace(inbound, awaiting_approval=held)
         if state.session.approval_id:
             await self.sessions.change(state.conversation, self.approvals.void)
             state.session = await self.sessions.of(state.conversation)

@@ -1,8 +1,6 @@
 """What an agent has to say to a message, and how a run's ending becomes that."""
 
 import asyncio
-import json
-from hashlib import sha256
 from typing import Self
 
 from pydantic import BaseModel, Field
@@ -22,6 +20,7 @@ from atende_engine.channels.whatsapp import for_whatsapp
 from atende_engine.core.language import Language, say
 from atende_engine.core.types import Json
 from atende_engine.runs.confirmation import PreparedEffect
+from atende_engine.runs.fingerprints import fingerprint
 from atende_engine.runs.run import REFUSALS, Run
 from atende_engine.tenancy.customers import Customer
 
@@ -136,13 +135,14 @@ async def answer_of(
         return answer.model_copy(update={"run_id": run.id, "is_foreign": bool(done)})
     if run.can_go_on and not done:
         return Answer(reply=_fault(run), run_id=run.id)
-    fingerprints = [_fingerprint(effect) for effect in confirmation.effects] if confirmation else []
-    if run.awaits_operator and confirmation:
+    effects = confirmation.effects if confirmation else []
+    fingerprints = [fingerprint(effect.action, effect.params, effect.notes) for effect in effects]
+    if run.awaits_operator:
         return Answer(
             reply=TurnReply(status="completed", outputs=[]),
             run_id=run.id,
             pause_id=run.pause_id,
-            writes=[_proposed(effect) for effect in confirmation.effects],
+            writes=[_proposed(effect) for effect in effects],
             fingerprints=fingerprints,
             done=done,
             language=run.language,
@@ -172,20 +172,6 @@ async def answer_of(
 def _proposed(effect: PreparedEffect) -> ProposedWrite:
     rule, message = (effect.rule, effect.message) if effect.needs_approval else (None, None)
     return ProposedWrite(action=effect.action, params=effect.params, summary=effect.summary, rule=rule, message=message)
-
-
-def _fingerprint(effect: PreparedEffect) -> str:
-    what = [effect.action, _plain(effect.params), _plain(effect.notes)]
-    return sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()
-
-
-def _plain(value: object) -> object:
-    """Without what a model varies when it writes the same thing twice."""
-    if isinstance(value, dict):
-        return {name: _plain(each) for name, each in value.items() if each is not None}
-    if isinstance(value, list):
-        return [_plain(each) for each in value]
-    return " ".join(str(int(value) if isinstance(value, float) and value.is_integer() else value).casefold().split())
 
 
 def _fault(run: Run) -> TurnReply:

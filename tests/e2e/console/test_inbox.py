@@ -225,3 +225,35 @@ async def test_older_conversations_and_messages_are_paged_and_a_filter_finds_who
 
     await page.get_by_label("Only those that need a person").check()
     await expect(titles).to_have_text(["Ana"])
+
+
+async def test_each_of_a_rules_approvals_names_it_and_a_rejection_can_say_why(visit, shop, provider):
+    shop.http.post("/ai/rules", json={"name": "chamados", "collection": "tickets", "then": "approval"})
+    for subject in ("Troca", "Reembolso"):
+        ticket = {"operation": "create", "collection": "tickets", "data": {"subject": subject}}
+        provider.script(plan(("formFlowCrud", ticket)))
+        write(shop, "Ana", f"abra um chamado: {subject}")
+    page = await visit(shop.token, "inbox")
+    await row(page, "Waits for approval").click()
+    await expect(page.get_by_text("Required by the rule chamados")).to_have_count(2)
+
+    card = page.locator(".approval", has_text="Troca")
+    await card.get_by_label("If you reject").fill("Passou do prazo.")
+    await button(card, "Reject").click()
+
+    await expect(said(page).last).to_have_text("Passou do prazo.")
+    await expect(page.locator(".approval")).to_contain_text(["Reembolso"])
+
+
+async def test_a_request_made_out_of_hours_is_marked_until_it_is_released(visit, shop, provider):
+    path = f"/ai/customers/{shop.id}"
+    stored = shop.admin.get(path).json()
+    shop.admin.put(path, json=stored | {"expected_revision": stored["revision"], "hours": {}}).raise_for_status()
+    provider.script(plan(("respondToUser", {"handoff": True})))
+    write(shop, "Ana", "quero uma pessoa")
+    page = await visit(shop.token, "inbox")
+    await row(page, "Waits for a person").click()
+
+    await button(page, "Release to the agents").click()
+
+    await expect(row(page, "Ana")).not_to_contain_text("Waits for a person")

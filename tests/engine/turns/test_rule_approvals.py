@@ -76,11 +76,11 @@ async def test_a_request_stays_pending_whatever_happens_meanwhile(front, rule, e
     assert (await front.record()).approval_ids == []
 
 
-@pytest.mark.parametrize("is_rule_gone", [False, True])
-async def test_asking_again_makes_no_second_request(front, rule, is_rule_gone):
+@pytest.mark.parametrize("then", ["approval", "confirm", "allow"])
+async def test_asking_again_makes_no_second_request_whatever_the_rules_now_say(front, rule, then):
     approval = await requested(front)
-    if is_rule_gone:
-        await front.engine.runs.rules.delete(front.customer.id, rule.id)
+    await front.engine.runs.rules.delete(front.customer.id, rule.id)
+    await add_rule(front, "agora", then=then)
 
     again = await front.say("e aí? anote", plan(("note", {"text": "alto "})))
     await front.say("sim", HELLO)

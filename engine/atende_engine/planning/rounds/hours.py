@@ -48,4 +48,4 @@ def waiting_for_staff(run: RunContext) -> Iterator[str]:
             "When they last wrote, these requests of theirs were waiting for the staff's approval, and were NOT done."
             " Do not give their steps again. They will be told the outcome. To change or withdraw one, hand off."
         )
-        yield from (f"- {quoted(clipped(summary, SUMMARY_CHARACTERS))}" for summary in waiting.approvals)
+        yield from (f"- {quoted(clipped(summary, SUMMARY_CHARACTERS))}" for summary in waiting.approvals.values())
