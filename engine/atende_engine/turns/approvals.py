@@ -237,7 +237,8 @@ class Approvals:
             raise Unavailable(error.message or error.code)
         if error and approval.rule:
             answer = giving_up(error.code, customer, language)
-        if text and not (answer.writes or error):
+        goes_on = answer.writes or (approval.rule and answer.asked)
+        if text and not (goes_on or error):
             ending += await self.ending(customer.id, answer, LAPSED)
             reply = answer.reply.model_copy(update={"outputs": render(text, (), (), language)})
             return _Outcome("", Answer(reply=reply, run_id=answer.run_id, language=language, by_operator=True), ending)

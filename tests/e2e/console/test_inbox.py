@@ -247,8 +247,8 @@ async def test_each_of_a_rules_approvals_names_it_and_a_rejection_can_say_why(vi
 
 async def test_a_request_made_out_of_hours_is_marked_until_it_is_released(visit, shop, provider):
     path = f"/ai/customers/{shop.id}"
-    stored = shop.admin.get(path).json()
-    shop.admin.put(path, json=stored | {"expected_revision": stored["revision"], "hours": {}}).raise_for_status()
+    stored = shop.server.admin.get(path).json()
+    shop.server.admin.put(path, json=stored | {"expected_revision": stored["revision"], "hours": {}}).raise_for_status()
     provider.script(plan(("respondToUser", {"handoff": True})))
     write(shop, "Ana", "quero uma pessoa")
     page = await visit(shop.token, "inbox")

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from atende_engine.core.errors import Invalid
@@ -7,6 +9,7 @@ from atende_engine.storage.tables import Paging
 from atende_engine.turns.approvals import MAX_PENDING, ApprovalFilter
 from atende_engine.turns.operator import OperatorMessage
 from atende_engine.turns.preview import PreviewMessage
+from atende_engine.turns.sessions import LAPSE_JOB
 from tests.engine.turns.test_approvals import HELLO, decide, held
 from tests.engine.turns.test_hours import waits
 from tests.standins.replies import answer, plan, small_talk
@@ -66,6 +69,8 @@ async def test_a_request_stays_pending_whatever_happens_meanwhile(front, rule, e
         case "days":
             front.clock.advance(days=3)
             await front.business.restart()
+            while await front.engine.privacy.retention.db.fetch("SELECT 1 FROM jobs WHERE kind = ?", LAPSE_JOB):  # noqa: ASYNC110
+                await asyncio.sleep(0.005)
             await front.hear("oi", HELLO)
     assert (front.effects, await waits(front)) == ([], True)
     front.model.script(DONE)
@@ -168,6 +173,12 @@ async def test_a_yes_does_not_answer_an_outcomes_question_that_has_not_gone_out(
     await front.hear("sim", HELLO)
 
     assert front.effects == ["alto"]
+
+
+async def test_the_operators_words_do_not_drop_the_rest_of_the_request(front, rule):
+    await decide(front, await requested(front, BIG, SMALL), text="Feito, Ana.")
+
+    assert (await front.history())[-1].startswith("Feito, Ana.\n\nVou anotar baixo. Confirma?")
 
 
 async def test_in_assisted_mode_a_newer_message_voids_only_the_draft(front, rule):
