@@ -25,6 +25,8 @@ def test_a_brazilian_spreadsheet_becomes_a_collection(tenant):
         "updated": 0,
         "warnings": ["Left out as titles above the headings: row 1."],
         "outdated": False,
+        "deleted": 0,
+        "deleted_keys": [],
     }
 
     assert records(tenant) == [

@@ -89,6 +89,8 @@ class Mentions:
         return row["id"] if self.traces.are_in(row[column]) else None
 
     def _followup(self, row: Row) -> str | None:
+        if row["record_id"] and row["status"] == "scheduled":  # It only repeats its record, which is left to judge.
+            return None
         return row["id"] if not row["ref"] and self.traces.are_in_json(row["body"]) else None
 
     def _event(self, row: Row) -> str | None:

@@ -147,6 +147,13 @@ async def test_it_is_erased_with_its_owner(clinic):
     assert (erased.followups, await clinic.listed(None)) == (1, [])
 
 
+async def test_erasing_somebody_whom_it_mentions_leaves_it(clinic):
+    await clinic.records.create(clinic.customer, "leads", NewRecord(data={"email": "bia@example.com"}))
+    await clinic.book(pet="Rex, de bia@example.com")
+    await clinic.business.engine.privacy.erasure.erase(clinic.customer, Subject(contact="bia@example.com"))
+    assert len(await clinic.listed()) == 1
+
+
 async def test_an_end_user_finds_and_cancels_only_their_own(clinic, front, site):
     run, bia = clinic.business.run_plan, {"ref": "bia"}
     await front.listen(site, "followup.due")
