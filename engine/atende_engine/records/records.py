@@ -101,8 +101,8 @@ class Records:
             following = await self._following(customer, current, collection)
             await self._db.commit(*statements, self._store.unchanged_since(current, version), *following)
 
-        is_about_records = (
-            _constraints(collection) != _constraints(current) or collection.reminders != current.reminders
+        is_about_records = _constraints(collection) != _constraints(current) or _reminders(collection) != _reminders(
+            current
         )
         await (retrying(attempt) if is_about_records else self._db.commit(*statements))
         return collection
@@ -123,7 +123,7 @@ class Records:
     async def _following(self, customer: Customer, before: Collection, after: Collection) -> list[Statement]:
         """Check the stored records against new settings, and bring what they hold and their reminders into line."""
         claims = Claims(after) if _constraints(after) != _constraints(before) else None
-        reminding = self._store.reminding if after.reminders != before.reminders else None
+        reminding = self._store.reminding if _reminders(after) != _reminders(before) else None
         reminders: list[Statement] = []
         async for page in self._store.scan(before):
             changes = [(None, record) for record in page]
@@ -168,6 +168,11 @@ async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
 
 def _is_race(error: BaseException) -> bool:
     return isinstance(error, Conflict) and error.code == Conflict.code
+
+
+def _reminders(collection: Collection) -> object:
+    """Access decides whether an owner may see them."""
+    return collection.reminders and (collection.reminders, collection.end_user_access)
 
 
 def _constraints(collection: Collection) -> object:

@@ -135,6 +135,7 @@ async def test_fields_of_a_closed_collection_are_not_said(clinic, front):
     await front.say("oi", HELLO, user=ANA)
     await clinic.book()
     await clinic.change(end_user_access="none")
+    assert SAID not in (await clinic.business.run_plan(("findFollowups", {}), on_behalf_of=ANA)).model_dump_json()
 
     await clinic.wait(hours=4)
 
