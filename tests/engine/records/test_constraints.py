@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from atende_engine.backup.backups import back_up, restore
 from atende_engine.core.errors import AtendeError, Invalid
+from atende_engine.core.settings import Settings
 from atende_engine.privacy.people import Subject
 from atende_engine.records import bookings
 from atende_engine.records.bookings import Booked
@@ -14,6 +16,7 @@ from atende_engine.records.clashes import RecordRefused
 from atende_engine.records.collections import CollectionChange, NewCollection
 from atende_engine.records.records import NewRecord, RecordChange, Records
 from atende_engine.records.store import RecordStore
+from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import CustomerChange, Customers
 from tests.standins.replies import answer, plan
 
@@ -278,6 +281,19 @@ async def test_what_was_held_goes_with_its_collection_or_customer(diary, db, clo
         await Customers(db, clock).delete(diary.customer.id)
 
     assert not await db.fetch("SELECT record_id FROM bookings UNION SELECT record_id FROM unique_values")
+
+
+async def test_what_is_held_stays_so_after_a_restore(diary, clock, tmp_path, store, new_store):
+    await diary.open(booking=BOOKING, unique=[["codigo"]])
+    await diary.add(at("10:00", codigo=1))
+    new, file = Settings(data_dir=tmp_path / "new", **new_store()), tmp_path / "a.backup"
+
+    await asyncio.to_thread(back_up, Settings(data_dir=tmp_path / "data", **store), file)
+    await asyncio.to_thread(restore, new, file)
+
+    async with open_store(new) as db:
+        outcomes = [await outcome(Diary(db, clock, diary.customer).add(data)) for data in (at("10:00"), {"codigo": 1})]
+    assert outcomes == ["slot_taken", "already_exists"]
 
 
 @pytest.fixture
