@@ -141,7 +141,7 @@ class RecordStore:
         statements: list[Statement] = []
         for before, after in changes if collection.name == LEADS else ():
             statements += await self._disowning(customer, before) if before and not after else []
-        statements += await asyncio.to_thread(writing, changes) if len(changes) > 1 else writing(changes)
+        statements += await asyncio.to_thread(_writing, changes) if len(changes) > 1 else _writing(changes)
         reminding = self.reminding if collection.reminders else None
         return [*statements, *holding, *(await reminding(customer, collection, changes) if reminding else ())]
 
@@ -207,8 +207,8 @@ class RecordStore:
             raise Conflict(f"another record has that {column}", code="already_exists")
 
 
-def writing(changes: Sequence[Change]) -> list[Statement]:
-    """Store each record in place of the one before it, if any. It holds no constraint: `changing` does."""
+def _writing(changes: Sequence[Change]) -> list[Statement]:
+    """Store each record in place of the one before it, if any, or delete that one."""
     gone = [old for old, new in changes if old and not new]
     updates = [(*_columns(new), int(old.revision), new.id) for old, new in changes if old and new]
     made = (new for old, new in changes if new and not old)

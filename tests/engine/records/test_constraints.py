@@ -283,12 +283,13 @@ async def test_what_was_held_goes_with_its_collection_or_customer(diary, db, clo
     assert not await db.fetch("SELECT record_id FROM bookings UNION SELECT record_id FROM unique_values")
 
 
-async def test_what_is_held_stays_so_after_a_restore(diary, clock, tmp_path, store, new_store):
+async def test_what_is_held_stays_so_after_a_restore(diary, clock, tmp_path, store):
     await diary.open(booking=BOOKING, unique=[["codigo"]])
     await diary.add(at("10:00", codigo=1))
-    new, file = Settings(data_dir=tmp_path / "new", **new_store()), tmp_path / "a.backup"
+    old = Settings(data_dir=tmp_path / "data", **store | {"secret_key": "the-key"})
+    new, file = Settings(data_dir=tmp_path / "new", secret_key="the-key"), tmp_path / "a.backup"
 
-    await asyncio.to_thread(back_up, Settings(data_dir=tmp_path / "data", **store), file)
+    await asyncio.to_thread(back_up, old, file)
     await asyncio.to_thread(restore, new, file)
 
     async with open_store(new) as db:
