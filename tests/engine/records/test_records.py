@@ -49,7 +49,7 @@ class Shop:
     async def load(self, name, *rows):
         prepared = await self.prepare(name, *rows)
         await self.db.commit(*prepared.statements)
-        return prepared.created, prepared.updated
+        return len(prepared.created_ids), prepared.updated
 
 
 @pytest.fixture
