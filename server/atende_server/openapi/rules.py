@@ -40,6 +40,11 @@ class _Rules(GenerateJsonSchema):
         """A model's None is a field that was left out."""
         return self.generate_inner(schema["schema"])
 
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> Json:
+        """So None is no default either."""
+        described = super().default_schema(schema)
+        return {key: value for key, value in described.items() if (key, value) != ("default", None)}
+
     def function_after_schema(self, schema: core_schema.AfterValidatorFunctionSchema) -> Json:
         is_not_blank = schema["function"]["function"] is NotBlank.func
         return ({"minLength": 1} if is_not_blank else {}) | super().function_after_schema(schema)
