@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, expect, sync_playwright
 
-from atende_server.cli.demo import EXAMPLE
+from atende_server.cli.examples import FOLDERS
 from tests.e2e.command import atende
 from tests.e2e.conftest import using
 from tests.e2e.harness import Server, Tenant
@@ -41,7 +41,7 @@ def example_business() -> Iterator[tuple[Tenant, ProviderStandIn]]:
         ProviderStandIn() as provider,
         closing(Server(Path(folder), **using(provider))) as server,
     ):
-        atende("apply", EXAMPLE, "--yes", server=server.start()).check_returncode()
+        atende("apply", FOLDERS["broker"], "--yes", server=server.start()).check_returncode()
         yield Tenant(server, "ipe-saude"), provider
 
 

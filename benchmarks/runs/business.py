@@ -21,7 +21,7 @@ from atende_engine.models.embedder import Embedder
 from atende_server.cli.apply.applying import apply_folder
 from atende_server.cli.apply.folder import read_folder
 from atende_server.cli.client import Api
-from atende_server.cli.demo import EXAMPLE
+from atende_server.cli.examples import FOLDERS
 from atende_server.cli.terminal import Terminal
 from atende_server.serving import serving
 from benchmarks.runs.embedder import RememberingEmbedder
@@ -71,7 +71,7 @@ class Business:
 async def example_business(embedder: Embedder) -> AsyncIterator[Business]:
     def set_up(api: Api) -> None:
         with redirect_stdout(StringIO()):
-            apply_folder(read_folder(EXAMPLE, {}), api, Terminal(), customer_id=CUSTOMER, confirmed=True)
+            apply_folder(read_folder(FOLDERS["broker"], {}), api, Terminal(), customer_id=CUSTOMER, confirmed=True)
         api.call("POST", "/ai/webhooks", {"url": outside.webhook_url, "events": ["followup.due", "message.outbound"]})
 
     async with listening() as outside:

@@ -9,7 +9,7 @@ import pytest
 from tests.e2e.command import atende
 from tests.e2e.conftest import using
 from tests.e2e.harness import ATENDE, environment, eventually, free_port, is_listening, tool
-from tests.standins.replies import answer, search_plan
+from tests.standins.replies import answer, plan, search_plan
 
 PLANS = "Há três planos: Essencial, Conforto e Premium."
 WAIT = "São 300 dias."
@@ -71,3 +71,13 @@ def test_a_busy_port_is_named(tmp_path, server, provider):
 def test_pulling_the_models_checks_the_settings(provider):
     assert atende("models", "pull", **using(provider)).stdout == "The models are ready.\n"
     assert "error: ATENDE_MODEL_TIMEOUT_SECONDS: " in atende("models", "pull", ATENDE_MODEL_TIMEOUT_SECONDS=0).stderr
+
+
+@pytest.mark.slow
+def test_the_demo_serves_the_example_that_is_named(tmp_path, provider):
+    price = "A consulta custa R$ 180,00."
+    provider.script(plan(("searchFormCatalogs", {"query": "consulta"})), answer(price))
+
+    done = atende("demo", "--example", "clinic", "--once", "--port", "0", "--data-dir", tmp_path, **using(provider))
+
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, price)

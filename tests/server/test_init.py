@@ -5,6 +5,7 @@ import pytest
 
 from atende_engine.core.errors import Invalid
 from atende_server.cli.apply.folder import read_folder
+from atende_server.cli.examples import FOLDERS
 from atende_server.cli.init import init_folder
 from atende_server.cli.terminal import Terminal
 from tests.e2e.starter import Starter
@@ -33,6 +34,17 @@ def test_the_customer_is_named_after_the_folder(tmp_path, name, id):
     customer = read_folder(Starter(tmp_path / name).folder, {}).business.customer
 
     assert (customer.name, customer.id) == (name, id)
+
+
+@pytest.mark.parametrize("example", FOLDERS)
+def test_every_example_is_written_under_its_new_name(tmp_path, example):
+    init_folder(tmp_path / "Meu negócio", Terminal(), example)
+
+    customer, original = (
+        read_folder(each, {}).business.customer for each in (tmp_path / "Meu negócio", FOLDERS[example])
+    )
+
+    assert customer == original.model_copy(update={"id": "meu-negocio", "name": "Meu negócio"})
 
 
 def test_names_with_no_latin_letter_are_different_customers(tmp_path):

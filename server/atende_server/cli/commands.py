@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from atende_server.cli.examples import ExampleName
 from atende_server.cli.server_commands import Port
 
 if TYPE_CHECKING:
@@ -16,16 +17,20 @@ if TYPE_CHECKING:
 CustomerId = Annotated[
     str | None, typer.Option("--customer", metavar="ID", help="The customer to act for, with the admin token.")
 ]
+Example = Annotated[ExampleName, typer.Option(help="Which invented business.")]
 
 _UNANSWERED = 3
 
 
-def init(folder: Annotated[Path, typer.Argument(help="Made if need be. The business takes its name.")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(help="Made if need be. The business takes its name.")],
+    example: Example = "shop",
+) -> None:
     """Write a starter business, to edit and apply."""
     from atende_server.cli.init import init_folder
     from atende_server.cli.terminal import Terminal
 
-    init_folder(folder, Terminal())
+    init_folder(folder, Terminal(), example)
 
 
 def apply(
@@ -126,6 +131,7 @@ def eval_router(
 
 
 def demo(
+    example: Example = "broker",
     once: Annotated[bool, typer.Option("--once", help="Exit after the answer.")] = False,
     port: Port = 8080,
     data_dir: Annotated[Path, typer.Option(help="Where the demo's data is kept.")] = Path(".atende/demo"),
@@ -135,7 +141,7 @@ def demo(
     from atende_server.cli.demo import run_demo
     from atende_server.cli.terminal import Terminal
 
-    run_demo(Settings(data_dir=data_dir, database_url=None), Terminal(), port=port, once=once)
+    run_demo(Settings(data_dir=data_dir, database_url=None), Terminal(), example, port=port, once=once)
 
 
 def check() -> None:

@@ -1,4 +1,4 @@
-"""The whole product in one command: serve, apply the example business, and ask it something."""
+"""The whole product in one command: serve, apply an example business, and ask it something."""
 
 import asyncio
 import json
@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import atende_server
 from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.tenancy.keys import Scope
@@ -22,21 +21,38 @@ from atende_server.cli.apply.applying import apply_folder
 from atende_server.cli.apply.folder import read_folder
 from atende_server.cli.ask import Asking
 from atende_server.cli.client import Api
+from atende_server.cli.examples import FOLDERS, ExampleName
 from atende_server.cli.models import pull_models
 from atende_server.cli.terminal import Terminal
 from atende_server.logs import log_to_stderr
 from atende_server.serving import serving
 
-EXAMPLE = Path(atende_server.__file__).with_name("example")
-REQUEST = "Busque informações sobre planos de saúde na base de conhecimento e responda de forma clara."
-_CUSTOMER = "ipe-saude"
-_NEXT_REQUEST = "Qual é a carência para parto?"
-_CHANNEL = "WhatsApp"
+
+class _Tour(NamedTuple):
+    request: str
+    next_request: str
+    chat_arguments: tuple[str, ...]
+
+
+_TOURS: dict[ExampleName, _Tour] = {
+    "shop": _Tour("Vocês abrem no sábado?", "Quanto custa a caneca?", ("Site",)),
+    "broker": _Tour(
+        "Busque informações sobre planos de saúde na base de conhecimento e responda de forma clara.",
+        "Qual é a carência para parto?",
+        ("WhatsApp",),
+    ),
+    "clinic": _Tour(
+        "Quanto custa uma consulta?",
+        "Quais horários estão livres na próxima segunda-feira, na unidade Centro?",
+        ("WhatsApp", "--phone", "+5511900000001"),  # Somebody who has orders.
+    ),
+}
 _KEY_NAME = "demo"
 _KEY_SCOPES = [scope for scope in Scope if scope is not Scope.RUNS_END_USER]
 
 
-def run_demo(settings: Settings, terminal: Terminal, *, port: int, once: bool) -> None:
+def run_demo(settings: Settings, terminal: Terminal, example: ExampleName, *, port: int, once: bool) -> None:
+    folder, tour = FOLDERS[example], _TOURS[example]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log_to_stderr()
     # Serving comes first, so that a busy port or data folder shows before a download of minutes.
@@ -45,10 +61,10 @@ def run_demo(settings: Settings, terminal: Terminal, *, port: int, once: bool) -
         pull_models(settings)
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
         with closing(Api(f"http://{address}", admin_token)) as api:
-            terminal.note(f"\nApplying the example business in {EXAMPLE}", "bold")
-            apply_folder(read_folder(EXAMPLE, {}), api, terminal, customer_id=_CUSTOMER, confirmed=True)
-            terminal.note(f"\n> {REQUEST}\n", "bold")
-            Asking(api, terminal).until_answered({"instructions": REQUEST})
+            terminal.note(f"\nApplying the example business in {folder}", "bold")
+            apply_folder(read_folder(folder, {}), api, terminal, customer_id=None, confirmed=True)
+            terminal.note(f"\n> {tour.request}\n", "bold")
+            Asking(api, terminal).until_answered({"instructions": tour.request})
             if once:
                 return
             token = _new_key(api)
@@ -56,7 +72,7 @@ def run_demo(settings: Settings, terminal: Terminal, *, port: int, once: bool) -
             terminal.say(f"\nServing until Ctrl-C. Open http://{address}/console and sign in with this key:", "bold")
             terminal.say(f"\n{token}")
             terminal.say("\nOr, in another terminal, try:", "bold")
-            for command in _commands_to_try(address, token):
+            for command in _commands_to_try(address, token, tour):
                 terminal.say(f"\n{command}")
             served.result()
 
@@ -91,15 +107,15 @@ def _new_key(api: Api) -> str:
     return str(api.call("POST", "/ai/keys", {"name": _KEY_NAME, "scopes": _KEY_SCOPES})["token"])
 
 
-def _commands_to_try(address: Address, token: str) -> list[str]:
+def _commands_to_try(address: Address, token: str, tour: _Tour) -> list[str]:
     url, authorization = f"http://{address}", f"Authorization: Bearer {token}"
-    body = json.dumps({"instructions": _NEXT_REQUEST}, ensure_ascii=False)
+    body = json.dumps({"instructions": tour.next_request}, ensure_ascii=False)
     as_json, method = "Content-Type: application/json", "atende.v1.EngineService/RunWithAgents"
     program = str(Path(sysconfig.get_path("scripts"), "atende"))
     commands = (
         ["curl", f"{url}/runWithAgents", "-H", authorization, "-H", as_json, "-d", body],
         ["grpcurl", "-plaintext", "-H", authorization, "-d", body, str(address), method],
-        [f"ATENDE_URL={url}", f"ATENDE_TOKEN={token}", program, "ask", _NEXT_REQUEST],
-        [f"ATENDE_URL={url}", f"ATENDE_TOKEN={token}", program, "chat", _CHANNEL],
+        [f"ATENDE_URL={url}", f"ATENDE_TOKEN={token}", program, "ask", tour.next_request],
+        [f"ATENDE_URL={url}", f"ATENDE_TOKEN={token}", program, "chat", *tour.chat_arguments],
     )
     return [shlex.join(command) for command in commands]

@@ -1,4 +1,4 @@
-"""`atende init`: writes the starter business into a folder, under that folder's name."""
+"""`atende init`: writes an example business into a folder, under that folder's name."""
 
 import json
 import os
@@ -9,23 +9,22 @@ from contextlib import ExitStack
 from pathlib import Path
 from zlib import crc32
 
-import atende_server
 from atende_engine.core.errors import Invalid
+from atende_server.cli.examples import FOLDERS, ExampleName
 from atende_server.cli.terminal import Terminal, one_line
 
-STARTER = Path(atende_server.__file__).with_name("starter")
 _BUSINESS_FILE = Path("atende.yaml")
-_CUSTOMER = "  id: {id}\n  name: {name}\n"
+_CUSTOMER = re.compile(r"(?<=^customer:\n)  id: .+\n  name: .+\n", re.MULTILINE)
 _LONGEST_ID, _LONGEST_NAME = 64, 80
 
 
-def init_folder(folder: Path, terminal: Terminal) -> None:
+def init_folder(folder: Path, terminal: Terminal, example: ExampleName = "shop") -> None:
     name = _name_of(folder)
     id = _id_of(name)
-    files = {file.relative_to(STARTER): file.read_bytes() for file in sorted(STARTER.rglob("*")) if file.is_file()}
-    starter = _CUSTOMER.format(id="loja", name='"Loja"')
-    own = _CUSTOMER.format(id=_quoted(id), name=_quoted(name))
-    files[_BUSINESS_FILE] = (STARTER / _BUSINESS_FILE).read_text("utf-8").replace(starter, own).encode()
+    source = FOLDERS[example]
+    files = {file.relative_to(source): file.read_bytes() for file in sorted(source.rglob("*")) if file.is_file()}
+    own = f"  id: {_quoted(id)}\n  name: {_quoted(name)}\n"
+    files[_BUSINESS_FILE] = _CUSTOMER.sub(lambda _: own, (source / _BUSINESS_FILE).read_text("utf-8")).encode()
     _write_all({folder / file: content for file, content in files.items()})
 
     terminal.say(f'Wrote the business "{name}":')

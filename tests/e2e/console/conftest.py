@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, closing
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from atende_server.cli.demo import EXAMPLE
+from atende_server.cli.examples import FOLDERS
 from tests.e2e.command import atende
 from tests.e2e.conftest import using
 from tests.e2e.console.browsing import DESKTOP, PATIENCE_MS, watched
@@ -24,7 +24,7 @@ def server(tmp_path_factory, shared_provider):
 
 @pytest.fixture(scope="session")
 def example(server):
-    done = atende("apply", EXAMPLE, "--yes", server=server)
+    done = atende("apply", FOLDERS["broker"], "--yes", server=server)
     assert done.returncode == 0, done.stderr
     return Tenant(server, "ipe-saude")
 
