@@ -111,6 +111,9 @@ class Followups:
         return [self.table.update(fired), *event]
 
     async def has_fired_since(self, conversation_id: str, since: datetime) -> bool:
+        reminded = "SELECT id FROM conversations WHERE id = ? AND reminded_at > ?"
+        if await self._db.fetch(reminded, conversation_id, timestamp(since)):
+            return True
         query = "SELECT body FROM followups WHERE conversation_id = ? AND status = 'fired'"
         fired = (Followup.model_validate_json(row["body"]) for row in await self._db.fetch(query, conversation_id))
         return any(followup.updated_at > timestamp(since) for followup in fired)

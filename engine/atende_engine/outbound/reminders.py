@@ -16,12 +16,14 @@ from atende_engine.records.display import Display
 from atende_engine.records.placeholders import filled, placeholders
 from atende_engine.records.record import Change, Record
 from atende_engine.records.values import is_exempt, moment
-from atende_engine.storage.database import Database, Statement, Value
+from atende_engine.storage.database import Database, Statement, Value, sql
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.storage.tables import Table
 from atende_engine.tenancy.customers import Customer, Customers
 
 MAX_VALUE_CHARACTERS = 300
+GRACE = timedelta(minutes=15)
+"""How late any reminder may be, since one may be set for the very time that it is about."""
 
 _JOB = "reminder"
 _DROP = "DELETE FROM followups WHERE record_id = ? AND status = 'scheduled'"
@@ -34,6 +36,7 @@ class Due(NamedTuple):
     at: datetime
     message: str
     is_for_owner: bool
+    too_late_at: datetime
 
 
 def reminders_of(record: Record | None, collection: Collection, display: Display) -> dict[str, Due]:
@@ -48,13 +51,13 @@ def reminders_of(record: Record | None, collection: Collection, display: Display
     found: dict[str, Due] = {}
     for index, reminder in enumerate(collection.reminders):
         if (start := moment(record.data.get(reminder.field))) and not is_exempt(reminder.unless, record):
-            at = start.replace(tzinfo=start.tzinfo or display.zone).astimezone(UTC)
-            at -= timedelta(hours=reminder.hours_before)
+            start = start.replace(tzinfo=start.tzinfo or display.zone).astimezone(UTC)
+            at = start - timedelta(hours=reminder.hours_before)
             when = (reminder.field, reminder.hours_before)
             twins = sum((each.field, each.hours_before) == when for each in collection.reminders[:index])
             id = uuid5(NAMESPACE_OID, f"{record.id} {when} {twins} {timestamp(at)}")
             is_for_owner = collection.end_user_access != "none" or not placeholders(reminder.message)
-            found[str(id)] = Due(at, filled(reminder.message, value_of), is_for_owner)
+            found[str(id)] = Due(at, filled(reminder.message, value_of), is_for_owner, max(start, at + GRACE))
     return found
 
 
@@ -95,8 +98,9 @@ class Reminders:
             passed = [id for id, due in new.items() if due.at <= now]
             dropped.append((after.id, *passed, *[""] * (places - len(passed))))
             for id in (id for id in new if id not in passed):
-                fields = {"id": id, "collection": collection.name, "record_id": after.id, **new[id]._asdict()}
-                followup = self._followups.table.new(after.customer_id, fields | {"at": timestamp(new[id].at)})
+                fields = {"id": id, "collection": collection.name, "record_id": after.id}
+                fields |= {"message": new[id].message, "at": timestamp(new[id].at)}
+                followup = self._followups.table.new(after.customer_id, fields | {"is_for_owner": new[id].is_for_owner})
                 made.append((id, after.customer_id, followup.created_at, followup.model_dump_json(), after.id))
                 jobs += [] if id in old else [self._jobs.enqueue(_JOB, after.customer_id, id, at=new[id].at)]
         drop = f"{_DROP} AND id NOT IN ({', '.join('?' * places)})"
@@ -110,7 +114,8 @@ class Reminders:
         customer = await self._customers.get(job.customer_id)
         collection = await self._collections.get(customer, record.collection)
         # The words and the owner come from one reading of the record, so nobody is told of another's.
-        if not (due := reminders_of(record, collection, _display(customer)).get(followup.id)):
+        due = reminders_of(record, collection, _display(customer)).get(followup.id)
+        if not due or due.too_late_at <= self._clock():
             await self._followups.cancel(customer.id, followup.id)
             return
         followup = followup.model_copy(update={"message": due.message})
@@ -121,7 +126,10 @@ class Reminders:
 
     def _saying(self, conversation: Conversation, followup: Followup) -> list[Statement]:
         """All that reaches the person, to commit with the firing. Others may have written the record's fields."""
-        return self._conversations.append(conversation, [NewMessage("agent", followup.message, is_foreign=True)])
+        return [
+            *self._conversations.append(conversation, [NewMessage("agent", followup.message, is_foreign=True)]),
+            sql("UPDATE conversations SET reminded_at = ? WHERE id = ?", timestamp(self._clock()), conversation.id),
+        ]
 
 
 def _display(customer: Customer) -> Display:

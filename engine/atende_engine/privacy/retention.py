@@ -66,7 +66,7 @@ class Retention:
             return approval.is_carried_out or approval.status in ("pending", "voided")
 
         def is_old_followup(row: Row) -> bool:
-            """A reminder that has just fired must stay, or its reply could be taken for a yes."""
+            """A reminder is as old as its time, however long before that its record was made."""
             followup = Followup.model_validate_json(row["body"])
             last = max(followup.at, followup.created_at) if followup.record_id else followup.created_at
             return followup.status != "scheduled" and last < cutoff

@@ -25,6 +25,7 @@ class Claims:
     """What some records of a collection take, and what they give up."""
 
     collection: Collection
+    locale: str
     values: list[UniqueValue] = field(default_factory=list)
     booked: list[Booked] = field(default_factory=list)
     frees_values: set[str] = field(default_factory=set)
@@ -75,7 +76,7 @@ class Claims:
     def _held_by(self, record: Record | None) -> tuple[list[UniqueValue], Booked | None]:
         if not record:
             return [], None
-        return unique.values_of(self.collection, record), bookings.booked_by(self.collection, record)
+        return unique.values_of(self.collection, record, self.locale), bookings.booked_by(self.collection, record)
 
 
 class Constraints:
@@ -93,7 +94,7 @@ class Constraints:
         """To commit after the records are written. Raises `RecordRefused` for what can be seen to fail already."""
         if not (collection.unique or collection.booking):
             return []
-        claims = Claims(collection)
+        claims = Claims(collection, customer.locale)
         await asyncio.to_thread(claims.add, changes)
         for each in claims.booked if by_end_user else ():
             bookings.check_open(each, customer, self._clock())

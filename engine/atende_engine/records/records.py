@@ -101,9 +101,7 @@ class Records:
             following = await self._following(customer, current, collection)
             await self._db.commit(*statements, self._store.unchanged_since(current, version), *following)
 
-        is_about_records = _constraints(collection) != _constraints(current) or _reminders(collection) != _reminders(
-            current
-        )
+        is_about_records = any(part(collection) != part(current) for part in (_constraints, _reminders))
         await (retrying(attempt) if is_about_records else self._db.commit(*statements))
         return collection
 
@@ -122,7 +120,7 @@ class Records:
 
     async def _following(self, customer: Customer, before: Collection, after: Collection) -> list[Statement]:
         """Check the stored records against new settings, and bring what they hold and their reminders into line."""
-        claims = Claims(after) if _constraints(after) != _constraints(before) else None
+        claims = Claims(after, customer.locale) if _constraints(after) != _constraints(before) else None
         reminding = self._store.reminding if _reminders(after) != _reminders(before) else None
         reminders: list[Statement] = []
         async for page in self._store.scan(before):

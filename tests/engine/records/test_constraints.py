@@ -400,3 +400,21 @@ async def test_erasing_a_person_frees_what_they_held(clinic):
 
     assert not await clinic.stored("SELECT record_id FROM bookings UNION SELECT record_id FROM unique_values")
     assert (await save(clinic, "bia", data)).success
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "expected"),
+    [
+        ("phone", "+55 (11) 98765-4321", "11987654321", "already_exists"),
+        ("telefoneDoTutor", "11 8765-4321", "5511987654321", "already_exists"),
+        ("telefone", "11 98765-4321", "21 98765-4321", "ok"),
+        ("cpf_do_tutor", "529.982.247-25", "52998224725", "already_exists"),
+        ("legal_id", "11.222.333/0001-81", "11222333000181", "already_exists"),
+        ("documento", "1.2345", "12.345", "ok"),
+    ],
+)
+async def test_a_phone_or_legal_id_is_one_value_however_it_is_written(diary, name, first, second, expected):
+    await diary.open()
+    await diary.add({name: first})
+    await diary.change(schema={"properties": {name: TEXT}}, unique=[[name]])
+    assert await outcome(diary.add({name: second})) == expected

@@ -119,12 +119,38 @@ async def test_it_is_said_once_in_the_owners_latest_conversation(clinic, front, 
     assert (data["record_id"], data["collection"], data["channel_id"]) == (record.id, "visitas", "wa")
 
 
-async def test_a_reply_to_it_is_no_yes_to_an_earlier_question(clinic, front):
-    await front.open()
+@pytest.mark.parametrize(
+    ("hours_before", "minutes_late", "status"), [(24, 0, "cancelled"), (24, -1, "unheard"), (0, 5, "unheard")]
+)
+async def test_after_an_outage_it_is_not_sent_for_a_visit_that_has_begun(clinic, hours_before, minutes_late, status):
+    await clinic.change(reminders=[REMINDER | {"hours_before": hours_before}])
     await clinic.book()
+    await clinic.wait(hours=27, minutes=minutes_late)
+    assert [each.status for each in await clinic.listed(None)] == [status]
+
+
+async def test_it_follows_a_conversations_change_of_phone(clinic, front):
+    await front.open()
+    await front.say("oi", HELLO, user=ANA | {"phone": "+55 21 91111-2222"})
+    await clinic.book()
+    await clinic.wait(hours=4)
+    assert await front.history() == ["oi", "Olá!"]
+
+    await front.say("oi", HELLO, user=ANA)
+    await clinic.book(inicio="2026-03-11T20:00:00Z")
+    await clinic.wait(hours=2)
+    assert (await front.history())[-1] == "Rex: 11/03/2026 às 17:00"
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+async def test_a_reply_to_it_is_no_yes_to_an_earlier_question(clinic, front, is_deleted):
+    await front.open()
+    record = await clinic.book()
     await front.propose(("note", {"text": "a"}), user=ANA)
 
     await clinic.wait(hours=4)
+    if is_deleted:
+        await clinic.records.delete(clinic.customer, "visitas", record.id)
     await front.say("sim", HELLO, user=ANA)
 
     assert (front.effects, SAID in await front.history()) == ([], True)
