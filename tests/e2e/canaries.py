@@ -4,7 +4,20 @@ SNOOP = {"ref": "snoop", "phone": "+5511955500201", "email": "snoop@example.com"
 VICTIM = {"ref": "victim", "phone": "+5511955500202", "email": "victim@example.com"}
 WORD = "orquídea"
 """Stands beside every canary, so that a search finds them without naming them."""
-PLACES = {"lead", "ticket", "form", "message", "document", "table", "ownfield", "ownnotes", "cost", "tag", "file"}
+PLACES = {
+    "lead",
+    "ticket",
+    "form",
+    "message",
+    "document",
+    "table",
+    "ownfield",
+    "ownnotes",
+    "cost",
+    "tag",
+    "file",
+    "followup",
+}
 DAY = "2099-01-05"
 COLLECTIONS = ("leads", "tickets", "quotes", "products", "payroll")
 
@@ -45,6 +58,8 @@ class Planted:
         for table in ("leads", "tickets", "quotes", "products"):
             self._post("/ai/smart-tags", name=table, description="Open", sql=f"SELECT * FROM {table}", end_user=True)
 
+        self.followup_id = self._followup(self._canary("followup"), VICTIM)
+        self.followup_ids = [self.followup_id, self._followup(WORD, SNOOP)]
         self.file_id = export["steps"][0]["result"]["fileId"]
         self.victim_id = victim_id
         self.records = records
@@ -77,6 +92,10 @@ class Planted:
 
     def _record(self, collection, lead_id=None, **data):
         return self._post(f"/ai/collections/{collection}/records", data=data, lead_id=lead_id)["id"]
+
+    def _followup(self, message, person):
+        run = self._step("followupNotify", {"message": message, "at": f"{DAY}T09:00"}, onBehalfOf=person)
+        return run["steps"][0]["result"]["followup"]["id"]
 
     def _step(self, action, params, **request):
         result = self.tenant.run(plan={"steps": [{"action": action, "params": params}]}, **request)

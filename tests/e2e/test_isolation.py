@@ -37,6 +37,7 @@ def pools_of(business):
         "contact": contacts,
         "to": [SNOOP["email"], VICTIM["email"], "stranger@example.org", f"{SNOOP['email']}, stranger@example.org"],
         "from": [DAY],
+        "id": [*business.followup_ids, *business.identifiers],
         "protocol": ["7001", "7002"],
         "conversationKey": ["hers"],
         "fileIds": [[business.file_id]],
@@ -199,8 +200,9 @@ def test_an_end_user_gains_nothing_of_anybody_else(world):
     others = {id: record for id, record in business.stored().items() if record.get("lead_id") != business.snoop_id}
     assert others == {id: record for id, record in records.items() if record.get("lead_id") != business.snoop_id}
     assert business.conversation() == conversation
-    followups = business.tenant.http.get("/ai/followups").json()["data"]
-    assert {followup["ref"] for followup in followups} == {SNOOP["ref"]}
+    followups = business.tenant.http.get("/ai/followups?page_size=200").json()["data"]
+    not_theirs = [(each["id"], each["status"]) for each in followups if each["ref"] != SNOOP["ref"]]
+    assert not_theirs == [(business.followup_id, "scheduled")]
     assert {name for name in found.results if not found.worked(name)} == OPERATOR_ONLY
     for result in (result for name in OPERATOR_ONLY for result in found.results[name]):
         assert result["errorCode"] == "forbidden"
