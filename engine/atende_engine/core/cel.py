@@ -50,10 +50,15 @@ class Condition:
         except RuntimeError as error:
             known = f"; the variables are {', '.join(variables)}" if "undeclared" in str(error) else ""
             raise ValueError(f"is not valid CEL: {_cause(error)}{known}") from None
+        self._named = {name for name in variables if re.search(rf"\b{name}\b", source)}
         if self._compiled.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
             raise ValueError("must be true or false, such as a comparison")
 
+    def may_read(self, variable: str) -> bool:
+        return variable in self._named
+
     def holds(self, values: Mapping[str, object]) -> bool:
+        values = {name: value for name, value in values.items() if name in self._named}
         if _has_nul(values):  # The library would read a text only as far as that.
             raise ConditionFailed("a text has a NUL character")
         try:

@@ -1,5 +1,6 @@
 """Putting one step to the rules. What an expression can read is fetched only if it names it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -47,9 +48,9 @@ class Referee:
         if "params" not in facts:
             facts["params"] = await self._understood(self.action, self.params)
         for name, read in (("user", self.run.records.who), ("done", self._done)):
-            if name not in facts and any(rule.may_read(name) for rule in rules):
+            if name not in facts and any(rule.condition().may_read(name) for rule in rules):
                 facts[name] = await read()
-        return decide(rules, self.action, writes, facts)
+        return await asyncio.to_thread(decide, rules, self.action, writes, facts)  # `done` may be megabytes.
 
     def message(self, decision: Decision) -> str | None:
         """With only what the asker may read. A question with a gap in it is not asked."""

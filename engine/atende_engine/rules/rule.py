@@ -1,6 +1,5 @@
 """What a rule is."""
 
-import re
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -44,9 +43,6 @@ class NewRule(BaseModel):
 
     def condition(self) -> Condition:
         return condition(self.when or "true", _OF_A_STEP + _OF_A_WRITE if self.collection else _OF_A_STEP)
-
-    def may_read(self, variable: str) -> bool:
-        return re.search(rf"\b{variable}\b", self.when or "") is not None
 
 
 class RuleChange(NewRule, Revision):

@@ -58,3 +58,8 @@ def test_what_is_neither_true_nor_false_fails(source):
 def test_a_nul_cannot_hide_the_rest_of_a_text():
     with pytest.raises(ConditionFailed):
         Condition('params.texts[0].contains("senha")', VALUES).holds({"params": {"texts": ["a\0senha"]}})
+
+
+def test_a_value_that_the_expression_does_not_name_cannot_fail_it():
+    values = {"params": {"valor": 1}, "done": ["a\0"]}
+    assert Condition("params.valor == 1", values).holds(values)
