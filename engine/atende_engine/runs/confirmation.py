@@ -52,7 +52,7 @@ class Confirmation(BaseModel):
         if not (shown and (self.is_approved if effect.needs_approval else self.is_given)):
             return False
         is_same = shown.summary == effect.summary or shown.is_reworded
-        return is_same and effect.own_question in (None, shown.own_question)
+        return is_same and effect.message in (None, shown.message)
 
     def question(self, language: Language) -> Question:
         first, *others = self.summaries

@@ -335,3 +335,20 @@ async def test_a_run_makes_no_query_for_rules_that_need_none(business, shop, mon
     assert await reads_of("rules", "steps") == []
     await shop.rule("refuse", "outra", action="note", when="size(done) > 9")
     assert len(await reads_of("rules", "steps")) == 1
+
+
+@pytest.mark.parametrize("changed", ["record", "rule"])
+async def test_an_approval_does_not_cover_a_request_whose_figure_has_changed(front, shop, changed):
+    id = await shop.order(valor=250)
+    rule = await shop.rule("approval", collection="pedidos", message="O estorno é de {before.valor}.")
+    await front.say("cancele", plan(cancelling(id)))
+    if changed == "record":
+        await shop.change(id, valor=900)
+    else:
+        await front.engine.runs.rules.delete(front.customer.id, rule.id)
+        await shop.rule("approval", collection="pedidos", message="O estorno é de 900.")
+
+    await shop.approve(answer("Cancelei."))
+
+    assert "status" not in (await shop.orders())[0].data
+    assert (await front.history())[-1].startswith("O estorno é de 900. Preciso da aprovação")
