@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
 from atende_engine.answers.claims import VERBS, Claim, claims_and_notes
@@ -26,14 +27,36 @@ _ALL = re.compile(rf"{_SEVERAL.pattern}|\b(?:tudo|tod[oa]|all|everything)\b")
 _BEYOND_THE_OBJECT = pattern(
     r" (?:para|pra|to|for|com|with|n[oa]|e[mn]|[io]n|con) | (?:e|and|y) (?!<your> |[oa] |the )"
 )
+_FOLLOWUP_ACTIONS = ("followupNotify ", "cancelFollowup ")
+_REMINDER = r"(?:lembr|recorda|remind|avis|alert|notifica|follow)"
+_OBJECT = re.compile(
+    rf"{_REMINDER}|(?:{'|'.join(each.pattern for name, each in _SUBJECTS.items() if name != 'message')}"
+    rf"|visit|exame|vacina|cirurgia)\w{{0,20}}+(?P<other>(?! (?:(?:d[eo]l?|of) (?:\w+ )?)?{_REMINDER}))"
+)
+_AND_MORE = re.compile(r" (?:e|y|and) (?:tambem |tambien )?(?:(?:[oa]|el|la|the|seu|sua|su|tu|your) ){1,2}")
 
 
 def false_deeds(message: str, evidence: Evidence) -> list[str]:
     claimed = list(dict.fromkeys(claims_and_notes(message)))[:MAX_CLAIMS]
     if not claimed:
         return []
-    facts = _Facts(evidence)
-    return [claim.sentence for claim in claimed if not facts.bear_out(claim)]
+    facts, others = _Facts(evidence), _Facts(_without_followups(evidence))
+    return [claim.sentence for claim in claimed if not (others if _is_of_no_reminder(claim) else facts).bear_out(claim)]
+
+
+def _is_of_no_reminder(claim: Claim) -> bool:
+    """As "cancelei a consulta" is, and "cancelei o lembrete da consulta" is not."""
+    if claim.deed not in ("book", "confirm", "cancel", "delete"):
+        return False
+    objects = (_OBJECT.search(each) for each in _AND_MORE.split(claim.about))
+    return any(found and found["other"] is not None for found in objects)
+
+
+def _without_followups(evidence: Evidence) -> Evidence:
+    def kept(lines: Sequence[str]) -> list[str]:
+        return [line for line in lines if not line.startswith(_FOLLOWUP_ACTIONS)]
+
+    return replace(evidence, done=kept(evidence.done), done_earlier=kept(evidence.done_earlier))
 
 
 class _Facts:

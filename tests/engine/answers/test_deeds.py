@@ -315,3 +315,29 @@ def test_an_accent_tells_one_word_from_another(check):
 )
 def test_courtesies_opening_hours_and_descriptions_claim_nothing(check, message):
     assert not check(message, texts="Das 8h às 18h.")
+
+
+REMINDER_CANCELLED = (
+    'cancelFollowup cancelar o lembrete "Amanhã é a consulta" {"id": "f"} '
+    '{"cancelledFollowup": {"id": "f", "at": "2026-03-12T10:00:00-03:00", "message": "Amanhã é a consulta"}}'
+)
+REMINDER_MADE = 'followupNotify x {"message": "consulta"} {"followup": {"at": "2026-03-12T10:00:00-03:00"}}'
+
+
+@pytest.mark.parametrize("when", ["done", "done_earlier"])
+@pytest.mark.parametrize(
+    ("message", "effect", "is_true"),
+    [
+        ("Cancelei sua consulta.", REMINDER_CANCELLED, False),
+        ("Sua consulta foi cancelada.", REMINDER_CANCELLED, False),
+        ("Cancelei o lembrete e a consulta.", REMINDER_CANCELLED, False),
+        ("I have cancelled your appointment.", REMINDER_CANCELLED, False),
+        ("Cancelé su cita.", REMINDER_CANCELLED, False),
+        ("Agendei sua consulta.", REMINDER_MADE, False),
+        ("Cancelei o lembrete da sua consulta.", REMINDER_CANCELLED, True),
+        ("I have cancelled your appointment reminder.", REMINDER_CANCELLED, True),
+        ("Fiz o agendamento do lembrete.", REMINDER_MADE, True),
+    ],
+)
+def test_what_was_done_to_a_reminder_was_not_done_to_its_booking(check, when, message, effect, is_true):
+    assert (not check(message, **{when: effect})) is is_true
