@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from atende_engine.answers.approvals import false_approvals
 from atende_engine.answers.deeds import false_deeds
 from atende_engine.answers.evidence import Evidence
 from atende_engine.answers.handoffs import false_handoffs
@@ -30,7 +31,7 @@ class Fault(NamedTuple):
 def faults(message: str, evidence: Evidence, *, hands_off: bool) -> list[Fault]:
     found: dict[Kind, list[str]] = {
         "figure": unsupported_figures(message, evidence),
-        "deed": false_deeds(message, evidence),
+        "deed": false_deeds(message, evidence) + false_approvals(message, evidence),
         "handoff": [] if hands_off else false_handoffs(message, evidence),
     }
     return [

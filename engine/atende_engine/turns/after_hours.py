@@ -4,8 +4,10 @@ from datetime import datetime
 
 from babel.dates import format_date
 
+from atende_engine.answers.claims import claims
+from atende_engine.answers.handoffs import without_promises
 from atende_engine.channels.jelou import HandoffRequested, Part, TextPart
-from atende_engine.channels.rendering import render
+from atende_engine.channels.rendering import plain_text, render
 from atende_engine.channels.whatsapp import for_whatsapp
 from atende_engine.core.language import Language, language_of, say
 from atende_engine.tenancy.customers import Customer
@@ -21,6 +23,8 @@ def heeding_hours(answer: Answer, customer: Customer, now: datetime) -> Answer:
         return answer
     language = answer.language or language_of(customer.locale)
     said = _without(customer.say("handing_off", language), answer.reply.outputs)
+    if any(claims(plain_text(answer.reply.outputs))) and not any(claims(plain_text(said))) and answer.done:
+        said = joined(render(answer.done, (), (), language), said)  # It was told in one sentence with the promise.
     closed = render(customer.say("closed", language, when=_opening(customer, language, now)), (), (), language)
     return answer.with_outputs(joined(said, closed), is_after_hours=True)
 
@@ -30,7 +34,9 @@ def _without(promise: str, parts: list[Part]) -> list[Part]:
     for part in parts:
         if not isinstance(part, TextPart):
             kept.append(part)
-        elif text := part.text.removesuffix(promise.strip()).removesuffix(for_whatsapp(promise).strip()).strip():
+            continue
+        text = part.text.removesuffix(promise.strip()).removesuffix(for_whatsapp(promise).strip())
+        if text := without_promises(text).strip():
             kept.append(part.model_copy(update={"text": text}))
     return kept
 

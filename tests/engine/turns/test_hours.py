@@ -171,3 +171,44 @@ async def test_trying_an_agent_out_of_hours_shows_the_closed_text(front):
     reply = await front.engine.talk.previews.preview(front.customer, "a", PreviewMessage(text="uma pessoa"))
 
     assert [part.text for part in reply.outputs] == [CLOSED]
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("Vou te transferir para um atendente agora. Um momento, por favor!", []),
+        (
+            "Sinto muito.\nEstou transferindo você para a Dra. Ana. Tenha a nota à mão.",
+            ["Sinto muito.\nTenha a nota à mão."],
+        ),
+        ("I'm transferring you now, please hold.", []),
+        ("Entiendo. Te transfiero con un agente.", ["Entiendo."]),
+        ("Isso só a equipe resolve.", ["Isso só a equipe resolve."]),
+    ],
+)
+async def test_out_of_hours_nobody_is_said_to_be_coming_now(front, said, kept):
+    await keep_hours(front)
+    await front.open()
+
+    reply = await front.say("quero uma pessoa", answer(said, used=(), handoff=True))
+
+    assert [part["text"] for part in reply["outputs"]] == [*kept, CLOSED]
+
+
+async def test_a_deed_told_in_one_sentence_with_the_promise_is_still_told(front):
+    await keep_hours(front)
+    await front.open()
+    await front.propose(("note", {"text": "a"}))
+
+    reply = await front.say("sim", answer("Fiz o que pediu e vou te transferir para um atendente.", handoff=True))
+
+    assert [part["text"] for part in reply["outputs"]] == ["Acabei de anotar a.", CLOSED]
+
+
+async def test_a_person_who_already_waits_is_not_told_of_a_transfer_now(front):
+    await keep_hours(front)
+    await front.open()
+    await front.say("quero uma pessoa", HANDOFF)
+    lie = small_talk("Estou transferindo você para um atendente agora.")
+
+    assert await front.hear("e agora?", lie, lie) == CLOSED

@@ -11,7 +11,7 @@ from atende_engine.turns.operator import OperatorMessage
 from atende_engine.turns.preview import PreviewMessage
 from atende_engine.turns.sessions import LAPSE_JOB
 from tests.engine.turns.test_approvals import HELLO, decide, held
-from tests.engine.turns.test_hours import waits
+from tests.engine.turns.test_hours import CLOSED, keep_hours, waits
 from tests.standins.replies import answer, plan, small_talk
 
 BIG, SMALL = ("note", {"text": "alto"}), ("note", {"text": "baixo"})
@@ -196,3 +196,32 @@ async def test_trying_an_agent_shows_the_notice_and_requests_nothing(front, rule
     reply = await front.engine.talk.previews.preview(front.customer, "a", PreviewMessage(text="anote"))
 
     assert (words(reply.wire()), await approvals(front)) == (told("awaits_approval"), [])
+
+
+@pytest.mark.parametrize(
+    ("said", "is_sent"),
+    [
+        ("Sim, a equipe aprovou o seu pedido.", False),
+        ("Su solicitud ya fue aprobada.", False),
+        ("Your request has been approved!", False),
+        ("Ainda não foi aprovado.", True),
+        ("It has not been approved yet.", True),
+        ("I will tell you once it is approved.", True),
+    ],
+)
+async def test_the_model_cannot_call_a_pending_request_approved(front, rule, said, is_sent):
+    await requested(front)
+
+    heard = await front.hear("aprovaram?", *[small_talk(said)] * (1 if is_sent else 2))
+
+    assert heard == said if is_sent else told("still_awaits_approval") in heard
+
+
+async def test_an_approved_request_that_hands_off_out_of_hours_promises_nobody_now(front, rule):
+    await keep_hours(front)
+    approval = await requested(front)
+    front.model.script(answer("Anotado. Vou te passar para um atendente.", handoff=True))
+
+    await decide(front, approval)
+
+    assert (await front.history())[-1].endswith(f"Anotado.\n\n{CLOSED}")
