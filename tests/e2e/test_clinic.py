@@ -252,6 +252,11 @@ def test_a_small_refund_needs_nobody_and_a_large_one_cannot_be_split(clinic):
     assert (clinic.order(DELIVERED)["data"]["valor_reembolso"], clinic.listed("approvals")) == (199.9, [])
 
 
+def test_a_no_is_answered_in_the_rules_own_words(clinic):
+    clinic.say("Quero R$ 50 de volta", plan(change(clinic.order(DELIVERED), valor_reembolso=50)))
+    assert clinic.say("Não") == "Certo, não vou registrar o reembolso."
+
+
 @pytest.mark.parametrize("approve", [True, False])
 def test_a_large_refund_waits_for_a_person_and_the_customer_hears_the_outcome(clinic, approve):
     refund = change(clinic.order(DELIVERED), valor_reembolso=289.9)
@@ -264,6 +269,7 @@ def test_a_large_refund_waits_for_a_person_and_the_customer_hears_the_outcome(cl
     heard = clinic.decide(approve, explanation="O dinheiro volta por Pix.")
 
     assert ("não" in heard.lower()) != approve
+    assert "o seu pedido para reembolsar R$ 289,90 da compra 1041" in heard
     assert clinic.say("Obrigada", small_talk("De nada!")) == " ".join([*heard.split(), "De nada!"])
     assert clinic.order(DELIVERED)["data"].get("valor_reembolso") == (289.9 if approve else None)
 

@@ -98,7 +98,7 @@ class RunRecords(RecordsView):
 
     async def delete(self, name: str, id: str) -> Record:
         if self.is_end_user:
-            raise Forbidden("an end user may not delete a record")
+            raise Forbidden("an end user may not delete a record; to cancel it, update a field such as its status")
         visible = await self.collection(name)
         record = await self._whole(visible, id)
         statements = await self._store.deleting(self._customer, visible.collection, record)

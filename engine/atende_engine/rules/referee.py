@@ -53,16 +53,19 @@ class Referee:
         return await asyncio.to_thread(decide, rules, self.action, writes, facts)  # `done` may be megabytes.
 
     def message(self, decision: Decision) -> str | None:
-        """With only what the asker may read. A question with a gap in it is not asked."""
-        if not (message := decision.rule.message):
-            return None
+        """A question with a gap in it is not asked."""
+        return self._filled(decision.rule.message, decision, may_have_gaps=decision.then != "confirm")
+
+    def summary(self, decision: Decision) -> str | None:
+        return self._filled(decision.rule.summary, decision, may_have_gaps=False)
+
+    def _filled(self, text: str | None, decision: Decision, *, may_have_gaps: bool) -> str | None:
+        """With only what the asker may read."""
         values = {"params": self._facts["params"]}
         if write := decision.write:
             records = {"before": write.before, "after": write.after}
             values |= {name: write.visible.shown([each])[0].flat for name, each in records.items() if each}
-        if decision.then == "confirm" and not is_fillable(message, values):
-            return None
-        return filled(message, values, self.run.display)
+        return filled(text, values, self.run.display) if text and (may_have_gaps or is_fillable(text, values)) else None
 
     async def _understood(self, name: str, given: Json) -> Json:
         """The params as their action reads them, so that another spelling of the same thing gets past no rule."""

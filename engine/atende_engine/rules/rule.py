@@ -25,6 +25,7 @@ class NewRule(BaseModel):
     )
     then: Then = Field(examples=["refuse"])
     message: Annotated[str, Field(max_length=1000), NotBlank] | None = None
+    summary: Annotated[str, Field(max_length=1000), NotBlank] | None = None
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -35,11 +36,15 @@ class NewRule(BaseModel):
         except ValueError as error:
             raise ValueError(f"when: {error}") from None
         roots = ("params", "before", "after") if self.collection else ("params",)
-        for root, *fields in placeholders(self.message or ""):
+        for key, (root, *fields) in self.placeholders():
             if root not in roots or not fields or not all(fields):
                 allowed = " or ".join(f"{{{each}.NAME}}" for each in roots)
-                raise ValueError(f"message: {{{'.'.join([root, *fields])}}} cannot be filled in; write {allowed}")
+                raise ValueError(f"{key}: {{{'.'.join([root, *fields])}}} cannot be filled in; write {allowed}")
         return self
+
+    def placeholders(self) -> list[tuple[str, list[str]]]:
+        """Each with the name of the field that has it."""
+        return [(key, path) for key in ("message", "summary") for path in placeholders(getattr(self, key) or "")]
 
     def condition(self) -> Condition:
         return condition(self.when or "true", _OF_A_STEP + _OF_A_WRITE if self.collection else _OF_A_STEP)

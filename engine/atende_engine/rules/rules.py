@@ -5,7 +5,6 @@ from atende_engine.actions.catalogue import ActionNames, Catalogue
 from atende_engine.core.clock import Clock
 from atende_engine.core.errors import Conflict, Invalid, TooLarge, did_you_mean
 from atende_engine.records.collections import Collections
-from atende_engine.rules.messages import placeholders
 from atende_engine.rules.rule import NewRule, Rule, RuleChange
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import Page, Paging, Table
@@ -59,9 +58,9 @@ class Rules:
             declared = {"params": await self._params(customer, rule.action)}
         else:
             declared = dict.fromkeys(("before", "after"), await self._fields(customer, rule.collection or ""))
-        for root, name, *_ in placeholders(rule.message or ""):
+        for key, (root, name, *_) in rule.placeholders():
             if (known := declared.get(root)) and name not in known:
-                raise Invalid(f"message: {{{root}.{name}}} is unknown; {root} has {', '.join(known)}")
+                raise Invalid(f"{key}: {{{root}.{name}}} is unknown; {root} has {', '.join(known)}")
 
     async def _params(self, customer: Customer, name: str) -> list[str]:
         try:

@@ -20,6 +20,8 @@ class PreparedEffect(BaseModel):
     """The name of the rule that makes it wait."""
     message: str | None = None
     """That rule's message, filled in with what the asker may read."""
+    wording: str | None = None
+    """That rule's own summary, for telling the asker what became of the effect."""
     needs_approval: bool = False
     """Whether that rule wants an operator's yes, and not the asker's."""
 

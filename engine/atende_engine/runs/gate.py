@@ -126,6 +126,7 @@ class StepGate:
             notes=self.notes,
             rule=waits.rule.name if waits else None,
             message=message,
+            wording=self.referee.summary(waits) if waits else None,
             needs_approval=waits is not None and waits.then == "approval",
         )
         given = self.run.round.confirmation

@@ -243,7 +243,9 @@ class Run(Changing, Resource):
             self.next_round("reply")
         if shown and said == "no":
             declined = say(
-                "declined_several" if shown.effects[1:] else "declined", self.language, effect=shown.summaries[0]
+                "declined_several" if shown.effects[1:] else "declined",
+                self.language,
+                effect=shown.effects[0].wording or shown.summaries[0],
             )
             answer = Responded(message=f"{self.untold_effects} {declined}".strip()).model_dump(by_alias=True)
             number, self.round.is_planned = self.round.first_step, True

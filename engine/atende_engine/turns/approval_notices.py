@@ -47,7 +47,7 @@ def opened_by(text: str, answer: Answer, language: Language) -> Answer:
 
 
 def _about(text: str, writes: Sequence[ProposedWrite], language: Language) -> str:
-    return say(text, language, effects="; ".join(write.summary or write.action for write in writes))
+    return say(text, language, effects="; ".join(write.wording or write.summary or write.action for write in writes))
 
 
 def _notice(answer: Answer, language: Language, sentences: Sequence[str], approval_id: str | None = None) -> Answer:

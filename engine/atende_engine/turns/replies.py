@@ -51,6 +51,8 @@ class ProposedWrite(BaseModel):
     """The rule that wants an operator's approval for it."""
     message: str | None = None
     """That rule's words for the person."""
+    wording: str | None = None
+    """Its own summary, which the person reads in place of the exact one."""
 
 
 class Answer(BaseModel):
@@ -171,7 +173,14 @@ async def answer_of(
 
 def _proposed(effect: PreparedEffect) -> ProposedWrite:
     rule, message = (effect.rule, effect.message) if effect.needs_approval else (None, None)
-    return ProposedWrite(action=effect.action, params=effect.params, summary=effect.summary, rule=rule, message=message)
+    return ProposedWrite(
+        action=effect.action,
+        params=effect.params,
+        summary=effect.summary,
+        rule=rule,
+        message=message,
+        wording=effect.wording,
+    )
 
 
 def _fault(run: Run) -> TurnReply:

@@ -27,7 +27,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x61tende/v1/rules.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\"\x83\x02\n\x04Rule\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x13\n\x06\x61\x63tion\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ncollection\x18\x08 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04when\x18\t \x01(\tH\x02\x88\x01\x01\x12\x0c\n\x04then\x18\n \x01(\t\x12\x14\n\x07message\x18\x0b \x01(\tH\x03\x88\x01\x01\x42\t\n\x07_actionB\r\n\x0b_collectionB\x07\n\x05_whenB\n\n\x08_message\"\xca\x01\n\x11\x43reateRuleRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x06\x61\x63tion\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ncollection\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04when\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x0c\n\x04then\x18\x06 \x01(\t\x12\x14\n\x07message\x18\x07 \x01(\tH\x03\x88\x01\x01\x42\t\n\x07_actionB\r\n\x0b_collectionB\x07\n\x05_whenB\n\n\x08_message\"N\n\x10ListRulesRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"K\n\x11ListRulesResponse\x12\x1d\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x0f.atende.v1.Rule\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x0eGetRuleRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"\xf2\x01\n\x12ReplaceRuleRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x13\n\x06\x61\x63tion\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ncollection\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04when\x18\x07 \x01(\tH\x02\x88\x01\x01\x12\x0c\n\x04then\x18\x08 \x01(\t\x12\x14\n\x07message\x18\t \x01(\tH\x03\x88\x01\x01\x42\t\n\x07_actionB\r\n\x0b_collectionB\x07\n\x05_whenB\n\n\x08_message\"4\n\x11\x44\x65leteRuleRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\x9a\x04\n\x0bRuleService\x12\x65\n\nCreateRule\x12\x1c.atende.v1.CreateRuleRequest\x1a\x0f.atende.v1.Rule\"(\xc2\xf3\x18\x10\n\x0c\x61gents:write \x01\x82\xd3\xe4\x93\x02\x0e\"\t/ai/rules:\x01*\x12j\n\tListRules\x12\x1b.atende.v1.ListRulesRequest\x1a\x1c.atende.v1.ListRulesResponse\"\"\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x0b\x12\t/ai/rules\x12^\n\x07GetRule\x12\x19.atende.v1.GetRuleRequest\x1a\x0f.atende.v1.Rule\"\'\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x10\x12\x0e/ai/rules/{id}\x12j\n\x0bReplaceRule\x12\x1d.atende.v1.ReplaceRuleRequest\x1a\x0f.atende.v1.Rule\"+\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x13\x1a\x0e/ai/rules/{id}:\x01*\x12l\n\nDeleteRule\x12\x1c.atende.v1.DeleteRuleRequest\x1a\x16.google.protobuf.Empty\"(\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x10*\x0e/ai/rules/{id}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x61tende/v1/rules.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\"\xa5\x02\n\x04Rule\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x13\n\x06\x61\x63tion\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ncollection\x18\x08 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04when\x18\t \x01(\tH\x02\x88\x01\x01\x12\x0c\n\x04then\x18\n \x01(\t\x12\x14\n\x07message\x18\x0b \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07summary\x18\x0c \x01(\tH\x04\x88\x01\x01\x42\t\n\x07_actionB\r\n\x0b_collectionB\x07\n\x05_whenB\n\n\x08_messageB\n\n\x08_summary\"\xec\x01\n\x11\x43reateRuleRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x06\x61\x63tion\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ncollection\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04when\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x0c\n\x04then\x18\x06 \x01(\t\x12\x14\n\x07message\x18\x07 \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07summary\x18\x08 \x01(\tH\x04\x88\x01\x01\x42\t\n\x07_actionB\r\n\x0b_collectionB\x07\n\x05_whenB\n\n\x08_messageB\n\n\x08_summary\"N\n\x10ListRulesRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"K\n\x11ListRulesResponse\x12\x1d\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x0f.atende.v1.Rule\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x0eGetRuleRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"\x94\x02\n\x12ReplaceRuleRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x13\n\x06\x61\x63tion\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ncollection\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04when\x18\x07 \x01(\tH\x02\x88\x01\x01\x12\x0c\n\x04then\x18\x08 \x01(\t\x12\x14\n\x07message\x18\t \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07summary\x18\n \x01(\tH\x04\x88\x01\x01\x42\t\n\x07_actionB\r\n\x0b_collectionB\x07\n\x05_whenB\n\n\x08_messageB\n\n\x08_summary\"4\n\x11\x44\x65leteRuleRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\x9a\x04\n\x0bRuleService\x12\x65\n\nCreateRule\x12\x1c.atende.v1.CreateRuleRequest\x1a\x0f.atende.v1.Rule\"(\xc2\xf3\x18\x10\n\x0c\x61gents:write \x01\x82\xd3\xe4\x93\x02\x0e\"\t/ai/rules:\x01*\x12j\n\tListRules\x12\x1b.atende.v1.ListRulesRequest\x1a\x1c.atende.v1.ListRulesResponse\"\"\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x0b\x12\t/ai/rules\x12^\n\x07GetRule\x12\x19.atende.v1.GetRuleRequest\x1a\x0f.atende.v1.Rule\"\'\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x10\x12\x0e/ai/rules/{id}\x12j\n\x0bReplaceRule\x12\x1d.atende.v1.ReplaceRuleRequest\x1a\x0f.atende.v1.Rule\"+\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x13\x1a\x0e/ai/rules/{id}:\x01*\x12l\n\nDeleteRule\x12\x1c.atende.v1.DeleteRuleRequest\x1a\x16.google.protobuf.Empty\"(\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x10*\x0e/ai/rules/{id}b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,19 +45,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RULESERVICE'].methods_by_name['DeleteRule']._loaded_options = None
   _globals['_RULESERVICE'].methods_by_name['DeleteRule']._serialized_options = b'\302\363\030\016\n\014agents:write\202\323\344\223\002\020*\016/ai/rules/{id}'
   _globals['_RULE']._serialized_start=121
-  _globals['_RULE']._serialized_end=380
-  _globals['_CREATERULEREQUEST']._serialized_start=383
-  _globals['_CREATERULEREQUEST']._serialized_end=585
-  _globals['_LISTRULESREQUEST']._serialized_start=587
-  _globals['_LISTRULESREQUEST']._serialized_end=665
-  _globals['_LISTRULESRESPONSE']._serialized_start=667
-  _globals['_LISTRULESRESPONSE']._serialized_end=742
-  _globals['_GETRULEREQUEST']._serialized_start=744
-  _globals['_GETRULEREQUEST']._serialized_end=793
-  _globals['_REPLACERULEREQUEST']._serialized_start=796
-  _globals['_REPLACERULEREQUEST']._serialized_end=1038
-  _globals['_DELETERULEREQUEST']._serialized_start=1040
-  _globals['_DELETERULEREQUEST']._serialized_end=1092
-  _globals['_RULESERVICE']._serialized_start=1095
-  _globals['_RULESERVICE']._serialized_end=1633
+  _globals['_RULE']._serialized_end=414
+  _globals['_CREATERULEREQUEST']._serialized_start=417
+  _globals['_CREATERULEREQUEST']._serialized_end=653
+  _globals['_LISTRULESREQUEST']._serialized_start=655
+  _globals['_LISTRULESREQUEST']._serialized_end=733
+  _globals['_LISTRULESRESPONSE']._serialized_start=735
+  _globals['_LISTRULESRESPONSE']._serialized_end=810
+  _globals['_GETRULEREQUEST']._serialized_start=812
+  _globals['_GETRULEREQUEST']._serialized_end=861
+  _globals['_REPLACERULEREQUEST']._serialized_start=864
+  _globals['_REPLACERULEREQUEST']._serialized_end=1140
+  _globals['_DELETERULEREQUEST']._serialized_start=1142
+  _globals['_DELETERULEREQUEST']._serialized_end=1194
+  _globals['_RULESERVICE']._serialized_start=1197
+  _globals['_RULESERVICE']._serialized_end=1735
 # @@protoc_insertion_point(module_scope)

@@ -35,6 +35,7 @@ class Rule(_message.Message):
     WHEN_FIELD_NUMBER: _builtins.int
     THEN_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The rule's id."""
     customer_id: _builtins.str
@@ -57,6 +58,8 @@ class Rule(_message.Message):
     """`refuse`, `approval`, `confirm` or `allow`. The strongest that applies decides, in that order."""
     message: _builtins.str
     """What the asker is told or asked, with placeholders such as `{params.valor}` or `{after.pet}`."""
+    summary: _builtins.str
+    """What the step does, as a phrase with the same placeholders, for telling the asker what became of it."""
     def __init__(
         self,
         *,
@@ -71,10 +74,11 @@ class Rule(_message.Message):
         when: _builtins.str | None = ...,
         then: _builtins.str = ...,
         message: _builtins.str | None = ...,
+        summary: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_when", b"_when", "action", b"action", "collection", b"collection", "message", b"message", "when", b"when"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_summary", b"_summary", "_when", b"_when", "action", b"action", "collection", b"collection", "message", b"message", "summary", b"summary", "when", b"when"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_when", b"_when", "action", b"action", "collection", b"collection", "created_at", b"created_at", "customer_id", b"customer_id", "id", b"id", "message", b"message", "name", b"name", "revision", b"revision", "then", b"then", "updated_at", b"updated_at", "when", b"when"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_summary", b"_summary", "_when", b"_when", "action", b"action", "collection", b"collection", "created_at", b"created_at", "customer_id", b"customer_id", "id", b"id", "message", b"message", "name", b"name", "revision", b"revision", "summary", b"summary", "then", b"then", "updated_at", b"updated_at", "when", b"when"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
     _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015
@@ -82,6 +86,8 @@ class Rule(_message.Message):
     _WhichOneofArgType__collection: _TypeAlias = _typing.Literal["_collection", b"_collection"]  # noqa: Y015
     _WhichOneofReturnType__message: _TypeAlias = _typing.Literal["message"]  # noqa: Y015
     _WhichOneofArgType__message: _TypeAlias = _typing.Literal["_message", b"_message"]  # noqa: Y015
+    _WhichOneofReturnType__summary: _TypeAlias = _typing.Literal["summary"]  # noqa: Y015
+    _WhichOneofArgType__summary: _TypeAlias = _typing.Literal["_summary", b"_summary"]  # noqa: Y015
     _WhichOneofReturnType__when: _TypeAlias = _typing.Literal["when"]  # noqa: Y015
     _WhichOneofArgType__when: _TypeAlias = _typing.Literal["_when", b"_when"]  # noqa: Y015
     @_typing.overload
@@ -90,6 +96,8 @@ class Rule(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__collection) -> _WhichOneofReturnType__collection | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__message) -> _WhichOneofReturnType__message | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__summary) -> _WhichOneofReturnType__summary | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__when) -> _WhichOneofReturnType__when | None: ...
 
@@ -108,6 +116,7 @@ class CreateRuleRequest(_message.Message):
     WHEN_FIELD_NUMBER: _builtins.int
     THEN_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     name: _builtins.str
@@ -122,6 +131,8 @@ class CreateRuleRequest(_message.Message):
     """`refuse`, `approval`, `confirm` or `allow`. The strongest that applies decides, in that order."""
     message: _builtins.str
     """What the asker is told or asked, with placeholders such as `{params.valor}` or `{after.pet}`."""
+    summary: _builtins.str
+    """What the step does, as a phrase with the same placeholders, for telling the asker what became of it."""
     def __init__(
         self,
         *,
@@ -132,10 +143,11 @@ class CreateRuleRequest(_message.Message):
         when: _builtins.str | None = ...,
         then: _builtins.str = ...,
         message: _builtins.str | None = ...,
+        summary: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_when", b"_when", "action", b"action", "collection", b"collection", "message", b"message", "when", b"when"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_summary", b"_summary", "_when", b"_when", "action", b"action", "collection", b"collection", "message", b"message", "summary", b"summary", "when", b"when"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_when", b"_when", "action", b"action", "collection", b"collection", "customer_id", b"customer_id", "message", b"message", "name", b"name", "then", b"then", "when", b"when"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_summary", b"_summary", "_when", b"_when", "action", b"action", "collection", b"collection", "customer_id", b"customer_id", "message", b"message", "name", b"name", "summary", b"summary", "then", b"then", "when", b"when"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
     _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015
@@ -143,6 +155,8 @@ class CreateRuleRequest(_message.Message):
     _WhichOneofArgType__collection: _TypeAlias = _typing.Literal["_collection", b"_collection"]  # noqa: Y015
     _WhichOneofReturnType__message: _TypeAlias = _typing.Literal["message"]  # noqa: Y015
     _WhichOneofArgType__message: _TypeAlias = _typing.Literal["_message", b"_message"]  # noqa: Y015
+    _WhichOneofReturnType__summary: _TypeAlias = _typing.Literal["summary"]  # noqa: Y015
+    _WhichOneofArgType__summary: _TypeAlias = _typing.Literal["_summary", b"_summary"]  # noqa: Y015
     _WhichOneofReturnType__when: _TypeAlias = _typing.Literal["when"]  # noqa: Y015
     _WhichOneofArgType__when: _TypeAlias = _typing.Literal["_when", b"_when"]  # noqa: Y015
     @_typing.overload
@@ -151,6 +165,8 @@ class CreateRuleRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__collection) -> _WhichOneofReturnType__collection | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__message) -> _WhichOneofReturnType__message | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__summary) -> _WhichOneofReturnType__summary | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__when) -> _WhichOneofReturnType__when | None: ...
 
@@ -255,6 +271,7 @@ class ReplaceRuleRequest(_message.Message):
     WHEN_FIELD_NUMBER: _builtins.int
     THEN_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     id: _builtins.str
@@ -273,6 +290,8 @@ class ReplaceRuleRequest(_message.Message):
     """`refuse`, `approval`, `confirm` or `allow`. The strongest that applies decides, in that order."""
     message: _builtins.str
     """What the asker is told or asked, with placeholders such as `{params.valor}` or `{after.pet}`."""
+    summary: _builtins.str
+    """What the step does, as a phrase with the same placeholders, for telling the asker what became of it."""
     def __init__(
         self,
         *,
@@ -285,10 +304,11 @@ class ReplaceRuleRequest(_message.Message):
         when: _builtins.str | None = ...,
         then: _builtins.str = ...,
         message: _builtins.str | None = ...,
+        summary: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_when", b"_when", "action", b"action", "collection", b"collection", "message", b"message", "when", b"when"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_summary", b"_summary", "_when", b"_when", "action", b"action", "collection", b"collection", "message", b"message", "summary", b"summary", "when", b"when"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_when", b"_when", "action", b"action", "collection", b"collection", "customer_id", b"customer_id", "expected_revision", b"expected_revision", "id", b"id", "message", b"message", "name", b"name", "then", b"then", "when", b"when"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_action", b"_action", "_collection", b"_collection", "_message", b"_message", "_summary", b"_summary", "_when", b"_when", "action", b"action", "collection", b"collection", "customer_id", b"customer_id", "expected_revision", b"expected_revision", "id", b"id", "message", b"message", "name", b"name", "summary", b"summary", "then", b"then", "when", b"when"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__action: _TypeAlias = _typing.Literal["action"]  # noqa: Y015
     _WhichOneofArgType__action: _TypeAlias = _typing.Literal["_action", b"_action"]  # noqa: Y015
@@ -296,6 +316,8 @@ class ReplaceRuleRequest(_message.Message):
     _WhichOneofArgType__collection: _TypeAlias = _typing.Literal["_collection", b"_collection"]  # noqa: Y015
     _WhichOneofReturnType__message: _TypeAlias = _typing.Literal["message"]  # noqa: Y015
     _WhichOneofArgType__message: _TypeAlias = _typing.Literal["_message", b"_message"]  # noqa: Y015
+    _WhichOneofReturnType__summary: _TypeAlias = _typing.Literal["summary"]  # noqa: Y015
+    _WhichOneofArgType__summary: _TypeAlias = _typing.Literal["_summary", b"_summary"]  # noqa: Y015
     _WhichOneofReturnType__when: _TypeAlias = _typing.Literal["when"]  # noqa: Y015
     _WhichOneofArgType__when: _TypeAlias = _typing.Literal["_when", b"_when"]  # noqa: Y015
     @_typing.overload
@@ -304,6 +326,8 @@ class ReplaceRuleRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__collection) -> _WhichOneofReturnType__collection | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__message) -> _WhichOneofReturnType__message | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__summary) -> _WhichOneofReturnType__summary | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__when) -> _WhichOneofReturnType__when | None: ...
 

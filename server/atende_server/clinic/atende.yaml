@@ -109,6 +109,7 @@ rules:
     when: user != null && operation == "create"
     then: confirm
     message: Vou marcar {after.servico} para {after.pet} em {after.inicio}, na unidade {after.unidade}. Confirma?
+    summary: marcar {after.servico} para {after.pet}
   - name: remarcar-visita
     collection: visitas
     when: user != null && operation == "update" && after.status == "marcada"
@@ -116,11 +117,13 @@ rules:
     message: >-
       Vou alterar a visita de {before.inicio}. Fica assim: {after.servico} para {after.pet} em {after.inicio},
       na unidade {after.unidade}. Confirma?
+    summary: alterar a visita de {before.pet}
   - name: cancelar-visita
     collection: visitas
     when: user != null && operation == "update" && after.status == "cancelada"
     then: confirm
     message: Vou cancelar a visita de {before.pet} em {before.inicio}. Confirma?
+    summary: cancelar a visita de {before.pet}
 
   - name: pedido-enviado
     collection: pedidos
@@ -149,21 +152,25 @@ rules:
       && after.valor_reembolso > 200
     then: approval
     message: Reembolsos acima de R$ 200 não são automáticos.
+    summary: reembolsar R$ {after.valor_reembolso} da compra {before.numero}
   - name: pedir-reembolso
     collection: pedidos
     when: user != null && operation == "update" && after.valor_reembolso != before.valor_reembolso
     then: confirm
     message: Vou registrar um reembolso de R$ {after.valor_reembolso} no pedido {before.numero}. Confirma?
+    summary: registrar o reembolso
   - name: cancelar-pedido
     collection: pedidos
     when: user != null && operation == "update" && after.status != before.status
     then: confirm
     message: Vou cancelar o pedido {before.numero} ({before.itens}). Confirma?
+    summary: cancelar o pedido {before.numero}
   - name: mudar-endereco
     collection: pedidos
     when: user != null && operation == "update" && after.status == before.status && after.endereco != before.endereco
     then: confirm
     message: Vou mudar a entrega do pedido {before.numero} para {after.endereco}. Confirma?
+    summary: mudar o endereço
 
 channels:
   - {id: whatsapp, name: WhatsApp, kind: whatsapp}

@@ -13,7 +13,7 @@ _HEADING = (
 )
 _OUTCOMES = {
     "refuse": "refused with",
-    "approval": "give the step as usual, and code asks the staff:",
+    "approval": "give the step as usual, and code sends it to the staff, telling the person:",
     "confirm": "give the step as usual, and code asks the person:",
 }
 

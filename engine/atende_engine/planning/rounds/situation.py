@@ -73,6 +73,9 @@ def _outline(collection: VisibleCollection) -> str:
         parts.append(f"They may write: {quoted(list(collection.writable))}.")
     if collection.required:
         parts.append(f"Required: {quoted(collection.required)}.")
+    if booking := collection.collection.booking:
+        per = f" for each {quoted(booking.per)}" if booking.per else ""
+        parts.append(f"Each is a booking from {quoted(booking.start)}, and findFreeSlots gives the free times{per}.")
     return " ".join(parts)
 
 
