@@ -1,0 +1,1 @@
+"""The messaging platforms that a channel can be connected to."""
