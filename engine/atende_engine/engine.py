@@ -25,6 +25,7 @@ from atende_engine.models.chat import ChatModel
 from atende_engine.models.embedder import Embedder
 from atende_engine.models.hosted.clients import HostedClients
 from atende_engine.models.registry import open_models
+from atende_engine.models.speech.transcriber import Transcriber
 from atende_engine.outbound.files import Files
 from atende_engine.outbound.followups import Followups
 from atende_engine.outbound.mail import Mailer
@@ -66,6 +67,7 @@ from atende_engine.tenancy.keys import Keys
 from atende_engine.tenancy.limits import Capacity
 from atende_engine.tenancy.model_pool import ModelPool
 from atende_engine.tenancy.secrets import ADMIN_TOKEN_FILE, SECRET_KEY_FILE, Vault, given_or_kept
+from atende_engine.tenancy.speech import Speech
 from atende_engine.tenancy.tombstones import Tombstones
 from atende_engine.tenancy.usage import Spending, UsageCounter
 from atende_engine.turns.agent_caller import AgentCaller
@@ -88,6 +90,7 @@ class Tenancy:
     spending: Spending
     models: ModelPool
     vault: Vault
+    speech: Speech
 
 
 @dataclass(frozen=True)
@@ -166,6 +169,7 @@ async def open_engine(
     *,
     model: ChatModel | None = None,
     embedder: Embedder | None = None,
+    transcriber: Transcriber | None = None,
     extra_actions: Sequence[Action] = (),
     clock: Clock = system_clock,
     telemetry: Telemetry | None = None,
@@ -174,7 +178,7 @@ async def open_engine(
     async with open_models(settings, environ) as models, open_store(settings) as db, AsyncExitStack() as closing:
         actions, telemetry = [*BUILT_IN, *extra_actions], telemetry or Telemetry()
         builder = _Builder(settings, db, clock, embedder or models.embedder, telemetry, actions, closing)
-        engine = builder.engine(model or models.default, models.local, environ)
+        engine = builder.engine(model or models.default, models.local, transcriber or models.transcriber, environ)
         if db.exclusive:
             await builder.journal.release_all()
         background = [asyncio.create_task(work()) for work in builder.background]
@@ -213,9 +217,9 @@ class _Builder:
         self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [self.jobs.work]
         closing.push_async_callback(self.tool_servers.health.close)
 
-    def engine(self, model: ChatModel, local: ChatModel, environ: Mapping[str, str]) -> Engine:
+    def engine(self, model: ChatModel, local: ChatModel, transcriber: Transcriber, environ: Mapping[str, str]) -> Engine:
         db, clock, embedder, jobs = self.db, self.clock, self.embedder, self.jobs
-        tenancy, outbound = self._tenancy(model, local), self._outbound()
+        tenancy, outbound = self._tenancy(model, local, transcriber), self._outbound()
         routing = self._routing(tenancy)
         index = SearchIndex(db, embedder)
         reminders = Reminders(db, clock, jobs, tenancy.customers, self.conversations, outbound.followups)
@@ -254,7 +258,7 @@ class _Builder:
             lifecycle=Lifecycle(self.telemetry, db.refresh, lambda: asyncio.gather(worker.drain(), jobs.drain())),
         )
 
-    def _tenancy(self, model: ChatModel, local: ChatModel) -> Tenancy:
+    def _tenancy(self, model: ChatModel, local: ChatModel, transcriber: Transcriber) -> Tenancy:
         db, clock, settings = self.db, self.clock, self.settings
         clients, usage = HostedClients(self.guard, settings.model_timeout_seconds), UsageCounter(db)
         self.closing.push_async_callback(clients.aclose)
@@ -264,9 +268,8 @@ class _Builder:
         customers = Customers(db, clock, self.action_names.check, credentials.check)
         keys = Keys(db, clock, customers, given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE))
         spending = Spending(usage, clock, self.telemetry)
-        return Tenancy(
-            customers, keys, credentials, spending, ModelPool(credentials, model, local, spending), self.vault
-        )
+        models = ModelPool(credentials, model, local, spending)
+        return Tenancy(customers, keys, credentials, spending, models, self.vault, Speech(transcriber, spending))
 
     def _outbound(self) -> Outbound:
         db, clock, jobs, public_url = self.db, self.clock, self.jobs, self.settings.public_url

@@ -18,6 +18,8 @@ from atende_engine.models.embedded.weights import fetch_weights
 from atende_engine.models.embedder import Embedder
 from atende_engine.models.hosted.chat import HostedChat
 from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
+from atende_engine.models.speech.local import SPEECH_MODEL, LocalTranscriber
+from atende_engine.models.speech.transcriber import Transcriber
 
 GEMINI_MODEL = "gemini-4-hydrogen"
 
@@ -28,6 +30,7 @@ class Models:
     embedder: Embedder
     local: ChatModel
     """The embedded chat model, for whoever chooses it."""
+    transcriber: Transcriber
 
     async def pull(self) -> None:
         """Download and convert the embedded models in use, with progress on stderr, or raise `ModelError`."""
@@ -47,7 +50,7 @@ async def open_models(settings: Settings, environ: Mapping[str, str]) -> AsyncIt
         if not isinstance(default, EmbeddedChat):
             local = EmbeddedChat(CHAT_MODEL, settings.model_timeout_seconds)
             stack.push_async_callback(local.close)
-        yield Models(default, embedder, local)
+        yield Models(default, embedder, local, LocalTranscriber(SPEECH_MODEL))
 
 
 def _default_model(settings: Settings, environ: Mapping[str, str]) -> EmbeddedChat | HostedChat:
