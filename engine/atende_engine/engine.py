@@ -217,7 +217,9 @@ class _Builder:
         self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [self.jobs.work]
         closing.push_async_callback(self.tool_servers.health.close)
 
-    def engine(self, model: ChatModel, local: ChatModel, transcriber: Transcriber, environ: Mapping[str, str]) -> Engine:
+    def engine(
+        self, model: ChatModel, local: ChatModel, transcriber: Transcriber, environ: Mapping[str, str]
+    ) -> Engine:
         db, clock, embedder, jobs = self.db, self.clock, self.embedder, self.jobs
         tenancy, outbound = self._tenancy(model, local, transcriber), self._outbound()
         routing = self._routing(tenancy)
