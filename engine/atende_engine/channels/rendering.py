@@ -82,7 +82,7 @@ def render(message: str, options: Sequence[str], blocks: Sequence[Json], languag
     message, options = well_formed(message).strip(), _offered(options)
     last: list[Part] = []
     if options:
-        labels, is_numeric = _labels(options), _has_misleading_number(options)
+        labels, is_numeric = _labels(options), has_misleading_number(options)
         if labels != options:
             lines = (f"{'•' if is_numeric else f'{n}.'} {option}" for n, option in enumerate(options, 1))
             message = well_formed("\n".join([message, "", *lines])).strip()
@@ -139,7 +139,7 @@ def _labels(options: Sequence[str]) -> list[str]:
     return [f"{n}. {shortened(option, MAX_LABEL - len(f'{n}. '))}" for n, option in enumerate(first, 1)]
 
 
-def _has_misleading_number(options: Sequence[str]) -> bool:
+def has_misleading_number(options: Sequence[str]) -> bool:
     """Among 2, 3 and 4 guests, "2" is not the second option, so positions can be neither shown nor ids."""
     positions = {str(n) for n in range(1, len(options) + 1)}
     return any(said != str(n) and said in positions for n, said in enumerate(map(_folded, options), 1))
