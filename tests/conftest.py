@@ -79,7 +79,8 @@ class ManualClock:
 
 
 @pytest.fixture
-def clock():
+def clock(monkeypatch):
+    monkeypatch.setattr("atende_engine.storage.jobs.POLL_SECONDS", 0.1)  # No timer notices that this clock has jumped.
     return ManualClock()
 
 

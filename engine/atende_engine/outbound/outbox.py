@@ -55,7 +55,7 @@ FindTarget = Callable[[str, str], Awaitable[WebhookTarget | None]]
 
 
 class Outbox:
-    """A job only wakes its webhook, which sends one event at a time: a dead endpoint takes one place in the lane."""
+    """Each webhook has one job, which sends one event at a time: a dead endpoint takes one place in the lane."""
 
     def __init__(self, db: Database, clock: Clock, jobs: Jobs, guard: UrlGuard, find_target: FindTarget) -> None:
         self._db = db
@@ -63,9 +63,7 @@ class Outbox:
         self._jobs = jobs
         self._guard = guard
         self._find_target = find_target
-        self._sending: set[str] = set()
-        self._woken: set[str] = set()
-        jobs.handle(_JOB, self._wake, at_once=WEBHOOKS_AT_ONCE)
+        jobs.handle(_JOB, self._send_due, at_once=WEBHOOKS_AT_ONCE)
 
     def add(self, customer_id: str, webhook_id: str, payload: str) -> list[Statement]:
         now = timestamp(self._clock())
@@ -75,7 +73,7 @@ class Outbox:
             " SELECT ?, id, ?, ?, 0, ? FROM webhooks WHERE id = ?",
             *(f"msg_{uuid4().hex}", now, now, payload, webhook_id),
         )
-        return [insert, self._jobs.enqueue(_JOB, customer_id, webhook_id)]
+        return [insert, self._jobs.wake(_JOB, customer_id, webhook_id)]
 
     async def backlog(self, webhook_id: str) -> Backlog:
         (row,) = await self._db.fetch(
@@ -85,27 +83,16 @@ class Outbox:
         )
         return Backlog(pending=row["pending"], last_error=row["last_error"])
 
-    async def _wake(self, job: Job) -> None:
-        webhook_id = job.subject
-        self._woken.add(webhook_id)
-        if webhook_id in self._sending:
-            return
-        self._sending.add(webhook_id)
-        try:
-            while webhook_id in self._woken:
-                self._woken.remove(webhook_id)
-                async with self._jobs.leases.hold(f"{_JOB}:{webhook_id}"):
-                    await self._send_all_due(job.customer_id, webhook_id)
-        finally:
-            self._sending.remove(webhook_id)
-
-    async def _send_all_due(self, customer_id: str, webhook_id: str) -> None:
-        oldest = "SELECT * FROM deliveries WHERE webhook_id = ? AND due_at <= ? ORDER BY due_at LIMIT 1"
-        while (due := await self._db.fetch(oldest, webhook_id, timestamp(self._clock()))) and (
-            target := await self._find_target(customer_id, webhook_id)
+    async def _send_due(self, job: Job) -> datetime | None:
+        oldest = "SELECT * FROM deliveries WHERE webhook_id = ? ORDER BY due_at LIMIT 1"
+        while (rows := await self._db.fetch(oldest, job.subject)) and (
+            target := await self._find_target(job.customer_id, job.subject)
         ):
-            failure = await self._post(target, due[0]["id"], due[0]["payload"])
-            await self._db.commit(*self._outcome(customer_id, due[0], failure))
+            if (due := datetime.fromisoformat(rows[0]["due_at"])) > self._clock():
+                return due
+            failure = await self._post(target, rows[0]["id"], rows[0]["payload"])
+            await self._db.commit(self._outcome(rows[0], failure))
+        return None
 
     async def _post(self, target: WebhookTarget, id: str, payload: str) -> str | None:
         """Why the endpoint did not accept it, or None."""
@@ -117,7 +104,7 @@ class Outbox:
             return f"the URL {cause_of(error)}"
         return None if response.is_success else f"the URL answered HTTP {response.status_code}"
 
-    def _outcome(self, customer_id: str, delivery: Row, failure: str | None) -> list[Statement]:
+    def _outcome(self, delivery: Row, failure: str | None) -> Statement:
         id, webhook_id, attempts, now = delivery["id"], delivery["webhook_id"], delivery["attempts"], self._clock()
         # An event that waited out an outage of our own still gets its retries.
         given_up = (
@@ -126,7 +113,7 @@ class Outbox:
         if failure:
             log.warning("webhook.given_up" if given_up else "webhook.failed", webhook=webhook_id, id=id, cause=failure)
         if not failure or given_up:
-            return [sql("DELETE FROM deliveries WHERE id = ?", id)]
+            return sql("DELETE FROM deliveries WHERE id = ?", id)
         due = now + timedelta(seconds=BACKOFF_SECONDS[min(attempts, len(BACKOFF_SECONDS) - 1)])
         postpone = "UPDATE deliveries SET attempts = attempts + 1, due_at = ?, last_error = ? WHERE id = ?"
-        return [sql(postpone, timestamp(due), failure, id), self._jobs.enqueue(_JOB, customer_id, webhook_id, at=due)]
+        return sql(postpone, timestamp(due), failure, id)

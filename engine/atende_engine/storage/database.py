@@ -5,7 +5,7 @@ the assumption (`WHERE revision = ?`) guards the rest with `or_raise`. So nobody
 statements from different packages can share one commit. SQL uses `?`, and only what SQLite and PostgreSQL both accept.
 """
 
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -24,6 +24,8 @@ class Statement(NamedTuple):
     refusal: Exception | None = None
     invalidates_cache: bool = False
     """Whether it changes something that `Database.recall` may have kept."""
+    wakes: Callable[[], None] | None = None
+    """Called once the commit has been tried, even if its caller has been cancelled."""
 
     def or_raise(self, refusal: Exception) -> "Statement":
         """Undo the whole commit and raise `refusal` if this changes no row or breaks a constraint."""
@@ -32,6 +34,12 @@ class Statement(NamedTuple):
 
 def sql(text: str, *args: Value) -> Statement:
     return Statement(text, (args,))
+
+
+def wake_after(statements: Iterable[Statement]) -> None:
+    for statement in statements:
+        if statement.wakes:
+            statement.wakes()
 
 
 class Database(Protocol):

@@ -1,8 +1,12 @@
 """Work to do later, kept in the database so that it survives a restart."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -13,8 +17,20 @@ from atende_engine.core.errors import AtendeError
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.leases import Leases, LeaseTaken
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 1.0
+"""A job wakes the server that stored it. This is how soon the others notice it, should that one be busy or dead."""
 MAX_BACKOFF = timedelta(hours=1)
+
+_INSERT = (
+    "INSERT INTO jobs (id, kind, customer_id, subject, due_at, latest_at, version, attempts)"
+    " VALUES (?, ?, ?, ?, ?, ?, ?, 0)"
+)
+_ASKED_AGAIN = f"{_INSERT} ON CONFLICT (id) DO UPDATE SET version = excluded.version"
+_WAKE = f"{_ASKED_AGAIN}, due_at = CASE WHEN jobs.due_at < excluded.due_at THEN jobs.due_at ELSE excluded.due_at END"
+_PUT_OFF = (
+    f"{_ASKED_AGAIN}, latest_at = COALESCE(jobs.latest_at, excluded.latest_at),"
+    " due_at = CASE WHEN jobs.latest_at < excluded.due_at THEN jobs.latest_at ELSE excluded.due_at END"
+)
 
 log = structlog.get_logger()
 
@@ -25,14 +41,33 @@ class Job(NamedTuple):
     subject: str
     """The id of what the job is about. A job holds no data of its own, so there is nothing in it to erase."""
     attempts: int
-    """How many times it has failed."""
+    """How many times in a row it has failed."""
+    version: str = ""
 
 
-Handler = Callable[[Job], Awaitable[None]]
+Handler = Callable[[Job], Awaitable[datetime | None]]
+"""May give a time at which to run again."""
+
+
+@dataclass
+class _Lane:
+    kind: str
+    handler: Handler
+    at_once: int
+    running: dict[str, str] = field(default_factory=dict)
+    """The customer of each job in hand, by the job's id."""
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+    next_look: datetime | None = None
+    """None while it is looking."""
 
 
 class Jobs:
-    """Runs each job at least once, and again with backoff for as long as its handler raises."""
+    """Runs each job at least once, and again with backoff for as long as its handler raises.
+
+    `wake` and `put_off` make a job whose subject is its key. A kind has one job for each key, so no two run at once,
+    on any server. Its handler takes the subject's waiting rows in order, and must expect to find none. If it is asked
+    for while it runs, it runs again afterwards.
+    """
 
     def __init__(self, db: Database, clock: Clock, leases: Leases | None = None) -> None:
         self.leases = leases or Leases(db, clock)
@@ -40,22 +75,29 @@ class Jobs:
         self._is_draining = False
         self._db = db
         self._clock = clock
-        self._kinds: dict[str, tuple[Handler, int]] = {}
+        self._lanes: dict[str, _Lane] = {}
 
     def handle(self, kind: str, handler: Handler, *, at_once: int = 1) -> None:
-        self._kinds[kind] = handler, at_once
+        """One customer can take at most half of the `at_once` places, rounded up."""
+        self._lanes[kind] = _Lane(kind, handler, at_once)
 
     def enqueue(self, kind: str, customer_id: str, subject: str, *, at: datetime | None = None) -> Statement:
-        return sql(
-            "INSERT INTO jobs (id, kind, customer_id, subject, due_at, attempts) VALUES (?, ?, ?, ?, ?, 0)",
-            *(str(uuid4()), kind, customer_id, subject, timestamp(at or self._clock())),
-        )
+        return self._storing(_INSERT, kind, Job(str(uuid4()), customer_id, subject, 0), at or self._clock())
+
+    def wake(self, kind: str, customer_id: str, key: str, *, at: datetime | None = None) -> Statement:
+        """Have the key's job run at `at`, unless it is already due sooner."""
+        return self._storing(_WAKE, kind, Job(f"{kind}:{key}", customer_id, key, 0), at or self._clock())
+
+    def put_off(self, kind: str, customer_id: str, key: str, *, until: datetime, latest: datetime) -> Statement:
+        """Move the key's job to `until`, but not past the first `latest` that it was given since it last ran."""
+        job = Job(f"{kind}:{key}", customer_id, key, 0)
+        return self._storing(_PUT_OFF, kind, job, min(until, latest), timestamp(latest))
 
     async def work(self) -> None:
         """Run due jobs until cancelled. Each kind has its own lane, so a slow one holds up no other."""
         async with asyncio.TaskGroup() as lanes:
-            for kind in self._kinds:
-                lanes.create_task(self._work_on(kind))
+            for lane in self._lanes.values():
+                lanes.create_task(self._work_on(lane))
 
     async def drain(self) -> None:
         """Start no more jobs, and wait for those that have begun."""
@@ -63,59 +105,104 @@ class Jobs:
         if self._running:
             await asyncio.wait(self._running)
 
-    async def _work_on(self, kind: str) -> None:
-        handler, at_once = self._kinds[kind]
-        running: dict[str, asyncio.Task[None]] = {}
+    def _storing(self, text: str, kind: str, job: Job, at: datetime, latest: str | None = None) -> Statement:
+        statement = sql(text, job.id, kind, job.customer_id, job.subject, timestamp(at), latest, uuid4().hex)
+        return statement._replace(wakes=partial(self._wake_lane, kind, at))
+
+    def _wake_lane(self, kind: str, at: datetime) -> None:
+        if (lane := self._lanes.get(kind)) and not (lane.next_look and lane.next_look <= at):
+            lane.woken.set()
+
+    async def _work_on(self, lane: _Lane) -> None:
         async with asyncio.TaskGroup() as tasks:
             while True:
-                running = {id: task for id, task in running.items() if not task.done()}
-                for job in await self._due(kind, at_once):
-                    if job.id not in running and len(running) < at_once and not self._is_draining:
-                        running[job.id] = task = tasks.create_task(self._claim(kind, handler, job))
-                        self._running.add(task)
-                        task.add_done_callback(self._running.discard)
-                if running:
-                    await asyncio.wait(running.values(), timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-                else:
-                    await asyncio.sleep(POLL_SECONDS)
+                lane.woken.clear()
+                lane.next_look = None
+                next_look = self._clock() + timedelta(seconds=POLL_SECONDS)
+                try:
+                    next_look = await self._start_due(lane, tasks, next_look)
+                except AtendeError as error:
+                    log.error("jobs.unreadable", kind=lane.kind, cause=error.message)
+                lane.next_look = next_look
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min((next_look - self._clock()).total_seconds(), POLL_SECONDS)):
+                        await lane.woken.wait()
 
-    async def _due(self, kind: str, limit: int) -> list[Job]:
+    async def _start_due(self, lane: _Lane, tasks: asyncio.TaskGroup, next_look: datetime) -> datetime:
+        """Gives when to look again. It reads by customer, so it never walks through one's backlog to reach another."""
+        if self._is_draining or len(lane.running) >= lane.at_once:
+            return next_look
         now = timestamp(self._clock())
-        try:
-            rows = await self._db.fetch(
-                "SELECT * FROM jobs WHERE kind = ? AND due_at <= ? AND NOT EXISTS"
-                " (SELECT 1 FROM leases WHERE name = jobs.id AND lease_until > ?) ORDER BY due_at LIMIT ?",
-                *(kind, now, now, limit),
-            )
-        except AtendeError as error:
-            log.error("jobs.unreadable", kind=kind, cause=error.message)
-            return []
-        return [Job(row["id"], row["customer_id"], row["subject"], row["attempts"]) for row in rows]
+        waiting = (
+            f"kind = ? AND jobs.id NOT IN ({', '.join('?' * lane.at_once)})"
+            " AND NOT EXISTS (SELECT 1 FROM leases WHERE name = jobs.id AND lease_until > ?)"
+        )
+        # Padded, so that the query's text stays the same and is prepared once.
+        args = (lane.kind, *lane.running, *[""] * (lane.at_once - len(lane.running)), now)
+        customers = await self._db.fetch(
+            f"SELECT * FROM (SELECT id, (SELECT due_at FROM jobs WHERE {waiting} AND customer_id = customers.id"
+            " ORDER BY due_at LIMIT 1) AS due FROM customers) AS firsts WHERE due < ? ORDER BY due LIMIT ?",
+            *(*args, timestamp(next_look), lane.at_once + 1),
+        )
+        taken = Counter(lane.running.values())
+        for customer in sorted(customers, key=lambda each: taken[each["id"]]):
+            places = min(lane.at_once - len(lane.running), (lane.at_once + 1) // 2 - taken[customer["id"]])
+            if customer["due"] > now:
+                next_look = min(next_look, datetime.fromisoformat(customer["due"]))
+            elif places > 0:
+                due = f"SELECT * FROM jobs WHERE {waiting} AND customer_id = ? AND due_at <= ? ORDER BY due_at LIMIT ?"
+                for row in await self._db.fetch(due, *args, customer["id"], now, places):
+                    job = Job(row["id"], row["customer_id"], row["subject"], row["attempts"], row["version"])
+                    self._start(lane, tasks, job, row["due_at"])
+                next_look = min(next_look, self._clock())  # To learn when this customer's next one is due.
+        return next_look
 
-    async def _claim(self, kind: str, handler: Handler, job: Job) -> None:
-        still_due = sql("UPDATE jobs SET attempts = attempts WHERE id = ? AND attempts = ?", job.id, job.attempts)
+    def _start(self, lane: _Lane, tasks: asyncio.TaskGroup, job: Job, due_at: str) -> None:
+        def end(task: asyncio.Task[None]) -> None:
+            self._running.discard(task)
+            del lane.running[job.id]
+            lane.woken.set()
+
+        if not self._is_draining:
+            lane.running[job.id] = job.customer_id
+            task = tasks.create_task(self._claim(lane, job, due_at))
+            self._running.add(task)
+            task.add_done_callback(end)
+
+    async def _claim(self, lane: _Lane, job: Job, due_at: str) -> None:
+        still_due = sql("UPDATE jobs SET attempts = attempts WHERE id = ? AND due_at = ?", job.id, due_at)
         try:
             async with self.leases.hold(job.id, still_due.or_raise(LeaseTaken()), wait_until=0):
-                await self._attempt(kind, handler, job)
+                await self._attempt(lane, job)
         except LeaseTaken:
             pass
         except AtendeError as error:
-            log.warning("job.unclaimed", kind=kind, cause=error.message)
+            log.warning("job.unclaimed", kind=lane.kind, cause=error.message)
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _attempt(self, kind: str, handler: Handler, job: Job) -> None:
+    async def _attempt(self, lane: _Lane, job: Job) -> None:
         try:
             await self._db.refresh()
-            await handler(job)
-            outcome = sql("DELETE FROM jobs WHERE id = ?", job.id)
+            outcome = _done(job, await lane.handler(job))
         except Exception as error:
             cause = error.message if isinstance(error, AtendeError) else type(error).__name__
-            log.warning("job.failed", kind=kind, subject=job.subject, attempts=job.attempts + 1, cause=cause)
+            log.warning("job.failed", kind=lane.kind, subject=job.subject, attempts=job.attempts + 1, cause=cause)
             due = self._clock() + min(timedelta(seconds=2 ** min(job.attempts, 20)), MAX_BACKOFF)
-            outcome = sql("UPDATE jobs SET attempts = attempts + 1, due_at = ? WHERE id = ?", timestamp(due), job.id)
+            outcome = [sql("UPDATE jobs SET attempts = attempts + 1, due_at = ? WHERE id = ?", timestamp(due), job.id)]
         while True:
             try:
-                return await self._db.commit(outcome)
+                return await self._db.commit(*outcome)
             except AtendeError as error:  # Keep its place in the lane, or it would run again at once, without end.
-                log.error("job.unrecorded", kind=kind, cause=error.message)
+                log.error("job.unrecorded", kind=lane.kind, cause=error.message)
                 await asyncio.sleep(5)
+
+
+def _done(job: Job, again_at: datetime | None) -> list[Statement]:
+    """One that was asked for while it ran has another version, and stays due."""
+    same = "WHERE id = ? AND version = ?"
+    return [
+        sql(f"UPDATE jobs SET due_at = ? {same}", timestamp(again_at), job.id, job.version)
+        if again_at
+        else sql(f"DELETE FROM jobs {same}", job.id, job.version),
+        sql("UPDATE jobs SET attempts = 0, latest_at = NULL WHERE id = ?", job.id),
+    ]

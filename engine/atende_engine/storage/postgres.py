@@ -21,7 +21,7 @@ from pydantic_core import to_json
 from atende_engine.core.errors import Invalid, TooLarge, Unavailable
 from atende_engine.storage.batches import Batches
 from atende_engine.storage.cache import ConfigCache
-from atende_engine.storage.database import Dialect, Row, Statement, Value
+from atende_engine.storage.database import Dialect, Row, Statement, Value, wake_after
 from atende_engine.storage.postgres_url import BAD_URL, PostgresUrl, read_url
 from atende_engine.storage.versions import migrations_after
 
@@ -76,7 +76,7 @@ class PostgresDatabase:
     async def commit(self, *statements: Statement) -> None:
         steps = [
             (_template(text), [[_argument(value) for value in row] for row in rows], bool(refusal), invalidates_cache)
-            for text, rows, refusal, invalidates_cache in statements
+            for text, rows, refusal, invalidates_cache, _ in statements
         ]
         await self._commits.join(_Transaction(statements, to_json(steps).decode()))
 
@@ -101,6 +101,7 @@ class PostgresDatabase:
         finally:
             if any(statement.invalidates_cache for each in group for statement in each.statements):
                 self._cache.forget()
+            wake_after(statement for each in group for statement in each.statements)
         return [_failure(each, failed[place]) if place in failed else None for place, each in enumerate(group)]
 
     async def _commit_together(self, transactions: list[str]) -> Sequence[Row]:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from atende_engine.core.errors import Unavailable
 from atende_engine.storage.batches import Batches
 from atende_engine.storage.cache import ConfigCache
-from atende_engine.storage.database import Dialect, Row, Statement, Value
+from atende_engine.storage.database import Dialect, Row, Statement, Value, wake_after
 from atende_engine.storage.versions import migrations_after
 
 FILE_NAME = "atende.db"
@@ -83,6 +83,7 @@ class SqliteDatabase:
         finally:
             if any(statement.invalidates_cache for transaction in group for statement in transaction):
                 self._cache.forget()
+            wake_after(statement for transaction in group for statement in transaction)
 
 
 def _commit_together(connection: sqlite3.Connection, group: Sequence[Transaction]) -> list[Exception | None]:
