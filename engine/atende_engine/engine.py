@@ -13,6 +13,7 @@ from atende_engine.actions.context import Services
 from atende_engine.agents.agents import Agents
 from atende_engine.agents.external import ExternalAgents
 from atende_engine.channels.channels import Channels
+from atende_engine.channels.connectors.connectors import Connectors
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.core.clock import Clock, system_clock
 from atende_engine.core.settings import Settings
@@ -111,6 +112,7 @@ class Outbound:
 @dataclass(frozen=True)
 class Routing:
     channels: Channels
+    connectors: Connectors
     agents: Agents
     routers: Routers
     decider: Decider
@@ -222,7 +224,7 @@ class _Builder:
     ) -> Engine:
         db, clock, embedder, jobs = self.db, self.clock, self.embedder, self.jobs
         tenancy, outbound = self._tenancy(model, local, transcriber), self._outbound()
-        routing = self._routing(tenancy)
+        routing = self._routing(tenancy, outbound.files)
         index = SearchIndex(db, embedder)
         reminders = Reminders(db, clock, jobs, tenancy.customers, self.conversations, outbound.followups)
         indexer = CatalogueIndexer(db, embedder, jobs)
@@ -279,14 +281,16 @@ class _Builder:
         files = Files(db, clock, jobs, self.vault, str(public_url) if public_url else None)
         return Outbound(webhooks, Followups(db, clock, jobs, webhooks), files)
 
-    def _routing(self, tenancy: Tenancy) -> Routing:
+    def _routing(self, tenancy: Tenancy, files: Files) -> Routing:
         db, clock = self.db, self.clock
-        channels, classifiers = Channels(db, clock), LocalClassifiers(self.embedder)
+        channels, classifiers = Channels(db, clock, self.vault, self.guard), LocalClassifiers(self.embedder)
+        connectors = Connectors(db, clock, self.vault, self.guard, files.site)
         self.closing.push_async_callback(classifiers.close)
         agents = Agents(db, clock, channels, tenancy.credentials, self.vault, self.guard, self.action_names.check)
         routers = Routers(db, clock, channels, agents, tenancy.credentials, classifiers)
         decider = Decider(agents, tenancy.customers, tenancy.models, classifiers)
-        return Routing(channels, agents, routers, decider, Trials(db, clock, self.leases, routers, agents, decider))
+        trials = Trials(db, clock, self.leases, routers, agents, decider)
+        return Routing(channels, connectors, agents, routers, decider, trials)
 
     def _running(self, services: Services, tenancy: Tenancy) -> tuple[Running, Runs, Worker]:
         journal, catalogue = self.journal, Catalogue(self.actions, services)

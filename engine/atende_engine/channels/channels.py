@@ -1,17 +1,21 @@
 """Channels: where people write from, who may, and who answers them."""
 
 from functools import lru_cache
+from hmac import compare_digest
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from atende_engine.channels.connectors.settings import ConnectorSecrets, GivenConnector, StoredConnector
 from atende_engine.core.clock import Clock
 from atende_engine.core.errors import Conflict, Invalid
 from atende_engine.core.types import Id, Key, Name
+from atende_engine.core.url_guard import UrlGuard
 from atende_engine.records.contacts import Contact, contacts_in, readings
-from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.audience import EndUser
+from atende_engine.tenancy.secrets import Vault
 
 
 class ChannelOwner(BaseModel):
@@ -27,19 +31,22 @@ class ChannelFields(BaseModel):
     restricted: bool | None = None
     trusted_user_fields: list[Literal["phone", "email", "legalId"]] = Field(default_factory=list, max_length=3)
     handoff_minutes: int = Field(default=60, ge=1, le=30 * 24 * 60)
+    burst_seconds: float = Field(default=3, ge=0, le=30)
 
 
 class NewChannel(ChannelFields):
     id: Id | None = None
+    connector: GivenConnector | None = None
 
 
 class ChannelChange(ChannelFields, Revision):
-    pass
+    connector: GivenConnector | None = None
 
 
 class Channel(ChannelFields, Resource):
     restricted: bool
     owner: ChannelOwner | None = None
+    connector: StoredConnector | None = None
 
     def admits(self, end_user: EndUser, locale: str) -> bool:
         """`locale` is the customer's, and says how to read a phone number with no country code."""
@@ -48,14 +55,20 @@ class Channel(ChannelFields, Resource):
         vouched = {"phone": end_user.phone, "email": end_user.email if "email" in self.trusted_user_fields else None}
         return not _contacts(tuple(self.allowlist), locale).isdisjoint(contacts_in(vouched, locale))
 
+    def fault_cleared(self) -> Statement:
+        return sql("DELETE FROM channel_faults WHERE customer_id = ? AND channel_id = ?", self.customer_id, self.id)
+
 
 class Channels:
-    def __init__(self, db: Database, clock: Clock) -> None:
+    def __init__(self, db: Database, clock: Clock, vault: Vault, guard: UrlGuard) -> None:
         self._db = db
+        self._vault = vault
+        self._guard = guard
         self._table = Table(db, clock, "channels", Channel, cached=True)
 
     async def create(self, customer_id: str, new: NewChannel) -> Channel:
-        channel = self._table.new(customer_id, {**dict(new), "restricted": _is_restricted(new, was=False)})
+        derived = {"restricted": _is_restricted(new, was=False), "connector": await self._sealed(new.connector, None)}
+        channel = self._table.new(customer_id, dict(new) | derived)
         await self._db.commit(self._table.insert(channel))
         return channel
 
@@ -70,11 +83,20 @@ class Channels:
 
     async def replace(self, customer_id: str, id: str, change: ChannelChange) -> Channel:
         current = await self.get(customer_id, id)
-        channel = self._table.revised(current, change, restricted=_is_restricted(change, was=current.restricted))
+        restricted = _is_restricted(change, was=current.restricted)
+        connector = await self._sealed(change.connector, current.connector)
+        channel = self._table.revised(current, change, restricted=restricted, connector=connector)
         if channel.sandbox and channel.owner and channel.owner.kind == "router":
             raise Invalid("sandbox: a sandbox channel takes no router; deactivate its router first")
-        await self._db.commit(self._table.update(channel))
+        mended = [channel.fault_cleared()] if not change.connector or change.connector.secrets() else []
+        await self._db.commit(self._table.update(channel), *mended)
         return channel
+
+    async def holds(self, customer_id: str, id: str, given: ConnectorSecrets) -> bool:
+        """Whether saving these would change nothing."""
+        stored = (await self.get(customer_id, id)).connector
+        kept = stored.secrets(self._vault) if stored else {}
+        return all(compare_digest(secret, kept.get(name, "")) for name, secret in given.secrets().items())
 
     async def delete(self, customer_id: str, id: str) -> None:
         channel = await self.get(customer_id, id)
@@ -86,6 +108,11 @@ class Channels:
     def handover(self, channel: Channel, owner: ChannelOwner | None) -> Statement:
         """Give the channel to `owner`, or free it. Its commit is refused if the channel changed since it was read."""
         return self._table.update(self._table.revised(channel, owner=owner))
+
+    async def _sealed(self, given: GivenConnector | None, before: StoredConnector | None) -> StoredConnector | None:
+        if given and given.base_url is not None:
+            await self._guard.check(given.base_url, "connector.base_url")
+        return given.sealed(before, self._vault) if given else None
 
 
 def _is_restricted(fields: ChannelFields, *, was: bool) -> bool:

@@ -27,6 +27,16 @@ class Refused(httpx2.TransportError):
     """The guard stopped a call. The message is ours, and safe to show."""
 
 
+class BadAddress(Refused):
+    """Nothing was sent."""
+
+
+class Redirected(Refused):
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(f"answered with a redirect (HTTP {response.status_code}), which is never followed")
+        self.location = response.headers.get("location", "")
+
+
 class ResponseTooLarge(Refused):
     def __init__(self, max_bytes: int) -> None:
         super().__init__(f"answered with more than {max_bytes:,} bytes")
@@ -108,7 +118,7 @@ class UrlGuard:
         if not found or not (exempt or all(is_public(ip_address(address)) for address in found)):
             # One message for both, or it would tell which internal names exist.
             rule = "" if exempt else " to public addresses only, or be in ATENDE_ALLOWED_PRIVATE_HOSTS"
-            raise Refused(f"must have a host that resolves{rule}")
+            raise BadAddress(f"must have a host that resolves{rule}")
         return found
 
     async def _connections(self) -> httpx2.AsyncHTTPTransport:
@@ -121,10 +131,10 @@ class UrlGuard:
     def _is_exempt(self, url: httpx2.URL) -> bool:
         """Whether the administrator listed its host. Raises `Refused` for what is wrong wherever the host leads."""
         if url.scheme not in ("http", "https") or not url.raw_host or not 0 <= (url.port or 0) < 2**16:
-            raise Refused("must be an https URL with a host and a valid port")
+            raise BadAddress("must be an https URL with a host and a valid port")
         exempt = _plain(url.raw_host.decode()) in self._allowed
         if url.scheme == "http" and not exempt:
-            raise Refused("must be https, unless its host is in ATENDE_ALLOWED_PRIVATE_HOSTS")
+            raise BadAddress("must be https, unless its host is in ATENDE_ALLOWED_PRIVATE_HOSTS")
         return exempt
 
 
@@ -144,7 +154,7 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
         try:
             async with asyncio.timeout(self._seconds), aclosing(await self._send(request)) as response:
                 if response.is_redirect:
-                    raise Refused(f"answered with a redirect (HTTP {response.status_code}), which is never followed")
+                    raise Redirected(response)
                 content = await self._read(response)
         except TimeoutError:
             raise Refused(f"gave no whole answer in {self._seconds:g} s") from None

@@ -57,6 +57,10 @@ class Files:
         """Set by the server once it listens. Links start with it unless there is a public URL."""
         jobs.handle(_EXPIRY, self._delete)
 
+    def site(self) -> str:
+        """What this server's links start with."""
+        return (self._public_url or self.listening_url).rstrip("/")
+
     async def keep(self, customer_id: str, run_id: str, file: File) -> Link:
         if len(file.content) > MAX_BYTES:
             raise TooLarge(f"a file is at most {MAX_BYTES // 2**20} MiB")
@@ -70,8 +74,7 @@ class Files:
             ).or_raise(Unavailable("the run has been stopped, so its file is not kept")),
             self._jobs.enqueue(_EXPIRY, customer_id, id, at=expiry),
         )
-        site = (self._public_url or self.listening_url).rstrip("/")
-        return Link(id, f"{site}/files/{id}?signature={self._vault.sign(f'file {id}')}", timestamp(expiry))
+        return Link(id, f"{self.site()}/files/{id}?signature={self._vault.sign(f'file {id}')}", timestamp(expiry))
 
     async def get(self, audience: Audience, id: str) -> File:
         """One of the customer's files. To an end user there are none."""

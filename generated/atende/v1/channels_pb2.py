@@ -22,13 +22,14 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from atende.v1 import credentials_pb2 as atende_dot_v1_dot_credentials__pb2
 from atende.v1 import options_pb2 as atende_dot_v1_dot_options__pb2
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61tende/v1/channels.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x96\x02\n\x07\x43hannel\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0c\n\x04kind\x18\x07 \x01(\t\x12\x0f\n\x07sandbox\x18\x08 \x01(\x08\x12\x11\n\tallowlist\x18\t \x03(\t\x12\x12\n\nrestricted\x18\n \x01(\x08\x12\x1b\n\x13trusted_user_fields\x18\x0b \x03(\t\x12\x17\n\x0fhandoff_minutes\x18\x0c \x01(\x05\x12&\n\x05owner\x18\r \x01(\x0b\x32\x17.atende.v1.ChannelOwner\"\x96\x02\n\x14\x43reateChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0f\n\x02id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x0f\n\x07sandbox\x18\x05 \x01(\x08\x12-\n\tallowlist\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x17\n\nrestricted\x18\x07 \x01(\x08H\x01\x88\x01\x01\x12\x1b\n\x13trusted_user_fields\x18\x08 \x03(\t\x12\x1c\n\x0fhandoff_minutes\x18\t \x01(\x05H\x02\x88\x01\x01\x42\x05\n\x03_idB\r\n\x0b_restrictedB\x12\n\x10_handoff_minutes\"Q\n\x13ListChannelsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x14ListChannelsResponse\x12 \n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x12.atende.v1.Channel\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x11GetChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"\xa6\x02\n\x15ReplaceChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x0f\n\x07sandbox\x18\x06 \x01(\x08\x12-\n\tallowlist\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x17\n\nrestricted\x18\x08 \x01(\x08H\x00\x88\x01\x01\x12\x1b\n\x13trusted_user_fields\x18\t \x03(\t\x12\x1c\n\x0fhandoff_minutes\x18\n \x01(\x05H\x01\x88\x01\x01\x42\r\n\x0b_restrictedB\x12\n\x10_handoff_minutes\"7\n\x14\x44\x65leteChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"(\n\x0c\x43hannelOwner\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\xd6\x04\n\x0e\x43hannelService\x12q\n\rCreateChannel\x12\x1f.atende.v1.CreateChannelRequest\x1a\x12.atende.v1.Channel\"+\xc2\xf3\x18\x10\n\x0c\x61gents:write \x01\x82\xd3\xe4\x93\x02\x11\"\x0c/ai/channels:\x01*\x12v\n\x0cListChannels\x12\x1e.atende.v1.ListChannelsRequest\x1a\x1f.atende.v1.ListChannelsResponse\"%\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x0e\x12\x0c/ai/channels\x12j\n\nGetChannel\x12\x1c.atende.v1.GetChannelRequest\x1a\x12.atende.v1.Channel\"*\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x13\x12\x11/ai/channels/{id}\x12v\n\x0eReplaceChannel\x12 .atende.v1.ReplaceChannelRequest\x1a\x12.atende.v1.Channel\".\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x16\x1a\x11/ai/channels/{id}:\x01*\x12u\n\rDeleteChannel\x12\x1f.atende.v1.DeleteChannelRequest\x1a\x16.google.protobuf.Empty\"+\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x13*\x11/ai/channels/{id}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61tende/v1/channels.proto\x12\tatende.v1\x1a\x1b\x61tende/v1/credentials.proto\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xb4\x03\n\x07\x43hannel\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0c\n\x04kind\x18\x07 \x01(\t\x12\x0f\n\x07sandbox\x18\x08 \x01(\x08\x12\x11\n\tallowlist\x18\t \x03(\t\x12\x12\n\nrestricted\x18\n \x01(\x08\x12\x1b\n\x13trusted_user_fields\x18\x0b \x03(\t\x12\x17\n\x0fhandoff_minutes\x18\x0c \x01(\x05\x12&\n\x05owner\x18\r \x01(\x0b\x32\x17.atende.v1.ChannelOwner\x12.\n\tconnector\x18\x0e \x01(\x0b\x32\x1b.atende.v1.ChannelConnector\x12\x15\n\rburst_seconds\x18\x0f \x01(\x01\x12\x18\n\x0bwebhook_url\x18\x10 \x01(\tH\x00\x88\x01\x01\x12+\n\nlast_fault\x18\x11 \x01(\x0b\x32\x17.atende.v1.ChannelFaultB\x0e\n\x0c_webhook_url\"\xf2\x02\n\x14\x43reateChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0f\n\x02id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x0f\n\x07sandbox\x18\x05 \x01(\x08\x12-\n\tallowlist\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x17\n\nrestricted\x18\x07 \x01(\x08H\x01\x88\x01\x01\x12\x1b\n\x13trusted_user_fields\x18\x08 \x03(\t\x12\x1c\n\x0fhandoff_minutes\x18\t \x01(\x05H\x02\x88\x01\x01\x12,\n\tconnector\x18\n \x01(\x0b\x32\x19.atende.v1.GivenConnector\x12\x1a\n\rburst_seconds\x18\x0b \x01(\x01H\x03\x88\x01\x01\x42\x05\n\x03_idB\r\n\x0b_restrictedB\x12\n\x10_handoff_minutesB\x10\n\x0e_burst_seconds\"Q\n\x13ListChannelsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x14ListChannelsResponse\x12 \n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x12.atende.v1.Channel\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x11GetChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"\x82\x03\n\x15ReplaceChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x0f\n\x07sandbox\x18\x06 \x01(\x08\x12-\n\tallowlist\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x17\n\nrestricted\x18\x08 \x01(\x08H\x00\x88\x01\x01\x12\x1b\n\x13trusted_user_fields\x18\t \x03(\t\x12\x1c\n\x0fhandoff_minutes\x18\n \x01(\x05H\x01\x88\x01\x01\x12,\n\tconnector\x18\x0b \x01(\x0b\x32\x19.atende.v1.GivenConnector\x12\x1a\n\rburst_seconds\x18\x0c \x01(\x01H\x02\x88\x01\x01\x42\r\n\x0b_restrictedB\x12\n\x10_handoff_minutesB\x10\n\x0e_burst_seconds\"7\n\x14\x44\x65leteChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"\xd8\x01\n\x15\x43ompareChannelRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x19\n\x0c\x61\x63\x63\x65ss_token\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x17\n\napp_secret\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x19\n\x0cverify_token\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06secret\x18\x06 \x01(\tH\x03\x88\x01\x01\x42\x0f\n\r_access_tokenB\r\n\x0b_app_secretB\x0f\n\r_verify_tokenB\t\n\x07_secret\"\xf1\x01\n\x10\x43hannelConnector\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x15\n\x08\x62\x61se_url\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0fphone_number_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12-\n\x08template\x18\x04 \x01(\x0b\x32\x1b.atende.v1.WhatsAppTemplate\x12\x17\n\naccount_id\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08instance\x18\x06 \x01(\tH\x03\x88\x01\x01\x42\x0b\n\t_base_urlB\x12\n\x10_phone_number_idB\r\n\x0b_account_idB\x0b\n\t_instance\"\x8f\x03\n\x0eGivenConnector\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x15\n\x08\x62\x61se_url\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0fphone_number_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12-\n\x08template\x18\x04 \x01(\x0b\x32\x1b.atende.v1.WhatsAppTemplate\x12\x17\n\naccount_id\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08instance\x18\x06 \x01(\tH\x03\x88\x01\x01\x12\x19\n\x0c\x61\x63\x63\x65ss_token\x18\x07 \x01(\tH\x04\x88\x01\x01\x12\x17\n\napp_secret\x18\x08 \x01(\tH\x05\x88\x01\x01\x12\x19\n\x0cverify_token\x18\t \x01(\tH\x06\x88\x01\x01\x12\x13\n\x06secret\x18\n \x01(\tH\x07\x88\x01\x01\x42\x0b\n\t_base_urlB\x12\n\x10_phone_number_idB\r\n\x0b_account_idB\x0b\n\t_instanceB\x0f\n\r_access_tokenB\r\n\x0b_app_secretB\x0f\n\r_verify_tokenB\t\n\x07_secret\"2\n\x10WhatsAppTemplate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\"*\n\x0c\x43hannelFault\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\n\n\x02\x61t\x18\x02 \x01(\t\"(\n\x0c\x43hannelOwner\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\xda\x05\n\x0e\x43hannelService\x12q\n\rCreateChannel\x12\x1f.atende.v1.CreateChannelRequest\x1a\x12.atende.v1.Channel\"+\xc2\xf3\x18\x10\n\x0c\x61gents:write \x01\x82\xd3\xe4\x93\x02\x11\"\x0c/ai/channels:\x01*\x12v\n\x0cListChannels\x12\x1e.atende.v1.ListChannelsRequest\x1a\x1f.atende.v1.ListChannelsResponse\"%\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x0e\x12\x0c/ai/channels\x12j\n\nGetChannel\x12\x1c.atende.v1.GetChannelRequest\x1a\x12.atende.v1.Channel\"*\xc2\xf3\x18\r\n\x0b\x61gents:read\x82\xd3\xe4\x93\x02\x13\x12\x11/ai/channels/{id}\x12v\n\x0eReplaceChannel\x12 .atende.v1.ReplaceChannelRequest\x1a\x12.atende.v1.Channel\".\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x16\x1a\x11/ai/channels/{id}:\x01*\x12u\n\rDeleteChannel\x12\x1f.atende.v1.DeleteChannelRequest\x1a\x16.google.protobuf.Empty\"+\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x13*\x11/ai/channels/{id}\x12\x81\x01\n\x0e\x43ompareChannel\x12 .atende.v1.CompareChannelRequest\x1a\x15.atende.v1.Comparison\"6\xc2\xf3\x18\x0e\n\x0c\x61gents:write\x82\xd3\xe4\x93\x02\x1e\"\x19/ai/channels/{id}/compare:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,22 +46,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHANNELSERVICE'].methods_by_name['ReplaceChannel']._serialized_options = b'\302\363\030\016\n\014agents:write\202\323\344\223\002\026\032\021/ai/channels/{id}:\001*'
   _globals['_CHANNELSERVICE'].methods_by_name['DeleteChannel']._loaded_options = None
   _globals['_CHANNELSERVICE'].methods_by_name['DeleteChannel']._serialized_options = b'\302\363\030\016\n\014agents:write\202\323\344\223\002\023*\021/ai/channels/{id}'
-  _globals['_CHANNEL']._serialized_start=154
-  _globals['_CHANNEL']._serialized_end=432
-  _globals['_CREATECHANNELREQUEST']._serialized_start=435
-  _globals['_CREATECHANNELREQUEST']._serialized_end=713
-  _globals['_LISTCHANNELSREQUEST']._serialized_start=715
-  _globals['_LISTCHANNELSREQUEST']._serialized_end=796
-  _globals['_LISTCHANNELSRESPONSE']._serialized_start=798
-  _globals['_LISTCHANNELSRESPONSE']._serialized_end=879
-  _globals['_GETCHANNELREQUEST']._serialized_start=881
-  _globals['_GETCHANNELREQUEST']._serialized_end=933
-  _globals['_REPLACECHANNELREQUEST']._serialized_start=936
-  _globals['_REPLACECHANNELREQUEST']._serialized_end=1230
-  _globals['_DELETECHANNELREQUEST']._serialized_start=1232
-  _globals['_DELETECHANNELREQUEST']._serialized_end=1287
-  _globals['_CHANNELOWNER']._serialized_start=1289
-  _globals['_CHANNELOWNER']._serialized_end=1329
-  _globals['_CHANNELSERVICE']._serialized_start=1332
-  _globals['_CHANNELSERVICE']._serialized_end=1930
+  _globals['_CHANNELSERVICE'].methods_by_name['CompareChannel']._loaded_options = None
+  _globals['_CHANNELSERVICE'].methods_by_name['CompareChannel']._serialized_options = b'\302\363\030\016\n\014agents:write\202\323\344\223\002\036\"\031/ai/channels/{id}/compare:\001*'
+  _globals['_CHANNEL']._serialized_start=183
+  _globals['_CHANNEL']._serialized_end=619
+  _globals['_CREATECHANNELREQUEST']._serialized_start=622
+  _globals['_CREATECHANNELREQUEST']._serialized_end=992
+  _globals['_LISTCHANNELSREQUEST']._serialized_start=994
+  _globals['_LISTCHANNELSREQUEST']._serialized_end=1075
+  _globals['_LISTCHANNELSRESPONSE']._serialized_start=1077
+  _globals['_LISTCHANNELSRESPONSE']._serialized_end=1158
+  _globals['_GETCHANNELREQUEST']._serialized_start=1160
+  _globals['_GETCHANNELREQUEST']._serialized_end=1212
+  _globals['_REPLACECHANNELREQUEST']._serialized_start=1215
+  _globals['_REPLACECHANNELREQUEST']._serialized_end=1601
+  _globals['_DELETECHANNELREQUEST']._serialized_start=1603
+  _globals['_DELETECHANNELREQUEST']._serialized_end=1658
+  _globals['_COMPARECHANNELREQUEST']._serialized_start=1661
+  _globals['_COMPARECHANNELREQUEST']._serialized_end=1877
+  _globals['_CHANNELCONNECTOR']._serialized_start=1880
+  _globals['_CHANNELCONNECTOR']._serialized_end=2121
+  _globals['_GIVENCONNECTOR']._serialized_start=2124
+  _globals['_GIVENCONNECTOR']._serialized_end=2523
+  _globals['_WHATSAPPTEMPLATE']._serialized_start=2525
+  _globals['_WHATSAPPTEMPLATE']._serialized_end=2575
+  _globals['_CHANNELFAULT']._serialized_start=2577
+  _globals['_CHANNELFAULT']._serialized_end=2619
+  _globals['_CHANNELOWNER']._serialized_start=2621
+  _globals['_CHANNELOWNER']._serialized_end=2661
+  _globals['_CHANNELSERVICE']._serialized_start=2664
+  _globals['_CHANNELSERVICE']._serialized_end=3394
 # @@protoc_insertion_point(module_scope)

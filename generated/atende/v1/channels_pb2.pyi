@@ -38,6 +38,10 @@ class Channel(_message.Message):
     TRUSTED_USER_FIELDS_FIELD_NUMBER: _builtins.int
     HANDOFF_MINUTES_FIELD_NUMBER: _builtins.int
     OWNER_FIELD_NUMBER: _builtins.int
+    CONNECTOR_FIELD_NUMBER: _builtins.int
+    BURST_SECONDS_FIELD_NUMBER: _builtins.int
+    WEBHOOK_URL_FIELD_NUMBER: _builtins.int
+    LAST_FAULT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The channel's id."""
     customer_id: _builtins.str
@@ -58,6 +62,10 @@ class Channel(_message.Message):
     """Whether only the allowlist may write."""
     handoff_minutes: _builtins.int
     """How long a handoff keeps the agent silent; 60 by default."""
+    burst_seconds: _builtins.float
+    """How long a connector waits for more messages before it answers: 0 to 30, and 3 by default."""
+    webhook_url: _builtins.str
+    """Where the platform must send its webhooks; absent without a connector."""
     @_builtins.property
     def allowlist(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to 1,000 phones, e-mail addresses or user refs."""
@@ -69,6 +77,14 @@ class Channel(_message.Message):
     @_builtins.property
     def owner(self) -> Global___ChannelOwner:
         """Who answers it; absent if nobody does."""
+
+    @_builtins.property
+    def connector(self) -> Global___ChannelConnector:
+        """The platform that atende talks to by itself; absent if messages come as turns."""
+
+    @_builtins.property
+    def last_fault(self) -> Global___ChannelFault:
+        """What last went wrong for the whole connector, such as an expired token; absent once it works again."""
 
     def __init__(
         self,
@@ -86,12 +102,18 @@ class Channel(_message.Message):
         trusted_user_fields: _abc.Iterable[_builtins.str] | None = ...,
         handoff_minutes: _builtins.int = ...,
         owner: Global___ChannelOwner | None = ...,
+        connector: Global___ChannelConnector | None = ...,
+        burst_seconds: _builtins.float = ...,
+        webhook_url: _builtins.str | None = ...,
+        last_fault: Global___ChannelFault | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["owner", b"owner"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_webhook_url", b"_webhook_url", "connector", b"connector", "last_fault", b"last_fault", "owner", b"owner", "webhook_url", b"webhook_url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowlist", b"allowlist", "created_at", b"created_at", "customer_id", b"customer_id", "handoff_minutes", b"handoff_minutes", "id", b"id", "kind", b"kind", "name", b"name", "owner", b"owner", "restricted", b"restricted", "revision", b"revision", "sandbox", b"sandbox", "trusted_user_fields", b"trusted_user_fields", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_webhook_url", b"_webhook_url", "allowlist", b"allowlist", "burst_seconds", b"burst_seconds", "connector", b"connector", "created_at", b"created_at", "customer_id", b"customer_id", "handoff_minutes", b"handoff_minutes", "id", b"id", "kind", b"kind", "last_fault", b"last_fault", "name", b"name", "owner", b"owner", "restricted", b"restricted", "revision", b"revision", "sandbox", b"sandbox", "trusted_user_fields", b"trusted_user_fields", "updated_at", b"updated_at", "webhook_url", b"webhook_url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__webhook_url: _TypeAlias = _typing.Literal["webhook_url"]  # noqa: Y015
+    _WhichOneofArgType__webhook_url: _TypeAlias = _typing.Literal["_webhook_url", b"_webhook_url"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__webhook_url) -> _WhichOneofReturnType__webhook_url | None: ...
 
 Global___Channel: _TypeAlias = Channel  # noqa: Y015
 
@@ -110,6 +132,8 @@ class CreateChannelRequest(_message.Message):
     RESTRICTED_FIELD_NUMBER: _builtins.int
     TRUSTED_USER_FIELDS_FIELD_NUMBER: _builtins.int
     HANDOFF_MINUTES_FIELD_NUMBER: _builtins.int
+    CONNECTOR_FIELD_NUMBER: _builtins.int
+    BURST_SECONDS_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     id: _builtins.str
@@ -124,6 +148,8 @@ class CreateChannelRequest(_message.Message):
     """Whether only the allowlist may write. Once true, it stays so until it is given as false."""
     handoff_minutes: _builtins.int
     """How long a handoff keeps the agent silent; 60 by default."""
+    burst_seconds: _builtins.float
+    """How long a connector waits for more messages before it answers: 0 to 30, and 3 by default."""
     @_builtins.property
     def allowlist(self) -> _struct_pb2.ListValue:
         """Up to 1,000 phones, e-mail addresses or user refs. Giving a list, even an empty one, sets `restricted`."""
@@ -131,6 +157,10 @@ class CreateChannelRequest(_message.Message):
     @_builtins.property
     def trusted_user_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Which of `email` and `legalId` the platform vouches for. It always does for `phone`."""
+
+    @_builtins.property
+    def connector(self) -> Global___GivenConnector:
+        """The platform that atende talks to by itself."""
 
     def __init__(
         self,
@@ -144,17 +174,23 @@ class CreateChannelRequest(_message.Message):
         restricted: _builtins.bool | None = ...,
         trusted_user_fields: _abc.Iterable[_builtins.str] | None = ...,
         handoff_minutes: _builtins.int | None = ...,
+        connector: Global___GivenConnector | None = ...,
+        burst_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_id", b"_id", "_restricted", b"_restricted", "allowlist", b"allowlist", "handoff_minutes", b"handoff_minutes", "id", b"id", "restricted", b"restricted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_burst_seconds", b"_burst_seconds", "_handoff_minutes", b"_handoff_minutes", "_id", b"_id", "_restricted", b"_restricted", "allowlist", b"allowlist", "burst_seconds", b"burst_seconds", "connector", b"connector", "handoff_minutes", b"handoff_minutes", "id", b"id", "restricted", b"restricted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_id", b"_id", "_restricted", b"_restricted", "allowlist", b"allowlist", "customer_id", b"customer_id", "handoff_minutes", b"handoff_minutes", "id", b"id", "kind", b"kind", "name", b"name", "restricted", b"restricted", "sandbox", b"sandbox", "trusted_user_fields", b"trusted_user_fields"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_burst_seconds", b"_burst_seconds", "_handoff_minutes", b"_handoff_minutes", "_id", b"_id", "_restricted", b"_restricted", "allowlist", b"allowlist", "burst_seconds", b"burst_seconds", "connector", b"connector", "customer_id", b"customer_id", "handoff_minutes", b"handoff_minutes", "id", b"id", "kind", b"kind", "name", b"name", "restricted", b"restricted", "sandbox", b"sandbox", "trusted_user_fields", b"trusted_user_fields"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__burst_seconds: _TypeAlias = _typing.Literal["burst_seconds"]  # noqa: Y015
+    _WhichOneofArgType__burst_seconds: _TypeAlias = _typing.Literal["_burst_seconds", b"_burst_seconds"]  # noqa: Y015
     _WhichOneofReturnType__handoff_minutes: _TypeAlias = _typing.Literal["handoff_minutes"]  # noqa: Y015
     _WhichOneofArgType__handoff_minutes: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes"]  # noqa: Y015
     _WhichOneofReturnType__id: _TypeAlias = _typing.Literal["id"]  # noqa: Y015
     _WhichOneofArgType__id: _TypeAlias = _typing.Literal["_id", b"_id"]  # noqa: Y015
     _WhichOneofReturnType__restricted: _TypeAlias = _typing.Literal["restricted"]  # noqa: Y015
     _WhichOneofArgType__restricted: _TypeAlias = _typing.Literal["_restricted", b"_restricted"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__burst_seconds) -> _WhichOneofReturnType__burst_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__handoff_minutes) -> _WhichOneofReturnType__handoff_minutes | None: ...
     @_typing.overload
@@ -264,6 +300,8 @@ class ReplaceChannelRequest(_message.Message):
     RESTRICTED_FIELD_NUMBER: _builtins.int
     TRUSTED_USER_FIELDS_FIELD_NUMBER: _builtins.int
     HANDOFF_MINUTES_FIELD_NUMBER: _builtins.int
+    CONNECTOR_FIELD_NUMBER: _builtins.int
+    BURST_SECONDS_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     id: _builtins.str
@@ -280,6 +318,8 @@ class ReplaceChannelRequest(_message.Message):
     """Whether only the allowlist may write. Once true, it stays so until it is given as false."""
     handoff_minutes: _builtins.int
     """How long a handoff keeps the agent silent; 60 by default."""
+    burst_seconds: _builtins.float
+    """How long a connector waits for more messages before it answers: 0 to 30, and 3 by default."""
     @_builtins.property
     def allowlist(self) -> _struct_pb2.ListValue:
         """Up to 1,000 phones, e-mail addresses or user refs. Giving a list, even an empty one, sets `restricted`."""
@@ -287,6 +327,10 @@ class ReplaceChannelRequest(_message.Message):
     @_builtins.property
     def trusted_user_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Which of `email` and `legalId` the platform vouches for. It always does for `phone`."""
+
+    @_builtins.property
+    def connector(self) -> Global___GivenConnector:
+        """The platform that atende talks to by itself. Left out, it is removed."""
 
     def __init__(
         self,
@@ -301,15 +345,21 @@ class ReplaceChannelRequest(_message.Message):
         restricted: _builtins.bool | None = ...,
         trusted_user_fields: _abc.Iterable[_builtins.str] | None = ...,
         handoff_minutes: _builtins.int | None = ...,
+        connector: Global___GivenConnector | None = ...,
+        burst_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_restricted", b"_restricted", "allowlist", b"allowlist", "handoff_minutes", b"handoff_minutes", "restricted", b"restricted"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_burst_seconds", b"_burst_seconds", "_handoff_minutes", b"_handoff_minutes", "_restricted", b"_restricted", "allowlist", b"allowlist", "burst_seconds", b"burst_seconds", "connector", b"connector", "handoff_minutes", b"handoff_minutes", "restricted", b"restricted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes", "_restricted", b"_restricted", "allowlist", b"allowlist", "customer_id", b"customer_id", "expected_revision", b"expected_revision", "handoff_minutes", b"handoff_minutes", "id", b"id", "kind", b"kind", "name", b"name", "restricted", b"restricted", "sandbox", b"sandbox", "trusted_user_fields", b"trusted_user_fields"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_burst_seconds", b"_burst_seconds", "_handoff_minutes", b"_handoff_minutes", "_restricted", b"_restricted", "allowlist", b"allowlist", "burst_seconds", b"burst_seconds", "connector", b"connector", "customer_id", b"customer_id", "expected_revision", b"expected_revision", "handoff_minutes", b"handoff_minutes", "id", b"id", "kind", b"kind", "name", b"name", "restricted", b"restricted", "sandbox", b"sandbox", "trusted_user_fields", b"trusted_user_fields"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__burst_seconds: _TypeAlias = _typing.Literal["burst_seconds"]  # noqa: Y015
+    _WhichOneofArgType__burst_seconds: _TypeAlias = _typing.Literal["_burst_seconds", b"_burst_seconds"]  # noqa: Y015
     _WhichOneofReturnType__handoff_minutes: _TypeAlias = _typing.Literal["handoff_minutes"]  # noqa: Y015
     _WhichOneofArgType__handoff_minutes: _TypeAlias = _typing.Literal["_handoff_minutes", b"_handoff_minutes"]  # noqa: Y015
     _WhichOneofReturnType__restricted: _TypeAlias = _typing.Literal["restricted"]  # noqa: Y015
     _WhichOneofArgType__restricted: _TypeAlias = _typing.Literal["_restricted", b"_restricted"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__burst_seconds) -> _WhichOneofReturnType__burst_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__handoff_minutes) -> _WhichOneofReturnType__handoff_minutes | None: ...
     @_typing.overload
@@ -342,6 +392,265 @@ class DeleteChannelRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteChannelRequest: _TypeAlias = DeleteChannelRequest  # noqa: Y015
+
+@_typing.final
+class CompareChannelRequest(_message.Message):
+    """Secrets to compare with the stored ones."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    ACCESS_TOKEN_FIELD_NUMBER: _builtins.int
+    APP_SECRET_FIELD_NUMBER: _builtins.int
+    VERIFY_TOKEN_FIELD_NUMBER: _builtins.int
+    SECRET_FIELD_NUMBER: _builtins.int
+    customer_id: _builtins.str
+    """The customer, where neither the key nor X-Host-Id names it."""
+    id: _builtins.str
+    """The channel's id."""
+    access_token: _builtins.str
+    """What atende calls the platform with."""
+    app_secret: _builtins.str
+    """For `whatsapp_cloud`: what Meta signs webhooks with."""
+    verify_token: _builtins.str
+    """For `whatsapp_cloud`: a text of your choice, which Meta sends when the webhook is saved."""
+    secret: _builtins.str
+    """For `chatwoot`, what it signs webhooks with. For `evolution`, what it sends in `X-Atende-Secret`."""
+    def __init__(
+        self,
+        *,
+        customer_id: _builtins.str = ...,
+        id: _builtins.str = ...,
+        access_token: _builtins.str | None = ...,
+        app_secret: _builtins.str | None = ...,
+        verify_token: _builtins.str | None = ...,
+        secret: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_access_token", b"_access_token", "_app_secret", b"_app_secret", "_secret", b"_secret", "_verify_token", b"_verify_token", "access_token", b"access_token", "app_secret", b"app_secret", "secret", b"secret", "verify_token", b"verify_token"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_access_token", b"_access_token", "_app_secret", b"_app_secret", "_secret", b"_secret", "_verify_token", b"_verify_token", "access_token", b"access_token", "app_secret", b"app_secret", "customer_id", b"customer_id", "id", b"id", "secret", b"secret", "verify_token", b"verify_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__access_token: _TypeAlias = _typing.Literal["access_token"]  # noqa: Y015
+    _WhichOneofArgType__access_token: _TypeAlias = _typing.Literal["_access_token", b"_access_token"]  # noqa: Y015
+    _WhichOneofReturnType__app_secret: _TypeAlias = _typing.Literal["app_secret"]  # noqa: Y015
+    _WhichOneofArgType__app_secret: _TypeAlias = _typing.Literal["_app_secret", b"_app_secret"]  # noqa: Y015
+    _WhichOneofReturnType__secret: _TypeAlias = _typing.Literal["secret"]  # noqa: Y015
+    _WhichOneofArgType__secret: _TypeAlias = _typing.Literal["_secret", b"_secret"]  # noqa: Y015
+    _WhichOneofReturnType__verify_token: _TypeAlias = _typing.Literal["verify_token"]  # noqa: Y015
+    _WhichOneofArgType__verify_token: _TypeAlias = _typing.Literal["_verify_token", b"_verify_token"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__access_token) -> _WhichOneofReturnType__access_token | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__app_secret) -> _WhichOneofReturnType__app_secret | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__secret) -> _WhichOneofReturnType__secret | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__verify_token) -> _WhichOneofReturnType__verify_token | None: ...
+
+Global___CompareChannelRequest: _TypeAlias = CompareChannelRequest  # noqa: Y015
+
+@_typing.final
+class ChannelConnector(_message.Message):
+    """A channel's messaging platform, without its secrets."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TYPE_FIELD_NUMBER: _builtins.int
+    BASE_URL_FIELD_NUMBER: _builtins.int
+    PHONE_NUMBER_ID_FIELD_NUMBER: _builtins.int
+    TEMPLATE_FIELD_NUMBER: _builtins.int
+    ACCOUNT_ID_FIELD_NUMBER: _builtins.int
+    INSTANCE_FIELD_NUMBER: _builtins.int
+    type: _builtins.str
+    """`whatsapp_cloud`, `chatwoot` or `evolution`."""
+    base_url: _builtins.str
+    """Where the platform's API is. Only `whatsapp_cloud` has a default."""
+    phone_number_id: _builtins.str
+    """For `whatsapp_cloud`: Meta's id of the number, which is not the number itself."""
+    account_id: _builtins.str
+    """For `chatwoot`: the account's number, as text."""
+    instance: _builtins.str
+    """For `evolution`: the instance's name."""
+    @_builtins.property
+    def template(self) -> Global___WhatsAppTemplate:
+        """For `whatsapp_cloud`: what carries a message sent over 24 hours after the person last wrote."""
+
+    def __init__(
+        self,
+        *,
+        type: _builtins.str = ...,
+        base_url: _builtins.str | None = ...,
+        phone_number_id: _builtins.str | None = ...,
+        template: Global___WhatsAppTemplate | None = ...,
+        account_id: _builtins.str | None = ...,
+        instance: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_account_id", b"_account_id", "_base_url", b"_base_url", "_instance", b"_instance", "_phone_number_id", b"_phone_number_id", "account_id", b"account_id", "base_url", b"base_url", "instance", b"instance", "phone_number_id", b"phone_number_id", "template", b"template"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_account_id", b"_account_id", "_base_url", b"_base_url", "_instance", b"_instance", "_phone_number_id", b"_phone_number_id", "account_id", b"account_id", "base_url", b"base_url", "instance", b"instance", "phone_number_id", b"phone_number_id", "template", b"template", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__account_id: _TypeAlias = _typing.Literal["account_id"]  # noqa: Y015
+    _WhichOneofArgType__account_id: _TypeAlias = _typing.Literal["_account_id", b"_account_id"]  # noqa: Y015
+    _WhichOneofReturnType__base_url: _TypeAlias = _typing.Literal["base_url"]  # noqa: Y015
+    _WhichOneofArgType__base_url: _TypeAlias = _typing.Literal["_base_url", b"_base_url"]  # noqa: Y015
+    _WhichOneofReturnType__instance: _TypeAlias = _typing.Literal["instance"]  # noqa: Y015
+    _WhichOneofArgType__instance: _TypeAlias = _typing.Literal["_instance", b"_instance"]  # noqa: Y015
+    _WhichOneofReturnType__phone_number_id: _TypeAlias = _typing.Literal["phone_number_id"]  # noqa: Y015
+    _WhichOneofArgType__phone_number_id: _TypeAlias = _typing.Literal["_phone_number_id", b"_phone_number_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__account_id) -> _WhichOneofReturnType__account_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__base_url) -> _WhichOneofReturnType__base_url | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__instance) -> _WhichOneofReturnType__instance | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__phone_number_id) -> _WhichOneofReturnType__phone_number_id | None: ...
+
+Global___ChannelConnector: _TypeAlias = ChannelConnector  # noqa: Y015
+
+@_typing.final
+class GivenConnector(_message.Message):
+    """A channel's messaging platform. A secret that is left out is kept, unless `type` or `base_url` changes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TYPE_FIELD_NUMBER: _builtins.int
+    BASE_URL_FIELD_NUMBER: _builtins.int
+    PHONE_NUMBER_ID_FIELD_NUMBER: _builtins.int
+    TEMPLATE_FIELD_NUMBER: _builtins.int
+    ACCOUNT_ID_FIELD_NUMBER: _builtins.int
+    INSTANCE_FIELD_NUMBER: _builtins.int
+    ACCESS_TOKEN_FIELD_NUMBER: _builtins.int
+    APP_SECRET_FIELD_NUMBER: _builtins.int
+    VERIFY_TOKEN_FIELD_NUMBER: _builtins.int
+    SECRET_FIELD_NUMBER: _builtins.int
+    type: _builtins.str
+    """`whatsapp_cloud`, `chatwoot` or `evolution`."""
+    base_url: _builtins.str
+    """Where the platform's API is. Only `whatsapp_cloud` has a default."""
+    phone_number_id: _builtins.str
+    """For `whatsapp_cloud`: Meta's id of the number, which is not the number itself."""
+    account_id: _builtins.str
+    """For `chatwoot`: the account's number, as text."""
+    instance: _builtins.str
+    """For `evolution`: the instance's name."""
+    access_token: _builtins.str
+    """What atende calls the platform with."""
+    app_secret: _builtins.str
+    """For `whatsapp_cloud`: what Meta signs webhooks with."""
+    verify_token: _builtins.str
+    """For `whatsapp_cloud`: a text of your choice, which Meta sends when the webhook is saved."""
+    secret: _builtins.str
+    """For `chatwoot`, what it signs webhooks with. For `evolution`, what it sends in `X-Atende-Secret`."""
+    @_builtins.property
+    def template(self) -> Global___WhatsAppTemplate:
+        """For `whatsapp_cloud`: what carries a message sent over 24 hours after the person last wrote."""
+
+    def __init__(
+        self,
+        *,
+        type: _builtins.str = ...,
+        base_url: _builtins.str | None = ...,
+        phone_number_id: _builtins.str | None = ...,
+        template: Global___WhatsAppTemplate | None = ...,
+        account_id: _builtins.str | None = ...,
+        instance: _builtins.str | None = ...,
+        access_token: _builtins.str | None = ...,
+        app_secret: _builtins.str | None = ...,
+        verify_token: _builtins.str | None = ...,
+        secret: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_access_token", b"_access_token", "_account_id", b"_account_id", "_app_secret", b"_app_secret", "_base_url", b"_base_url", "_instance", b"_instance", "_phone_number_id", b"_phone_number_id", "_secret", b"_secret", "_verify_token", b"_verify_token", "access_token", b"access_token", "account_id", b"account_id", "app_secret", b"app_secret", "base_url", b"base_url", "instance", b"instance", "phone_number_id", b"phone_number_id", "secret", b"secret", "template", b"template", "verify_token", b"verify_token"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_access_token", b"_access_token", "_account_id", b"_account_id", "_app_secret", b"_app_secret", "_base_url", b"_base_url", "_instance", b"_instance", "_phone_number_id", b"_phone_number_id", "_secret", b"_secret", "_verify_token", b"_verify_token", "access_token", b"access_token", "account_id", b"account_id", "app_secret", b"app_secret", "base_url", b"base_url", "instance", b"instance", "phone_number_id", b"phone_number_id", "secret", b"secret", "template", b"template", "type", b"type", "verify_token", b"verify_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__access_token: _TypeAlias = _typing.Literal["access_token"]  # noqa: Y015
+    _WhichOneofArgType__access_token: _TypeAlias = _typing.Literal["_access_token", b"_access_token"]  # noqa: Y015
+    _WhichOneofReturnType__account_id: _TypeAlias = _typing.Literal["account_id"]  # noqa: Y015
+    _WhichOneofArgType__account_id: _TypeAlias = _typing.Literal["_account_id", b"_account_id"]  # noqa: Y015
+    _WhichOneofReturnType__app_secret: _TypeAlias = _typing.Literal["app_secret"]  # noqa: Y015
+    _WhichOneofArgType__app_secret: _TypeAlias = _typing.Literal["_app_secret", b"_app_secret"]  # noqa: Y015
+    _WhichOneofReturnType__base_url: _TypeAlias = _typing.Literal["base_url"]  # noqa: Y015
+    _WhichOneofArgType__base_url: _TypeAlias = _typing.Literal["_base_url", b"_base_url"]  # noqa: Y015
+    _WhichOneofReturnType__instance: _TypeAlias = _typing.Literal["instance"]  # noqa: Y015
+    _WhichOneofArgType__instance: _TypeAlias = _typing.Literal["_instance", b"_instance"]  # noqa: Y015
+    _WhichOneofReturnType__phone_number_id: _TypeAlias = _typing.Literal["phone_number_id"]  # noqa: Y015
+    _WhichOneofArgType__phone_number_id: _TypeAlias = _typing.Literal["_phone_number_id", b"_phone_number_id"]  # noqa: Y015
+    _WhichOneofReturnType__secret: _TypeAlias = _typing.Literal["secret"]  # noqa: Y015
+    _WhichOneofArgType__secret: _TypeAlias = _typing.Literal["_secret", b"_secret"]  # noqa: Y015
+    _WhichOneofReturnType__verify_token: _TypeAlias = _typing.Literal["verify_token"]  # noqa: Y015
+    _WhichOneofArgType__verify_token: _TypeAlias = _typing.Literal["_verify_token", b"_verify_token"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__access_token) -> _WhichOneofReturnType__access_token | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__account_id) -> _WhichOneofReturnType__account_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__app_secret) -> _WhichOneofReturnType__app_secret | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__base_url) -> _WhichOneofReturnType__base_url | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__instance) -> _WhichOneofReturnType__instance | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__phone_number_id) -> _WhichOneofReturnType__phone_number_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__secret) -> _WhichOneofReturnType__secret | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__verify_token) -> _WhichOneofReturnType__verify_token | None: ...
+
+Global___GivenConnector: _TypeAlias = GivenConnector  # noqa: Y015
+
+@_typing.final
+class WhatsAppTemplate(_message.Message):
+    """A message template that Meta has approved, whose body has one text parameter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name."""
+    language: _builtins.str
+    """Its language, such as `pt_BR`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WhatsAppTemplate: _TypeAlias = WhatsAppTemplate  # noqa: Y015
+
+@_typing.final
+class ChannelFault(_message.Message):
+    """Something that stops a whole connector."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REASON_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """What went wrong."""
+    at: _builtins.str
+    """When it last happened, as RFC 3339."""
+    def __init__(
+        self,
+        *,
+        reason: _builtins.str = ...,
+        at: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChannelFault: _TypeAlias = ChannelFault  # noqa: Y015
 
 @_typing.final
 class ChannelOwner(_message.Message):

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from atende.v1 import channels_pb2 as atende_dot_v1_dot_channels__pb2
+from atende.v1 import credentials_pb2 as atende_dot_v1_dot_credentials__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -61,6 +62,11 @@ class ChannelServiceStub:
                 request_serializer=atende_dot_v1_dot_channels__pb2.DeleteChannelRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.CompareChannel = channel.unary_unary(
+                '/atende.v1.ChannelService/CompareChannel',
+                request_serializer=atende_dot_v1_dot_channels__pb2.CompareChannelRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_credentials__pb2.Comparison.FromString,
+                _registered_method=True)
 
 
 class ChannelServiceServicer:
@@ -102,6 +108,13 @@ class ChannelServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CompareChannel(self, request, context):
+        """Says whether some secrets are those of the channel's connector, and changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ChannelServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -129,6 +142,11 @@ def add_ChannelServiceServicer_to_server(servicer, server):
                     servicer.DeleteChannel,
                     request_deserializer=atende_dot_v1_dot_channels__pb2.DeleteChannelRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'CompareChannel': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareChannel,
+                    request_deserializer=atende_dot_v1_dot_channels__pb2.CompareChannelRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_credentials__pb2.Comparison.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -267,6 +285,33 @@ class ChannelService:
             '/atende.v1.ChannelService/DeleteChannel',
             atende_dot_v1_dot_channels__pb2.DeleteChannelRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareChannel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.ChannelService/CompareChannel',
+            atende_dot_v1_dot_channels__pb2.CompareChannelRequest.SerializeToString,
+            atende_dot_v1_dot_credentials__pb2.Comparison.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from atende.v1 import channels_pb2 as _channels_pb2
+from atende.v1 import credentials_pb2 as _credentials_pb2
 from collections import abc as _abc
 from google.protobuf import empty_pb2 as _empty_pb2
 from grpc import aio as _aio
@@ -44,6 +45,8 @@ class ChannelServiceStub:
     """Replaces a channel's fields. It keeps its owner."""
     DeleteChannel: _grpc.UnaryUnaryMultiCallable[_channels_pb2.DeleteChannelRequest, _empty_pb2.Empty]
     """Deletes a channel that nobody answers."""
+    CompareChannel: _grpc.UnaryUnaryMultiCallable[_channels_pb2.CompareChannelRequest, _credentials_pb2.Comparison]
+    """Says whether some secrets are those of the channel's connector, and changes nothing."""
 
 @_typing.type_check_only
 class ChannelServiceAsyncStub(ChannelServiceStub):
@@ -60,6 +63,8 @@ class ChannelServiceAsyncStub(ChannelServiceStub):
     """Replaces a channel's fields. It keeps its owner."""
     DeleteChannel: _aio.UnaryUnaryMultiCallable[_channels_pb2.DeleteChannelRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Deletes a channel that nobody answers."""
+    CompareChannel: _aio.UnaryUnaryMultiCallable[_channels_pb2.CompareChannelRequest, _credentials_pb2.Comparison]  # type: ignore[assignment]
+    """Says whether some secrets are those of the channel's connector, and changes nothing."""
 
 class ChannelServiceServicer(metaclass=_abc_1.ABCMeta):
     """Where people write from."""
@@ -103,5 +108,13 @@ class ChannelServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
         """Deletes a channel that nobody answers."""
+
+    @_abc_1.abstractmethod
+    def CompareChannel(
+        self,
+        request: _channels_pb2.CompareChannelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_credentials_pb2.Comparison, _abc.Awaitable[_credentials_pb2.Comparison]]:
+        """Says whether some secrets are those of the channel's connector, and changes nothing."""
 
 def add_ChannelServiceServicer_to_server(servicer: ChannelServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,6 +3,7 @@
 from atende_engine.engine import Engine
 from atende_server.edge.servicers import Servicer
 from atende_server.services.agents import AgentService
+from atende_server.services.channels import ChannelService
 from atende_server.services.collections import CollectionService
 from atende_server.services.console import ConsoleService
 from atende_server.services.conversations import ApprovalService, ConversationService
@@ -34,6 +35,7 @@ def _service_objects(engine: Engine) -> list[object]:
     return [
         AgentService(engine.routing.agents, engine.talk.previews),
         ApprovalService(engine.talk.approvals),
+        ChannelService(engine.routing.channels, engine.routing.connectors),
         CollectionService(engine.data.records),
         ConsoleService(),
         ConversationService(engine.talk.operator),

@@ -1,4 +1,4 @@
-"""Plain resources, such as channels and webhooks, which are served straight from their class in the engine."""
+"""Plain resources, such as rules and webhooks, which are served straight from their class in the engine."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

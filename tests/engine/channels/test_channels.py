@@ -1,9 +1,16 @@
 import pytest
 
 from atende_engine.channels.channels import ChannelChange, Channels, NewChannel
+from atende_engine.core.url_guard import UrlGuard
 from atende_engine.tenancy.audience import EndUser
+from atende_engine.tenancy.secrets import Vault
 
 FIELDS = {"name": "Loja", "kind": "whatsapp"}
+
+
+@pytest.fixture
+def channels(db, clock):
+    return Channels(db, clock, Vault("key"), UrlGuard(["127.0.0.1"]))
 
 
 @pytest.mark.parametrize(
@@ -18,15 +25,15 @@ FIELDS = {"name": "Loja", "kind": "whatsapp"}
         ("ana@example.com", {"email": "ana@example.com"}, [], False),
     ],
 )
-async def test_the_allowlist_matches_what_is_vouched_for(db, clock, customer, listed, user, trusted, admitted):
+async def test_the_allowlist_matches_what_is_vouched_for(channels, customer, listed, user, trusted, admitted):
     new = NewChannel(**FIELDS, allowlist=[listed], trusted_user_fields=trusted)
-    channel = await Channels(db, clock).create(customer.id, new)
+    channel = await channels.create(customer.id, new)
 
     assert channel.admits(EndUser(**{"ref": "other"} | user), "pt-BR") is admitted
 
 
-async def test_emptying_the_allowlist_does_not_open_the_channel(db, clock, customer):
-    channels, ana = Channels(db, clock), EndUser(ref="ana")
+async def test_emptying_the_allowlist_does_not_open_the_channel(channels, customer):
+    ana = EndUser(ref="ana")
     await channels.create(customer.id, NewChannel(**FIELDS, id="c", allowlist=["ana"]))
 
     emptied = await channels.replace(customer.id, "c", ChannelChange(**FIELDS, expected_revision="1"))
