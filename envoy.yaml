@@ -68,6 +68,12 @@ static_resources:
                               max_request_body_size: *largest_upload
                               max_response_body_size: &largest_reply 134217728
 
+                        - name: attachments
+                          match: {prefix: /ai/attachments/}
+                          route: *to_server
+                          request_headers_to_add: *null_marker  # but not on the reply, so Lua leaves the file alone
+                          typed_per_filter_config: {json: *snake_case}
+
                         - name: management
                           match: {prefix: /ai/}
                           route: *to_server

@@ -88,6 +88,8 @@ async def add_work(engine, customer, model, site):
     model.script(small_talk(sample.GREETING), small_talk("Um rascunho."))
     await engine.talk.turns.take(customer, "automatic", sample.TURN)
     await engine.talk.turns.take(customer, "assisted", sample.TURN)
+    conversation = (await engine.talk.conversations.page(customer.id, Paging())).data[0]
+    await engine.talk.attachments.keep(conversation, "sample", "nota.txt", "text/plain", b"\x00\xffNota")
     await engine.runs.api.run(customer, sample.PAUSING)
     await engine.runs.api.run(customer, sample.EXPORTING)
     ticket = {"operation": "create", "collection": "tickets", "data": {"subject": "Segunda via"}}

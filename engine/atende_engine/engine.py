@@ -14,6 +14,8 @@ from atende_engine.agents.agents import Agents
 from atende_engine.agents.external import ExternalAgents
 from atende_engine.channels.channels import Channels
 from atende_engine.channels.connectors.connectors import Connectors
+from atende_engine.channels.media import Media
+from atende_engine.conversations.attachments import Attachments
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.core.clock import Clock, system_clock
 from atende_engine.core.settings import Settings
@@ -131,6 +133,7 @@ class Running:
 class Talk:
     turns: Turns
     conversations: Conversations
+    attachments: Attachments
     operator: OperatorActions
     approvals: Approvals
     previews: Previews
@@ -214,6 +217,7 @@ class _Builder:
         self.jobs = Jobs(db, clock, self.leases)
         self.journal = Journal(db, clock, self.tombstones, self.leases)
         self.conversations = Conversations(db, clock)
+        self.attachments = Attachments(db, clock)
         self.tool_servers = ToolServers(db, clock, self.vault, self.guard)
         self.action_names = ActionNames([action.name for action in actions], self.tool_servers)
         self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [self.jobs.work]
@@ -225,6 +229,7 @@ class _Builder:
         db, clock, embedder, jobs = self.db, self.clock, self.embedder, self.jobs
         tenancy, outbound = self._tenancy(model, local, transcriber), self._outbound()
         routing = self._routing(tenancy, outbound.files)
+        self.media = Media(self.attachments, tenancy.speech, self.guard)
         index = SearchIndex(db, embedder)
         reminders = Reminders(db, clock, jobs, tenancy.customers, self.conversations, outbound.followups)
         indexer = CatalogueIndexer(db, embedder, jobs)
@@ -318,6 +323,7 @@ class _Builder:
         return Talk(
             turns=Turns(clock, self.telemetry, runs, routing.channels, conversations, ledger, queue, pipeline),
             conversations=conversations,
+            attachments=self.attachments,
             operator=OperatorActions(clock, conversations, sessions, approvals, ledger, runs),
             approvals=approvals,
             previews=Previews(clock, routing.agents, caller, runs),
@@ -330,5 +336,5 @@ class _Builder:
         people, removal = People(db), Removal(db, self.tombstones)
         retention = Retention(db, clock, customers, removal)
         self.background.append(retention.work)
-        export = Export(people, self.conversations, runs, sessions)
+        export = Export(people, self.conversations, self.attachments, runs, sessions)
         return Privacy(export, Erasure(db, clock, people, removal, store, queries), retention)

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, Invalid, NotFound
+from atende_engine.core.types import Json
 from atende_engine.storage.database import Database, Row, Statement, sql
 from atende_engine.storage.tables import MAX_PAGE_SIZE, Condition, Page, Paging, Resource, Table, new_id
 from atende_engine.tenancy.audience import Audience, EndUser
@@ -19,9 +20,12 @@ PAGE_CHARACTERS = 500_000
 
 Role = Literal["user", "agent"]
 Author = Literal["user", "agent", "operator"]
+Delivery = Literal["pending", "sent", "delivered", "read", "failed", "unknown"]
 Order = Literal["created_at", "last_message_at"]
 
-_COLUMNS = ("position", "id", "role", "text", "is_foreign", "run_id", "by_operator", "created_at")
+_COLUMNS: tuple[str, ...] = ("position", "id", "role", "text", "is_foreign", "run_id", "by_operator", "created_at")
+_COLUMNS += ("parts", "delivery", "delivery_reason")
+_SIZE = "(length(text) + length(COALESCE(parts, text)))"
 
 
 class Conversation(Resource):
@@ -44,6 +48,10 @@ class NewMessage(NamedTuple):
     """Whether it may hold words that the conversation's owner did not write, such as a document's."""
     run_id: str | None = None
     by_operator: bool = False
+    id: str | None = None
+    parts: Sequence[Json] = ()
+    """As the turn contract writes them. With none, the text is its one part."""
+    delivery: Delivery | None = None
 
 
 @dataclass
@@ -55,6 +63,10 @@ class Message:
     run_id: str | None
     created_at: str
     author: Author
+    parts: list[Json] = field(default_factory=list)
+    delivery: Delivery | None = None
+    """Only of one that goes out through a connector."""
+    delivery_reason: str | None = None
 
 
 class History(Conversation):
@@ -113,7 +125,7 @@ class Conversations:
         if not re.fullmatch("[0-9]{0,9}", paging.page_token):
             raise Invalid("page_token: must be a next_page_token of this conversation")
         rows = await self._db.fetch(
-            "SELECT * FROM (SELECT *, SUM(length(text)) OVER (ORDER BY position DESC) - length(text) AS newer FROM"
+            f"SELECT * FROM (SELECT *, SUM({_SIZE}) OVER (ORDER BY position DESC) - {_SIZE} AS newer FROM"
             " (SELECT * FROM messages WHERE conversation_id = ? AND position < ? ORDER BY position DESC LIMIT ?)"
             " AS page) AS sized WHERE newer < ? ORDER BY position",
             *(id, int(paging.page_token or 10**9), min(paging.page_size, MAX_PAGE_SIZE), PAGE_CHARACTERS),
@@ -126,8 +138,8 @@ class Conversations:
         count = "UPDATE conversations SET message_count = message_count + 1, last_message_at = ? WHERE id = ?"
         insert = (
             "INSERT INTO messages"
-            " (id, conversation_id, position, role, text, is_foreign, run_id, by_operator, created_at)"
-            " SELECT ?, id, message_count, ?, ?, ?, ?, ?, ? FROM conversations WHERE id = ?"
+            " (id, conversation_id, position, role, text, is_foreign, run_id, by_operator, parts, delivery, created_at)"
+            " SELECT ?, id, message_count, ?, ?, ?, ?, ?, ?, ?, ? FROM conversations WHERE id = ?"
         )
         return [
             statement
@@ -136,13 +148,14 @@ class Conversations:
                 sql(count, now, conversation.id),
                 sql(
                     insert,
-                    new_id(),
-                    *(int(each) if isinstance(each, bool) else each for each in said),
-                    now,
-                    conversation.id,
+                    *(said.id or new_id(), said.role, said.text, int(said.is_foreign), said.run_id),
+                    *(int(said.by_operator), _stored_parts(said), said.delivery, now, conversation.id),
                 ),
             )
         ]
+
+    def set_delivery(self, message_id: str, delivery: Delivery, reason: str | None = None) -> Statement:
+        return sql("UPDATE messages SET delivery = ?, delivery_reason = ? WHERE id = ?", delivery, reason, message_id)
 
     async def last(self, conversation: Conversation, count: int) -> list[Message]:
         """The newest messages, oldest first."""
@@ -157,8 +170,20 @@ class Conversations:
         return [_message(dict(zip(_COLUMNS, values, strict=True))) for values in sorted(json.loads(row["packed"]))]
 
 
+def _only(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}]
+
+
+def _stored_parts(said: NewMessage) -> str | None:
+    parts = list(said.parts)
+    return json.dumps(parts, ensure_ascii=False) if parts and parts != _only(said.text) else None
+
+
 def _message(row: Row) -> Message:
     author: Author = "operator" if row["by_operator"] else row["role"]
     return Message(
-        row["id"], row["role"], row["text"], bool(row["is_foreign"]), row["run_id"], row["created_at"], author
+        *(row["id"], row["role"], row["text"], bool(row["is_foreign"]), row["run_id"], row["created_at"], author),
+        parts=json.loads(row["parts"]) if row["parts"] else _only(row["text"]),
+        delivery=row["delivery"],
+        delivery_reason=row["delivery_reason"],
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from atende_engine.conversations.attachments import Attachment, Attachments
 from atende_engine.conversations.conversations import Conversation, Conversations, History
 from atende_engine.core.types import Json
 from atende_engine.outbound.followups import Followup
@@ -20,6 +21,7 @@ class PersonalData:
     leads: list[Record]
     records: list[Record]
     conversations: list[History]
+    attachments: list[Attachment]
     runs: list[RunSummary]
     followups: list[Followup]
     variables: Json
@@ -30,6 +32,7 @@ class PersonalData:
 class Export:
     people: People
     conversations: Conversations
+    attachments: Attachments
     runs: RunApi
     sessions: Sessions
 
@@ -40,6 +43,7 @@ class Export:
             leads=[record for record in person.records if record.collection == LEADS],
             records=[record for record in person.records if record.collection != LEADS],
             conversations=[await self._whole(each) for each in person.conversations],
+            attachments=[file for each in person.conversations for file in await self.attachments.of(each)],
             runs=[await self.runs.get(customer.id, id) for id in person.run_ids],
             followups=person.followups,
             variables={session.id: session.variables for session in sessions if session.variables},

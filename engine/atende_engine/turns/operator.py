@@ -130,7 +130,7 @@ class OperatorActions:
 
     async def _listed(self, conversation: Conversation) -> ListedConversation:
         last = next(iter(await self.conversations.last(conversation, 1)), None)
-        preview = replace(last, text=last.text[:PREVIEW_CHARACTERS]) if last else None
+        preview = replace(last, text=last.text[:PREVIEW_CHARACTERS], parts=[]) if last else None
         return ListedConversation(**dict(await self._status(conversation)), last_message=preview)
 
     async def _status(self, conversation: Conversation) -> ConversationStatus:

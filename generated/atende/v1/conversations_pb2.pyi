@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -86,7 +87,7 @@ class Conversation(_message.Message):
 
     @_builtins.property
     def last_message(self) -> Global___ConversationMessage:
-        """Its newest message, with the text cut at 200 characters; only in a list."""
+        """Its newest message, with the text cut at 200 characters and with no parts; only in a list."""
 
     @_builtins.property
     def approval_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -236,6 +237,9 @@ class ConversationMessage(_message.Message):
     RUN_ID_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    DELIVERY_FIELD_NUMBER: _builtins.int
+    DELIVERY_REASON_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The message's id."""
     role: _builtins.str
@@ -248,6 +252,14 @@ class ConversationMessage(_message.Message):
     """When it was stored, as RFC 3339."""
     author: _builtins.str
     """Who wrote it: `user`, `agent`, or `operator` for a person on the staff."""
+    delivery: _builtins.str
+    """Of one that goes out through a connector: `pending`, `sent`, `delivered`, `read`, `failed` or `unknown`."""
+    delivery_reason: _builtins.str
+    """Why it is `failed` or `unknown`."""
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]:
+        """All that it held, as in the turn contract. A `media` part that the person sent links to its attachment."""
+
     def __init__(
         self,
         *,
@@ -257,13 +269,25 @@ class ConversationMessage(_message.Message):
         run_id: _builtins.str | None = ...,
         created_at: _builtins.str = ...,
         author: _builtins.str = ...,
+        parts: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        delivery: _builtins.str | None = ...,
+        delivery_reason: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_run_id", b"_run_id", "run_id", b"run_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_delivery", b"_delivery", "_delivery_reason", b"_delivery_reason", "_run_id", b"_run_id", "delivery", b"delivery", "delivery_reason", b"delivery_reason", "run_id", b"run_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_run_id", b"_run_id", "author", b"author", "created_at", b"created_at", "id", b"id", "role", b"role", "run_id", b"run_id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_delivery", b"_delivery", "_delivery_reason", b"_delivery_reason", "_run_id", b"_run_id", "author", b"author", "created_at", b"created_at", "delivery", b"delivery", "delivery_reason", b"delivery_reason", "id", b"id", "parts", b"parts", "role", b"role", "run_id", b"run_id", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__delivery: _TypeAlias = _typing.Literal["delivery"]  # noqa: Y015
+    _WhichOneofArgType__delivery: _TypeAlias = _typing.Literal["_delivery", b"_delivery"]  # noqa: Y015
+    _WhichOneofReturnType__delivery_reason: _TypeAlias = _typing.Literal["delivery_reason"]  # noqa: Y015
+    _WhichOneofArgType__delivery_reason: _TypeAlias = _typing.Literal["_delivery_reason", b"_delivery_reason"]  # noqa: Y015
     _WhichOneofReturnType__run_id: _TypeAlias = _typing.Literal["run_id"]  # noqa: Y015
     _WhichOneofArgType__run_id: _TypeAlias = _typing.Literal["_run_id", b"_run_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__delivery) -> _WhichOneofReturnType__delivery | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__delivery_reason) -> _WhichOneofReturnType__delivery_reason | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__run_id) -> _WhichOneofReturnType__run_id | None: ...
 
 Global___ConversationMessage: _TypeAlias = ConversationMessage  # noqa: Y015
@@ -373,6 +397,32 @@ class GetConversationRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetConversationRequest: _TypeAlias = GetConversationRequest  # noqa: Y015
+
+@_typing.final
+class DownloadAttachmentRequest(_message.Message):
+    """Names the attachment to download."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    customer_id: _builtins.str
+    """The customer, where neither the key nor X-Host-Id names it."""
+    id: _builtins.str
+    """The `attachmentId` of a message's part."""
+    def __init__(
+        self,
+        *,
+        customer_id: _builtins.str = ...,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadAttachmentRequest: _TypeAlias = DownloadAttachmentRequest  # noqa: Y015
 
 @_typing.final
 class TakeOverConversationRequest(_message.Message):

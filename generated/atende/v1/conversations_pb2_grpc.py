@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from atende.v1 import conversations_pb2 as atende_dot_v1_dot_conversations__pb2
+from google.api import httpbody_pb2 as google_dot_api_dot_httpbody__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -45,6 +46,11 @@ class ConversationServiceStub:
                 request_serializer=atende_dot_v1_dot_conversations__pb2.GetConversationRequest.SerializeToString,
                 response_deserializer=atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
                 _registered_method=True)
+        self.DownloadAttachment = channel.unary_stream(
+                '/atende.v1.ConversationService/DownloadAttachment',
+                request_serializer=atende_dot_v1_dot_conversations__pb2.DownloadAttachmentRequest.SerializeToString,
+                response_deserializer=google_dot_api_dot_httpbody__pb2.HttpBody.FromString,
+                _registered_method=True)
         self.TakeOverConversation = channel.unary_unary(
                 '/atende.v1.ConversationService/TakeOverConversation',
                 request_serializer=atende_dot_v1_dot_conversations__pb2.TakeOverConversationRequest.SerializeToString,
@@ -75,6 +81,13 @@ class ConversationServiceServicer:
 
     def GetConversation(self, request, context):
         """Reads a conversation, with its newest messages.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DownloadAttachment(self, request, context):
+        """Downloads a file that somebody sent, in pieces of at most 1 MiB. A JSON caller gets the file itself.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -113,6 +126,11 @@ def add_ConversationServiceServicer_to_server(servicer, server):
                     servicer.GetConversation,
                     request_deserializer=atende_dot_v1_dot_conversations__pb2.GetConversationRequest.FromString,
                     response_serializer=atende_dot_v1_dot_conversations__pb2.Conversation.SerializeToString,
+            ),
+            'DownloadAttachment': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadAttachment,
+                    request_deserializer=atende_dot_v1_dot_conversations__pb2.DownloadAttachmentRequest.FromString,
+                    response_serializer=google_dot_api_dot_httpbody__pb2.HttpBody.SerializeToString,
             ),
             'TakeOverConversation': grpc.unary_unary_rpc_method_handler(
                     servicer.TakeOverConversation,
@@ -185,6 +203,33 @@ class ConversationService:
             '/atende.v1.ConversationService/GetConversation',
             atende_dot_v1_dot_conversations__pb2.GetConversationRequest.SerializeToString,
             atende_dot_v1_dot_conversations__pb2.Conversation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadAttachment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/atende.v1.ConversationService/DownloadAttachment',
+            atende_dot_v1_dot_conversations__pb2.DownloadAttachmentRequest.SerializeToString,
+            google_dot_api_dot_httpbody__pb2.HttpBody.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from atende.v1 import conversations_pb2 as _conversations_pb2
 from collections import abc as _abc
+from google.api import httpbody_pb2 as _httpbody_pb2
 from grpc import aio as _aio
 import abc as _abc_1
 import grpc as _grpc
@@ -37,6 +38,8 @@ class ConversationServiceStub:
     """Lists the conversations, without their messages."""
     GetConversation: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.GetConversationRequest, _conversations_pb2.Conversation]
     """Reads a conversation, with its newest messages."""
+    DownloadAttachment: _grpc.UnaryStreamMultiCallable[_conversations_pb2.DownloadAttachmentRequest, _httpbody_pb2.HttpBody]
+    """Downloads a file that somebody sent, in pieces of at most 1 MiB. A JSON caller gets the file itself."""
     TakeOverConversation: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.TakeOverConversationRequest, _conversations_pb2.Conversation]
     """Gives the conversation to a person. Agents stay silent in it until it is released."""
     ReleaseConversation: _grpc.UnaryUnaryMultiCallable[_conversations_pb2.ReleaseConversationRequest, _conversations_pb2.Conversation]
@@ -53,6 +56,8 @@ class ConversationServiceAsyncStub(ConversationServiceStub):
     """Lists the conversations, without their messages."""
     GetConversation: _aio.UnaryUnaryMultiCallable[_conversations_pb2.GetConversationRequest, _conversations_pb2.Conversation]  # type: ignore[assignment]
     """Reads a conversation, with its newest messages."""
+    DownloadAttachment: _aio.UnaryStreamMultiCallable[_conversations_pb2.DownloadAttachmentRequest, _httpbody_pb2.HttpBody]  # type: ignore[assignment]
+    """Downloads a file that somebody sent, in pieces of at most 1 MiB. A JSON caller gets the file itself."""
     TakeOverConversation: _aio.UnaryUnaryMultiCallable[_conversations_pb2.TakeOverConversationRequest, _conversations_pb2.Conversation]  # type: ignore[assignment]
     """Gives the conversation to a person. Agents stay silent in it until it is released."""
     ReleaseConversation: _aio.UnaryUnaryMultiCallable[_conversations_pb2.ReleaseConversationRequest, _conversations_pb2.Conversation]  # type: ignore[assignment]
@@ -78,6 +83,14 @@ class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_conversations_pb2.Conversation, _abc.Awaitable[_conversations_pb2.Conversation]]:
         """Reads a conversation, with its newest messages."""
+
+    @_abc_1.abstractmethod
+    def DownloadAttachment(
+        self,
+        request: _conversations_pb2.DownloadAttachmentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_httpbody_pb2.HttpBody], _abc.AsyncIterator[_httpbody_pb2.HttpBody]]:
+        """Downloads a file that somebody sent, in pieces of at most 1 MiB. A JSON caller gets the file itself."""
 
     @_abc_1.abstractmethod
     def TakeOverConversation(

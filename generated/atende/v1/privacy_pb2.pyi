@@ -67,6 +67,7 @@ class ExportPersonResponse(_message.Message):
     RUNS_FIELD_NUMBER: _builtins.int
     FOLLOWUPS_FIELD_NUMBER: _builtins.int
     VARIABLES_FIELD_NUMBER: _builtins.int
+    ATTACHMENTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def leads(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Record]:
         """Their lead; several if several have the contact."""
@@ -91,6 +92,10 @@ class ExportPersonResponse(_message.Message):
     def variables(self) -> _struct_pb2.Struct:
         """What external agents saved about them, by conversation id."""
 
+    @_builtins.property
+    def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attachment]:
+        """The files that they sent."""
+
     def __init__(
         self,
         *,
@@ -100,14 +105,63 @@ class ExportPersonResponse(_message.Message):
         runs: _abc.Iterable[_runs_pb2.Run] | None = ...,
         followups: _abc.Iterable[_followups_pb2.Followup] | None = ...,
         variables: _struct_pb2.Struct | None = ...,
+        attachments: _abc.Iterable[Global___Attachment] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["variables", b"variables"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "followups", b"followups", "leads", b"leads", "records", b"records", "runs", b"runs", "variables", b"variables"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "conversations", b"conversations", "followups", b"followups", "leads", b"leads", "records", b"records", "runs", b"runs", "variables", b"variables"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportPersonResponse: _TypeAlias = ExportPersonResponse  # noqa: Y015
+
+@_typing.final
+class Attachment(_message.Message):
+    """A file that a person sent. `DownloadAttachment` gives its bytes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    CONVERSATION_ID_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    FILENAME_FIELD_NUMBER: _builtins.int
+    MEDIA_TYPE_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The attachment's id."""
+    conversation_id: _builtins.str
+    """The conversation that it was sent in."""
+    created_at: _builtins.str
+    """When it was stored, as RFC 3339."""
+    filename: _builtins.str
+    """Its name, if it came with one."""
+    media_type: _builtins.str
+    """Such as `image/jpeg`."""
+    size: _builtins.int
+    """In bytes."""
+    text: _builtins.str
+    """What was read from it: a document's text, or a voice note's transcript."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        conversation_id: _builtins.str = ...,
+        created_at: _builtins.str = ...,
+        filename: _builtins.str = ...,
+        media_type: _builtins.str = ...,
+        size: _builtins.int = ...,
+        text: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_text", b"_text", "text", b"text"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_text", b"_text", "conversation_id", b"conversation_id", "created_at", b"created_at", "filename", b"filename", "id", b"id", "media_type", b"media_type", "size", b"size", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
+    _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
+
+Global___Attachment: _TypeAlias = Attachment  # noqa: Y015
 
 @_typing.final
 class ErasePersonRequest(_message.Message):

@@ -38,7 +38,7 @@ def _service_objects(engine: Engine) -> list[object]:
         ChannelService(engine.routing.channels, engine.routing.connectors),
         CollectionService(engine.data.records),
         ConsoleService(),
-        ConversationService(engine.talk.operator),
+        ConversationService(engine.talk.operator, engine.talk.attachments),
         CustomerService(engine.tenancy.customers),
         EngineService(engine.runs.api, engine.runs.catalogue),
         FollowupService(engine.outbound.followups),

@@ -1,12 +1,12 @@
 """Imports, and the links to exported files."""
 
 from dataclasses import dataclass
-from urllib.parse import quote
 
 from atende_engine.outbound.files import Files
 from atende_engine.records.importing.imports import Import, Imported, Imports, NewImport
 from atende_engine.storage.tables import Page, Paging
 from atende_server.edge.call import Call
+from atende_server.services.downloads import send_as_download
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,5 @@ class SpreadsheetService:
 
     async def DownloadFile(self, call: Call) -> dict[str, str | bytes]:
         file = await self.files.linked(call.request.id, call.request.signature)
-        name = quote(file.name)
-        headers = {
-            "content-disposition": f"attachment; filename=\"{name}\"; filename*=UTF-8''{name}",
-            "cache-control": "no-store",
-            "x-content-type-options": "nosniff",
-        }
-        await call.context.send_initial_metadata(tuple(headers.items()))
+        await send_as_download(call, file.name)
         return {"content_type": file.content_type, "data": file.content}
