@@ -15,6 +15,7 @@ from atende_engine.agents.external import ExternalAgents
 from atende_engine.channels.channels import Channels
 from atende_engine.channels.connectors.connectors import Connectors
 from atende_engine.channels.media import Media
+from atende_engine.channels.peers import Peers
 from atende_engine.conversations.attachments import Attachments
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.core.clock import Clock, system_clock
@@ -76,6 +77,7 @@ from atende_engine.tenancy.usage import Spending, UsageCounter
 from atende_engine.turns.agent_caller import AgentCaller
 from atende_engine.turns.approvals import Approvals
 from atende_engine.turns.dispatch import Dispatcher
+from atende_engine.turns.inbox import Inbox
 from atende_engine.turns.lapses import Lapses
 from atende_engine.turns.ledger import Ledger, TurnQueue
 from atende_engine.turns.operator import OperatorActions
@@ -132,6 +134,7 @@ class Running:
 @dataclass(frozen=True)
 class Talk:
     turns: Turns
+    inbox: Inbox
     conversations: Conversations
     attachments: Attachments
     operator: OperatorActions
@@ -218,6 +221,7 @@ class _Builder:
         self.journal = Journal(db, clock, self.tombstones, self.leases)
         self.conversations = Conversations(db, clock)
         self.attachments = Attachments(db, clock)
+        self.peers = Peers(db, self.vault, self.conversations)
         self.tool_servers = ToolServers(db, clock, self.vault, self.guard)
         self.action_names = ActionNames([action.name for action in actions], self.tool_servers)
         self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [self.jobs.work]
@@ -320,7 +324,10 @@ class _Builder:
         pipeline = Pipeline(
             clock, routing.channels, routing.agents, dispatcher, caller, conversations, sessions, approvals, ledger
         )
+        inbox = Inbox(db, clock, self.vault, jobs, self.peers)
+        self.background.append(inbox.work)
         return Talk(
+            inbox=inbox,
             turns=Turns(clock, self.telemetry, runs, routing.channels, conversations, ledger, queue, pipeline),
             conversations=conversations,
             attachments=self.attachments,

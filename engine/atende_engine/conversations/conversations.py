@@ -104,6 +104,17 @@ class Conversations:
                 await self._db.commit(self._table.update(conversation))
         return conversation
 
+    def opening(self, audience: Audience, key: str, known: Conversation | None) -> tuple[Conversation, list[Statement]]:
+        """As `open`, for a caller who has looked for it already and makes the commit."""
+        if not known:
+            fields = {"channel_id": audience.channel_id, "key": key, "ref": audience.ref, "end_user": audience.end_user}
+            new = self._table.new(audience.customer.id, fields)
+            return new, [self._table.insert(new)]
+        if known.end_user == audience.end_user:
+            return known, []
+        revised = self._table.revised(known, end_user=audience.end_user)
+        return revised, [self._table.update(revised)]
+
     async def get(self, customer_id: str, id: str) -> Conversation:
         return await self._table.get(customer_id, id)
 

@@ -1,0 +1,110 @@
+"""What a connector's platform sends: checked for repeats, and stored until it is answered."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import structlog
+
+from atende_engine.channels.channels import Channel
+from atende_engine.channels.connectors.connector import Event, UserMessage
+from atende_engine.channels.peers import Met, Peers
+from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import AtendeError, Conflict, Unavailable
+from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.storage.jobs import Jobs
+from atende_engine.storage.tables import new_id
+from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.secrets import Vault
+
+BURST_JOB = "burst"
+LONGEST_WAIT = timedelta(seconds=20)
+REPEATS_LAST = timedelta(days=8)
+"""Meta, which tries the longest, sends a message again for seven days."""
+MAX_WAITING = 50
+"""Of one conversation's messages. Any more are dropped."""
+MAX_CHARACTERS = 10_000
+STORE_ATTEMPTS = 10
+SWEEP_SECONDS = 600
+SWEPT_AT_ONCE = 1000
+
+_INSERT = (
+    "INSERT INTO inbox (id, conversation_id, position, received_at, body)"
+    " SELECT ?, ?, COALESCE(MAX(position), 0) + 1, ?, ? FROM inbox WHERE conversation_id = ?"
+)
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Inbox:
+    db: Database
+    clock: Clock
+    vault: Vault
+    jobs: Jobs
+    peers: Peers
+
+    async def receive(self, customer: Customer, channel: Channel, events: Sequence[Event]) -> None:
+        """Once it returns, every message is on disk. If it raises, the same events may be given again."""
+        if messages := [event for event in events if isinstance(event, UserMessage)]:
+            await self._store(customer, channel, messages)
+
+    async def work(self) -> None:
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            try:
+                await self.sweep()
+            except AtendeError as error:
+                log.error("inbox.unswept", cause=error.message)
+
+    async def sweep(self) -> None:
+        """Forget the ids that no platform will send again."""
+        old = f"SELECT digest FROM received_ids WHERE received_at < ? LIMIT {SWEPT_AT_ONCE}"
+        while rows := await self.db.fetch(old, timestamp(self.clock() - REPEATS_LAST)):
+            await self.db.commit(Statement("DELETE FROM received_ids WHERE digest = ?", [(r["digest"],) for r in rows]))
+
+    async def _store(self, customer: Customer, channel: Channel, messages: Sequence[UserMessage]) -> None:
+        now = self.clock()
+        by_digest = {self.vault.sign(f"message {customer.id} {channel.id} {each.id}"): each for each in messages}
+        for _ in range(STORE_ATTEMPTS):
+            query = f"SELECT digest FROM received_ids WHERE digest IN ({', '.join('?' * len(by_digest))})"
+            seen = {row["digest"] for row in await self.db.fetch(query, *by_digest)}
+            new = {digest: message for digest, message in by_digest.items() if digest not in seen}
+            try:
+                if statements := await self._storing(customer, channel, new, now):
+                    await self.db.commit(*statements)
+            except Conflict:  # The same message or the same person came in another call, or was erased.
+                continue
+            return
+        raise Unavailable("the conversation keeps changing; send the messages again")
+
+    async def _storing(
+        self, customer: Customer, channel: Channel, messages: dict[str, UserMessage], now: datetime
+    ) -> list[Statement]:
+        statements: list[Statement] = []
+        met: Met = {}
+        added: Counter[str] = Counter()
+        for digest, message in messages.items():
+            meeting = await self.peers.meet(customer, channel, message.peer, min(message.sent_at, now), met)
+            if not meeting:
+                continue
+            conversation, storing = meeting
+            query = "SELECT COUNT(*) AS count, MIN(received_at) AS since FROM inbox WHERE conversation_id = ?"
+            [waiting] = await self.db.fetch(query, conversation.id)
+            statements += storing
+            if waiting["count"] + added[conversation.id] >= MAX_WAITING:
+                log.warning("inbox.flooded", conversation=conversation.id)
+                continue
+            added[conversation.id] += 1
+            body = message.model_copy(update={"text": message.text[:MAX_CHARACTERS]}).model_dump_json(exclude={"peer"})
+            latest = (datetime.fromisoformat(waiting["since"]) if waiting["since"] else now) + LONGEST_WAIT
+            until = now + timedelta(seconds=channel.burst_seconds)
+            remember = "INSERT INTO received_ids (digest, customer_id, received_at) VALUES (?, ?, ?)"
+            statements += [
+                sql(remember, digest, customer.id, timestamp(now)).or_raise(Conflict("it has just come")),
+                sql(_INSERT, new_id(), conversation.id, timestamp(now), body, conversation.id),
+                self.jobs.put_off(BURST_JOB, customer.id, conversation.id, until=until, latest=latest),
+            ]
+        return statements
