@@ -255,6 +255,7 @@ class _Builder:
             listing=lambda audience: running.catalogue.listing(audience),
             files=outbound.files,
             conversations=self.conversations,
+            attachments=self.attachments,
             tool_servers=self.tool_servers,
         )
         running: Running

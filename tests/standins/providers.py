@@ -179,4 +179,4 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _text(content):
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
+from atende_engine.conversations.attachments import Attachment, Attachments
 from atende_engine.conversations.conversations import Conversation, Conversations, Message
 from atende_engine.core.clock import Clock
 from atende_engine.core.language import Language, language_of
@@ -50,6 +51,7 @@ class Services:
     records: RecordStore
     catalogue_search: CatalogueSearcher
     conversations: Conversations
+    attachments: Attachments
     queries: Queries
     spotlight: Spotlight
     manual: Manual
@@ -197,6 +199,14 @@ class RunContext:
 
     async def catalogue(self) -> list[ActionListing]:
         return await self._services.listing(self.audience)
+
+    async def attachment(self, id: str) -> Attachment:
+        """`id` must come from a part of one of `messages`, and never from a plan."""
+        return await self._services.attachments.get(self.audience.customer.id, id)
+
+    async def attachment_content(self, id: str) -> bytes:
+        """As for `attachment`."""
+        return await self._services.attachments.content(self.audience.customer.id, id)
 
     async def messages(self, count: int) -> list[Message]:
         """The conversation's newest messages, oldest first; none if the run has no conversation."""

@@ -20,6 +20,7 @@ _NOTES: dict[Kind, str] = {
     "deed": '"{}" says that something was or is being done, but no step did it and no result shows it.',
     "handoff": '"{}" says that a person will take over, but you did not hand off.',
 }
+_FROM_A_PICTURE = " If you read it in their picture, give it in a short sentence of its own that names the picture."
 
 
 class Fault(NamedTuple):
@@ -34,8 +35,9 @@ def faults(message: str, evidence: Evidence, *, hands_off: bool) -> list[Fault]:
         "deed": false_deeds(message, evidence) + false_approvals(message, evidence),
         "handoff": [] if hands_off else false_handoffs(message, evidence),
     }
+    notes = _NOTES | {"figure": _NOTES["figure"] + _FROM_A_PICTURE} if evidence.has_pictures else _NOTES
     return [
-        Fault(kind, _NOTES[kind].format(quote[:MAX_QUOTED]))
+        Fault(kind, notes[kind].format(quote[:MAX_QUOTED]))
         for kind, quotes in found.items()
         for quote in list(dict.fromkeys(quotes))[:MAX_NAMED]
     ]

@@ -23,6 +23,10 @@ class Evidence:
     """The person's own messages, oldest first."""
     texts: Sequence[str] = ()
     """Instructions, variables, passages, tool descriptions, and the agent's and operators' earlier messages."""
+    files: Sequence[str] = ()
+    """What the person's documents and places hold. They bear out a figure, and never a deed."""
+    has_pictures: bool = False
+    """Whether the model was shown one that the person sent."""
     results: Sequence[str] = ()
     """What reads gave, in this run or earlier ones, each as `action <JSON, maybe cut short>`."""
     done: Sequence[str] = ()

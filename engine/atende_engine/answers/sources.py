@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from atende_engine.answers.evidence import Evidence
 from atende_engine.answers.figures import REACH, Figure, Value, figures, of_day, with_digits
+from atende_engine.answers.pictures import is_reported
 from atende_engine.answers.vocabulary import NUMBERS, TABLES, either, folded, pattern
 from atende_engine.dates.resolver import likely_language, mentions
 
@@ -106,6 +107,7 @@ def unsupported_figures(message: str, evidence: Evidence) -> list[str]:
         for figure in stated
         if figure.needs and not _is_example(figure, text) and not known.bears_out(figure)
         if not (figure.needs[0][0] == "address" and _is_written(str(figure.needs[0][1]), evidence))
+        if not (evidence.has_pictures and is_reported(figure, text))
     ]
     if doubted:
         doubted = _not_worked_out(doubted, stated, text, evidence)
@@ -115,7 +117,8 @@ def unsupported_figures(message: str, evidence: Evidence) -> list[str]:
 def _sources(evidence: Evidence) -> Iterator[str]:
     """The likeliest to hold a figure come first."""
     said = [words.text for words in evidence.said]
-    for texts in (evidence.done, said, evidence.errors, evidence.results, evidence.done_earlier, evidence.texts):
+    found = evidence.errors, evidence.results, evidence.files
+    for texts in (evidence.done, said, *found, evidence.done_earlier, evidence.texts):
         yield from dict.fromkeys(reversed(texts))
 
 

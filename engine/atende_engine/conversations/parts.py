@@ -1,5 +1,6 @@
 """What a person's message holds: words, files and places."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -36,6 +37,11 @@ def places_in(parts: Sequence[Json]) -> list[Json]:
 def words_in(parts: Sequence[Json]) -> str:
     """The person's own: what they typed, tapped or spoke, and nothing that a picture or a document holds."""
     return "\n".join(part["text"] for part in parts if part["type"] == "text")
+
+
+def is_wordless(text: str) -> bool:
+    """Whether it is what `text_of` gives for a message with no words."""
+    return bool(re.fullmatch(r"(?:\[[a-z]+\]\s?)+", text))
 
 
 def text_of(parts: Sequence[Json]) -> str:

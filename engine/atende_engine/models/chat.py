@@ -1,8 +1,9 @@
 """What the engine asks of a language model."""
 
+from base64 import b64encode
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from atende_engine.core.errors import Unavailable
@@ -11,6 +12,21 @@ from atende_engine.models.profile import ModelProfile
 
 LASTING_FAULTS = {"model_auth", "model_refused", "credential_unavailable", "budget_exceeded"}
 """The codes of the faults that trying again does not mend."""
+
+PICTURE_TYPES = ("image/jpeg", "image/png", "image/webp")
+"""Those that all three wires take."""
+MAX_PICTURE_BYTES = 3_500_000
+"""In base64, one is within Anthropic's 5 MB a picture, and four within Gemini's 20 MB a request."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    media_type: str
+    content: bytes = field(repr=False)
+
+    @property
+    def base64(self) -> str:
+        return b64encode(self.content).decode()
 
 
 @dataclass(frozen=True)
@@ -22,6 +38,8 @@ class Prompt:
     """The JSON Schema of the reply. For a hosted model it is small, closed and has every property required."""
     max_tokens: int = 1024
     """Room for the reply itself; an adapter adds room for reasoning."""
+    pictures: tuple[Picture, ...] = ()
+    """They go before `user`."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,12 @@ class ModelProfile:
     """Of all of a run's results together."""
     findings_characters: int
     """Of what the conversation's earlier runs found."""
+    documents_characters: int
+    """Of all the documents that the person sent."""
+    pictures: int
+    """How many it is shown at once; 0 if it cannot see."""
+    takes_files_alone: bool
+    """Whether it can make something of a message that has a file or a place, and no words."""
 
 
 HOSTED = ModelProfile(
@@ -58,6 +64,9 @@ HOSTED = ModelProfile(
     result_characters=24_000,
     results_characters=80_000,
     findings_characters=48_000,
+    documents_characters=48_000,
+    pictures=4,
+    takes_files_alone=True,
 )
 
 EMBEDDED = ModelProfile(
@@ -79,5 +88,8 @@ EMBEDDED = ModelProfile(
     result_characters=500,
     results_characters=1500,
     findings_characters=0,
+    documents_characters=0,
+    pictures=0,
+    takes_files_alone=False,
 )
 """The model that runs on this machine takes seconds to read each hundred tokens."""

@@ -11,6 +11,7 @@ from atende_engine.answers.evidence import Evidence, Words
 from atende_engine.conversations.conversations import Message
 from atende_engine.core.language import Language, say
 from atende_engine.models.asking import clipped, quoted
+from atende_engine.planning.sent import Sent
 from atende_engine.runs.task import Citation, Responded, Step
 
 CHECKED_AT_ONCE = 5000
@@ -23,6 +24,7 @@ def evidence_of(
     language: Language,
     *,
     history: Sequence[Message] = (),
+    sent: Sent | None = None,
     texts: Sequence[str] = (),
     results: Sequence[str] = (),
     earlier: Sequence[Step] = (),
@@ -52,6 +54,8 @@ def evidence_of(
             *(f"{each.question}\n{each.guidance or ''}" for each in task.exchanges),
             *texts,
         ],
+        files=[*sent.texts, *sent.places] if sent else (),
+        has_pictures=bool(sent and sent.pictures),
         results=results,
         done=deeds(recent),
         done_earlier=deeds([*earlier, *told]),
@@ -67,7 +71,8 @@ def evidence_of(
 
 
 async def faults_of(message: str, evidence: Evidence, *, hands_off: bool = False) -> list[Fault]:
-    read = (message, *evidence.texts, *evidence.results, *evidence.done, *(words.text for words in evidence.said))
+    said = (words.text for words in evidence.said)
+    read = (message, *evidence.texts, *evidence.files, *evidence.results, *evidence.done, *said)
     if sum(map(len, read)) <= CHECKED_AT_ONCE:
         return faults(message, evidence, hands_off=hands_off)
     return await asyncio.to_thread(faults, message, evidence, hands_off=hands_off)

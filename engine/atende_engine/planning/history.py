@@ -23,10 +23,13 @@ _NOT_RECALLED = {rag_search.name, recursive_search.name, present_visual_blocks.n
 """Documents are searched anew, since one may have been changed or hidden. Blocks are the model's own words."""
 
 
-async def history_of(run: RunContext) -> list[Message]:
-    """The newest messages that the model has room for, without the run's own."""
-    count, own = run.model.profile.messages, 1 + 2 * len(run.task.exchanges)
-    return [said for said in await run.messages(count + own) if said.run_id != run.run_id][-count:]
+async def recent_messages(run: RunContext) -> list[Message]:
+    """The newest messages that the model has room for, and the run's own."""
+    return await run.messages(run.model.profile.messages + 1 + 2 * len(run.task.exchanges))
+
+
+def history_of(run: RunContext, recent: Sequence[Message]) -> list[Message]:
+    return [said for said in recent if said.run_id != run.run_id][-run.model.profile.messages :]
 
 
 def has_foreign_text(run: RunContext, history: Sequence[Message], actions: Mapping[str, Action]) -> bool:

@@ -17,6 +17,8 @@ class Proposal:
     read_foreign_text: bool = True
     """Whether somebody other than the asker wrote some of the prompt, and so may have steered the plan."""
     warnings: list[str] = field(default_factory=list)
+    read_files: bool = False
+    """Whether the prompt held a picture or a document that the person sent."""
 
 
 class Planner(Protocol):

@@ -24,7 +24,7 @@ def needs_a_yes(
     """Where no rule decides."""
     if run.has_fixed_plan:
         return False
-    if profile.confirms_every_effect:
+    if profile.confirms_every_effect or run.round.read_files:
         return True
     if run.channel_id:
         return not own_lead
@@ -65,7 +65,7 @@ class StepGate:
     async def check(self, summary: str, *, risky: bool, own_lead: bool, writes: Sequence[Write]) -> None:
         self.was_checked, run = True, self.run
         decision = await self._decide(writes)
-        if decision and decision.then == "allow" and self._may_repeat():
+        if decision and decision.then == "allow" and (self._may_repeat() or run.round.read_files):
             decision = self.step.rule = None
         if decision:
             is_needed = decision.then != "allow"

@@ -110,6 +110,7 @@ class Interpreter:
         run.task.language = proposal.language
         run.pending = [step.model_copy(update={"round": run.round.number}) for step in proposal.steps]
         run.round.is_planned, run.round.read_foreign_text = True, proposal.read_foreign_text
+        run.round.read_files = proposal.read_files
         run.budget.rounds += 1
         run.feasibility.warnings += proposal.warnings
         if not proposal.steps:

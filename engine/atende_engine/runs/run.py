@@ -70,6 +70,7 @@ class Round(Changing):
     cause: Cause = "request"
     is_planned: bool = False
     read_foreign_text: bool = False
+    read_files: bool = False
     """Whether its planner read text that the asker did not write."""
     confirmation: Confirmation | None = None
 

@@ -8,7 +8,7 @@ import pytest
 import stamina
 
 from atende_engine.core.url_guard import UrlGuard
-from atende_engine.models.chat import ModelError, Prompt, Usage
+from atende_engine.models.chat import ModelError, Picture, Prompt, Usage
 from atende_engine.models.hosted.chat import HostedChat
 from atende_engine.models.hosted.providers import PROVIDERS, Endpoint
 from atende_engine.models.hosted.retries import retries_until
@@ -449,3 +449,26 @@ async def test_an_error_inside_a_200_is_an_error(failure, standin, error, code):
 async def test_a_given_transport_carries_the_call(failure, standin, provider):
     error = await failure(provider, transport=httpx2.MockTransport(lambda _: httpx2.Response(401)))
     assert (error.code, standin.requests) == ("model_auth", [])
+
+
+@pytest.mark.parametrize(
+    ("provider", "picture"),
+    [
+        ("openai", {"type": "image_url", "image_url": {"url": "data:image/png;base64,UE5H"}}),
+        ("anthropic", {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "UE5H"}}),
+        ("google", {"inlineData": {"data": "UE5H", "mime_type": "image/png"}}),
+    ],
+)
+async def test_a_picture_goes_before_the_text_in_each_wires_own_form(ask, standin, provider, picture):
+    await ask(provider, {"answer": "sim"}, prompt=Prompt("S", "Vê?", SCHEMA, pictures=(Picture("image/png", b"PNG"),)))
+    [request] = standin.requests
+    parts = request.body["contents"][0]["parts"] if provider == "google" else request.body["messages"][-1]["content"]
+    assert (parts[0], request.user) == (picture, "Vê?")
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "sees"),
+    [("openai", "gpt-4o-mini", True), ("openai", "o3-mini", False), ("openrouter", "deepseek/deepseek-chat", False)],
+)
+def test_a_model_that_is_known_not_to_see_gets_no_pictures(provider, model, sees):
+    assert bool(HostedChat(Endpoint(PROVIDERS[provider], model, KEY)).profile.pictures) == sees

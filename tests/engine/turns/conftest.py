@@ -98,9 +98,9 @@ class Front:
         await self.engine.outbound.webhooks.create(self.customer.id, NewWebhook(url=site.url, events=events))
 
     async def say(self, text, *script, id=None, key="ana", user=(), **fields):
-        """The reply as it goes on the wire, with the model saying `script`. With no text, the message is a picture."""
+        """The reply as it goes on the wire, with the model saying `script`. With no text, the message is a sticker."""
         self.model.script(*script)
-        part = {"type": "text", "text": text} if text else {"type": "image", "url": "https://example.com/a.png"}
+        part = {"type": "text", "text": text} if text else {"type": "sticker"}
         request = {
             "turnId": f"trn_{uuid4().hex}",
             "inputId": id or uuid4().hex,

@@ -17,7 +17,7 @@ REQUEST = {
     "inputId": "inp_1",
     "conversation": {"key": "chat:7", "channel": "whatsapp"},
     "user": {"ref": "usr_7", "phone": "+55 11 98765-4321", "name": "Ana", "email": "ana@example.com"},
-    "input": {"parts": [{"type": "image", "url": "https://example.com/a"}], "inbound": {"size": None}},
+    "input": {"parts": [{"type": "image", "id": "a"}], "inbound": {"size": None}},
     "context": {"variables": {"token": "t"}},
     "deadlineMs": 25000,
     "trace": {"executionId": "exec_1"},

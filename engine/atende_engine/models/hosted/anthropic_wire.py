@@ -35,7 +35,7 @@ class AnthropicWire:
         message = await self._messages.create(
             model=self._endpoint.model,
             system=[{"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}],
-            messages=[{"role": "user", "content": prompt.user}],
+            messages=[{"role": "user", "content": _content(prompt)}],
             output_config=output,
             max_tokens=prompt.max_tokens + self._profile.reasoning_tokens,
         )
@@ -44,6 +44,14 @@ class AnthropicWire:
             finish=_FINISHES.get(message.stop_reason, "done"),
             tokens=_tokens(message.usage) if message.usage else None,
         )
+
+
+def _content(prompt: Prompt) -> Any:
+    pictures = [
+        {"type": "image", "source": {"type": "base64", "media_type": each.media_type, "data": each.base64}}
+        for each in prompt.pictures
+    ]
+    return [*pictures, {"type": "text", "text": prompt.user}] if pictures else prompt.user
 
 
 def _tokens(usage: Usage) -> Tokens:

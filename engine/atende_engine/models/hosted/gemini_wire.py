@@ -55,7 +55,9 @@ class GeminiWire:
         config.automatic_function_calling = types.AutomaticFunctionCallingConfig(disable=True)
         if effort := self._profile.effort:
             config.thinking_config = types.ThinkingConfig(thinking_level=types.ThinkingLevel(effort.upper()))
-        return await self._models.generate_content(model=self._endpoint.model, contents=prompt.user, config=config)
+        pictures = [types.Part.from_bytes(data=each.content, mime_type=each.media_type) for each in prompt.pictures]
+        contents = types.Content(role="user", parts=[*pictures, types.Part(text=prompt.user)])
+        return await self._models.generate_content(model=self._endpoint.model, contents=contents, config=config)
 
 
 def _finish(response: types.GenerateContentResponse) -> Finish:

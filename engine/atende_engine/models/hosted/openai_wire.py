@@ -68,7 +68,7 @@ class OpenAIWire:
         strict = {"type": "json_schema", "json_schema": {"name": "reply", "schema": prompt.schema, "strict": True}}
         request: Json = {
             "model": self._model,
-            "messages": [{"role": "system", "content": system}, {"role": "user", "content": prompt.user}],
+            "messages": [{"role": "system", "content": system}, {"role": "user", "content": _content(prompt)}],
             "response_format": strict if self._provider.takes_schema else {"type": "json_object"},
             self._limit_field: prompt.max_tokens + self._profile.reasoning_tokens,
         }
@@ -91,6 +91,14 @@ class OpenAIWire:
             cache_write=getattr(usage.prompt_tokens_details, "cache_write_tokens", 0) or 0,
             billed_usd=_billed(usage.model_extra or {}),
         )
+
+
+def _content(prompt: Prompt) -> str | list[Json]:
+    pictures = [
+        {"type": "image_url", "image_url": {"url": f"data:{each.media_type};base64,{each.base64}"}}
+        for each in prompt.pictures
+    ]
+    return [*pictures, {"type": "text", "text": prompt.user}] if pictures else prompt.user
 
 
 def _text(content: str | list[Json] | None) -> str:

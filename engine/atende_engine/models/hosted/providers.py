@@ -18,6 +18,8 @@ _WRITES_AT_LENGTH = re.compile(
     r"gemini-(?!1\.|2\.0|.*image)|claude-((sonnet|haiku)-4|haiku-[5-9])|deepseek-reasoner|grok-(4|code)"
 )
 """These allow a long output too. A limit above the model's own is a 400."""
+_CANNOT_SEE = re.compile(r"deepseek-(chat|reasoner|r1|v3)|gpt-(3|4$|4-0|oss)|o1-(mini|preview)|o3-mini|grok-(3|code)")
+"""Any other model is tried with a picture, and asked again without it if it refuses."""
 _LONG_REASONING_TOKENS = 32_768
 
 
@@ -132,7 +134,7 @@ class Endpoint:
 def hosted_profile(provider: Provider, model: str, effort: Effort | None) -> ModelProfile:
     """An effort that somebody set is sent to any model, since they may know one that this file does not."""
     name = model.rpartition("/")[2] if provider.sells(model) else ""
-    profile = HOSTED
+    profile = replace(HOSTED, pictures=0) if _CANNOT_SEE.match(model.rpartition("/")[2]) else HOSTED
     if _TAKES_EFFORT.match(name):
         profile = replace(profile, effort="low", reasoning_tokens=_LONG_REASONING_TOKENS)
     elif _WRITES_AT_LENGTH.match(name):

@@ -15,10 +15,11 @@ from atende_engine.planning.examples.answer import write_answer
 from atende_engine.planning.examples.finder import ExampleFinder
 from atende_engine.planning.examples.prompt import example_prompt, situation_of
 from atende_engine.planning.examples.values import widened, with_given_values
-from atende_engine.planning.history import history_of
+from atende_engine.planning.history import history_of, recent_messages
 from atende_engine.planning.planner import Proposal
 from atende_engine.planning.plans import PlannedStep, checked
 from atende_engine.planning.references import REFERENCE
+from atende_engine.planning.sent import sent_in
 from atende_engine.runs.task import Responded, Step
 
 
@@ -34,8 +35,9 @@ class ExamplePlanner:
     async def plan(self, run: RunContext, *, must_answer: bool) -> Proposal:
         if must_answer:
             return Proposal(run.language, [respond_to_user.step(len(run.finished) + 1, {})])
-        history, usable = await history_of(run), self._available.usable
-        situation = situation_of(run, history)
+        recent = await recent_messages(run)
+        history, usable = history_of(run, recent), self._available.usable
+        situation = "\n".join([*(await sent_in(run, recent)).lines, situation_of(run, history)])
         actions = tuple(action for action in usable if not is_tool(action.name))
         tools = await self._tools.relevant(run, usable[len(actions) :], history)
         prompt = await example_prompt(run, actions, tools, history, situation, self._examples)

@@ -19,18 +19,23 @@ from atende_engine.core.errors import Invalid, NotFound, TooLarge
 from atende_engine.core.language import Language, language_of
 from atende_engine.core.types import CamelModel, Json
 from atende_engine.models.asking import quoted
+from atende_engine.models.chat import ModelError
 from atende_engine.planning.catalogue import ToolFinder
 from atende_engine.planning.drafts import ask_for_plan, corrected, read_draft, split
 from atende_engine.planning.evidence import evidence_of, faults_of, plain_answer
-from atende_engine.planning.history import Findings, has_foreign_text
+from atende_engine.planning.history import Findings, has_foreign_text, recent_messages
 from atende_engine.planning.planner import Proposal
 from atende_engine.planning.plans import checked
 from atende_engine.planning.references import resolve, rewritten
 from atende_engine.planning.rounds.prompt import RoundPrompt, round_prompt
 from atende_engine.planning.rounds.rules import rules_outline
 from atende_engine.planning.rounds.situation import Situation, situation_of
+from atende_engine.planning.sent import sent_in
 from atende_engine.rules.rule import Rule
 from atende_engine.runs.task import Citation, Responded, Step
+
+_MAY_BE_A_PICTURES_FAULT = ("model_refused", "model_unavailable")
+"""A model that cannot see is a 400 at most providers, but a 404 or a 500 at others."""
 
 
 class _AnswerParams(CamelModel):
@@ -78,6 +83,17 @@ class HostedPlanner:
 
     async def plan(self, run: RunContext, *, must_answer: bool) -> Proposal:
         situation = self._situation = self._situation or await self._situation_of(run)
+        try:
+            return await self._plan(run, situation, must_answer=must_answer)
+        except ModelError as error:
+            if not (situation.sent.pictures and error.code in _MAY_BE_A_PICTURES_FAULT):
+                raise
+            warning = f"The model was asked again without the pictures: {error.message}."
+        self._situation = replace(situation, sent=await sent_in(run, await recent_messages(run), with_pictures=False))
+        proposal = await self._plan(run, self._situation, must_answer=must_answer)
+        return replace(proposal, warnings=[warning, *proposal.warnings])
+
+    async def _plan(self, run: RunContext, situation: Situation, *, must_answer: bool) -> Proposal:
         shown, read = round_prompt(run, situation, must_answer=must_answer), partial(self._read, run)
         reply, warnings = await ask_for_plan(run.model, shown.prompt, read)
         if found := await self._faults(run, situation, shown, reply):
@@ -94,9 +110,10 @@ class HostedPlanner:
             steps = [_answering(run, plain_answer(run, reply.language, found, handoff=wants_a_person), {})]
         else:
             steps = _answer_steps(run, shown, reply.answer, reply.language) if reply.answer else reply.steps
-        is_foreign = bool(situation.findings or situation.searches)
+        read_files = situation.sent.holds_foreign_text
+        is_foreign = bool(situation.findings or situation.searches or read_files)
         is_foreign = is_foreign or has_foreign_text(run, situation.history, self._available.actions)
-        return Proposal(reply.language, steps, reply.issues, is_foreign, warnings)
+        return Proposal(reply.language, steps, reply.issues, is_foreign, warnings, read_files)
 
     async def _situation_of(self, run: RunContext) -> Situation:
         situation = await situation_of(run, self._available, self._tools, self._findings)
@@ -153,6 +170,7 @@ class HostedPlanner:
             self._available.actions,
             language,
             history=situation.history,
+            sent=situation.sent,
             texts=[
                 run.audience.customer.name,
                 situation.data,

@@ -60,7 +60,7 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
     def lines_of(step: Step, prefix: str = "") -> list[str]:
         return [f"{mark}{prefix}{each.heading} {each.text}" for each, mark in numbered if each.step is step]
 
-    lines = [*_tools(situation.actions), *_history(run, situation)]
+    lines = [*_tools(situation.actions), *_history(run, situation), *situation.sent.lines]
     if earlier:
         lines.append("Found and done earlier in the conversation:")
         lines += [line for step, _ in situation.findings for line in lines_of(step)]
@@ -88,7 +88,8 @@ def round_prompt(run: RunContext, situation: Situation, *, must_answer: bool) ->
         lines.append(f"Your first step is number {len(run.finished) + 1}.")
 
     offered = (respond_to_user,) if must_answer else situation.actions
-    prompt = Prompt(_system(run, situation), "\n".join(lines), _schema(offered), profile.reply_tokens)
+    pictures = tuple(situation.sent.pictures)
+    prompt = Prompt(_system(run, situation), "\n".join(lines), _schema(offered), profile.reply_tokens, pictures)
     return RoundPrompt(prompt, sources, len(earlier))
 
 

@@ -10,14 +10,16 @@ from atende_engine.actions.builtin.search import SearchDocuments, rag_search
 from atende_engine.actions.catalogue import AvailableActions
 from atende_engine.actions.context import RunContext
 from atende_engine.conversations.conversations import Message
+from atende_engine.conversations.parts import is_wordless
 from atende_engine.core.types import Json
 from atende_engine.dates.resolver import Mention, mentions
 from atende_engine.knowledge.search import QUERY_CHARACTERS
 from atende_engine.models.asking import clipped, quoted
 from atende_engine.models.chat import ModelError
 from atende_engine.planning.catalogue import ToolFinder, own_address
-from atende_engine.planning.history import Finding, Findings, history_of
+from atende_engine.planning.history import Finding, Findings, history_of, recent_messages
 from atende_engine.planning.rounds.hours import open_or_closed, opening_hours, waiting_for_staff
+from atende_engine.planning.sent import Sent, sent_in
 from atende_engine.records.visible import VisibleCollection
 from atende_engine.runs.task import Step
 
@@ -34,6 +36,7 @@ class Situation:
     circumstances: list[str]
     """Whether the business is open, who the person is, and what of theirs waits for the staff."""
     history: list[Message]
+    sent: Sent
     findings: list[Finding]
     dates: list[Mention]
     """Those in the asker's latest message."""
@@ -44,7 +47,8 @@ class Situation:
 async def situation_of(
     run: RunContext, available: AvailableActions, tools: ToolFinder, findings: Findings
 ) -> Situation:
-    history, actions = await history_of(run), available.usable
+    recent = await recent_messages(run)
+    history, actions = history_of(run, recent), available.usable
     if len(own := tuple(each for each in actions if is_tool(each.name))) > run.model.profile.tools_shown:
         nearest = await tools.relevant(run, own, history)
         actions = tuple(each for each in actions if not is_tool(each.name) or each in nearest)
@@ -56,6 +60,7 @@ async def situation_of(
         data="\n".join([*data, *opening_hours(run)]),
         circumstances=[*open_or_closed(run), *await _person(run, actions), *waiting_for_staff(run)],
         history=history,
+        sent=await sent_in(run, recent),
         findings=await findings.before(run, history, available),
         dates=await _dates(run),
         searches=await _searches(run) if run.audience.channel_id and rag_search in actions else [],
@@ -100,7 +105,9 @@ async def _dates(run: RunContext) -> list[Mention]:
 async def _searches(run: RunContext) -> list[Step]:
     """For the request, and for the latest reply, which may be about something else."""
     said, searches = [text for text, _ in run.task.own_messages], []
-    for query in dict.fromkeys(text.strip()[:QUERY_CHARACTERS] for text in (said[-1], said[0])):
+    for query in dict.fromkeys(
+        text.strip()[:QUERY_CHARACTERS] for text in (said[-1], said[0]) if not is_wordless(text)
+    ):
         with suppress(ModelError):  # A greeting needs no documents. If the model wants them, its own search fails.
             began = asyncio.get_running_loop().time()
             found = (await rag_search.perform(SearchDocuments(query=query), run)).model_dump(mode="json", by_alias=True)
