@@ -49,13 +49,15 @@ class Sent:
 async def sent_in(run: RunContext, messages: Sequence[Message], *, with_pictures: bool = True) -> Sent:
     """The newest come first, and so have the first claim on the model's room."""
     sent, theirs = Sent(), [said for said in reversed(messages) if said.role == "user"]
-    for said, file in [(said, file) for said in theirs for file in files_in(said.parts)][:MAX_FILES]:
+    files = [(said, file) for said in theirs for file in files_in(said.parts)]
+    places = [(said, place) for said in theirs for place in places_in(said.parts)]
+    for said, file in files[:MAX_FILES]:
         try:
             shown = await _shown(run, file, sent, run.model.profile.pictures if with_pictures else 0)
         except NotFound:
             shown = "it is no longer kept"
         sent.lines.append(f"- {_NAMES[file.kind]} {_when(run, said)}: {shown}")
-    for said, place in [(said, place) for said in theirs for place in places_in(said.parts)][:MAX_FILES]:
+    for said, place in places[:MAX_FILES]:
         sent.places.append(clipped(quoted(place), 1000))
         sent.lines.append(f"- A place {_when(run, said)}: {sent.places[-1]}")
     if sent.lines:

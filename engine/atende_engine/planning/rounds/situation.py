@@ -105,9 +105,8 @@ async def _dates(run: RunContext) -> list[Mention]:
 async def _searches(run: RunContext) -> list[Step]:
     """For the request, and for the latest reply, which may be about something else."""
     said, searches = [text for text, _ in run.task.own_messages], []
-    for query in dict.fromkeys(
-        text.strip()[:QUERY_CHARACTERS] for text in (said[-1], said[0]) if not is_wordless(text)
-    ):
+    worded = (text for text in (said[-1], said[0]) if not is_wordless(text))
+    for query in dict.fromkeys(text.strip()[:QUERY_CHARACTERS] for text in worded):
         with suppress(ModelError):  # A greeting needs no documents. If the model wants them, its own search fails.
             began = asyncio.get_running_loop().time()
             found = (await rag_search.perform(SearchDocuments(query=query), run)).model_dump(mode="json", by_alias=True)
