@@ -16,6 +16,8 @@ from atende_engine.channels.channels import Channels
 from atende_engine.channels.connectors.connectors import Connectors
 from atende_engine.channels.media import Media
 from atende_engine.channels.peers import Peers
+from atende_engine.channels.sending.outbox import SEND_JOB, Outbox
+from atende_engine.channels.sending.receipts import Receipts
 from atende_engine.conversations.attachments import Attachments
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.core.clock import Clock, system_clock
@@ -83,7 +85,9 @@ from atende_engine.turns.ledger import Ledger, TurnQueue
 from atende_engine.turns.operator import OperatorActions
 from atende_engine.turns.pipeline import Pipeline
 from atende_engine.turns.preview import Previews
+from atende_engine.turns.sender import SENDS_AT_ONCE, Sender
 from atende_engine.turns.sessions import LAPSE_JOB, Sessions
+from atende_engine.turns.staff import GIVE_BACK_JOB, Staff
 from atende_engine.turns.turns import Turns
 
 
@@ -231,11 +235,17 @@ class _Builder:
         self, model: ChatModel, local: ChatModel, transcriber: Transcriber, environ: Mapping[str, str]
     ) -> Engine:
         db, clock, embedder, jobs = self.db, self.clock, self.embedder, self.jobs
-        tenancy, outbound = self._tenancy(model, local, transcriber), self._outbound()
-        routing = self._routing(tenancy, outbound.files)
+        tenancy, public_url = self._tenancy(model, local, transcriber), self.settings.public_url
+        files = Files(db, clock, jobs, self.vault, str(public_url) if public_url else None)
+        routing = self._routing(tenancy, files)
+        outbox = Outbox(
+            db, clock, jobs, tenancy.customers, routing.channels, routing.connectors, self.peers, self.conversations
+        )
+        webhooks = Webhooks(db, clock, jobs, self.vault, self.guard)
+        outbound = Outbound(webhooks, Followups(db, clock, jobs, webhooks, self.conversations, outbox), files)
         self.media = Media(self.attachments, tenancy.speech, self.guard)
         index = SearchIndex(db, embedder)
-        reminders = Reminders(db, clock, jobs, tenancy.customers, self.conversations, outbound.followups)
+        reminders = Reminders(db, clock, jobs, tenancy.customers, outbound.followups)
         indexer = CatalogueIndexer(db, embedder, jobs)
         store = RecordStore(db, clock, outbound.webhooks.announce_record, indexer, reminders.following)
         queries = Queries(db, clock, store)
@@ -260,7 +270,7 @@ class _Builder:
         )
         running: Running
         running, runs, worker = self._running(services, tenancy)
-        sessions = Sessions(db, clock, self.conversations, routing.channels, outbound.webhooks, jobs, runs)
+        sessions = Sessions(db, clock, self.conversations, routing.channels, outbound.webhooks, jobs, runs, outbox)
         return Engine(
             tenancy=tenancy,
             data=BusinessData(documents, Records(db, store), Imports(db, clock, store), queries.tags),
@@ -284,12 +294,6 @@ class _Builder:
         spending = Spending(usage, clock, self.telemetry)
         models = ModelPool(credentials, model, local, spending)
         return Tenancy(customers, keys, credentials, spending, models, self.vault, Speech(transcriber, spending))
-
-    def _outbound(self) -> Outbound:
-        db, clock, jobs, public_url = self.db, self.clock, self.jobs, self.settings.public_url
-        webhooks = Webhooks(db, clock, jobs, self.vault, self.guard)
-        files = Files(db, clock, jobs, self.vault, str(public_url) if public_url else None)
-        return Outbound(webhooks, Followups(db, clock, jobs, webhooks), files)
 
     def _routing(self, tenancy: Tenancy, files: Files) -> Routing:
         db, clock = self.db, self.clock
@@ -325,17 +329,30 @@ class _Builder:
         pipeline = Pipeline(
             clock, routing.channels, routing.agents, dispatcher, caller, conversations, sessions, approvals, ledger
         )
-        inbox = Inbox(db, clock, self.vault, jobs, self.peers)
+        operator = OperatorActions(clock, conversations, sessions, approvals, ledger, runs)
+        inbox = Inbox(db, clock, self.vault, jobs, self.peers, *self._sending(sessions, routing, customers, operator))
         self.background.append(inbox.work)
         return Talk(
             inbox=inbox,
             turns=Turns(clock, self.telemetry, runs, routing.channels, conversations, ledger, queue, pipeline),
             conversations=conversations,
             attachments=self.attachments,
-            operator=OperatorActions(clock, conversations, sessions, approvals, ledger, runs),
+            operator=operator,
             approvals=approvals,
             previews=Previews(clock, routing.agents, caller, runs),
         )
+
+    def _sending(
+        self, sessions: Sessions, routing: Routing, customers: Customers, operator: OperatorActions
+    ) -> tuple[Receipts, Staff]:
+        db, clock, jobs, peers, conversations = self.db, self.clock, self.jobs, self.peers, self.conversations
+        channels, connectors = routing.channels, routing.connectors
+        receipts = Receipts(db, clock, self.vault, connectors, sessions.outbox)
+        staff = Staff(db, clock, jobs, channels, peers, conversations, sessions, sessions.outbox, operator)
+        sender = Sender(db, clock, customers, channels, connectors, peers, conversations, sessions, receipts, staff)
+        jobs.handle(SEND_JOB, sender.work_through, at_once=SENDS_AT_ONCE)
+        jobs.handle(GIVE_BACK_JOB, staff.give_back, at_once=10)
+        return receipts, staff
 
     def _privacy(
         self, runs: RunApi, sessions: Sessions, store: RecordStore, queries: Queries, customers: Customers

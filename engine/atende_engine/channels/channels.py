@@ -92,6 +92,9 @@ class Channels:
         await self._db.commit(self._table.update(channel), *mended)
         return channel
 
+    async def has_a_connector(self, customer_id: str) -> bool:
+        return any(channel.connector for channel in await self._table.all(customer_id))
+
     async def holds(self, customer_id: str, id: str, given: ConnectorSecrets) -> bool:
         """Whether saving these would change nothing."""
         stored = (await self.get(customer_id, id)).connector

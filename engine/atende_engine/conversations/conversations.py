@@ -115,6 +115,9 @@ class Conversations:
         revised = self._table.revised(known, end_user=audience.end_user)
         return revised, [self._table.update(revised)]
 
+    async def find(self, customer_id: str, channel_id: str, key: str) -> Conversation | None:
+        return await self._table.find(customer_id, channel_id=channel_id, key=key)
+
     async def get(self, customer_id: str, id: str) -> Conversation:
         return await self._table.get(customer_id, id)
 
@@ -164,9 +167,6 @@ class Conversations:
                 ),
             )
         ]
-
-    def set_delivery(self, message_id: str, delivery: Delivery, reason: str | None = None) -> Statement:
-        return sql("UPDATE messages SET delivery = ?, delivery_reason = ? WHERE id = ?", delivery, reason, message_id)
 
     async def last(self, conversation: Conversation, count: int) -> list[Message]:
         """The newest messages, oldest first."""

@@ -1,15 +1,15 @@
-"""Follow-ups: messages that become a `followup.due` event at their time."""
+"""Follow-ups: messages that become a `followup.due` event at their time, and that a connector may deliver."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal, Protocol, Self
 
 from pydantic import BaseModel
 
-from atende_engine.conversations.conversations import Conversation
+from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
 from atende_engine.core.clock import Clock, timestamp
-from atende_engine.core.errors import Conflict, NotFound
+from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.outbound.webhooks import Webhooks
-from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.storage.tables import Page, Paging, Resource, Table
 from atende_engine.tenancy.audience import Audience
@@ -20,6 +20,7 @@ Status = Literal["scheduled", "fired", "cancelled", "unheard"]
 """`unheard`: by its time, no webhook listened, and it was shown in no conversation."""
 
 _JOB = "followup"
+_ADD_A_WEBHOOK = "add a webhook for followup.due at /ai/webhooks"
 _UNANNOUNCED = {"customer_id", "revision", "created_at", "updated_at", "status", "is_for_owner"}
 
 
@@ -50,8 +51,23 @@ class FollowupFilter(BaseModel):
     status: Status | None = None
 
 
+class Courier(Protocol):
+    """Takes messages to people through their channels' connectors."""
+
+    async def serves(self, customer_id: str) -> bool: ...
+
+    async def reaches(self, conversation: Conversation) -> bool: ...
+
+    async def tell(self, conversation: Conversation, said: NewMessage) -> list[Statement]: ...
+
+
 class Followups:
-    def __init__(self, db: Database, clock: Clock, jobs: Jobs, webhooks: Webhooks) -> None:
+    def __init__(
+        self, db: Database, clock: Clock, jobs: Jobs, webhooks: Webhooks, history: Conversations, courier: Courier
+    ) -> None:
+        self._clock = clock
+        self._history = history
+        self._courier = courier
         self._db = db
         self._jobs = jobs
         self._webhooks = webhooks
@@ -60,8 +76,10 @@ class Followups:
         jobs.handle(_JOB, self._fire, at_once=20)
 
     async def lacks(self, customer_id: str) -> str | None:
-        listening = await self._webhooks.listening(customer_id, "followup.due")
-        return None if listening else "add a webhook for followup.due at /ai/webhooks"
+        is_heard = await self._webhooks.listening(customer_id, "followup.due") or await self._courier.serves(
+            customer_id
+        )
+        return None if is_heard else _ADD_A_WEBHOOK
 
     async def draft(
         self, audience: Audience, run_id: str, message: str, at: datetime, conversation_key: str | None
@@ -76,6 +94,9 @@ class Followups:
                 raise NotFound("no such conversation; leave conversationKey out")
         whose = {"conversation_key": conversation_key, "is_for_owner": bool(audience.end_user)}
         followup = self.table.new(audience.customer.id, fields | whose).within(conversation)
+        is_heard = await self._webhooks.listening(audience.customer.id, "followup.due")
+        if not (is_heard or await self._is_for_connector(followup, conversation)):
+            raise Invalid(f"nobody would get this follow-up; {_ADD_A_WEBHOOK}")
         job = self._jobs.enqueue(_JOB, followup.customer_id, followup.id, at=at)
         return followup, [self.table.insert(followup), job]
 
@@ -110,6 +131,16 @@ class Followups:
         fired = self.table.revised(followup, status="fired" if event or is_said else "unheard")
         return [self.table.update(fired), *event]
 
+    async def saying(self, conversation: Conversation, followup: Followup) -> list[Statement]:
+        """All that reaches the person, to commit with the firing. Others may have written a record's fields."""
+        said = NewMessage("agent", followup.message, is_foreign=True)
+        reminded = sql(
+            "UPDATE conversations SET reminded_at = ? WHERE id = ?", timestamp(self._clock()), conversation.id
+        )
+        if await self._courier.reaches(conversation):
+            return [*await self._courier.tell(conversation, said), reminded]
+        return [*self._history.append(conversation, [said]), reminded]
+
     async def has_fired_since(self, conversation_id: str, since: datetime) -> bool:
         reminded = "SELECT id FROM conversations WHERE id = ? AND reminded_at > ?"
         if await self._db.fetch(reminded, conversation_id, timestamp(since)):
@@ -130,7 +161,12 @@ class Followups:
     async def _fire(self, job: Job) -> None:
         if followup := await self.table.find(job.customer_id, id=job.subject, status="scheduled"):
             conversation = await self._conversations.find(job.customer_id, id=followup.conversation_id)
-            await self._db.commit(*await self.firing(followup.within(conversation)))
+            goes_out = await self._is_for_connector(followup, conversation)
+            said = await self.saying(conversation, followup) if conversation and goes_out else []
+            await self._db.commit(*await self.firing(followup.within(conversation), is_said=goes_out), *said)
+
+    async def _is_for_connector(self, followup: Followup, conversation: Conversation | None) -> bool:
+        return bool(followup.is_for_owner and conversation and await self._courier.reaches(conversation))
 
 
 def _may_see(audience: Audience, followup: Followup) -> bool:

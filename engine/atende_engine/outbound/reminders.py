@@ -6,17 +6,16 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from uuid import NAMESPACE_OID, uuid5
 
-from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.language import language_of
-from atende_engine.outbound.followups import Followup, Followups
+from atende_engine.outbound.followups import Followups
 from atende_engine.outbound.owners import latest_conversation
 from atende_engine.records.collections import Collection, Collections
 from atende_engine.records.display import Display
 from atende_engine.records.placeholders import filled, placeholders
 from atende_engine.records.record import Change, Record
 from atende_engine.records.values import is_exempt, moment
-from atende_engine.storage.database import Database, Statement, Value, sql
+from atende_engine.storage.database import Database, Statement, Value
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.storage.tables import Table
 from atende_engine.tenancy.customers import Customer, Customers
@@ -68,14 +67,12 @@ class Reminders:
         clock: Clock,
         jobs: Jobs,
         customers: Customers,
-        conversations: Conversations,
         followups: Followups,
     ) -> None:
         self._db = db
         self._clock = clock
         self._jobs = jobs
         self._customers = customers
-        self._conversations = conversations
         self._followups = followups
         self._collections = Collections(db, clock)
         self._records = Table(db, clock, "records", Record)
@@ -121,15 +118,8 @@ class Reminders:
         followup = followup.model_copy(update={"message": due.message})
         owner = record.lead_id if due.is_for_owner else None
         conversation = await latest_conversation(self._db, customer, owner) if owner else None
-        said = self._saying(conversation, followup) if conversation else []
+        said = await self._followups.saying(conversation, followup) if conversation else []
         await self._db.commit(*await self._followups.firing(followup.within(conversation), is_said=bool(said)), *said)
-
-    def _saying(self, conversation: Conversation, followup: Followup) -> list[Statement]:
-        """All that reaches the person, to commit with the firing. Others may have written the record's fields."""
-        return [
-            *self._conversations.append(conversation, [NewMessage("agent", followup.message, is_foreign=True)]),
-            sql("UPDATE conversations SET reminded_at = ? WHERE id = ?", timestamp(self._clock()), conversation.id),
-        ]
 
 
 def _display(customer: Customer) -> Display:

@@ -138,11 +138,13 @@ class Jobs:
             " AND NOT EXISTS (SELECT 1 FROM leases WHERE name = jobs.id AND lease_until > ?)"
         )
         # Padded, so that the query's text stays the same and is prepared once.
-        args = (lane.kind, *lane.running, *[""] * (lane.at_once - len(lane.running)), now)
+        args = [lane.kind, *lane.running, *[""] * (lane.at_once - len(lane.running)), now]
         customers = await self._db.fetch(
             f"SELECT * FROM (SELECT id, (SELECT due_at FROM jobs WHERE {waiting} AND customer_id = customers.id"
             " ORDER BY due_at LIMIT 1) AS due FROM customers) AS firsts WHERE due < ? ORDER BY due LIMIT ?",
-            *(*args, timestamp(next_look), lane.at_once + 1),
+            *args,
+            timestamp(next_look),
+            lane.at_once + 1,
         )
         taken = Counter(lane.running.values())
         for customer in sorted(customers, key=lambda each: taken[each["id"]]):

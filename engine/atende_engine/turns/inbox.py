@@ -9,8 +9,16 @@ from datetime import datetime, timedelta
 import structlog
 
 from atende_engine.channels.channels import Channel
-from atende_engine.channels.connectors.connector import Event, UserMessage
+from atende_engine.channels.connectors.connector import (
+    ConnectionChanged,
+    Event,
+    OwnerChanged,
+    Receipt,
+    StaffMessage,
+    UserMessage,
+)
 from atende_engine.channels.peers import Met, Peers
+from atende_engine.channels.sending.receipts import Receipts
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import AtendeError, Conflict, Unavailable
 from atende_engine.storage.database import Database, Statement, sql
@@ -18,6 +26,7 @@ from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.tables import new_id
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.secrets import Vault
+from atende_engine.turns.staff import Staff
 
 BURST_JOB = "burst"
 LONGEST_WAIT = timedelta(seconds=20)
@@ -45,11 +54,22 @@ class Inbox:
     vault: Vault
     jobs: Jobs
     peers: Peers
+    receipts: Receipts
+    staff: Staff
 
     async def receive(self, customer: Customer, channel: Channel, events: Sequence[Event]) -> None:
         """Once it returns, every message is on disk. If it raises, the same events may be given again."""
         if messages := [event for event in events if isinstance(event, UserMessage)]:
             await self._store(customer, channel, messages)
+        for event in events:
+            match event:
+                case StaffMessage():
+                    await self.staff.wrote(customer, channel, event)
+                case OwnerChanged():
+                    await self.staff.owner_changed(channel, event)
+                case ConnectionChanged():
+                    await self.receipts.connection_changed(channel, event)
+        await asyncio.gather(*(self.receipts.receive(channel, each) for each in events if isinstance(each, Receipt)))
 
     async def work(self) -> None:
         while True:

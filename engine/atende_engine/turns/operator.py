@@ -75,30 +75,45 @@ class OperatorActions:
         return ConversationDetail(**dict(history) | dict(await self._status(history)), turns=turns)
 
     async def take_over(self, customer: Customer, id: str) -> ConversationStatus:
-        async def take(session: Session, along: list[Statement]) -> None:
-            await self.approvals.void(session, along)
-            session.leave_agent()
-            session.is_taken_over, session.person_request = True, None
-            if isinstance(session.parting, ConversationEnded):
-                session.parting = None
+        conversation, outbox = await self._in_a_channel(customer, id), self.sessions.outbox
 
-        status = await self._change(await self._in_a_channel(customer, id), take)
-        held = {each.run_id for each in await self.approvals.find(customer.id, status.approval_ids)}
-        for turn in await self.ledger.last(id, MAX_PAGE_SIZE):
+        async def take(session: Session, along: list[Statement]) -> None:
+            is_news = not session.is_with_a_person(timestamp(self.clock()))
+            await self.taking_over(conversation, session, along)
+            if is_news and await outbox.reaches(conversation):
+                along += outbox.passing(conversation, "to_staff")
+
+        status = await self._change(conversation, take)
+        await self.stop_runs(conversation)
+        return status
+
+    async def taking_over(self, conversation: Conversation, session: Session, along: list[Statement]) -> None:
+        """As a part of a change to the session, which `stop_runs` follows."""
+        await self.approvals.void(session, along)
+        session.leave_agent()
+        session.is_taken_over, session.taken_over_until, session.person_request = True, "", None
+        if isinstance(session.parting, ConversationEnded):
+            session.parting = None
+        if await self.sessions.outbox.reaches(conversation):
+            along += self.sessions.outbox.withdrawing(conversation)
+
+    async def stop_runs(self, conversation: Conversation) -> None:
+        customer_id, session = conversation.customer_id, await self.sessions.of(conversation)
+        held = {each.run_id for each in await self.approvals.find(customer_id, session.approval_ids)}
+        for turn in await self.ledger.last(conversation.id, MAX_PAGE_SIZE):
             # With no reply, it is still being answered, or may be tried again.
             if turn.run_id and not turn.reply and turn.run_id not in held:
                 with suppress(NotFound):
-                    await self.runs.cancel(customer.id, turn.run_id)
-        return status
+                    await self.runs.cancel(customer_id, turn.run_id)
 
     async def release(self, customer: Customer, id: str) -> ConversationStatus:
-        async def release(session: Session, along: list[Statement]) -> None:
-            if session.is_taken_over or session.handoff_until or session.person_request:
-                session.released_at = timestamp(self.clock())
-            session.is_taken_over, session.handoff_until, session.parting = False, "", None
-            session.person_request = None
+        conversation, outbox = await self._in_a_channel(customer, id), self.sessions.outbox
 
-        return await self._change(await self._in_a_channel(customer, id), release)
+        async def release(session: Session, along: list[Statement]) -> None:
+            if session.release(timestamp(self.clock())) and await outbox.reaches(conversation):
+                along += outbox.passing(conversation, "to_agent")
+
+        return await self._change(conversation, release)
 
     async def say(self, customer: Customer, id: str, message: OperatorMessage) -> ConversationStatus:
         conversation = await self._in_a_channel(customer, id)
@@ -113,6 +128,8 @@ class OperatorActions:
             if message.silence:
                 session.person_request = None
                 await self.sessions.silence_agents(conversation, session)
+                if await self.sessions.outbox.reaches(conversation):
+                    along += self.sessions.outbox.withdrawing(conversation)
 
         with suppress(AlreadySaid):
             await self.sessions.change(conversation, send)
@@ -140,7 +157,7 @@ class OperatorActions:
             **dict(conversation),
             status="taken_over" if session.is_taken_over else "handed_off" if is_handed_off else "with_agent",
             agent_id=session.agent_id,
-            handoff_until=session.handoff_until if is_handed_off else None,
+            handoff_until=session.handoff_until if is_handed_off and session.handoff_until > now else None,
             person_requested_at=request.since if request else None,
             handoff_reason=request.reason if request else None,
             approval_id=next(reversed(session.approval_ids), None),

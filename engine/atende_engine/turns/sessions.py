@@ -18,6 +18,7 @@ from atende_engine.channels.jelou import (
     VariablesSet,
 )
 from atende_engine.channels.rendering import plain_text, render
+from atende_engine.channels.sending.outbox import Outbox
 from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict
@@ -28,11 +29,13 @@ from atende_engine.runs.run import LAPSED
 from atende_engine.runs.runs import Runs
 from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.jobs import Jobs
-from atende_engine.storage.tables import Condition, Resource, Table
+from atende_engine.storage.tables import Condition, Resource, Table, new_id
 from atende_engine.turns.replies import Answer, Asked, joined
 
 PAUSE_LASTS = timedelta(hours=24)
 LAPSE_JOB = "lapse"
+UNDELIVERED = "undelivered"
+"""The reason of a handoff for a message that did not reach the person, or may not have."""
 MAX_VARIABLES = 100
 MAX_REQUEST_KEYS = 100
 CHANGE_ATTEMPTS = 20
@@ -64,6 +67,8 @@ class Session(Resource):
     """The router's member that the conversation sticks to."""
     asked: Asked | None = None
     asked_until: str = ""
+    asked_message_id: str | None = None
+    """With a connector, the message that asked, for `Outbox.sent`."""
     approval_id: str | None = None
     """Assisted mode's, which a newer message voids."""
     rule_approval_ids: list[str] = Field(default_factory=list)
@@ -72,6 +77,10 @@ class Session(Resource):
     handoff_until: str = ""
     """The agents are silent until then."""
     is_taken_over: bool = False
+    taken_over_until: str = ""
+    """Set where the staff took over by writing in the platform's own app."""
+    is_in_staff_inbox: bool = False
+    """Whether the platform's own inbox, such as Chatwoot's, has it with the staff."""
     released_at: str = ""
     unanswered: int = 0
     """How many of the last answers in a row were "I don't know"."""
@@ -93,7 +102,7 @@ class Session(Resource):
 
     @property
     def needs_person_until(self) -> str | None:
-        if self.is_taken_over or self.approval_ids:
+        if self.is_taken_over or self.is_in_staff_inbox or self.approval_ids:
             return _EVER
         return max(self.handoff_until, self.person_request.until if self.person_request else "") or None
 
@@ -106,7 +115,15 @@ class Session(Resource):
         self.person_request = first.model_copy(update={"until": max(first.until, until)})
 
     def is_with_a_person(self, now: str) -> bool:
-        return self.is_taken_over or self.handoff_until > now
+        return self.is_taken_over or self.is_in_staff_inbox or self.handoff_until > now
+
+    def release(self, now: str) -> bool:
+        """Gives whether there was anything to release."""
+        was_held = bool(self.is_taken_over or self.is_in_staff_inbox or self.handoff_until or self.person_request)
+        self.released_at = now if was_held else self.released_at
+        self.is_taken_over, self.is_in_staff_inbox, self.taken_over_until = False, False, ""
+        self.handoff_until, self.parting, self.person_request = "", None, None
+        return was_held
 
     def open_question(self, now: str) -> Asked | None:
         return self.asked if self.asked_until > now else None
@@ -155,7 +172,9 @@ class Sessions:
         webhooks: Webhooks,
         jobs: Jobs,
         runs: Runs,
+        outbox: Outbox,
     ) -> None:
+        self.outbox = outbox
         self._db = db
         self._clock = clock
         self._conversations = conversations
@@ -212,15 +231,48 @@ class Sessions:
         session.leave_agent()
         session.handoff_until = timestamp(self._clock() + timedelta(minutes=channel.handoff_minutes))
 
-    async def record_reply(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
-        """An answer is going out: keep it in the history, and let its question and its signals take effect."""
+    async def ask_for_a_person(
+        self,
+        conversation: Conversation,
+        session: Session,
+        reason: str | None,
+        until: str | None,
+        queue: str | None = None,
+    ) -> list[Statement]:
+        """With no `until`, the request stands until an operator deals with it. Gives what tells the staff."""
+        session.ask_for_a_person(reason, timestamp(self._clock()), until or _EVER)
+        event = await self.announce(
+            conversation, "handoff.requested", {"reason": reason, "queue": queue, "until": until}
+        )
+        return [
+            *event,
+            *(self.outbox.passing(conversation, "to_staff") if await self.outbox.reaches(conversation) else []),
+        ]
+
+    async def record_reply(
+        self, conversation: Conversation, session: Session, answer: Answer, *, is_for_anyone: bool = False
+    ) -> list[Statement]:
+        """An answer is going out: keep it in the history, and let its question and its signals take effect.
+
+        A connector sends it, unless the staff take over first and it is neither theirs nor `is_for_anyone`.
+        """
         now, statements = self._clock(), []
         session.asked, session.asked_until = answer.asked, timestamp(now + PAUSE_LASTS)
         session.late_parts = 0
         session.unanswered = session.unanswered + 1 if answer.is_unanswered else 0
         if text := plain_text(answer.reply.outputs):
-            said = NewMessage("agent", text, answer.is_foreign, answer.run_id, answer.by_operator)
-            statements += self._conversations.append(conversation, [said])
+            parts, is_theirs = answer.reply.outputs, answer.by_operator
+            said = NewMessage("agent", text, answer.is_foreign, answer.run_id, is_theirs, new_id())
+            said = said._replace(parts=answer.reply.wire()["outputs"])
+            if await self.outbox.reaches(conversation):
+                session.asked_message_id = said.id if answer.asked else None
+                statements += await self.outbox.add(
+                    *(conversation, said, parts, answer.language),
+                    kind="notice" if is_theirs or is_for_anyone else "reply",
+                    is_markdown=is_theirs,
+                )
+            else:
+                statements += self._conversations.append(conversation, [said])
         for signal in answer.reply.signals:
             match signal:
                 case VariablesSet():
@@ -234,16 +286,16 @@ class Sessions:
                     else:
                         await self.silence_agents(conversation, session)
                         until = session.handoff_until
-                    session.ask_for_a_person(signal.reason, timestamp(now), until or _EVER)
-                    why = {"reason": signal.reason, "queue": signal.queue, "until": until}
-                    statements += await self.announce(conversation, "handoff.requested", why)
+                    statements += await self.ask_for_a_person(conversation, session, signal.reason, until, signal.queue)
         return statements
 
-    async def send(self, conversation: Conversation, session: Session, answer: Answer) -> list[Statement]:
-        """Say something outside a turn: by webhook, or else with the next reply."""
-        statements = await self.record_reply(conversation, session, answer)
+    async def send(
+        self, conversation: Conversation, session: Session, answer: Answer, *, is_for_anyone: bool = False
+    ) -> list[Statement]:
+        """Say something outside a turn: through the connector, or by webhook, or else with the next reply."""
+        statements = await self.record_reply(conversation, session, answer, is_for_anyone=is_for_anyone)
         parting = next((signal for signal in answer.reply.signals if isinstance(signal, Parting)), None)
-        if not (answer.reply.outputs or parting):
+        if not (answer.reply.outputs or parting) or await self.outbox.reaches(conversation):
             return statements
         wire = answer.reply.wire()
         data = {
@@ -264,15 +316,18 @@ class Sessions:
         asked, signals = session.open_question(timestamp(self._clock())), answer.reply.signals
         silences = not answer.is_after_hours and any(isinstance(signal, HandoffRequested) for signal in signals)
         if not asked or silences:
-            return await self.send(conversation, session, answer)
+            return await self.send(conversation, session, answer, is_for_anyone=True)
         outputs, question = answer.reply.outputs, asked.question
-        goes_now = bool(await self.announce(conversation, "message.outbound", {}))
+        goes_now = await self.outbox.reaches(conversation) or bool(
+            await self.announce(conversation, "message.outbound", {})
+        )
         if goes_now and question.question:
             outputs = joined(outputs, render(question.question, question.options, (), language))
         signals = [signal for signal in signals if not isinstance(signal, ConversationEnded)]
         reply = answer.reply.model_copy(update={"outputs": outputs, "signals": signals})
         as_it_was = session.asked_until, session.late_parts + (0 if goes_now else len(outputs))
-        statements = await self.send(conversation, session, answer.model_copy(update={"reply": reply, "asked": asked}))
+        answer = answer.model_copy(update={"reply": reply, "asked": asked})
+        statements = await self.send(conversation, session, answer, is_for_anyone=True)
         session.asked_until, session.late_parts = as_it_was
         return statements
 

@@ -1,0 +1,1 @@
+"""What goes out through a connector, and what becomes of it."""
