@@ -81,6 +81,19 @@ static_resources:
                           response_headers_to_add: *null_marker
                           typed_per_filter_config: {json: *snake_case}
 
+                        - name: connectors
+                          match: {prefix: /hooks/}
+                          route: *to_server
+                          request_headers_to_add: *null_marker
+                          response_headers_to_add:
+                            - header: {key: x-atende-unavailable, value: "500"}  # Chatwoot does not retry a 503
+                            - header: {key: x-content-type-options, value: nosniff}  # a challenge is never a page
+                          typed_per_filter_config:
+                            size:
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.BufferPerRoute
+                              buffer: {max_request_bytes: 26214400}  # Evolution can put a file in the body
+                            surrogates: *disabled  # a signature is of the very bytes
+
                         - name: downloads and turns
                           match: {safe_regex: {regex: "/(files|turns)/.*"}}
                           route: *to_server
@@ -135,6 +148,8 @@ static_resources:
                               headers:remove(name)
                             end
                             if outcome and outcome ~= "0" and not failure then status, failure = "503", STOPPED end
+                            local unavailable = take(headers, "x-atende-unavailable")
+                            if unavailable and (status or headers:get(":status")) == "503" then status = unavailable end
                             if status then headers:replace(":status", status) end
                             if status == "401" then headers:replace("www-authenticate", "Bearer") end
 

@@ -14,6 +14,7 @@ from atende_engine.agents.agents import Agents
 from atende_engine.agents.external import ExternalAgents
 from atende_engine.channels.channels import Channels
 from atende_engine.channels.connectors.connectors import Connectors
+from atende_engine.channels.connectors.hooks import Hooks
 from atende_engine.channels.media import Media
 from atende_engine.channels.peers import Peers
 from atende_engine.channels.sending.outbox import SEND_JOB, Outbox
@@ -121,6 +122,7 @@ class Outbound:
 class Routing:
     channels: Channels
     connectors: Connectors
+    hooks: Hooks
     agents: Agents
     routers: Routers
     decider: Decider
@@ -304,7 +306,7 @@ class _Builder:
         routers = Routers(db, clock, channels, agents, tenancy.credentials, classifiers)
         decider = Decider(agents, tenancy.customers, tenancy.models, classifiers)
         trials = Trials(db, clock, self.leases, routers, agents, decider)
-        return Routing(channels, connectors, agents, routers, decider, trials)
+        return Routing(channels, connectors, Hooks(db, clock, channels, connectors), agents, routers, decider, trials)
 
     def _running(self, services: Services, tenancy: Tenancy) -> tuple[Running, Runs, Worker]:
         journal, catalogue = self.journal, Catalogue(self.actions, services)

@@ -1,7 +1,9 @@
 """A business with one object of each kind, and a request that suits it for each operation of /openapi.json."""
 
+import hmac
 import re
 from base64 import b64encode
+from copy import deepcopy
 from urllib.parse import parse_qs, urlsplit
 from uuid import uuid4
 
@@ -11,6 +13,18 @@ PHONE = "+5511987654321"
 MODEL = {"provider": "openai", "model": "gpt-4o-mini", "credential_id": "key"}
 SCHEMA = {"type": "object", "properties": {"subject": {"type": "string"}}}
 OUTSIDE = re.compile("url|uri$|host$|endpoint", re.IGNORECASE)
+
+CONNECTOR = {
+    "type": "whatsapp_cloud",
+    "phone_number_id": "1",
+    "access_token": "a",
+    "app_secret": "b",
+    "verify_token": "c",
+}
+OWN_PARTS = {
+    "AnswerHandshake": {"query": {"hub.mode": "subscribe", "hub.verify_token": "c", "hub.challenge": "7"}},
+    "ReceiveEvents": {"headers": {"X-Hub-Signature-256": f"sha256={hmac.digest(b'b', b'{}', 'sha256').hex()}"}},
+}
 
 
 def turn():
@@ -69,6 +83,8 @@ class Seeded:
             self._post(
                 f"/ai/agents/{channel}-agent/operation", {"expected_revision": "1", "active": True, "mode": mode}
             )
+        connector = CONNECTOR | {"base_url": site.url}
+        self._post("/ai/channels", {"id": "meta", "name": "Meta", "kind": "whatsapp", "connector": connector})
         self._post("/ai/routers", router("a"))
         self._post("/ai/collections", {"name": "quotes", "schema": SCHEMA})
         self._post("/ai/collections/quotes/records", self.body("CreateRecord"))
@@ -97,6 +113,8 @@ class Seeded:
             "/ai/tool-servers": tool_server["id"],
             "/console": "index.html",
             "/files": link.path.rpartition("/")[2],
+            "/hooks": self.id,
+            "/hooks/{customerId}": "meta",
             "/turns": "hosted",
         }
 
@@ -109,7 +127,7 @@ class Seeded:
             revision = self.http.get(stored).json() if stored else {}
             seen = revision.get("operation_revision" if name == "OperateAgent" else "revision")
             request["body"] = ({"expected_revision": seen} if seen else {}) | self.body(name)
-        return request
+        return request | deepcopy(OWN_PARTS.get(name, {}))
 
     def body(self, name):
         unique, site = f"n{uuid4().hex}", self._site.url
@@ -136,6 +154,7 @@ class Seeded:
         others = {
             "ActivateMember": {"expected_agent_revision": "1", "mode": "automatic"},
             "CompareAgent": {"headers": {"X-Key": "secret"}, "signing_secret": "secret"},
+            "CompareChannel": {"access_token": "a"},
             "CompareCredential": {"api_key": "sk-stand-in"},
             "CreateRouter": router("b"),
             "CreateToolServer": kinds["ToolServer"] | {"name": unique},
@@ -163,8 +182,9 @@ class Seeded:
             return "openai" if value == "local" else value
         url = self._provider.url if path.startswith("/ai/credentials") else self._site.url
         fields = {name: url if OUTSIDE.search(name) else self.confined(item, path) for name, item in value.items()}
-        # Without one, a credential's key is checked with the provider itself.
-        return fields | {"base_url": url} if path.startswith("/ai/credentials") else fields
+        is_connector = value.get("type") == "whatsapp_cloud"
+        # Without one, a credential's key is checked with the provider itself, and a connector calls Meta.
+        return fields | {"base_url": url} if path.startswith("/ai/credentials") or is_connector else fields
 
     def _place(self, operation):
         """The path's variables name the oldest object of each list. A deletion takes the newest, which nothing uses."""

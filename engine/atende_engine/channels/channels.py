@@ -78,6 +78,17 @@ class Channels:
     async def find(self, customer_id: str, id: str) -> Channel | None:
         return await self._table.find(customer_id, id=id)
 
+    async def connected(self, customer_id: str, id: str) -> Channel | None:
+        """One that has a connector. Any other id costs no query and leaves nothing in memory."""
+
+        async def read() -> frozenset[tuple[str, str]]:
+            rows = await self._db.fetch("SELECT customer_id, id FROM channels WHERE body LIKE ?", '%"connector":{%')
+            return frozenset((row["customer_id"], row["id"]) for row in rows)
+
+        is_listed = (customer_id, id) in await self._db.recall("connected channels", read)
+        channel = await self.find(customer_id, id) if is_listed else None
+        return channel if channel and channel.connector else None
+
     async def page(self, customer_id: str, paging: Paging) -> Page[Channel]:
         return await self._table.page(customer_id, paging)
 

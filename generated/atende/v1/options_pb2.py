@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61tende/v1/options.proto\x12\tatende.v1\x1a google/protobuf/descriptor.proto\"]\n\x06Policy\x12\x0e\n\x06scopes\x18\x01 \x03(\t\x12\x12\n\nadmin_only\x18\x02 \x01(\x08\x12\x0e\n\x06public\x18\x03 \x01(\x08\x12\x0f\n\x07\x63reates\x18\x04 \x01(\x08\x12\x0e\n\x06upload\x18\x05 \x01(\x08:C\n\x06policy\x12\x1e.google.protobuf.MethodOptions\x18\xb8\x8e\x03 \x01(\x0b\x32\x11.atende.v1.Policy:1\n\x08nullable\x12\x1d.google.protobuf.FieldOptions\x18\xb8\x8e\x03 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61tende/v1/options.proto\x12\tatende.v1\x1a google/protobuf/descriptor.proto\"t\n\x06Policy\x12\x0e\n\x06scopes\x18\x01 \x03(\t\x12\x12\n\nadmin_only\x18\x02 \x01(\x08\x12\x0e\n\x06public\x18\x03 \x01(\x08\x12\x0f\n\x07\x63reates\x18\x04 \x01(\x08\x12\x0e\n\x06upload\x18\x05 \x01(\x08\x12\x15\n\rfrom_platform\x18\x06 \x01(\x08:C\n\x06policy\x12\x1e.google.protobuf.MethodOptions\x18\xb8\x8e\x03 \x01(\x0b\x32\x11.atende.v1.Policy:1\n\x08nullable\x12\x1d.google.protobuf.FieldOptions\x18\xb8\x8e\x03 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,5 +33,5 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'atende.v1.options_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_POLICY']._serialized_start=72
-  _globals['_POLICY']._serialized_end=165
+  _globals['_POLICY']._serialized_end=188
 # @@protoc_insertion_point(module_scope)

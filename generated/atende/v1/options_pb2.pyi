@@ -31,6 +31,7 @@ class Policy(_message.Message):
     PUBLIC_FIELD_NUMBER: _builtins.int
     CREATES_FIELD_NUMBER: _builtins.int
     UPLOAD_FIELD_NUMBER: _builtins.int
+    FROM_PLATFORM_FIELD_NUMBER: _builtins.int
     admin_only: _builtins.bool
     """Only the admin token may call it."""
     public: _builtins.bool
@@ -39,6 +40,8 @@ class Policy(_message.Message):
     """A JSON caller gets 201 instead of 200."""
     upload: _builtins.bool
     """The request carries a file, and may be larger than 1 MiB. Its route in envoy.yaml must allow that too."""
+    from_platform: _builtins.bool
+    """A messaging platform calls it from outside, even with `--local`, and the method checks that platform's secret."""
     @_builtins.property
     def scopes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A customer's key needs one of these. The admin has them all, and must name a customer."""
@@ -51,10 +54,11 @@ class Policy(_message.Message):
         public: _builtins.bool = ...,
         creates: _builtins.bool = ...,
         upload: _builtins.bool = ...,
+        from_platform: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["admin_only", b"admin_only", "creates", b"creates", "public", b"public", "scopes", b"scopes", "upload", b"upload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admin_only", b"admin_only", "creates", b"creates", "from_platform", b"from_platform", "public", b"public", "scopes", b"scopes", "upload", b"upload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

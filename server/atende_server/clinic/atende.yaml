@@ -173,7 +173,17 @@ rules:
     summary: mudar o endereço
 
 channels:
-  - {id: whatsapp, name: WhatsApp, kind: whatsapp}
+  - id: whatsapp
+    name: WhatsApp
+    kind: whatsapp
+    # To go live on a real number, fill this in. `apply` then prints the webhook's URL; see docs/whatsapp.md.
+    # connector:
+    #   type: whatsapp_cloud
+    #   phone_number_id: "106540000000000"
+    #   access_token: ${WHATSAPP_TOKEN}
+    #   app_secret: ${WHATSAPP_APP_SECRET}
+    #   verify_token: ${WHATSAPP_VERIFY_TOKEN}
+    #   template: {name: aviso, language: pt_BR}  # carries the reminders, when the person has not written for 24 hours
 
 agents:
   - name: Recepção

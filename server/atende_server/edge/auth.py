@@ -22,7 +22,7 @@ class Auth:
 
     @asynccontextmanager
     async def __call__(self, call: Call) -> AsyncIterator[None]:
-        if self.local:
+        if self.local and not call.policy.from_platform:
             _refuse_web_pages(call)
         if not call.policy.public:
             await self.refresh()  # Another replica may have just revoked the key.

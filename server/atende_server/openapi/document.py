@@ -5,6 +5,7 @@ from http import HTTPStatus
 from importlib.metadata import version
 
 from google.api.httpbody_pb2 import HttpBody
+from google.protobuf.descriptor import FieldDescriptor
 
 from atende_engine.core.types import Json
 from atende_server.edge import contracts
@@ -18,13 +19,14 @@ _FILE = {"schema": {"type": "string", "format": "binary"}}
 
 # What a method that returns an HttpBody puts in it. One that is not here may put anything.
 _RAW_CONTENT: dict[str, Json] = {
+    "AnswerHandshake": {"text/plain": {"schema": {"type": "string"}}},
     "DownloadFile": {"text/csv": _FILE, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": _FILE},
     "GetMetrics": {"text/plain": {"schema": {"type": "string"}}},
     "GetOpenApi": {_JSON: {"schema": {"type": "object", "additionalProperties": True}}},
 }
 
 _FAILURES = {
-    401: ("Unauthenticated", "No token, or one that is not valid."),
+    401: ("Unauthenticated", "No token or signature, or one that is not valid."),
     403: ("Forbidden", "A missing scope, or a call that `--local` refuses."),
     404: ("NotFound", "No such object for this customer."),
     409: ("Conflict", "The object's state does not allow it, or its id is taken."),
@@ -101,7 +103,9 @@ def _operation(route: HttpRoute, success: Json, schemas: Schemas) -> Json:
         "parameters": _parameters(route, demands, schemas),
         "responses": {"201" if policy.creates else "200": success, **_failures(route)},
     }
-    if route.rule.body:
+    if route.takes_any_body:
+        operation["requestBody"] = {"required": True, "content": {_JSON: {"schema": {"type": "object"}}}}
+    elif route.rule.body:
         body = schemas.message(route.method.input_type, route, Use.REQUEST, demands, route.body_fields)
         operation["requestBody"] = {"required": bool(demands["properties"]), "content": {_JSON: {"schema": body}}}
     return operation
@@ -110,17 +114,26 @@ def _operation(route: HttpRoute, success: Json, schemas: Schemas) -> Json:
 def _parameters(route: HttpRoute, demands: Json, schemas: Schemas) -> list[Json]:
     parameters = [
         {
-            "name": route.spelt(field),
+            "name": name,
             "in": place,
             **schemas.described(field.full_name),
             "required": place == "path" or is_required(field, route, Use.REQUEST, demands),
             "schema": schemas.field(field, route, Use.REQUEST, demands),
         }
         for place, fields in (("path", route.path_fields), ("query", route.query_fields))
-        for field in fields
+        for outer in fields
+        for name, field in _flattened(outer, route)
     ]
     names_customer = route.policy.scopes or "customer_id" in route.method.input_type.fields_by_name
-    return [*parameters, {"$ref": "#/components/parameters/HostId"}] if names_customer else parameters
+    takes_host_id = names_customer and not route.policy.public
+    return [*parameters, {"$ref": "#/components/parameters/HostId"}] if takes_host_id else parameters
+
+
+def _flattened(field: FieldDescriptor, route: HttpRoute) -> list[tuple[str, FieldDescriptor]]:
+    """In a query, each field of a message is a parameter of its own, such as `hub.mode`."""
+    if field.message_type:
+        return [(f"{field.name}.{inner.name}", inner) for inner in field.message_type.fields]
+    return [(route.spelt(field), field)]
 
 
 def _success(route: HttpRoute, schemas: Schemas) -> Json:
@@ -143,7 +156,7 @@ def _success(route: HttpRoute, schemas: Schemas) -> Json:
 
 def _failures(route: HttpRoute) -> Json:
     possible = {
-        HTTPStatus.UNAUTHORIZED: not route.policy.public,
+        HTTPStatus.UNAUTHORIZED: not route.policy.public or route.takes_any_body,
         HTTPStatus.CONFLICT: route.verb != "get",
         HTTPStatus.TOO_MANY_REQUESTS: bool(route.policy.scopes),
     }

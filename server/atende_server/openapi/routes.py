@@ -57,7 +57,14 @@ class HttpRoute:
         return [field for field in rest if field not in self.path_fields and field.name != self.rule.body]
 
     @property
+    def takes_any_body(self) -> bool:
+        """Whether the body is another system's, which no message describes."""
+        return self.rule.body in self.method.input_type.fields_by_name and self.policy.from_platform
+
+    @property
     def body_fields(self) -> list[FieldDescriptor]:
+        if self.takes_any_body:
+            return []
         elsewhere = {field.name for field in (*self.path_fields, *self.query_fields)}
         return [field for field in self.method.input_type.fields if field.name not in elsewhere]
 

@@ -5,6 +5,7 @@ from atende_server.edge.servicers import Servicer
 from atende_server.services.agents import AgentService
 from atende_server.services.channels import ChannelService
 from atende_server.services.collections import CollectionService
+from atende_server.services.connectors import ConnectorService
 from atende_server.services.console import ConsoleService
 from atende_server.services.conversations import ApprovalService, ConversationService
 from atende_server.services.customers import CustomerService, KeyService, UsageService
@@ -37,6 +38,7 @@ def _service_objects(engine: Engine) -> list[object]:
         ApprovalService(engine.talk.approvals),
         ChannelService(engine.routing.channels, engine.routing.connectors),
         CollectionService(engine.data.records),
+        ConnectorService(engine.routing.hooks, engine.tenancy.customers, engine.talk.inbox),
         ConsoleService(),
         ConversationService(engine.talk.operator, engine.talk.attachments),
         CustomerService(engine.tenancy.customers),

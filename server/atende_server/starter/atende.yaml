@@ -58,6 +58,13 @@ channels:
   # - id: whatsapp
   #   name: WhatsApp
   #   kind: whatsapp
+  #   # With a connector, atende itself talks to a real number; see docs/whatsapp.md.
+  #   # connector:
+  #   #   type: whatsapp_cloud
+  #   #   phone_number_id: "106540000000000"
+  #   #   access_token: ${WHATSAPP_TOKEN}
+  #   #   app_secret: ${WHATSAPP_APP_SECRET}
+  #   #   verify_token: ${WHATSAPP_VERIFY_TOKEN}
 
 # Who answers. `apply` publishes each change, and `active` gives the agent its channel.
 agents:

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from atende_engine.channels.channels import Channel
 from atende_engine.channels.connectors.connector import Connector, NotSent
 from atende_engine.channels.connectors.http import PlatformHttp
+from atende_engine.channels.connectors.settings import WhatsAppCloudSettings
+from atende_engine.channels.connectors.whatsapp_cloud.connector import WhatsAppCloud
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.url_guard import UrlGuard
 from atende_engine.storage.database import Database, Statement, sql
@@ -35,6 +37,8 @@ class Connectors:
         """It costs no query. Raises `NotSent` if the channel has none."""
         stored = channel.connector
         match stored and stored.settings_with(stored.secrets(self._vault)):
+            case WhatsAppCloudSettings() as settings:
+                return WhatsAppCloud(settings, self._http)
             case _:
                 raise NotSent("the channel has no connector")
 

@@ -23,10 +23,24 @@ class ChannelEntry(NewChannel, Entry):
         body = {field: value for field, value in super().body().items() if value is not None}
         if "allowlist" in body:  # An open channel shows an empty list too, and must differ from this.
             body.setdefault("restricted", True)
+        if "connector" in self.model_fields_set:  # Only `connector: null` removes one.
+            body["connector"] = self.connector and self.connector.model_dump(exclude_none=True)
         return body
 
+    def secrets(self) -> Json:
+        return self.connector.secrets() if self.connector else {}
+
     def differences(self, stored: Json) -> list[str]:
+        if "connector" in stored:
+            same_secrets = {name: stored[name] for name in self.secrets() if name in stored}
+            stored = stored | {"connector": stored["connector"] | same_secrets}
         return [field for field in super().differences(stored) if field != "id"]
+
+    def remark(self, saved: Json) -> str | None:
+        if not (url := saved.get("webhook_url")):
+            return None
+        advice = "" if url.startswith("https:") else " (to be reached from outside, set ATENDE_PUBLIC_URL)"
+        return f'The webhook URL of channel "{self.name}": {url}{advice}'
 
 
 class ExternalEntry(GivenExternal):
