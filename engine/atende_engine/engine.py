@@ -79,8 +79,10 @@ from atende_engine.tenancy.tombstones import Tombstones
 from atende_engine.tenancy.usage import Spending, UsageCounter
 from atende_engine.turns.agent_caller import AgentCaller
 from atende_engine.turns.approvals import Approvals
+from atende_engine.turns.burst_reader import BurstReader
+from atende_engine.turns.bursts import AT_ONCE, Bursts
 from atende_engine.turns.dispatch import Dispatcher
-from atende_engine.turns.inbox import Inbox
+from atende_engine.turns.inbox import BURST_JOB, Inbox
 from atende_engine.turns.lapses import Lapses
 from atende_engine.turns.ledger import Ledger, TurnQueue
 from atende_engine.turns.operator import OperatorActions
@@ -331,12 +333,20 @@ class _Builder:
         pipeline = Pipeline(
             clock, routing.channels, routing.agents, dispatcher, caller, conversations, sessions, approvals, ledger
         )
+        reader = BurstReader(clock, self.vault, routing.connectors, self.media, sessions.outbox)
+        bursts = Bursts(
+            *(db, clock, self.telemetry, customers, routing.channels, routing.connectors, conversations, self.peers),
+            *(sessions, runs, ledger, queue, reader, pipeline),
+        )
+        jobs.handle(BURST_JOB, bursts.answer, at_once=AT_ONCE)
         operator = OperatorActions(clock, conversations, sessions, approvals, ledger, runs)
         inbox = Inbox(db, clock, self.vault, jobs, self.peers, *self._sending(sessions, routing, customers, operator))
         self.background.append(inbox.work)
         return Talk(
             inbox=inbox,
-            turns=Turns(clock, self.telemetry, runs, routing.channels, conversations, ledger, queue, pipeline),
+            turns=Turns(
+                clock, self.telemetry, runs, routing.channels, conversations, ledger, queue, self.media, pipeline
+            ),
             conversations=conversations,
             attachments=self.attachments,
             operator=operator,

@@ -168,6 +168,9 @@ class Conversations:
             )
         ]
 
+    def set_run(self, message_id: str, run_id: str | None) -> Statement:
+        return sql("UPDATE messages SET run_id = ? WHERE id = ?", run_id, message_id)
+
     async def last(self, conversation: Conversation, count: int) -> list[Message]:
         """The newest messages, oldest first."""
         newest = "SELECT * FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT ?"

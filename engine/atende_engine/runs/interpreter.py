@@ -50,6 +50,7 @@ class Terms(NamedTuple):
     on_stopping: Callable[[], Sequence[Statement]]
     """What commits with the run's completion, pause or failure."""
     fence: Fence
+    on_acting: Sequence[Statement]
 
 
 class Interpreter:
@@ -66,6 +67,7 @@ class Interpreter:
         self._journal = journal
         self._clock = clock
         self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
+        self._has_acted = False
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
         self._steps = StepRunner(
             run,
@@ -234,6 +236,7 @@ class Interpreter:
 
     async def _mark_started(self, step: Step) -> None:
         self._run.replace(step)
+        self._has_acted = True
         self._audit("effect_started", f"{step.action} is being sent.", step.step_number)
         await self._save()
         self._journal.check_held(self._run)
@@ -241,6 +244,7 @@ class Interpreter:
     def _record(self, step: Step) -> None:
         if step.status == "completed":
             self._run.finish(step)
+            self._has_acted |= step.took_effect
             self._note(
                 "step_completed", f"{step.action} completed{f': {step.summary}' if step.summary else ''}.", step=step
             )
@@ -333,7 +337,8 @@ class Interpreter:
     async def _save(self, *also: Statement) -> None:
         self._run.metrics.total_duration_ms = round((time.monotonic() - self._began) * 1000)
         self._journal.check_held(self._run)
-        await self._journal.save(self._run, *also, *self._terms.fence())
+        acting = self._terms.on_acting if self._has_acted else ()
+        await self._journal.save(self._run, *also, *self._terms.fence(), *acting)
         for event in self._unsent:
             self._emit(*event)
         self._unsent.clear()

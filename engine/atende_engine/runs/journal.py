@@ -74,6 +74,14 @@ class Journal:
         """Stores a change to a run that was paused when it was loaded, unless it has gone on since."""
         return self._table.update(self._table.revised(run))._replace(refusal=None)
 
+    def going_back(self, earlier: Run, now: Run) -> tuple[Run, list[Statement]]:
+        """Makes a run what it was, at a new revision. What it has cost since, and its log, stay."""
+        run = self._table.revised(
+            earlier.model_copy(update={"revision": now.revision}), metrics=now.metrics, audit=now.audit
+        )
+        forget = sql("DELETE FROM steps WHERE run_id = ? AND position >= ?", run.id, run.stored_steps)
+        return run, [self._table.update(run).or_raise(RunInProgress()), forget]
+
     async def load(self, customer_id: str, id: str) -> Run:
         rows = await self._db.fetch("SELECT * FROM runs WHERE customer_id = ? AND id = ?", customer_id, id)
         if not rows:

@@ -154,6 +154,16 @@ class Runs:
                 return [self._journal.saving_paused(run)]
         return []
 
+    async def pausing_again(self, paused: str) -> tuple[str | None, list[Statement]]:
+        """Takes a run that has had no effect since back to an earlier pause, given as JSON. With the pause's new id."""
+        earlier = Run.model_validate_json(paused)
+        now = await self._journal.load(earlier.customer_id, earlier.id)
+        if not now.end_user:  # It has been erased.
+            raise NoSuchRun
+        now.log(self._clock(), "execution_interrupted", "A newer message came, so the run went back to its question.")
+        run, statements = self._journal.going_back(earlier, now)
+        return run.pause_id, statements
+
     def _mark_failed(self, run: Run, failure: Failure) -> None:
         run.status, run.failure, run.question = "failed", failure, None
         run.log(self._clock(), "execution_failed", f"The run failed ({failure.code}): {failure.message}")

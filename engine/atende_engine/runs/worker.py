@@ -1,7 +1,7 @@
 """The runs that this server is working on: their tasks, their leases, and each attempt at one."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Hashable
+from collections.abc import AsyncIterator, Coroutine, Hashable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +20,7 @@ from atende_engine.runs.journal import Journal
 from atende_engine.runs.results import RunMetrics
 from atende_engine.runs.run import Budget, Run
 from atende_engine.runs.transcript import Transcript
+from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence, cut_off, unfenced
 from atende_engine.telemetry.work import Telemetry
 from atende_engine.tenancy.audience import Audience
@@ -48,6 +49,8 @@ class Attempt:
     """When work must stop, by the event loop's clock."""
     fence: Fence = unfenced
     """Its turn's, for each of its commits."""
+    on_acting: Sequence[Statement] = ()
+    """Follows the fence in the commit that makes or begins an effect, and in each later one."""
 
 
 class _InHand(NamedTuple):
@@ -184,6 +187,7 @@ class Worker:
             telemetry=self._telemetry,
             on_stopping=transcript.of_ending,
             fence=attempt.fence,
+            on_acting=attempt.on_acting,
         )
         return Interpreter(run, context, terms, planner, self._journal, self._services.clock)
 

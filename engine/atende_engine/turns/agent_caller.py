@@ -9,10 +9,11 @@ from datetime import datetime
 from atende_engine.actions.action import Question
 from atende_engine.agents.agents import Agent, AgentConfig
 from atende_engine.agents.external import ExternalAgents
-from atende_engine.channels.jelou import ChoicesPart, TurnRequest
+from atende_engine.channels.jelou import ChoicesPart
 from atende_engine.channels.rendering import chosen
 from atende_engine.conversations.conversations import Conversation
 from atende_engine.core.clock import timestamp
+from atende_engine.core.errors import NotFound
 from atende_engine.core.language import Language, language_of, say
 from atende_engine.core.types import Json
 from atende_engine.models.asking import ModelReply, ask, clipped, prompt_text, quoted
@@ -20,19 +21,19 @@ from atende_engine.models.chat import ChatModel, ModelError
 from atende_engine.models.hosted.retries import retries_until
 from atende_engine.outbound.followups import Followups
 from atende_engine.runs.consent import verdict
-from atende_engine.runs.run import LAPSED, Run
+from atende_engine.runs.run import LAPSED, Failure, Run
 from atende_engine.runs.runs import AgentTerms, Runs
 from atende_engine.runs.task import Waiting
 from atende_engine.runs.worker import Attempt
 from atende_engine.storage.database import Statement
 from atende_engine.storage.leases import Fence, unfenced
 from atende_engine.tenancy.audience import Audience
-from atende_engine.turns.replies import Answer, Asked, answer_of, saying
+from atende_engine.turns.burst import Burst
+from atende_engine.turns.incoming import MAX_TEXT, Incoming
+from atende_engine.turns.replies import Answer, Asked, answer_of, giving_up, saying
 from atende_engine.turns.sessions import Session
 
 SYSTEM = prompt_text(__package__, "agent_caller")
-
-MAX_TEXT = 50_000
 
 Along = Callable[[str], Sequence[Statement]]
 """What commits with a run's start, given its id."""
@@ -62,7 +63,7 @@ async def _as_a_reply(run: Run, text: str, judge: ChatModel | None, until: float
 class Inbound:
     """A message in hand."""
 
-    request: TurnRequest
+    message: Incoming
     audience: Audience
     conversation: Conversation | None
     cutoff: float
@@ -70,14 +71,23 @@ class Inbound:
     fence: Fence = unfenced
     awaiting_approval: Sequence[tuple[str, str]] = ()
     """The fingerprint and the summary of each of the conversation's effects that a rule holds back."""
+    burst: Burst | None = None
+    """Its rows, if it came through a connector."""
+    may_confirm: bool = True
+    fault: str = ""
+    """Why it is given up, once its retries have run out."""
 
     @property
     def text(self) -> str:
-        return clipped(self.request.text, MAX_TEXT)
+        return self.message.text
+
+    @property
+    def notice(self) -> str:
+        return " ".join(say(name, self.language) for name in self.message.notices)
 
     @property
     def language(self) -> Language:
-        return language_of(self.request.conversation.locale or self.audience.customer.locale)
+        return language_of(self.message.locale or self.audience.customer.locale)
 
     @property
     def seconds_left(self) -> float:
@@ -85,7 +95,8 @@ class Inbound:
 
     @property
     def attempt(self) -> Attempt:
-        return Attempt(self.audience.customer, self.conversation, cutoff=self.cutoff, fence=self.fence)
+        acting = [self.burst.acting()] if self.burst else []
+        return Attempt(self.audience.customer, self.conversation, None, self.cutoff, self.fence, acting)
 
 
 @dataclass(frozen=True)
@@ -114,7 +125,8 @@ class AgentCaller:
         if run.pause_id != asked.pause_id:
             return None
         if not inbound.text:
-            return UserReply(asked.agent_id)
+            content = inbound.message.content
+            return UserReply(asked.agent_id, run if content else None, content)
         model = self._runs.model_of(run, customer)
         # With no other agent to route it to, the run itself deals with a message that is about something else.
         judge = None if has_one_agent and model.profile.follows_a_new_subject else model
@@ -141,7 +153,11 @@ class AgentCaller:
 
     async def _was_asked_last(self, session: Session, inbound: Inbound) -> bool:
         """Whether the question had gone out when this message came, and nothing else has gone out since."""
-        if len(session.outbox) != session.late_parts or inbound.arrived_at < session.asked_at:
+        if (
+            not inbound.may_confirm
+            or len(session.outbox) != session.late_parts
+            or inbound.arrived_at < session.asked_at
+        ):
             return False
         return not await self._followups.has_fired_since(session.id, session.asked_at)
 
@@ -154,6 +170,17 @@ class AgentCaller:
             return saying(run.untold_effects, run.language).model_copy(update={"run_id": run.id, "is_foreign": True})
         return await self._of(await self._runs.rejoin(run_id, inbound.attempt), agent_id, inbound)
 
+    async def give_up(self, run_id: str | None, inbound: Inbound) -> Answer:
+        """Ends the turn's run, and tells of what it did or may have done."""
+        customer, reason, done = inbound.audience.customer, inbound.fault, ""
+        with suppress(NotFound):
+            if run_id:
+                run = await self._runs.cancel(customer.id, run_id, Failure(code="cancelled", message=reason))
+                is_unknown = any(step.status == "unknown" for step in run.pending)
+                reason, done = "effect_unknown" if is_unknown else reason, run.untold_effects
+        answer = giving_up(reason, customer, inbound.language, done)
+        return answer.model_copy(update={"run_id": run_id, "is_foreign": bool(done)})
+
     async def begin(
         self, agent: Agent, config: AgentConfig, inbound: Inbound, session: Session | None, along: Along
     ) -> Answer:
@@ -161,12 +188,12 @@ class AgentCaller:
         terms = _terms(config, inbound, session, supervised=not session or agent.mode == "assisted")
         if config.external:
             return await self._call(agent, config, inbound, terms.variables)
-        if not inbound.text:
-            return saying(say("text_only", inbound.language), inbound.language)
+        if not inbound.message.content:
+            return saying(inbound.notice or say("text_only", inbound.language), inbound.language)
         run = self._runs.new(
             inbound.audience,
             inbound.conversation,
-            inbound.text,
+            inbound.message.content,
             language=inbound.language,
             agent=terms,
             released_at=session.released_at if session else "",
@@ -175,7 +202,7 @@ class AgentCaller:
 
     async def _call(self, agent: Agent, config: AgentConfig, inbound: Inbound, variables: Json) -> Answer:
         assert config.external
-        reply = await self._externals.call(config.external, inbound.request, variables, inbound.seconds_left)
+        reply = await self._externals.call(config.external, inbound.message.request, variables, inbound.seconds_left)
         choices = [choice for part in reply.outputs if isinstance(part, ChoicesPart) for choice in part.choices]
         options = [choice.label for choice in choices] + [choice.id for choice in choices]
         asked = Asked(agent_id=agent.id, question=Question(question="", options=options)) if options else None
@@ -186,13 +213,13 @@ class AgentCaller:
             run,
             inbound.audience.customer,
             agent_id,
-            is_single_task=inbound.request.interaction == "single_task",
-            is_for_whatsapp=inbound.request.conversation.channel == "whatsapp",
+            is_single_task=inbound.message.is_single_task,
+            is_for_whatsapp=inbound.message.is_for_whatsapp,
         )
 
 
 def _terms(config: AgentConfig, inbound: Inbound, session: Session | None, *, supervised: bool) -> AgentTerms:
-    variables = (session.variables if session else {}) | inbound.request.context.variables
+    variables = (session.variables if session else {}) | inbound.message.variables
     request = session.open_request(timestamp(inbound.arrived_at)) if session else None
     waiting = Waiting(person_since=request.since if request else "", approvals=dict(inbound.awaiting_approval))
     return AgentTerms(config.instructions, variables, config.model, config.actions, supervised, waiting)

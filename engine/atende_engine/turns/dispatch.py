@@ -45,7 +45,8 @@ class Dispatcher:
 def unrouted(turn: Turn, inbound: Inbound, session: Session) -> Answer:
     customer, language = inbound.audience.customer, inbound.language
     if not inbound.text:
-        return saying(say("text_only", language), language)
+        name = "what_do_you_need" if inbound.message.content else "text_only"
+        return saying(inbound.notice or say(name, language), language)
     if turn.outcome != "no_match":
         cause = turn.error_code or "not_active"
         if cause in LASTING_FAULTS:

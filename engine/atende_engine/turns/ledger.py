@@ -93,6 +93,12 @@ class Ledger:
             *(turn.conversation_id, turn.input_id, turn.created_at, turn.model_dump_json(exclude_none=True)),
         ).or_raise(NotFound("no such conversation"))
 
+    def forget(self, conversation_id: str, input_id: str) -> Statement:
+        return sql("DELETE FROM turns WHERE conversation_id = ? AND input_id = ?", conversation_id, input_id)
+
+    async def commit(self, *statements: Statement) -> None:
+        await self._db.commit(*statements)
+
     def guard(self, turn: Turn, session: Session) -> Statement:
         """After `save`: refuses the commit if the session has changed since it was read."""
         return sql(

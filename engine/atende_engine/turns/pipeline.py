@@ -6,21 +6,24 @@ from functools import partial
 from atende_engine.agents.agents import Agent, Agents
 from atende_engine.channels.channels import Channel, Channels
 from atende_engine.channels.jelou import TurnReply
-from atende_engine.channels.rendering import chosen
+from atende_engine.channels.rendering import chosen, render
 from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
+from atende_engine.conversations.parts import text_of
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.language import say
 from atende_engine.routing.decision import RoutingState
 from atende_engine.runs.consent import verdict
-from atende_engine.runs.run import LAPSED
+from atende_engine.runs.run import LAPSED, Run
 from atende_engine.storage.database import Statement
 from atende_engine.turns.after_hours import heeding_hours
 from atende_engine.turns.agent_caller import AgentCaller, Inbound
 from atende_engine.turns.approvals import Approval, Approvals
 from atende_engine.turns.dispatch import Dispatcher, unrouted
 from atende_engine.turns.ledger import Ledger, SessionChanged, Turn
-from atende_engine.turns.replies import Answer, Asked, handing_off, offering_a_person
+from atende_engine.turns.replies import Answer, Asked, asking_again, handing_off, joined, offering_a_person, saying
 from atende_engine.turns.sessions import Session, Sessions
+
+MESSAGES_SINCE_A_HANDOFF = 100
 
 SILENCE = Answer(reply=TurnReply(status="completed", outputs=[]))
 BLOCKED = Answer(reply=TurnReply(status="blocked", outputs=[]))
@@ -55,9 +58,14 @@ class Pipeline:
         self, inbound: Inbound, conversation: Conversation, stored: Session | None, tried: Turn | None
     ) -> TurnReply:
         now = timestamp(self.clock())
-        turn = tried or Turn(conversation_id=conversation.id, input_id=inbound.request.input_id, created_at=now)
+        turn = tried or Turn(conversation_id=conversation.id, input_id=inbound.message.id, created_at=now)
         state = _TurnState(
-            inbound, conversation, stored or self.sessions.new(conversation), turn, now, tried is not None
+            inbound,
+            conversation,
+            stored or self.sessions.new(conversation),
+            turn,
+            now,
+            bool(tried and not inbound.burst),
         )
         answer = await self._current_answer(state)
 
@@ -66,6 +74,7 @@ class Pipeline:
             reply = session.opening(await self._outgoing(state, answer, session, along))
             turn.reply = None if reply.error and reply.error.retryable else reply
             along += [self.ledger.save(turn), *inbound.fence()]
+            along += [inbound.burst.ending()] if inbound.burst and not reply.error else []
             return reply
 
         return await self.sessions.change(conversation, settle, state.session)
@@ -93,12 +102,27 @@ class Pipeline:
             state.session = await self.sessions.of(state.conversation)
         if state.session.is_with_a_person(state.now):
             return SILENCE
+        if inbound.fault:
+            return await self.caller.give_up(turn.run_id, inbound)
+        answer = await self._new_or_retried(state, channel)
+        if inbound.notice and inbound.message.content and answer.reply.outputs:
+            return answer.with_outputs(joined(render(inbound.notice, (), (), inbound.language), answer.reply.outputs))
+        return answer
+
+    async def _new_or_retried(self, state: _TurnState, channel: Channel) -> Answer:
+        inbound, turn, audience = state.inbound, state.turn, state.inbound.audience
         if turn.run_id and turn.agent_id:
             state.agent = await self.agents.get(audience.customer.id, turn.agent_id)
             is_latest = all(each.input_id == turn.input_id for each in await self.ledger.last(state.conversation.id, 1))
             return await self.caller.rejoin(turn.run_id, turn.agent_id, inbound, is_latest=is_latest)
 
         asked = state.session.open_question(state.now)
+        if inbound.burst and not channel.owner:
+            return handing_off("no_agent", audience.customer, inbound.language)
+        if inbound.burst and not inbound.message.content:
+            if asked and asked.question.question:
+                return asking_again(inbound.notice, asked, inbound.language)
+            return saying(inbound.notice, inbound.language)
         if asked and asked.offers_a_person:
             if _accepts(asked, inbound):
                 return handing_off("unanswered", audience.customer, inbound.language)
@@ -115,11 +139,14 @@ class Pipeline:
             return unrouted(state.turn, inbound, session)
         state.agent = agent = await self.agents.get(channel.customer_id, state.turn.agent_id)
         if reply and reply.run and reply.agent_id == agent.id:
-            return await self.caller.resume(reply.run, reply.text, agent, inbound, session, starting)
+            resuming = partial(starting, paused=reply.run)
+            return await self.caller.resume(reply.run, reply.text, agent, inbound, session, resuming)
         assert agent.published_config
+        if inbound.burst and agent.published_config.external:  # What it does on being called is not known here.
+            await self.ledger.commit(*inbound.fence(), inbound.burst.acting())
         answer = await self.caller.begin(agent, agent.published_config, inbound, session, starting)
         # A picture that the agent cannot read leaves its question open. A yes would no longer follow a confirmation.
-        stays_open = reply and asked and asked.run_id and not inbound.text and not asked.is_confirmation
+        stays_open = reply and asked and asked.run_id and not inbound.message.content and not asked.is_confirmation
         return answer.model_copy(update={"asked": asked}) if stays_open else answer
 
     async def _outgoing(self, state: _TurnState, answer: Answer, session: Session, along: list[Statement]) -> TurnReply:
@@ -130,7 +157,7 @@ class Pipeline:
         session.rule_approval_ids = [each.id for each in state.pending]  # Retention may have removed one.
         if session.is_with_a_person(state.now):
             along += await self.approvals.ending(session.customer_id, answer, LAPSED)
-            return SILENCE.reply
+            return await self._while_waiting(state, session, along)
         if turn.outcome:
             session.agent_id = turn.agent_id if turn.sticks else None
             session.has_missed = turn.outcome == "no_match"
@@ -149,24 +176,45 @@ class Pipeline:
         along += await self.sessions.record_reply(state.conversation, session, answer)
         return answer.reply
 
-    def _starting(self, state: _TurnState, run_id: str) -> list[Statement]:
+    async def _while_waiting(self, state: _TurnState, session: Session, along: list[Statement]) -> TurnReply:
+        """Somebody who writes again before any person has answered is told so, once."""
+        inbound, request = state.inbound, session.open_request(state.now)
+        if not (inbound.burst and request) or request.is_acknowledged or timestamp(inbound.arrived_at) < request.since:
+            return SILENCE.reply
+        session.person_request = request.model_copy(update={"is_acknowledged": True})
+        latest = await self.conversations.last(state.conversation, MESSAGES_SINCE_A_HANDOFF)
+        if any(said.author == "operator" and said.created_at >= request.since for said in latest):
+            return SILENCE.reply
+        answer = saying(say("still_waiting", inbound.language), inbound.language)
+        along += await self.sessions.record_reply(state.conversation, session, answer)
+        return answer.reply
+
+    def _starting(self, state: _TurnState, run_id: str, paused: Run | None = None) -> list[Statement]:
         """With the run, store that it is this turn's: a retry then goes on with it, and begins no other."""
         state.turn.run_id = run_id
         statements = [
             *self._recording(state),
             self.ledger.save(state.turn),
             self.ledger.guard(state.turn, state.session),
+            *([state.inbound.burst.starting(paused)] if state.inbound.burst else []),
         ]
         state.is_in_history = True
         return statements
 
     def _recording(self, state: _TurnState) -> list[Statement]:
-        request = state.inbound.request
-        kinds = " ".join(f"[{part.type}]" for part in request.input.parts)
-        said = NewMessage("user", request.text or kinds, False, state.turn.run_id)
-        return [] if state.is_in_history else self.conversations.append(state.conversation, [said])
+        """A line that an earlier start of the turn recorded now belongs to this run."""
+        if state.is_in_history:
+            return []
+        lines, run_id = state.inbound.message.lines, state.turn.run_id
+        new = [
+            NewMessage("user", text_of(said.parts), False, run_id, id=said.id, parts=said.parts)
+            for said in lines
+            if not said.is_in_history
+        ]
+        moved = [self.conversations.set_run(said.id, run_id) for said in lines if said.id and said.is_in_history]
+        return [*moved, *self.conversations.append(state.conversation, new)]
 
 
 def _accepts(offer: Asked, inbound: Inbound) -> bool:
     text = chosen(inbound.text, offer.question.options) or inbound.text
-    return verdict(text, [say("talk_to_a_person", inbound.language)]) == "yes"
+    return inbound.may_confirm and verdict(text, [say("talk_to_a_person", inbound.language)]) == "yes"

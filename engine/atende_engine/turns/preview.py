@@ -21,6 +21,7 @@ from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.after_hours import heeding_hours
 from atende_engine.turns.agent_caller import AgentCaller, Inbound
 from atende_engine.turns.approval_notices import awaiting
+from atende_engine.turns.incoming import Incoming
 
 
 class PreviewMessage(BaseModel):
@@ -52,7 +53,8 @@ class Previews:
             }
         )
         audience = Audience(customer, EndUser(ref=request.user.ref), agent.config.channel_account_id)
-        inbound = Inbound(request, audience, None, asyncio.get_running_loop().time() + MAX_SECONDS, self.clock())
+        incoming = Incoming.of_request(request, [{"type": "text", "text": request.text}])
+        inbound = Inbound(incoming, audience, None, asyncio.get_running_loop().time() + MAX_SECONDS, self.clock())
         work = self.caller.begin(agent, agent.config, inbound, None, lambda _: ())
         answer = heeding_hours(await asyncio.shield(self.runs.detach(customer, work)), customer, self.clock())
         if not (answer.run_id and answer.paused_at):

@@ -128,6 +128,12 @@ def offering_a_person(answer: Answer, agent_id: str, language: Language) -> Answ
     return answer.model_copy(update={"reply": TurnReply(status="completed", outputs=outputs), "asked": asked})
 
 
+def asking_again(notice: str, asked: Asked, language: Language) -> Answer:
+    outputs = render(f"{notice}\n\n{asked.question.question}", asked.question.options, (), language)
+    reply = TurnReply(status="completed", outputs=outputs)
+    return Answer(reply=reply, run_id=asked.run_id, asked=asked, language=language)
+
+
 async def answer_of(
     run: Run, customer: Customer, agent_id: str, *, is_single_task: bool, is_for_whatsapp: bool
 ) -> Answer:

@@ -58,6 +58,8 @@ class PersonRequest(BaseModel):
     reason: str | None
     until: str
     """One made in opening hours lapses when the agents speak again. One made outside them never does."""
+    is_acknowledged: bool = False
+    """Whether they have since been told that they are still waiting, or have been answered."""
 
 
 class Session(Resource):

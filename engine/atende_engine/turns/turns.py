@@ -7,6 +7,7 @@ from functools import partial
 
 from atende_engine.channels.channels import Channel, Channels
 from atende_engine.channels.jelou import TurnReply, TurnRequest, failure
+from atende_engine.channels.media import Media
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.core.clock import Clock
 from atende_engine.core.errors import AtendeError, NotFound
@@ -15,6 +16,7 @@ from atende_engine.telemetry.work import Telemetry, Work
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.agent_caller import Inbound
+from atende_engine.turns.incoming import Incoming
 from atende_engine.turns.ledger import ForgottenInput, Ledger, TurnQueue
 from atende_engine.turns.pipeline import BLOCKED, SILENCE, Pipeline
 
@@ -30,6 +32,7 @@ class Turns:
     conversations: Conversations
     ledger: Ledger
     queue: TurnQueue
+    media: Media
     pipeline: Pipeline
 
     async def take(self, customer: Customer, channel_id: str, request: TurnRequest) -> TurnReply:
@@ -67,7 +70,11 @@ class Turns:
                 turn, stored = await self.ledger.find(conversation, request.input_id)
                 if turn and turn.reply:
                     return turn.reply
-                inbound = Inbound(request, audience, conversation, cutoff, arrived_at, fence)
+                halfway = (asyncio.get_running_loop().time() + cutoff) / 2  # The rest is the agent's.
+                parts = await self.media.parts_of_turn(customer, conversation, request, halfway)
+                inbound = Inbound(
+                    Incoming.of_request(request, parts), audience, conversation, cutoff, arrived_at, fence
+                )
                 return await self.pipeline.reply(inbound, conversation, stored, turn)
         except ForgottenInput:
             return SILENCE.reply
