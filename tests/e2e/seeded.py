@@ -12,7 +12,7 @@ from tests.e2e.harness import saying
 PHONE = "+5511987654321"
 MODEL = {"provider": "openai", "model": "gpt-4o-mini", "credential_id": "key"}
 SCHEMA = {"type": "object", "properties": {"subject": {"type": "string"}}}
-OUTSIDE = re.compile("url|uri$|host$|endpoint", re.IGNORECASE)
+OUTSIDE = re.compile("url|uri$|^link$|host$|endpoint", re.IGNORECASE)
 
 CONNECTOR = {
     "type": "whatsapp_cloud",
@@ -96,6 +96,8 @@ class Seeded:
         self._post("/ai/webhooks", self.body("CreateWebhook"))
         self._post("/turns/hosted", turn())
         self._post("/turns/assisted", turn())
+        self._post("/turns/hosted", turn() | {"input": {"parts": [{"type": "image", "url": site.url}]}})
+        [attachment] = self._post("/ai/privacy/export", {"contact": PHONE})["attachments"]
         tool_server = self._post("/ai/tool-servers", self.body("ToolServer"))
         steps = [
             {"action": "exportToSpreadsheet", "params": {"columns": ["nome"], "rows": [["Ana"]]}},
@@ -106,6 +108,7 @@ class Seeded:
         link = urlsplit(paused["steps"][0]["result"]["url"])
         self._signature = parse_qs(link.query)["signature"][0]
         self._ids = {
+            "/ai/attachments": attachment["id"],
             "/ai/collections": "quotes",
             "/ai/customers": self.id,
             "/ai/routers/{id}/members": "a-agent",

@@ -43,7 +43,8 @@ async def _dump(url: str, begin: Begin) -> int:
                 query = await connection.prepare(f'SELECT * FROM "{table}"', name=_UNNAMED)
                 columns = query.get_attributes()
                 writer.write_heading(TableHeading(table=table, columns=[column.name for column in columns]))
-                async for row in query.cursor():
+                # Fifty rows of files at once could take a gigabyte.
+                async for row in query.cursor(prefetch=4 if table in ("attachments", "files") else 50):
                     writer.write_row([int(value) if isinstance(value, bool) else value for value in row])
         return writer.rows
 

@@ -104,6 +104,8 @@ class Media:
             attachment = await self.attachments.get(customer.id, id)
         except NotFound:
             try:
+                if not await self.attachments.has_room(conversation):
+                    raise TooLarge("the conversation has stored too much today") from None
                 async with asyncio.timeout_at(until):
                     file = await fetch(medium)
             except (TooLarge, PlatformError, TimeoutError) as error:

@@ -1,6 +1,7 @@
 """The files that people send. Each belongs to a conversation, and goes when that does."""
 
 from dataclasses import dataclass, fields
+from datetime import timedelta
 
 from atende_engine.conversations.conversations import Conversation
 from atende_engine.core.clock import Clock, timestamp
@@ -8,6 +9,8 @@ from atende_engine.core.errors import NotFound
 from atende_engine.storage.database import Database, sql
 
 MAX_BYTES = 16 * 2**20
+MAX_BYTES_A_DAY = 256 * 2**20
+"""Of one conversation, so that one sender cannot fill the store."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,11 @@ class Attachments:
         )
         await self._db.commit(sql(insert, id, now, filename, media_type, len(content), content, conversation.id))
         return Attachment(id, conversation.id, now, filename, media_type, len(content), None)
+
+    async def has_room(self, conversation: Conversation) -> bool:
+        query = "SELECT COALESCE(SUM(size), 0) AS size FROM attachments WHERE conversation_id = ? AND created_at > ?"
+        [row] = await self._db.fetch(query, conversation.id, timestamp(self._clock() - timedelta(days=1)))
+        return bool(row["size"] < MAX_BYTES_A_DAY)
 
     async def set_text(self, id: str, text: str) -> None:
         await self._db.commit(sql("UPDATE attachments SET text = ? WHERE id = ?", text, id))

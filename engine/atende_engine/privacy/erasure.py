@@ -160,8 +160,11 @@ class Erasure:
 
         leads = ("records", "customer_id = ? AND collection = ?", customer.id, LEADS)
         names = [*person.others_names, *(await scan(self.db, others_name, *leads) if person.names else ())]
-        query = "SELECT text FROM messages WHERE conversation_id = ? AND role = 'user'"
-        said = [row["text"] for each in person.conversations for row in await self.db.fetch(query, each.id)]
+        query = (
+            "SELECT text FROM messages WHERE conversation_id = ? AND role = 'user'"
+            " UNION ALL SELECT text FROM attachments WHERE conversation_id = ? AND text IS NOT NULL"
+        )
+        said = [row["text"] for each in person.conversations for row in await self.db.fetch(query, each.id, each.id)]
         return Mentions(self.db, self.removal, customer.id, await asyncio.to_thread(Traces, person, said, names))
 
     async def _remove(self, customer: Customer, person: Person, erased: Erased) -> None:

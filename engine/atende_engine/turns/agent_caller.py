@@ -125,8 +125,7 @@ class AgentCaller:
         if run.pause_id != asked.pause_id:
             return None
         if not inbound.text:
-            content = inbound.message.content
-            return UserReply(asked.agent_id, run if content else None, content)
+            return UserReply(asked.agent_id, run if self._can_use(run, inbound) else None, inbound.message.content)
         model = self._runs.model_of(run, customer)
         # With no other agent to route it to, the run itself deals with a message that is about something else.
         judge = None if has_one_agent and model.profile.follows_a_new_subject else model
@@ -188,8 +187,6 @@ class AgentCaller:
         terms = _terms(config, inbound, session, supervised=not session or agent.mode == "assisted")
         if config.external:
             return await self._call(agent, config, inbound, terms.variables)
-        if not inbound.message.content:
-            return saying(inbound.notice or say("text_only", inbound.language), inbound.language)
         run = self._runs.new(
             inbound.audience,
             inbound.conversation,
@@ -198,7 +195,15 @@ class AgentCaller:
             agent=terms,
             released_at=session.released_at if session else "",
         )
+        if not self._can_use(run, inbound):
+            return saying(inbound.notice or say("text_only", inbound.language), inbound.language)
         return await self._of(await self._runs.start(run, inbound.attempt, *along(run.id)), agent.id, inbound)
+
+    def _can_use(self, run: Run, inbound: Inbound) -> bool:
+        """Whether the message holds anything for the run's model."""
+        if inbound.text or not inbound.message.content:
+            return bool(inbound.text)
+        return self._runs.model_of(run, inbound.audience.customer).profile.takes_files_alone
 
     async def _call(self, agent: Agent, config: AgentConfig, inbound: Inbound, variables: Json) -> Answer:
         assert config.external

@@ -146,7 +146,7 @@ class Pipeline:
             await self.ledger.commit(*inbound.fence(), inbound.burst.acting())
         answer = await self.caller.begin(agent, agent.published_config, inbound, session, starting)
         # A picture that the agent cannot read leaves its question open. A yes would no longer follow a confirmation.
-        stays_open = reply and asked and asked.run_id and not inbound.message.content and not asked.is_confirmation
+        stays_open = reply and asked and asked.run_id and not reply.run and not asked.is_confirmation
         return answer.model_copy(update={"asked": asked}) if stays_open else answer
 
     async def _outgoing(self, state: _TurnState, answer: Answer, session: Session, along: list[Statement]) -> TurnReply:

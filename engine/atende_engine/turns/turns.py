@@ -59,7 +59,8 @@ class Turns:
     async def _in_its_turn(
         self, customer: Customer, channel: Channel, request: TurnRequest, cutoff: float, arrived_at: datetime
     ) -> TurnReply:
-        audience, key = Audience(customer, _vouched(request, channel), channel.id), request.conversation.key
+        person = _vouched(request, channel)
+        audience, key = Audience(customer, person, channel.id), request.conversation.key
         refuse_forgotten = partial(self.ledger.refuse_forgotten, customer.id, channel.id, key, request.input_id)
         try:
             async with self.queue.place(customer.id, channel.id, key, until=cutoff) as fence:
@@ -71,7 +72,8 @@ class Turns:
                 if turn and turn.reply:
                     return turn.reply
                 halfway = (asyncio.get_running_loop().time() + cutoff) / 2  # The rest is the agent's.
-                parts = await self.media.parts_of_turn(customer, conversation, request, halfway)
+                is_admitted = channel.admits(person, customer.locale)  # Or a stranger could have files stored.
+                parts = await self.media.parts_of_turn(customer, conversation, request, halfway) if is_admitted else []
                 inbound = Inbound(
                     Incoming.of_request(request, parts), audience, conversation, cutoff, arrived_at, fence
                 )
