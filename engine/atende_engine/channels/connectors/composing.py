@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
+from urllib.parse import unquote
 
 from atende_engine.channels.jelou import CardPart, Choice, ChoicesPart, MediaPart, Part, TextPart
 from atende_engine.channels.lengths import pieces, units, well_formed
@@ -79,6 +80,11 @@ def compose(parts: Sequence[Part], limits: Limits, language: Language) -> list[M
         if _is_caption(caption, messages[-1], limits):
             return [*messages[:-1], replace(messages[-1], text=caption)]
     return messages + _texts(text, limits)
+
+
+def file_name(url: str) -> str:
+    path = url.partition("#")[0].partition("?")[0].partition("://")[2].partition("/")[2]
+    return "".join(filter(str.isprintable, unquote(path).rpartition("/")[2]))[-200:] or "file"
 
 
 @dataclass(frozen=True)
