@@ -98,7 +98,12 @@ class ChatwootStandIn(Gateway):
         return {"id": next(self._ids), "file_type": file_type, "file_size": len(content), "data_url": url}
 
     def announce(self, event, conversation, message, status="sent"):
-        message = {"id": next(self._ids), "message_type": "outgoing", "content_type": "text", "private": False} | message
+        message = {
+            "id": next(self._ids),
+            "message_type": "outgoing",
+            "content_type": "text",
+            "private": False,
+        } | message
         latest = {"id": message["id"], "status": status, "account_id": self.account_id}
         around = {"event": event, "account": {"id": self.account_id}, "conversation": conversation.wire([latest])}
         return self.emit({"created_at": datetime.now(UTC).isoformat(), "content_attributes": {}} | around | message)
@@ -122,7 +127,9 @@ class ChatwootStandIn(Gateway):
             case "messages":
                 return self._create(conversation, _fields(request))
             case "toggle_status":
-                conversation.status = request.json.get("status", "resolved" if conversation.status == "open" else "open")
+                conversation.status = request.json.get(
+                    "status", "resolved" if conversation.status == "open" else "open"
+                )
             case "toggle_typing_status" if not self.is_old:
                 conversation.is_typing = request.json["typing_status"] == "on"
             case "" if not self.is_old:
@@ -141,7 +148,7 @@ class ChatwootStandIn(Gateway):
             conversation.notes.append(content)
         else:
             (conversation.received if _arrives(conversation, content, items) else conversation.failed).append(message)
-        return Raw(200, message)
+        return Raw(200, {"id": message["id"], "content": content})
 
 
 def _arrives(conversation, content, items):

@@ -57,7 +57,12 @@ class EvolutionStandIn(Gateway):
         return self.emit("connection.update", {"instance": self.instance, "state": state})
 
     def emit(self, event, data, **envelope):
-        about = {"instance": self.instance, "sender": BUSINESS, "server_url": f"{self.url}/never", "apikey": self.access_token}
+        about = {
+            "instance": self.instance,
+            "sender": BUSINESS,
+            "server_url": f"{self.url}/never",
+            "apikey": self.access_token,
+        }
         return self.post({"x-atende-secret": self.secret}, encoded({"event": event, "data": data} | about | envelope))
 
     def route(self, request):
@@ -86,7 +91,11 @@ class EvolutionStandIn(Gateway):
 
     def _send(self, method, body):
         needed = {"sendText": ["text"], "sendMedia": ["mediatype", "media"], "sendWhatsAppAudio": ["audio"]}[method]
-        if not all(map(body.get, needed)) or units(body.get("text", "")) > 4096 or units(body.get("caption", "")) > 1024:
+        if (
+            not all(map(body.get, needed))
+            or units(body.get("text", "")) > 4096
+            or units(body.get("caption", "")) > 1024
+        ):
             return refusal(400, "Bad Request")
         if not body["number"].endswith("@s.whatsapp.net"):
             return refusal(400, {"exists": False, "jid": body["number"], "number": body["number"]})

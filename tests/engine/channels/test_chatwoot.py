@@ -70,7 +70,9 @@ def test_only_a_fresh_call_with_the_signature_of_its_body_is_taken(site, bot):
             bot.connector.verify(WebhookCall(sent, content), at)
 
 
-@pytest.mark.parametrize("body", [b"", b"[]", b"\xff", b"[" * 100_000, b'{"event":"webwidget_triggered","id":1}'], ids=len)
+@pytest.mark.parametrize(
+    "body", [b"", b"[]", b"\xff", b"[" * 100_000, b'{"event":"webwidget_triggered","id":1}'], ids=len
+)
 def test_what_is_no_known_event_is_ignored(bot, body):
     assert bot.connector.parse(body) == []
 
@@ -104,13 +106,15 @@ def test_staff_are_heard_from_chatwoot_and_from_the_phone(site, bot, fields):
     assert bot.heard() == [StaffMessage("12", peer, "Sou a Bia")]
 
 
-@pytest.mark.parametrize(("status", "is_staffs"), [("open", True), ("snoozed", True), ("pending", False), ("resolved", False)])
+@pytest.mark.parametrize(
+    ("status", "is_staffs"), [("open", True), ("snoozed", True), ("pending", False), ("resolved", False)]
+)
 def test_the_status_says_who_has_the_conversation(site, bot, status, is_staffs):
     conversation = site.start()
     key = bot.message(conversation).peer.key
     site.set_status(conversation, status)
     assert bot.heard() == [OwnerChanged(key, is_staffs)]
-    assert bot.message(conversation).is_for_staff is is_staffs
+    assert bot.message(conversation).is_with_staff is is_staffs
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,9 @@ from tests.standins.providers import Raw
 
 GUARD = UrlGuard(["127.0.0.1"])
 LID = "90210000000001@lid"
-VOICE = {"audioMessage": {"mimetype": "audio/ogg; codecs=opus", "fileLength": {"low": 4, "high": 0}, "mediaKey": "a2V5"}}
+VOICE = {
+    "audioMessage": {"mimetype": "audio/ogg; codecs=opus", "fileLength": {"low": 4, "high": 0}, "mediaKey": "a2V5"}
+}
 
 
 @pytest.fixture
@@ -115,7 +117,9 @@ def test_receipts_and_the_connections_state_are_told(site, heard):
     assert heard(site.set_state("open")) == [ConnectionChanged(None)]
 
 
-@pytest.mark.parametrize(("way", "calls"), [("inline", 0), ("bucket", 1), ("private bucket", 1), ("api", 1), ("unkept", 2)])
+@pytest.mark.parametrize(
+    ("way", "calls"), [("inline", 0), ("bucket", 1), ("private bucket", 1), ("api", 1), ("unkept", 2)]
+)
 async def test_a_file_comes_by_whichever_way_the_server_has(site, connector, heard, way, calls):
     beside = {
         "inline": {"base64": "T2dnUw=="},
@@ -142,7 +146,11 @@ async def test_choices_are_numbered_and_files_go_by_their_own_calls(site, connec
     messages = connector.compose([*files, *render("Quer?", ["Sim", "Não"], (), "pt")], "pt", ANA)
     assert [await connector.send(ANA, each, "id") for each in messages] == [each["id"] for each in site.received[ANA]]
     document, audio, question = site.received[ANA]
-    assert (document["fileName"], audio["audio"], question["text"]) == ("a b.pdf", files[1].url, "Quer?\n\n1. Sim\n2. Não")
+    assert (document["fileName"], audio["audio"], question["text"]) == (
+        "a b.pdf",
+        files[1].url,
+        "Quer?\n\n1. Sim\n2. Não",
+    )
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,7 @@ def _created(message: _MessageEvent, now: datetime) -> list[Event]:
             about=message.attributes.in_reply_to,
             media=[_medium(each) for each in attachments if each.file_type in _KINDS and each.data_url],
             location=next(filter(None, map(_location, attachments)), None),
-            is_for_staff=message.conversation.status in _WITH_STAFF,
+            is_with_staff=message.conversation.status in _WITH_STAFF,
         )
         return [said]
     is_by_staff = message.sender.type == "user" or message.attributes.external_echo
@@ -173,7 +173,12 @@ def _updated(message: _MessageEvent, now: datetime) -> list[Event]:
         return []
     events: list[Event] = [*filter(None, [_receipt(message)])]
     values = message.attributes.submitted_values
-    if message.content_type == "input_select" and isinstance(values, list) and values and (item := read(_Item, values[0])):
+    if (
+        message.content_type == "input_select"
+        and isinstance(values, list)
+        and values
+        and (item := read(_Item, values[0]))
+    ):
         # Every later update of the message repeats the choice, under this same id. None says when it was made.
         choice = UserMessage(
             id=f"{message.id}:choice",
@@ -181,7 +186,7 @@ def _updated(message: _MessageEvent, now: datetime) -> list[Event]:
             sent_at=now,
             text=item.title or item.value,
             about=message.id,
-            is_for_staff=message.conversation.status in _WITH_STAFF,
+            is_with_staff=message.conversation.status in _WITH_STAFF,
         )
         events.append(choice)
     return events
@@ -195,7 +200,7 @@ def _receipt(message: _MessageEvent) -> Receipt | None:
         return Receipt(message.id, "read" if status == "read" else "delivered")
     if status != "failed" and not error:
         return None
-    code = re.match("[0-9]{1,6}(?=:)|", error)[0]  # type: ignore[index]  # The rest may quote a phone.
+    code = found[1] if (found := re.match("([0-9]{1,6}):", error)) else ""  # The rest may quote a phone.
     reason = "Chatwoot could not deliver it" + (f" (error {code})" if code else "")
     return Receipt(message.id, "failed", failure=WindowClosed(WINDOW_CLOSED) if code == "131047" else NotSent(reason))
 

@@ -91,7 +91,10 @@ class _Content(Loose):
     text: Text = Field("", validation_alias=AliasChoices("text", "caption", "selectedDisplayText"))
     title: Text = ""
     choice_id: Text = Field(
-        "", validation_alias=AliasChoices("selectedButtonId", "selectedId", AliasPath("singleSelectReply", "selectedRowId"))
+        "",
+        validation_alias=AliasChoices(
+            "selectedButtonId", "selectedId", AliasPath("singleSelectReply", "selectedRowId")
+        ),
     )
     about: Text = Field("", validation_alias=AliasChoices(AliasPath("key", "id"), AliasPath("contextInfo", "stanzaId")))
     mimetype: Text = ""
@@ -170,7 +173,9 @@ def _peer(upsert: _Upsert) -> Peer | None:
     key = upsert.key
     if not (jid := _jid(key.remote_jid)):
         return None
-    address, *others = sorted({jid, _jid(key.remote_jid_alt) or jid}, key=lambda each: (each.endswith("@lid"), each != jid))
+    address, *others = sorted(
+        {jid, _jid(key.remote_jid_alt) or jid}, key=lambda each: (each.endswith("@lid"), each != jid)
+    )
     ref = address.removesuffix("@s.whatsapp.net")
     name = None if key.from_me else person_name(upsert.push_name)
     user = EndUser(ref=ref, phone=f"+{ref}" if ref != address else None, name=name)
@@ -186,7 +191,11 @@ def _jid(written: str) -> str | None:
 def _medium(upsert: _Upsert, type: str, raw: Json, content: _Content) -> Medium:
     locator: Json = {
         "key": {"id": upsert.key.id, "remoteJid": upsert.key.remote_jid, "fromMe": False},
-        "message": {type: {name: raw[name] for name in ("url", "directPath", "mediaKey", "mimetype", "fileLength") if name in raw}},
+        "message": {
+            type: {
+                name: raw[name] for name in ("url", "directPath", "mediaKey", "mimetype", "fileLength") if name in raw
+            }
+        },
         "size": content.file_length,
     }
     locator |= {name: value for name in ("base64", "mediaUrl") if isinstance(value := upsert.message.get(name), str)}

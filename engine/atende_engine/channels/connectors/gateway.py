@@ -11,7 +11,9 @@ from atende_engine.channels.jelou import Lenient
 from atende_engine.channels.lengths import shortened, well_formed
 from atende_engine.outbound.files import File
 
-Text = Annotated[str, BeforeValidator(lambda text: well_formed(text).replace("\0", "") if isinstance(text, str) else text)]
+Text = Annotated[
+    str, BeforeValidator(lambda text: well_formed(text).replace("\0", "") if isinstance(text, str) else text)
+]
 PlatformId = Annotated[str, Field(pattern=r"^[\x21-\x7e]{1,128}$")]
 
 

@@ -15,6 +15,7 @@ from atende_engine.core.url_guard import (
     UrlGuard,
     cause_of,
 )
+from atende_engine.outbound.files import File
 
 CALL_SECONDS = 20
 DOWNLOAD_SECONDS = 60
@@ -36,13 +37,16 @@ class PlatformHttp:
         *,
         seconds: float = CALL_SECONDS,
         max_bytes: int | None = None,
+        files: Mapping[str, File] | None = None,
     ) -> httpx2.Response:
         """Raises `NotSent` if the platform cannot have acted, and a plain `PlatformError` if it may have.
 
-        An answer over a given `max_bytes` is `TooLarge`.
+        An answer over a given `max_bytes` is `TooLarge`. With `files`, it is a form whose other fields are `json`'s.
         """
+        uploads = {name: (file.name, file.content, file.content_type) for name, file in (files or {}).items()}
+        body: Json = {"data": json, "files": uploads} if uploads else {"json": json}
         try:
-            return await self._send(httpx2.Request(method, url, headers=headers, json=json), seconds, max_bytes)
+            return await self._send(httpx2.Request(method, url, headers=headers, **body), seconds, max_bytes)
         except Redirected as error:
             raise NotSent(f"the platform {error}; check base_url", is_channel_fault=True) from None
         except (BadAddress, httpx2.ConnectError, httpx2.ConnectTimeout) as error:
