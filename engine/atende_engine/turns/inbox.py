@@ -92,6 +92,9 @@ class Inbox:
             query = f"SELECT digest FROM received_ids WHERE digest IN ({', '.join('?' * len(by_digest))})"
             seen = {row["digest"] for row in await self.db.fetch(query, *by_digest)}
             new = {digest: message for digest, message in by_digest.items() if digest not in seen}
+            for message in new.values():  # Before it is stored, or an agent might begin to answer it.
+                if message.is_with_staff is not None:
+                    await self.staff.owner_seen(customer, channel, message.peer, message.is_with_staff)
             try:
                 if statements := await self._storing(customer, channel, new, now):
                     await self.db.commit(*statements)

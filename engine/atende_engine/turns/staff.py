@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from uuid import NAMESPACE_OID, uuid5
 
 from atende_engine.channels.channels import Channel, Channels
-from atende_engine.channels.connectors.connector import OwnerChanged, StaffMessage
+from atende_engine.channels.connectors.connector import OwnerChanged, Peer, StaffMessage
 from atende_engine.channels.peers import Peers
 from atende_engine.channels.sending.outbox import Outbox
 from atende_engine.channels.sending.pieces import OURS, Piece
@@ -100,6 +100,20 @@ class Staff:
 
         if await self.sessions.change(conversation, follow):
             await self.operator.stop_runs(conversation)
+
+    async def owner_seen(self, customer: Customer, channel: Channel, peer: Peer, is_with_staff: bool) -> None:
+        """What a person's message says of who has their conversation, which may be the first that is heard of it."""
+
+        async def start() -> Conversation | None:
+            if meeting := await self.peers.meet(customer, channel, peer, None, {}):
+                await self.db.commit(*meeting[1])
+            return meeting[0] if meeting else None
+
+        conversation = await self.conversations.find(customer.id, channel.id, peer.key)
+        if is_with_staff and not conversation:
+            conversation = await retrying(start)
+        if conversation and (await self.sessions.of(conversation)).is_in_staff_inbox != is_with_staff:
+            await self.owner_changed(channel, OwnerChanged(peer.key, is_with_staff))
 
     async def give_back(self, job: Job) -> datetime | None:
         """Staff who only have a phone cannot release a conversation."""

@@ -174,7 +174,7 @@ def test_a_status_brings_back_our_id_and_why_it_failed(meta):
 async def test_a_reply_goes_as_the_fewest_messages_that_meta_takes(meta, parts, shapes, language):
     connector = connected(meta)
 
-    ids = [await connector.send(ADDRESS, message, "out_1") for message in connector.compose(parts, language)]
+    ids = [await connector.send(ADDRESS, message, "out_1") for message in connector.compose(parts, language, ADDRESS)]
 
     assert [message.content.get("type", message.body["type"]) for message in meta.taken] == shapes
     assert ids == [message.id for message in meta.taken]

@@ -78,7 +78,7 @@ class Chatwoot:
             raise TooLarge(f"the file has more than {max_bytes:,} bytes")
         return downloaded(await self._http.download(medium.locator["url"], max_bytes), medium.filename)
 
-    def compose(self, parts: Sequence[Part], language: Language, address: str = "") -> list[Json]:
+    def compose(self, parts: Sequence[Part], language: Language, address: str) -> list[Json]:
         limits = _LIMITS.get(Address.of(address).inbox_type, _NARROWEST)
         return [_wire(message) for message in compose(parts, limits, language)]
 

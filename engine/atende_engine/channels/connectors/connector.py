@@ -135,8 +135,8 @@ class Connector(Protocol):
     async def fetch(self, medium: Medium, max_bytes: int) -> File:
         """Raises `TooLarge` or `PlatformError`."""
 
-    def compose(self, parts: Sequence[Part], language: Language) -> list[Json]:
-        """The fewest of the platform's messages that hold these parts within its limits."""
+    def compose(self, parts: Sequence[Part], language: Language, address: str) -> list[Json]:
+        """The fewest of the platform's messages that hold these parts, within its limits for that address."""
 
     def compose_late(self, text: str) -> Json | None:
         """The message for after the window, if the channel has a template."""

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from pydantic import BaseModel
 
 from atende_engine.channels.channels import Channel
+from atende_engine.channels.connectors.chatwoot import Chatwoot
 from atende_engine.channels.connectors.connector import Connector, NotSent
+from atende_engine.channels.connectors.evolution import Evolution
 from atende_engine.channels.connectors.http import PlatformHttp
-from atende_engine.channels.connectors.settings import WhatsAppCloudSettings
+from atende_engine.channels.connectors.settings import ChatwootSettings, EvolutionSettings, WhatsAppCloudSettings
 from atende_engine.channels.connectors.whatsapp_cloud.connector import WhatsAppCloud
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.url_guard import UrlGuard
@@ -39,6 +41,10 @@ class Connectors:
         match stored and stored.settings_with(stored.secrets(self._vault)):
             case WhatsAppCloudSettings() as settings:
                 return WhatsAppCloud(settings, self._http)
+            case ChatwootSettings() as settings:
+                return Chatwoot(settings, self._http, self._clock)
+            case EvolutionSettings() as settings:
+                return Evolution(settings, self._http, self._clock)
             case _:
                 raise NotSent("the channel has no connector")
 

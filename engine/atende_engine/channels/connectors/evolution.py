@@ -65,7 +65,7 @@ class Evolution:
             raise too_large
         return File(medium.filename, medium.media_type or "application/octet-stream", content)
 
-    def compose(self, parts: Sequence[Part], language: Language, address: str = "") -> list[Json]:
+    def compose(self, parts: Sequence[Part], language: Language, address: str) -> list[Json]:
         return [_wire(message) for message in compose(parts, _LIMITS, language)]
 
     def compose_late(self, text: str) -> Json | None:

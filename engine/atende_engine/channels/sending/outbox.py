@@ -76,7 +76,8 @@ class Outbox:
         connector = self.connectors.of(await self.channels.get(conversation.customer_id, conversation.channel_id))
         if is_markdown and not connector.takes_markdown:
             parts = await asyncio.to_thread(_for_whatsapp, parts)
-        bodies = connector.compose(parts, language or await self._language(conversation))
+        peer = await self.peers.of(conversation.id)
+        bodies = connector.compose(parts, language or await self._language(conversation), peer.address if peer else "")
         said = said._replace(id=said.id or new_id(), delivery="pending" if bodies else None)
         return [
             *self.conversations.append(conversation, [said]),

@@ -59,7 +59,7 @@ class WhatsAppCloud:
             raise PlatformError(f"the file's address answered with HTTP {response.status_code}", can_retry=can_retry)
         return File(medium.filename or medium.kind, medium.media_type or media_type, response.content)
 
-    def compose(self, parts: Sequence[Part], language: Language) -> list[Json]:
+    def compose(self, parts: Sequence[Part], language: Language, address: str) -> list[Json]:
         return messages_for(parts, language)
 
     def compose_late(self, text: str) -> Json | None:
