@@ -340,7 +340,8 @@ class _Builder:
         )
         jobs.handle(BURST_JOB, bursts.answer, at_once=AT_ONCE)
         operator = OperatorActions(clock, conversations, sessions, approvals, ledger, runs)
-        inbox = Inbox(db, clock, self.vault, jobs, self.peers, *self._sending(sessions, routing, customers, operator))
+        sending = self._sending(sessions, routing, customers, operator)
+        inbox = Inbox(db, clock, self.vault, jobs, self.peers, sessions, reader, *sending)
         self.background.append(inbox.work)
         return Talk(
             inbox=inbox,
@@ -373,5 +374,5 @@ class _Builder:
         people, removal = People(db), Removal(db, self.tombstones)
         retention = Retention(db, clock, customers, removal)
         self.background.append(retention.work)
-        export = Export(people, self.conversations, self.attachments, runs, sessions)
+        export = Export(db, people, self.conversations, self.attachments, runs, sessions)
         return Privacy(export, Erasure(db, clock, people, removal, store, queries), retention)

@@ -8,6 +8,7 @@ from atende_engine.channels.channels import Channel
 from atende_engine.channels.connectors.connector import Peer
 from atende_engine.conversations.conversations import Conversation, Conversations
 from atende_engine.core.clock import timestamp
+from atende_engine.core.errors import Conflict
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer
@@ -23,7 +24,10 @@ _FIND = (
 )
 _SAVE = (
     "INSERT INTO peers (conversation_id, address, last_wrote_at) VALUES (?, ?, ?) ON CONFLICT (conversation_id)"
-    " DO UPDATE SET last_wrote_at = excluded.last_wrote_at{address} WHERE peers.last_wrote_at <= excluded.last_wrote_at"
+    " DO UPDATE SET address = CASE WHEN peers.last_wrote_at > excluded.last_wrote_at OR ? = 1"
+    " THEN peers.address ELSE excluded.address END,"
+    " last_wrote_at = CASE WHEN peers.last_wrote_at > excluded.last_wrote_at"
+    " THEN peers.last_wrote_at ELSE excluded.last_wrote_at END"
 )
 
 Met = dict[str, Conversation]
@@ -72,8 +76,9 @@ class Peers:
         conversation, statements = self.conversations.opening(Audience(customer, user, channel.id), peer.key, known)
         met |= dict.fromkeys([conversation.id, f"key {conversation.key}", *digests], conversation)
         # A platform may be unable to write to an opaque id, so one does not replace a phone.
-        save = _SAVE.format(address="" if user.phone and not peer.user.phone else ", address = excluded.address")
-        statements.append(sql(save, conversation.id, peer.address, timestamp(wrote_at) if wrote_at else NEVER))
+        keeps_address, at = bool(user.phone and not peer.user.phone), timestamp(wrote_at) if wrote_at else NEVER
+        save = sql(_SAVE, conversation.id, peer.address, at, int(keeps_address))
+        statements.append(save.or_raise(Conflict("the conversation has just been erased")))
         if new := [(digest, conversation.id) for digest in digests if digest not in stored]:
             insert = "INSERT INTO peer_refs (digest, conversation_id) VALUES (?, ?) ON CONFLICT DO NOTHING"
             statements.append(Statement(insert, new))

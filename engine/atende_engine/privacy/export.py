@@ -11,8 +11,10 @@ from atende_engine.records.collections import LEADS
 from atende_engine.records.record import Record
 from atende_engine.runs.api import RunApi
 from atende_engine.runs.results import RunSummary
+from atende_engine.storage.database import Database
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
+from atende_engine.turns.burst import not_yet_in_history
 from atende_engine.turns.sessions import Sessions
 
 
@@ -30,6 +32,7 @@ class PersonalData:
 
 @dataclass(frozen=True)
 class Export:
+    db: Database
     people: People
     conversations: Conversations
     attachments: Attachments
@@ -55,4 +58,5 @@ class Export:
         while history.next_page_token:
             older = await self.conversations.history(*place, Paging(page_token=history.next_page_token))
             history.messages[:0], history.next_page_token = older.messages, older.next_page_token
+        history.messages += await not_yet_in_history(self.db, conversation.id)
         return history

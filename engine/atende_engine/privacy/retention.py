@@ -82,6 +82,7 @@ class Retention:
         async for rows in pages(self.db, "conversations", "customer_id = ? AND created_at < ?", customer_id, cutoff):
             for row in rows:
                 await self._delete_turns(row["id"], cutoff)
+                await self._delete("inbox", "conversation_id = ? AND received_at < ?", row["id"], cutoff)
                 for table in ("attachments", "messages"):
                     await self._delete(table, "conversation_id = ? AND created_at < ?", row["id"], cutoff)
         tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND created_at < ?"

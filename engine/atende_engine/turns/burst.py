@@ -3,16 +3,22 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from atende_engine.channels.connectors.connector import Peer, UserMessage
 from atende_engine.channels.rendering import chosen
-from atende_engine.conversations.conversations import Conversation
+from atende_engine.conversations.conversations import Conversation, Message
+from atende_engine.conversations.parts import FilePart, text_of
 from atende_engine.core.errors import Unavailable
+from atende_engine.core.types import Json
 from atende_engine.runs.run import Run
 from atende_engine.storage.database import Database, Row, Statement, sql
 from atende_engine.tenancy.audience import EndUser
 
+_ROWS = (
+    "SELECT inbox.*, messages.id AS said FROM inbox LEFT JOIN messages ON messages.id = inbox.id"
+    " WHERE inbox.conversation_id = ? ORDER BY inbox.position"
+)
 _NOBODY = Peer(key="", user=EndUser(ref="-"), address="")
 
 
@@ -35,6 +41,25 @@ class Stored(NamedTuple):
     def of(cls, row: Row) -> Self:
         message = _Body.model_validate_json(row["body"])
         return cls(row["id"], row["position"], datetime.fromisoformat(row["received_at"]), message, bool(row["said"]))
+
+
+def unfetched(message: UserMessage) -> list[Json]:
+    """Its parts, with none of its files."""
+    parts = [FilePart(kind=medium.kind, fault="unavailable").stored() for medium in message.media]
+    if message.location:
+        parts.append({"type": "location", **message.location.model_dump(exclude_defaults=True)})
+    if text := message.text or message.reaction:
+        parts.append({"type": "text", "text": text})
+    return parts or [{"type": "unknown"}]
+
+
+async def not_yet_in_history(db: Database, conversation_id: str) -> list[Message]:
+    waiting = [(row, unfetched(Stored.of(row).message)) for row in await db.fetch(_ROWS, conversation_id)]
+    return [
+        Message(row["id"], "user", text_of(parts), False, None, row["received_at"], "user", parts)
+        for row, parts in waiting
+        if not row["said"]
+    ]
 
 
 class _Body(UserMessage):
@@ -79,12 +104,7 @@ class Burst:
 
     @classmethod
     async def load(cls, db: Database, conversation: Conversation) -> Self | None:
-        rows = await db.fetch(
-            "SELECT inbox.*, messages.id AS said FROM inbox LEFT JOIN messages ON messages.id = inbox.id"
-            " WHERE inbox.conversation_id = ? ORDER BY inbox.position",
-            conversation.id,
-        )
-        if not rows:
+        if not (rows := await db.fetch(_ROWS, conversation.id)):
             return None
         first = rows[0]
         has_acted, last = bool(first["has_acted"]), first["last_position"]
@@ -119,14 +139,11 @@ class Burst:
         return self._set("last_position = ?, has_acted = 1", self._last)
 
     def restarting(self) -> Statement:
-        return sql(
-            "UPDATE inbox SET last_position = 0, paused_run = NULL, restarts = restarts + 1"
-            " WHERE id = ? AND has_acted = 0",
-            self.id,
-        ).or_raise(Superseded())
+        undo = "UPDATE inbox SET last_position = 0, paused_run = NULL WHERE id = ? AND has_acted = 0"
+        return sql(undo, self.id).or_raise(Superseded())
 
-    def failing(self) -> Statement:
-        return sql("UPDATE inbox SET tries = tries + 1 WHERE id = ?", self.id)
+    def counting(self, column: Literal["restarts", "tries"]) -> Statement:
+        return sql(f"UPDATE inbox SET {column} = {column} + 1 WHERE id = ?", self.id)
 
     def ending(self) -> Statement:
         return sql("DELETE FROM inbox WHERE conversation_id = ? AND position <= ?", self.conversation.id, self._last)

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from atende_engine.channels.channels import Channel
-from atende_engine.channels.connectors.connector import UserMessage
 from atende_engine.channels.connectors.connectors import Connectors
 from atende_engine.channels.jelou import TurnRequest
 from atende_engine.channels.media import Media
 from atende_engine.channels.sending.outbox import Outbox
-from atende_engine.conversations.parts import FilePart, words_in
+from atende_engine.conversations.parts import words_in
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.types import Json
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.secrets import Vault
-from atende_engine.turns.burst import Burst, OpenQuestion
+from atende_engine.turns.burst import Burst, OpenQuestion, unfetched
 from atende_engine.turns.incoming import MAX_PARTS, Incoming, Said, content_of, faults_in
 from atende_engine.turns.sessions import Session
 
@@ -52,14 +51,14 @@ class BurstReader:
             if fetch and channel.connector and (files <= MAX_FILES or not message.media):
                 said = await self.media.parts_of_message(customer, conversation, message, self.connectors.of(channel))
             else:
-                said = _unfetched(message)
+                said = unfetched(message)
             lines.append(Said(said, stored.id, stored.is_in_history))
             if not answers and (message.reaction or (is_asking and message.choice_id)):
                 has_an_old_tap = True
             else:
                 parts += said
         notices = faults_in(parts)
-        if not (notices or content_of(parts)):
+        if not (notices or content_of(parts) or all(each.message.reaction for each in burst.messages)):
             notices = ["older_question" if has_an_old_tap else "unknown_type"]
         is_whatsapp = bool(channel.connector and not self.connectors.of(channel).takes_markdown)
         request = self._request(customer, channel, burst, parts)
@@ -92,12 +91,3 @@ class BurstReader:
                 "interaction": "multi_turn",
             }
         )
-
-
-def _unfetched(message: UserMessage) -> list[Json]:
-    parts = [FilePart(kind=medium.kind, fault="unavailable").stored() for medium in message.media]
-    if message.location:
-        parts.append({"type": "location", **message.location.model_dump(exclude_defaults=True)})
-    if text := message.text or message.reaction:
-        parts.append({"type": "text", "text": text})
-    return parts or [{"type": "unknown"}]

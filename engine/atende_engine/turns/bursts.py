@@ -1,8 +1,8 @@
 """Answering stored messages, with no caller to wait for the reply or to try again."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -40,6 +40,7 @@ LONGEST_ROOM_WAIT = timedelta(minutes=10)
 FREE_RESTARTS = 2
 """After these and the longest wait, somebody who keeps writing gets an answer all the same."""
 TYPING_SECONDS = 20
+TYPING_GRACE_SECONDS = 0.5
 
 log = structlog.get_logger()
 
@@ -79,6 +80,7 @@ class Bursts:
         try:
             again_at = await self._try(await self.customers.get(job.customer_id), channel, burst)
         except Superseded:
+            await self.db.commit(burst.counting("restarts"))
             again_at = self.clock()
         # Later messages may have asked for this job before it began, and so not again.
         return again_at or (self.clock() if burst.has_acted else None)
@@ -102,7 +104,7 @@ class Bursts:
             error = TurnError(code=problem.code if isinstance(problem, AtendeError) else "internal", retryable=True)
             log.warning("burst.failed", conversation=burst.conversation.id, cause=type(problem).__name__)
         if error and error.retryable and burst.tries < len(RETRY_SECONDS):
-            await self.db.commit(burst.failing())
+            await self.db.commit(burst.counting("tries"))
             return self.clock() + timedelta(seconds=RETRY_SECONDS[burst.tries])
         if error and (left := await Burst.load(self.db, burst.conversation)):
             if left.id == burst.id:  # Or else its last commit did land.
@@ -113,31 +115,31 @@ class Bursts:
     async def _turn(self, customer: Customer, channel: Channel, burst: Burst, fault: str = "") -> TurnError | None:
         """With a `fault`, it gives up and asks for a person."""
         conversation = burst.conversation
-        with self.telemetry.watch("turn", "turn", customer=customer.id) as watched:
-            watched.facts["channel"] = channel.id
-            async with self.queue.place(customer.id, channel.id, conversation.key) as lease:
-                turn, stored = await self.ledger.find(conversation, burst.id)
-                session = stored or self.sessions.new(conversation)
-                typing = asyncio.create_task(self._show_typing(channel, burst, session))
-                try:
-                    message, may_confirm = await self.reader.read(customer, channel, burst, session, fetch=not fault)
-                    waited = self.clock() - burst.messages[0].received_at
-                    may_restart = not fault and (burst.restarts < FREE_RESTARTS or waited < LONGEST_WAIT)
-                    inbound = Inbound(
-                        message,
-                        Audience(customer, conversation.end_user, channel.id),
-                        conversation,
-                        cutoff=asyncio.get_running_loop().time() + TURN_SECONDS,
-                        arrived_at=burst.messages[-1].received_at,
-                        fence=lambda: [*lease(), burst.guard(may_restart=may_restart)],
-                        burst=burst,
-                        may_confirm=may_confirm,
-                        fault=fault,
-                    )
+        async with self.queue.place(customer.id, channel.id, conversation.key) as lease:
+            turn, stored = await self.ledger.find(conversation, burst.id)
+            session = stored or self.sessions.new(conversation)
+            async with self._typing(channel, burst, session):
+                message, may_confirm = await self.reader.read(customer, channel, burst, session, fetch=not fault)
+                if not (turn or message.content or message.notices):  # Reactions, to a question that has since closed.
+                    await self.db.commit(*lease(), burst.ending())
+                    return None
+                waited = self.clock() - burst.messages[0].received_at
+                may_restart = not fault and (burst.restarts < FREE_RESTARTS or waited < LONGEST_WAIT)
+                inbound = Inbound(
+                    message,
+                    Audience(customer, conversation.end_user, channel.id),
+                    conversation,
+                    cutoff=asyncio.get_running_loop().time() + TURN_SECONDS,
+                    arrived_at=burst.messages[-1].received_at,
+                    fence=lambda: [*lease(), burst.guard(may_restart=may_restart)],
+                    burst=burst,
+                    may_confirm=may_confirm,
+                    fault=fault,
+                )
+                with self.telemetry.watch("turn", "turn", customer=customer.id) as watched:
+                    watched.facts["channel"] = channel.id
                     reply = await self.pipeline.reply(inbound, conversation, stored, turn)
-                finally:
-                    typing.cancel()
-            watched.outcome, watched.error = reply.status, reply.status if reply.error else None
+                    watched.outcome, watched.error = reply.status, reply.status if reply.error else None
         return reply.error
 
     async def _restart(self, burst: Burst) -> None:
@@ -161,12 +163,28 @@ class Bursts:
 
             await self.sessions.change(conversation, undo)
 
-    async def _show_typing(self, channel: Channel, burst: Burst, session: Session) -> None:
-        if session.is_with_a_person(timestamp(self.clock())) or not channel.owner:
+    @asynccontextmanager
+    async def _typing(self, channel: Channel, burst: Burst, session: Session) -> AsyncIterator[None]:
+        """A call that has begun gets a moment to end, since it also marks the message as read."""
+        written = [each.message.id for each in burst.as_written if not each.message.reaction]
+        is_over = asyncio.Event()
+
+        async def show() -> None:
+            with suppress(PlatformError, AtendeError):
+                peer = await self.peers.of(burst.conversation.id)
+                while peer:
+                    await self.connectors.of(channel).show_typing(peer.address, written[-1])
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(is_over.wait(), TYPING_SECONDS)
+                        return
+
+        if not (written and channel.owner) or session.is_with_a_person(timestamp(self.clock())):
+            yield
             return
-        typed: Sequence[str] = [each.message.id for each in burst.as_written if not each.message.reaction]
-        with suppress(PlatformError, AtendeError):
-            peer = await self.peers.of(burst.conversation.id)
-            while peer and typed:
-                await self.connectors.of(channel).show_typing(peer.address, typed[-1])
-                await asyncio.sleep(TYPING_SECONDS)
+        showing = asyncio.create_task(show())
+        try:
+            yield
+            is_over.set()
+            await asyncio.wait([showing], timeout=TYPING_GRACE_SECONDS)
+        finally:
+            showing.cancel()

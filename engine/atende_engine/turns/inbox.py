@@ -26,6 +26,8 @@ from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.tables import new_id
 from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.secrets import Vault
+from atende_engine.turns.burst_reader import BurstReader
+from atende_engine.turns.sessions import Sessions
 from atende_engine.turns.staff import Staff
 
 BURST_JOB = "burst"
@@ -54,6 +56,8 @@ class Inbox:
     vault: Vault
     jobs: Jobs
     peers: Peers
+    sessions: Sessions
+    reader: BurstReader
     receipts: Receipts
     staff: Staff
 
@@ -110,6 +114,8 @@ class Inbox:
         met: Met = {}
         added: Counter[str] = Counter()
         for digest, message in messages.items():
+            if message.reaction is not None and not await self._is_on_the_question(customer, channel, message):
+                continue
             meeting = await self.peers.meet(customer, channel, message.peer, min(message.sent_at, now), met)
             if not meeting:
                 continue
@@ -131,3 +137,9 @@ class Inbox:
                 self.jobs.put_off(BURST_JOB, customer.id, conversation.id, until=until, latest=latest),
             ]
         return statements
+
+    async def _is_on_the_question(self, customer: Customer, channel: Channel, reaction: UserMessage) -> bool:
+        """Any other reaction is not stored, so it neither gets a reply nor restarts one."""
+        meeting = await self.peers.meet(customer, channel, reaction.peer, None, {})
+        question = meeting and await self.reader.open_question(await self.sessions.of(meeting[0]))
+        return bool(question and reaction.reaction and reaction.about in question.platform_ids)

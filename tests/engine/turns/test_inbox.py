@@ -1,0 +1,393 @@
+"""Messages that come through a connector, against the stand-in for Meta."""
+
+import asyncio
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from atende_engine.actions.action import Effect, Origin, Params, Result, action
+from atende_engine.channels.connectors.connector import WebhookCall
+from atende_engine.core.language import say
+from atende_engine.models.chat import ModelError
+from atende_engine.privacy.people import Subject
+from atende_engine.storage.tables import Paging
+from atende_engine.tenancy.usage import BudgetExceeded
+from atende_engine.turns.inbox import MAX_WAITING
+from tests.standins.providers import Raw
+from tests.standins.replies import plan, question_plan, small_talk
+from tests.standins.whatsapp_cloud import Meta, Person, batch, error, signed
+
+ANA = Person()
+NOTE = plan(("note", {"text": "isto"}))
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
+
+
+class Phone:
+    def __init__(self, front, meta):
+        self.front, self.meta, self.clock, self.model = front, meta, front.clock, front.model
+
+    async def stored(self, query):
+        return await self.front.engine.talk.inbox.db.fetch(query)
+
+    async def open(self, channel=(), **config):
+        await self.front.open(channel={"connector": self.meta.connector()} | dict(channel), **config)
+
+    def message(self, type, content, person=ANA, ago=0, **fields):
+        return self.meta.message(person, type, content, at=self.clock().timestamp() - ago, **fields)
+
+    def text(self, body, **fields):
+        return self.message("text", {"body": body}, **fields)
+
+    async def post(self, *values, engine=None):
+        engine, customer = engine or self.front.engine, self.front.customer
+        body = json.dumps(batch(*(self.text(each) if isinstance(each, str) else each for each in values))).encode()
+        call = WebhookCall({name.lower(): value for name, value in signed(body).items()}, body)
+        await engine.talk.inbox.receive(customer, *await engine.routing.hooks.read(customer.id, "wa", call))
+
+    async def settle(self):
+        """Lets time pass until nothing waits, and gives all that the person has received."""
+        busy = "SELECT due_at FROM jobs WHERE kind IN ('burst', 'send') ORDER BY due_at"
+        async with asyncio.timeout(20):
+            while jobs := await self.stored(busy):
+                if not await self.stored("SELECT name FROM leases"):  # A jump would make them lapse.
+                    self.clock.now = max(self.clock.now, datetime.fromisoformat(jobs[0]["due_at"]))
+                await asyncio.sleep(0.01)
+        return [message.text for message in self.meta.taken]
+
+    async def say(self, *values, script=()):
+        """The replies to these."""
+        before = len(self.meta.taken)
+        self.model.script(*script)
+        await self.post(*values)
+        return (await self.settle())[before:]
+
+    async def propose(self):
+        [question] = await self.say("anote", script=[NOTE])
+        assert question.endswith("Confirma?")
+        return self.meta.taken[-1]
+
+    def interrupted(self, text, reply, engine=None):
+        """A model's reply, during which the person writes again."""
+
+        async def think(prompt):
+            await self.post(text, engine=engine)
+            return reply
+
+        return think
+
+    async def conversations(self):
+        return (await self.front.engine.talk.conversations.page(self.front.customer.id, Paging())).data
+
+    async def read(self):
+        [conversation] = await self.conversations()
+        return await self.front.engine.talk.operator.read(self.front.customer.id, conversation.id, Paging())
+
+    async def history(self):
+        return [message.text for message in (await self.read()).messages]
+
+    @property
+    def request(self):
+        return str(self.model.prompts[-1]).rpartition("Request:")[2]
+
+
+@pytest.fixture
+def unopened(front, monkeypatch):
+    monkeypatch.setattr("atende_engine.storage.jobs.POLL_SECONDS", 0.02)
+    front.clock.now = datetime.now(UTC)
+    with Meta() as meta:
+        yield Phone(front, meta)
+
+
+@pytest.fixture
+async def phone(unopened):
+    await unopened.open()
+    return unopened
+
+
+async def test_a_burst_is_one_turn_in_the_order_it_was_written(phone):
+    late, last = phone.text("oi", ago=2), phone.text("amanhã")
+    await phone.post(phone.text("queria marcar", ago=1), last)
+
+    assert await phone.say(late, late, last, script=[small_talk("Olá!")]) == ["Olá!"]
+    assert await phone.history() == ["oi", "queria marcar", "amanhã", "Olá!"]
+    assert len(phone.model.prompts) == 1
+    assert phone.meta.typing == [last["messages"][0]["id"]]
+    assert not await phone.stored("SELECT id FROM inbox")
+
+
+async def test_somebody_who_never_pauses_is_answered_after_twenty_seconds(phone):
+    phone.model.script(small_talk("Olá!"))
+    for _ in range(10):
+        await phone.post("e")
+        await asyncio.sleep(0.03)
+        assert not phone.model.prompts
+        phone.clock.advance(seconds=1.8)
+    await phone.post("e")
+    phone.clock.advance(seconds=2)
+
+    await phone.front.business.until(lambda: phone.meta.taken)
+
+
+async def test_a_message_that_comes_twice_at_once_is_stored_once(phone):
+    message = phone.text("oi")
+    await asyncio.gather(*(phone.post(message) for _ in range(5)))
+
+    assert len(await phone.stored("SELECT id FROM inbox")) == 1
+
+
+async def test_a_waiting_message_is_exported_and_erased_and_its_repeat_is_dropped(phone):
+    message, privacy, subject = phone.text("segredo"), phone.front.engine.privacy, Subject(contact=ANA.user_id)
+    await phone.post(message)
+    [exported] = (await privacy.export.of(phone.front.customer, subject)).conversations
+    await privacy.erasure.erase(phone.front.customer, subject)
+    phone.clock.advance(days=7)
+    await phone.front.engine.talk.inbox.sweep()
+
+    assert [each.text for each in exported.messages] == ["segredo"]
+    assert await phone.say(message) == []
+    for table in ("inbox", "peers", "peer_refs", "conversations"):
+        assert not await phone.stored(f"SELECT * FROM {table}")
+    phone.clock.advance(days=2)
+    await phone.front.engine.talk.inbox.sweep()
+    assert not await phone.stored("SELECT * FROM received_ids")
+
+
+@pytest.mark.parametrize("together", [False, True])
+async def test_a_person_with_several_refs_stays_one(phone, together):
+    names = [Person(user_id=None), ANA, Person(wa_id=None), Person("551199990000", "BR.2", "Bia")]
+    messages = [phone.text("oi", person=each) for each in names]
+    for values in [messages] if together else [[each] for each in messages]:
+        await phone.post(*values)
+
+    assert sorted(each.end_user.name for each in await phone.conversations() if each.end_user.phone) == ["Ana", "Bia"]
+    assert len(await phone.conversations()) == 2
+
+
+async def test_nothing_is_stored_of_somebody_who_is_not_on_the_allowlist(unopened):
+    await unopened.open({"allowlist": ["+55 11 99999-0000"]})
+    await unopened.post("oi", unopened.text("olá", person=Person("5511999990000", "BR.2", "Bia")))
+
+    assert [each.end_user.name for each in await unopened.conversations()] == ["Bia"]
+
+
+async def test_a_flood_is_cut_short_and_holds_nobody_else_up(phone):
+    await phone.post(*["a"] * (MAX_WAITING - 1))
+    await phone.post("b", "c", phone.text("d", person=Person("551199990000", "BR.2")))
+
+    assert len(await phone.stored("SELECT id FROM inbox")) == MAX_WAITING + 1
+
+
+async def test_a_message_while_the_agent_thinks_restarts_the_answer(phone):
+    other = await phone.front.business.replica() if phone.front.business.store else None
+    script = [phone.interrupted("às 11", small_talk("Velha."), other and other.engine), small_talk("Nova.")]
+    try:
+        assert await phone.say("marca às 10", script=script) == ["Nova."]
+    finally:
+        await (other.stop() if other else asyncio.sleep(0))
+
+    assert await phone.history() == ["marca às 10", "às 11", "Nova."]
+    assert str(phone.model.prompts[-1]).count("marca às 10") == 1
+    assert "às 11" in phone.request
+
+
+async def test_restarts_do_not_go_on_for_ever(phone):
+    async def think(prompt):
+        if not phone.meta.taken:
+            await phone.post("mais")
+        phone.model.script(think)
+        return small_talk("Olá!")
+
+    assert "Olá!" in await phone.say("oi", script=[think])
+    assert len(phone.model.prompts) < 12
+
+
+async def test_a_restart_keeps_the_question_that_was_being_answered(phone):
+    await phone.say("marcar", script=[question_plan("Qual dia?")])
+    script = [phone.interrupted("não, terça", question_plan("Que horas na segunda?")), small_talk("Terça, então.")]
+
+    assert await phone.say("segunda", script=script) == ["Terça, então."]
+    assert len(await phone.front.runs()) == 1
+    assert phone.request.count("They replied") == 1
+    assert "Qual dia?" in phone.request
+    assert "não, terça" in phone.request
+
+
+@pytest.mark.parametrize(("second", "effects"), [("não, espera", 0), ("obrigado", 1)])
+async def test_a_yes_is_read_again_with_a_message_that_comes_before_its_effect(unopened, second, effects):
+    phone, sent, calls = unopened, [], []
+
+    async def mail(params: Params, run) -> Result:
+        """Send something."""
+        calls.append(params)
+        if len(calls) == 2:
+            await phone.post(second)
+        await run.about_to("enviar isto")
+        sent.append(params)
+        return Result()
+
+    phone.front.business.extra_actions = [
+        action("mail", effect=Effect.OUTSIDE, end_user=True, origin=Origin.ASKER)(mail)
+    ]
+    await phone.front.business.restart()
+    await phone.open()
+    await phone.say("envie", script=[plan("mail")])
+
+    assert len(await phone.say("sim", script=[small_talk("Certo.")])) == 1
+    assert len(sent) == effects
+
+
+async def test_a_message_after_an_effect_gets_its_own_turn(phone):
+    await phone.propose()
+    replies = await phone.say(
+        "sim", script=[phone.interrupted("e o preço?", small_talk("Certo.")), small_talk("Veja.")]
+    )
+
+    assert phone.front.effects == ["isto"]
+    assert [reply[-6:] for reply in replies] == ["Certo.", "Veja."]
+
+
+async def test_a_yes_and_a_second_thought_in_one_burst_are_no_yes(phone):
+    await phone.propose()
+
+    assert await phone.say("sim", "não, espera", script=[small_talk("Aguardo.")]) == ["Aguardo."]
+    assert not phone.front.effects
+
+
+async def test_a_yes_that_was_written_before_the_question_does_not_count(phone):
+    early = phone.text("sim")
+    await phone.propose()
+
+    assert (await phone.say(early, script=[NOTE]))[0].endswith("Confirma?")
+    assert not phone.front.effects
+
+
+async def test_a_yes_does_not_count_for_a_question_that_was_never_sent(phone):
+    phone.meta.fail(error(131026))
+    await phone.say("anote", script=[NOTE])
+
+    assert (await phone.say("sim", script=[NOTE]))[0].endswith("Confirma?")
+    assert not phone.front.effects
+
+
+async def test_a_reaction_counts_only_on_the_open_question(phone):
+    await phone.say("oi", script=[small_talk("Olá!")])
+    question = await phone.propose()
+
+    assert await phone.say(phone.message("reaction", {"emoji": "👍", "message_id": phone.meta.taken[0].id})) == []
+    assert (len(phone.model.prompts), phone.front.effects) == (2, [])
+    await phone.say(phone.message("reaction", {"emoji": "👍", "message_id": question.id}), script=[small_talk("Ok.")])
+    assert phone.front.effects == ["isto"]
+
+
+async def test_a_tap_under_an_older_question_does_not_answer_the_newest(phone):
+    older = await phone.propose()
+    await phone.say("melhor aquilo", script=[plan(("note", {"text": "aquilo"}))])
+
+    [again] = await phone.say(phone.meta.tap(ANA, older, "Sim"))
+    assert again.startswith(say("older_question", "pt"))
+    assert "aquilo" in again
+    assert not phone.front.effects
+    await phone.say(phone.meta.tap(ANA, phone.meta.taken[-1], "Sim"), script=[small_talk("Ok.")])
+    assert phone.front.effects == ["aquilo"]
+
+
+async def test_a_picture_and_a_place_go_to_the_model(phone):
+    picture = phone.message("image", phone.meta.keep(PNG, "image/png"))
+    place = phone.message("location", {"latitude": -19.9, "longitude": -43.9, "name": "Praça Sete"})
+
+    assert await phone.say(picture, place, script=[small_talk("Vi.")]) == ["Vi."]
+    assert await phone.history() == ["[image]", "[location]", "Vi."]
+    assert "Praça Sete" in str(phone.model.prompts[0])
+
+
+async def test_what_cannot_be_used_is_answered_without_a_model(phone):
+    lost = phone.message("audio", {"id": "404", "mime_type": "audio/ogg"})
+    large = phone.message("image", phone.meta.keep(bytes(17 * 2**20), "image/png"))
+
+    assert await phone.say(lost) == [say("file_unavailable", "pt")]
+    assert await phone.say(large) == [say("file_too_large", "pt")]
+    assert await phone.say(phone.message("hologram", {})) == [say("unknown_type", "pt")]
+
+
+async def test_a_yes_beside_a_voice_note_that_was_lost_is_no_yes(phone):
+    await phone.propose()
+    [reply] = await phone.say("sim", phone.message("audio", {"id": "404", "mime_type": "audio/ogg"}), script=[NOTE])
+
+    assert reply.startswith(say("file_unavailable", "pt"))
+    assert not phone.front.effects
+
+
+async def test_a_passing_fault_is_tried_again(phone):
+    assert await phone.say("oi", script=[ModelError("down"), small_talk("Olá!")]) == ["Olá!"]
+    assert await phone.history() == ["oi", "Olá!"]
+
+
+@pytest.mark.parametrize("faults", [[ModelError("down")] * 3, [BudgetExceeded("spent")]])
+async def test_a_fault_that_stays_ends_in_a_handoff_and_one_word_that_they_still_wait(phone, faults):
+    [reply] = await phone.say("oi", script=faults)
+
+    assert reply == f"{say('could_not_finish', 'pt')} {say('handing_off', 'pt')}"
+    assert (await phone.read()).status == "handed_off"
+    assert await phone.say("alguém?") == [say("still_waiting", "pt")]
+    assert await phone.say("olá?") == []
+    assert (await phone.history())[-1] == "olá?"
+
+
+async def test_a_channel_with_no_agent_asks_for_a_person(phone):
+    await phone.front.operate("automatic", active=False)
+
+    assert await phone.say("oi") == [say("handing_off", "pt")]
+    assert (await phone.read()).handoff_reason == "no_agent"
+
+
+async def test_a_message_waits_for_room(unopened):
+    phone, business, is_free = unopened, unopened.front.business, asyncio.Event()
+    business.settings |= {"customer_calls_in_progress": 1}
+    await business.restart()
+    await phone.open({"burst_seconds": 0})
+
+    async def slowly(prompt):
+        await is_free.wait()
+        return small_talk("Um.")
+
+    phone.model.script(slowly, small_talk("Dois."))
+    await phone.post("oi", phone.text("oi", person=Person("551199990000", "BR.2")))
+    await business.until(lambda: phone.model.prompts)
+    is_free.set()
+
+    assert sorted(await phone.settle()) == ["Dois.", "Um."]
+
+
+async def test_a_server_that_stops_while_it_thinks_answers_once_afterwards(phone):
+    await phone.propose()
+    phone.model.script(lambda _: asyncio.Event().wait(), small_talk("Certo."))
+    await phone.post("sim")
+    phone.clock.advance(seconds=4)
+    await phone.front.business.until(lambda: len(phone.model.prompts) == 2)
+    await phone.front.business.restart()
+
+    assert len(await phone.settle()) == 2
+    assert phone.front.effects == ["isto"]
+    assert (await phone.history()).count("sim") == 1
+
+
+async def test_an_external_agent_gets_a_burst_with_none_of_the_platforms_ids(unopened, site):
+    phone, message = unopened, unopened.text("oi")
+    await phone.open(external={"url": site.url, "retries": 0})
+    site.script(Raw(503), Raw(200, {"status": "completed", "outputs": [{"type": "text", "text": "Olá!"}]}))
+
+    assert await phone.say(message, "tudo bem?") == ["Olá!"]
+    first, second = (request.json for request in site.requests)
+    assert first["inputId"] == second["inputId"]
+    assert first["input"]["parts"] == [{"type": "text", "text": "oi\ntudo bem?"}]
+    assert not any(id in json.dumps(first) for id in (ANA.wa_id, ANA.user_id, "wamid", "Ana"))
+    assert await phone.history() == ["oi", "tudo bem?", "Olá!"]
+
+
+async def test_an_external_agent_that_stays_down_ends_in_a_handoff(unopened, site):
+    await unopened.open(external={"url": site.url, "retries": 0})
+    site.otherwise = Raw(503)
+
+    assert await unopened.say("oi") == [f"{say('could_not_finish', 'pt')} {say('handing_off', 'pt')}"]
+    assert len(site.requests) == 4
