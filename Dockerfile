@@ -1,7 +1,7 @@
 FROM python:3.11-slim-trixie AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/atende && /opt/atende/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN python -m venv /opt/atende && /opt/atende/bin/pip install --no-cache-dir --constraint constraints.txt '.[speech]'
 
 FROM python:3.11-slim-trixie
 # llama.cpp, which runs the embedded models, needs libgomp1.

@@ -73,6 +73,7 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.dates "$(DATA)"
 	$(BIN)/python -m benchmarks.retrieval "$(DATA)"
 	$(BIN)/python -m benchmarks.dialogues "$(DATA)"
+	$(BIN)/python -m benchmarks.speech "$(DATA)"
 	$(MAKE) $(PEER)/.installed
 	$(BIN)/python -m benchmarks.routing "$(DATA)" --peer-python $(PEER)/bin/python
 endif
@@ -95,10 +96,10 @@ $(BIN)/uv: | $(BIN)/pip
 
 .venv/.runtime: $(DECLARED) | $(BIN)/pip
 	@echo "Installing atende into .venv"
-	$(INSTALL) .
+	$(INSTALL) '.[speech]'
 	@touch $@
 
 .venv/.development: $(DECLARED) | $(BIN)/pip
 	@echo "Installing atende and its development tools into .venv"
-	$(INSTALL) '.[dev,bench]'
+	$(INSTALL) '.[speech,dev,bench]'
 	@touch $@ .venv/.runtime

@@ -12,6 +12,7 @@ def using(provider):
         "ATENDE_MODEL": "openai:gpt-4o-mini",
         "ATENDE_MODEL_BASE_URL": provider.url,
         "OPENAI_API_KEY": "sk-stand-in",
+        "ATENDE_SPEECH_MODEL": "local:openai/whisper-tiny",
     }
 
 

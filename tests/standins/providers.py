@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 INPUT_TOKENS = 100
@@ -45,6 +46,9 @@ class Request:
         text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
         if self.path.endswith(":generateContent"):
             body = gemini_reply(text)
+        elif self.path.endswith("/audio/transcriptions"):
+            usage = {"type": "tokens", "input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+            body = {"text": text, "usage": usage | {"input_token_details": {"audio_tokens": INPUT_TOKENS}}}
         elif self.path.endswith("/messages"):
             body = anthropic_reply(text)
         else:
@@ -140,6 +144,12 @@ class ProviderStandIn:
         return Raw(None) if self._closing.wait(raw.delay) else raw
 
 
+def _form(content, kind):
+    """A file is bytes, and any other field is text."""
+    form = message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + content, policy=policy.HTTP)
+    return {part.get_param("name", header="content-disposition"): part.get_content() for part in form.iter_parts()}
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
@@ -156,7 +166,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(self.server.answer_check(self._request({})))
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        content, kind = self.rfile.read(int(self.headers["Content-Length"])), self.headers.get("Content-Type", "")
+        body = _form(content, kind) if kind.startswith("multipart/") else json.loads(content)
         self._send(self.server.answer(self._request(body)))
 
     def _request(self, body):

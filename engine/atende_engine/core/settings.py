@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     model_base_url: str | None = None
     model_effort: str | None = None
     model_timeout_seconds: float | None = Field(default=None, gt=0)
+    speech_model: str | None = None
+    speech_base_url: str | None = None
     lease_seconds: float = Field(default=25, ge=1)
     drain_seconds: float = Field(default=20, ge=0)
     end_user_calls_per_minute: int = Field(default=120, gt=0)

@@ -43,6 +43,12 @@ async def test_the_default_model_follows_the_configuration(model, environ, name)
         ({"model": "openai:x", "model_base_url": "localhost:11434"}, "http or https"),
         ({"model": "openai:x", "model_base_url": "http://me:pw@localhost"}, "no user or password"),
         ({"model_base_url": "http://localhost:11434"}, "set ATENDE_MODEL too"),
+        ({"speech_model": "whisper-1"}, "ATENDE_SPEECH_MODEL: write provider:model"),
+        ({"speech_model": "anthropic:claude"}, "provider is google, openai or local"),
+        ({"speech_model": "openai:whisper-1"}, "OPENAI_API_KEY: set it"),
+        ({"speech_model": "local:../x"}, "ATENDE_SPEECH_MODEL: .* hub name"),
+        ({"speech_base_url": "http://localhost:8000"}, "set ATENDE_SPEECH_MODEL too"),
+        ({"speech_model": "openai:x", "speech_base_url": "localhost"}, "ATENDE_SPEECH_BASE_URL: write an http"),
     ],
 )
 async def test_a_bad_configuration_is_refused_at_the_start(settings, cause):

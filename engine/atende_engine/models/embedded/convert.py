@@ -124,14 +124,12 @@ def _write_tensors(writer: GGUFWriter, config: Json, source: Path) -> None:
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
     for original, tensor, kind in tqdm(declared, desc="Converting", unit=" tensors"):
-        stored = np.fromfile(
-            tensor.data_range.filename, _STORED_AS[tensor.dtype], prod(tensor.shape), offset=tensor.data_range.offset
-        ).reshape(tensor.shape)
+        stored = read_stored(tensor)
         if original.endswith("q_proj.weight"):
             stored = _interleave(stored, config["num_attention_heads"])
         elif original.endswith("k_proj.weight"):
             stored = _interleave(stored, config["num_key_value_heads"])
-        blocks = (_widen(stored[row : row + _ROWS_AT_ONCE], tensor) for row in range(0, len(stored), _ROWS_AT_ONCE))
+        blocks = (widen(stored[row : row + _ROWS_AT_ONCE], tensor) for row in range(0, len(stored), _ROWS_AT_ONCE))
         writer.write_tensor_data(np.concatenate([gguf.quants.quantize(block, kind) for block in blocks]))
 
 
@@ -140,7 +138,14 @@ def _interleave(weights: NDArray[np.generic], heads: int) -> NDArray[np.generic]
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
 
-def _widen(stored: NDArray[np.generic], tensor: LocalTensor) -> NDArray[np.float32]:
+def read_stored(tensor: LocalTensor) -> NDArray[np.generic]:
+    place = tensor.data_range
+    return np.fromfile(place.filename, _STORED_AS[tensor.dtype], prod(tensor.shape), offset=place.offset).reshape(
+        tensor.shape
+    )
+
+
+def widen(stored: NDArray[np.generic], tensor: LocalTensor) -> NDArray[np.float32]:
     if tensor.dtype == "BF16":
         return (stored.astype(np.uint32) << 16).view(np.float32)
     return stored.astype(np.float32)

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,20 +16,28 @@ from atende_engine.models.embedded.child import obey
 from atende_engine.models.embedded.convert import FILES, convert, convertible
 
 
-def fetch(order: Json) -> Path:
+def fetch_once(order: Json, make: Callable[[str, Json, Path], None]) -> Path:
+    """`make` gets the model's name and configuration, and writes a file or a folder, which appears only when whole."""
     name, target = order["name"], Path(order["target"])
     with FileLock(target.with_suffix(".lock")):
         if target.exists():
             return target
         print(f"Fetching {name}, which is needed only once.", file=sys.stderr)
-        if not convertible(json.loads(Path(hf_hub_download(name, "config.json")).read_bytes())):
-            raise Invalid("only the SmolLM family is converted; for another model, give the path of its GGUF file")
         partial = target.with_suffix(".partial")
-        convert(Path(snapshot_download(name, allow_patterns=FILES)), partial)
-        with partial.open("rb+") as file:
-            os.fsync(file)
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        make(name, json.loads(Path(hf_hub_download(name, "config.json")).read_bytes()), partial)
+        for written in partial.iterdir() if partial.is_dir() else [partial]:
+            with written.open("rb+") as file:
+                os.fsync(file)
         return partial.replace(target)
 
 
+def make_gguf(name: str, config: Json, target: Path) -> None:
+    if not convertible(config):
+        raise Invalid("only the SmolLM family is converted; for another model, give the path of its GGUF file")
+    convert(Path(snapshot_download(name, allow_patterns=FILES)), target)
+
+
 if __name__ == "__main__":
-    obey(fetch, str)
+    obey(lambda order: fetch_once(order, make_gguf), str)

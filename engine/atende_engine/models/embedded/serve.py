@@ -1,22 +1,18 @@
 """The child process that serves one GGUF file on loopback."""
 
-import os
 from typing import Any
 
 from atende_engine.core.types import Json
-from atende_engine.models.embedded.child import obey
-
-_MAX_THREADS = 8
+from atende_engine.models.embedded.child import model_threads, obey
 
 
 def serve(order: Json) -> Any:
     # Imported here so that a missing system library reaches the parent as the cause.
     import xllamacpp  # type: ignore[import-untyped]
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     params = xllamacpp.CommonParams()
     params.model.path = order["path"]
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = min(cores, _MAX_THREADS)
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = model_threads()
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [order["key"]]
     params.ui = params.endpoint_slots = params.fit_params = False
     params.cache_ram_mib = 0

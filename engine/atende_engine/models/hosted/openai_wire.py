@@ -28,6 +28,7 @@ class OpenAIWire:
         self._limit_field = "max_tokens" if endpoint.is_self_hosted else endpoint.provider.limit_field
         client = AsyncOpenAI(api_key=SDK_KEY, base_url=endpoint.url, http_client=http, max_retries=0)
         self._completions = client.chat.completions
+        self._client = client
 
     async def send(self, prompt: Prompt) -> WireReply:
         response = await self._create(prompt)
@@ -43,6 +44,18 @@ class OpenAIWire:
             finish="refused" if choice.message.refusal else _FINISHES.get(choice.finish_reason, "done"),
             tokens=self._tokens(response.usage),
         )
+
+    async def transcribe(self, wav: bytes, language: str) -> WireReply:
+        response = await self._client.audio.transcriptions.create(
+            model=self._model, file=("speech.wav", wav, "audio/wav"), language=language, response_format="json"
+        )
+        usage, tokens = response.usage, None
+        if usage is not None and usage.type == "duration":
+            tokens = Tokens(input=0, output=0, audio_seconds=usage.seconds)
+        elif usage is not None and usage.type == "tokens":
+            audio = usage.input_token_details and usage.input_token_details.audio_tokens
+            tokens = Tokens(input=usage.input_tokens, output=usage.output_tokens, audio=audio or 0)
+        return WireReply(text=response.text, finish="done", tokens=tokens)
 
     async def _create(self, prompt: Prompt) -> ChatCompletion:
         request = self._request(prompt)

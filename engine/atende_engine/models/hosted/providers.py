@@ -78,7 +78,7 @@ PROVIDERS = {
             "https://api.openai.com/v1",
             "OPENAI_API_KEY",
             "openai",
-            r"gpt-\d|^o\d",
+            r"gpt-\d|^o\d|^(whisper-1|gpt-transcribe)",
             limit_field="max_completion_tokens",
         ),
         Provider(

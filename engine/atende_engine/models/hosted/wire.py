@@ -22,6 +22,10 @@ class Tokens(BaseModel):
     cache_read: NonNegativeInt = 0
     cache_write: NonNegativeInt = 0
     searches: NonNegativeInt = 0
+    audio: NonNegativeInt = 0
+    """The part of `input` that is sound, which may cost more."""
+    audio_seconds: float = Field(default=0, ge=0, allow_inf_nan=False)
+    """For a model that is billed by time."""
     billed_usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """The cost, when the provider reports it."""
 
@@ -58,6 +62,9 @@ def _list_price(tokens: Tokens, endpoint: Endpoint) -> float | None:
             cache_read_tokens=tokens.cache_read,
             cache_write_tokens=tokens.cache_write,
             web_searches=tokens.searches,
+            input_audio_tokens=tokens.audio,
+            audio_seconds=tokens.audio_seconds,
+            input_audio_seconds=tokens.audio_seconds,
         )
         price = genai_prices.calc_price(usage, endpoint.model, provider_id=endpoint.provider.price_list)
     except (LookupError, ValueError, ArithmeticError):
