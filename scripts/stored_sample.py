@@ -10,6 +10,7 @@ from atende_engine.agents.agents import AgentOperation, NewAgent
 from atende_engine.backup.archive import reading
 from atende_engine.backup.backups import back_up
 from atende_engine.channels.channels import NewChannel
+from atende_engine.channels.connectors.connector import ConnectionChanged
 from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.knowledge.documents import NewDocument
@@ -101,6 +102,14 @@ async def add_work(engine, customer, model, site):
         assert result.success, result.error
 
 
+async def add_connector(engine, customer, site):
+    secrets = dict.fromkeys(("access_token", "app_secret", "verify_token"), "sample")
+    connector = {"type": "whatsapp_cloud", "phone_number_id": "1", "base_url": site.url} | secrets
+    new = NewChannel(id="whatsapp", name="WhatsApp", kind="whatsapp", connector=connector)
+    channel = await engine.routing.channels.create(customer.id, new)
+    await engine.talk.inbox.receive(customer, channel, [ConnectionChanged("the number is disconnected")])
+
+
 async def add_tools(engine, customer):
     with Bank() as bank:
         new = NewToolServer(name="banco", url=bank.url, headers=sample.TOOL_HEADERS, read_only_tools=["saldo"])
@@ -136,6 +145,7 @@ async def main():
             await add_tools(engine, customer)
             await add_erased_person(engine, customer, model)
             await add_work(engine, customer, model, site)
+            await add_connector(engine, customer, site)
             await add_examples(engine, customer)
         back_up(settings, sample.NEWEST, sample.clock)
     with reading(sample.NEWEST) as reader:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from atende_server.address import Address
 from atende_server.envoy import running_envoy, write_config
 from tests.e2e.harness import error_of, eventually, free_port, is_listening
+from tests.standins.providers import Raw
 from tests.standins.whatsapp_cloud import VERIFY_TOKEN, Meta, Person, batch, signed, value
 
 HANDSHAKE = {"hub.mode": "subscribe", "hub.verify_token": VERIFY_TOKEN, "hub.challenge": "<b>1158201444"}
@@ -86,6 +88,23 @@ def test_a_local_server_takes_a_tunnels_webhooks_and_a_strangers_calls_cost_the_
     assert tunnel.post(path, content=body, headers=signed(body)).status_code == 200
     assert tunnel.get("/ai/customers").status_code == 403
     assert tenant.http.get("/ai/channels").status_code == 200
+
+
+@pytest.mark.slow
+def test_a_server_that_is_stopping_answers_the_500_that_chatwoot_retries(start_server, provider):
+    server = start_server()
+    provider.script(Raw(200, delay=30))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(server.new_customer().http.post, "/runWithAgents", json={"instructions": "Oi"})
+        eventually(lambda: provider.requests)
+        server.process.terminate()
+        eventually(lambda: server.admin.get("/ai/customers").status_code == 503)
+
+        response = server.client().post("/hooks/a/b", json={})
+        server.process.kill()
+
+    assert error_of(response) == (500, "unavailable")
+    assert "stopping" in response.text
 
 
 async def test_with_the_server_away_a_webhook_gets_the_500_that_chatwoot_retries(tmp_path):

@@ -1,3 +1,5 @@
+from unittest.mock import AsyncMock
+
 import pytest
 
 from atende_engine.channels.channels import ChannelChange, Channels, NewChannel
@@ -82,16 +84,19 @@ async def test_a_fault_is_shown_without_changing_the_channel_until_a_new_secret_
     assert (await connectors.shown(await replace(channels, renamed, PUBLIC | SECRETS))).last_fault is None
 
 
-async def test_unsigned_calls_cost_no_query_and_get_one_answer(db, clock, channels, connectors, channel, monkeypatch):
+async def test_unsigned_calls_cost_no_query_each_and_get_one_answer(
+    db, clock, channels, connectors, channel, monkeypatch
+):
     hooks, refusals = Hooks(db, clock, channels, connectors), set()
     headers = {name.lower(): text for name, text in signed(b"{}").items()}
     await hooks.read(channel.customer_id, "wa", WebhookCall(headers, b"{}"))
-    monkeypatch.setattr(db, "fetch", None)
+    monkeypatch.setattr(db, "fetch", fetch := AsyncMock(wraps=db.fetch))
     monkeypatch.setattr(db, "commit", None)
 
-    for ids in ((channel.customer_id, "wa"), (channel.customer_id, "other"), ("nobody", "wa")):
+    for ids in [(channel.customer_id, "wa"), (channel.customer_id, "other"), ("nobody", "wa")] * 100:
         with pytest.raises(Unauthenticated) as caught:
             await hooks.read(*ids, WebhookCall(headers, b"[]"))
         refusals.add(caught.value.message)
 
     assert len(refusals) == 1
+    assert fetch.call_count < 20  # A replica looks for the others' changes now and then.
