@@ -26,6 +26,7 @@ Order = Literal["created_at", "last_message_at"]
 _COLUMNS: tuple[str, ...] = ("position", "id", "role", "text", "is_foreign", "run_id", "by_operator", "created_at")
 _COLUMNS += ("parts", "delivery", "delivery_reason")
 _SIZE = "(length(text) + length(COALESCE(parts, text)))"
+"""A reply has the text twice: as it is, and among the parts."""
 
 
 class Conversation(Resource):

@@ -61,7 +61,7 @@ async def test_with_no_conversation_no_model_is_asked(business):
 
 
 async def test_long_messages_make_a_page_shorter_and_none_is_lost(business, monkeypatch):
-    monkeypatch.setattr("atende_engine.conversations.conversations.PAGE_CHARACTERS", 15)
+    monkeypatch.setattr("atende_engine.conversations.conversations.PAGE_CHARACTERS", 30)
     await say(business, *[("user", letter * 10) for letter in "abc"])
 
     newest = await history(business)

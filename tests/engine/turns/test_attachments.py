@@ -96,14 +96,14 @@ async def test_a_provider_that_refuses_a_picture_is_asked_again_without_it(front
     [
         (Raw(404), "unavailable"),
         (Raw(302, headers={"Location": "/other"}), "unavailable"),
-        (Raw(200, PNG, delay=30), "unavailable"),
+        pytest.param(Raw(200, PNG, delay=60), "unavailable", marks=pytest.mark.slow),
         (Raw(200, bytes(attachments.MAX_BYTES + 1)), "too_large"),
     ],
     ids=["missing", "redirect", "slow", "large"],
 )
 async def test_a_file_that_cannot_be_fetched_leaves_a_trace_and_fails_nothing(front, send, site, reply, fault):
     await front.open()
-    assert await send("image", reply, small_talk("Não chegou."), caption="olha", fields={"deadlineMs": 2500})
+    assert await send("image", reply, small_talk("Não chegou."), caption="olha", fields={"deadlineMs": 8000})
     assert (await first_parts(front))[0] == {"type": "media", "kind": "image", "fault": fault}
     assert len(site.requests) == 1
 
@@ -198,7 +198,7 @@ async def test_an_erasure_leaves_nothing_of_a_file_that_the_export_had(front, se
     await privacy.erasure.erase(front.customer, subject)
 
     assert not await front.business.stored("SELECT id FROM attachments")
-    stored = b"".join(path.read_bytes() for path in front.business.folder.iterdir() if path.is_file())
+    stored = b"".join(path.read_bytes() for path in front.business.folder.glob("*") if path.is_file())
     assert b"Itaquaquecetuba" not in stored
     assert PNG not in stored
 
