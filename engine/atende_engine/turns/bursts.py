@@ -119,7 +119,9 @@ class Bursts:
             turn, stored = await self.ledger.find(conversation, burst.id)
             session = stored or self.sessions.new(conversation)
             async with self._typing(channel, burst, session):
-                message, may_confirm = await self.reader.read(customer, channel, burst, session, fetch=not fault)
+                person = conversation.end_user
+                fetch = bool(not fault and person and channel.admits(person, customer.locale))
+                message, may_confirm = await self.reader.read(customer, channel, burst, session, fetch=fetch)
                 if not (turn or message.content or message.notices):  # Reactions, to a question that has since closed.
                     await self.db.commit(*lease(), burst.ending())
                     return None
