@@ -18,8 +18,8 @@ from atende_engine.channels.connectors.connector import (
     WebhookCall,
     WindowClosed,
 )
-from atende_engine.channels.connectors.gateway import downloaded, failure
-from atende_engine.channels.connectors.http import PlatformHttp, json_of
+from atende_engine.channels.connectors.gateway import failure
+from atende_engine.channels.connectors.http import PlatformHttp, downloaded, json_of
 from atende_engine.channels.connectors.settings import ChatwootSettings
 from atende_engine.channels.jelou import Part
 from atende_engine.core.clock import Clock

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple, Protocol
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, FiniteFloat
 
 from atende_engine.channels.jelou import Part
 from atende_engine.core.language import Language
@@ -41,8 +41,8 @@ class Medium(BaseModel):
 
 
 class Location(BaseModel):
-    latitude: float
-    longitude: float
+    latitude: FiniteFloat
+    longitude: FiniteFloat
     name: str = ""
     address: str = ""
 

@@ -13,8 +13,8 @@ import httpx2
 from atende_engine.channels.connectors.composing import Limits, Message, compose, file_name
 from atende_engine.channels.connectors.connector import Event, Medium, NotSent, PlatformError, WebhookCall
 from atende_engine.channels.connectors.evolution_events import DISCONNECTED, events_in
-from atende_engine.channels.connectors.gateway import downloaded, failure
-from atende_engine.channels.connectors.http import CALL_SECONDS, DOWNLOAD_SECONDS, PlatformHttp, json_of
+from atende_engine.channels.connectors.gateway import failure
+from atende_engine.channels.connectors.http import CALL_SECONDS, DOWNLOAD_SECONDS, PlatformHttp, downloaded, json_of
 from atende_engine.channels.connectors.settings import EvolutionSettings
 from atende_engine.channels.jelou import Part
 from atende_engine.core.clock import Clock

@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from atende_engine.channels.connectors.connector import NotSent, PlatformError
 from atende_engine.channels.jelou import Lenient
 from atende_engine.channels.lengths import shortened, well_formed
-from atende_engine.outbound.files import File
 
 Text = Annotated[
     str, BeforeValidator(lambda text: well_formed(text).replace("\0", "") if isinstance(text, str) else text)
@@ -46,12 +45,3 @@ def failure(platform: str, response: httpx2.Response) -> PlatformError:
         return NotSent(reason, can_retry=True)
     # After any other 5xx, its own or a proxy's, the message may have been stored.
     return NotSent(reason) if 400 <= status < 500 else PlatformError(reason)
-
-
-def downloaded(response: httpx2.Response, name: str, media_type: str = "") -> File:
-    if not response.is_success:
-        # An event can come before its file has reached storage.
-        can_retry = response.status_code in (404, 429) or response.is_server_error
-        raise PlatformError(f"the file's address answered HTTP {response.status_code}", can_retry=can_retry)
-    media_type = media_type or response.headers.get("content-type", "application/octet-stream")
-    return File(name, media_type, response.content)

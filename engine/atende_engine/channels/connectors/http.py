@@ -97,3 +97,12 @@ def json_of(response: httpx2.Response) -> Json:
     except (ValueError, RecursionError):
         return {}
     return body if isinstance(body, dict) else {}
+
+
+def downloaded(response: httpx2.Response, name: str, media_type: str = "") -> File:
+    if not response.is_success:
+        # An event can come before its file has reached storage.
+        can_retry = response.status_code in (404, 429) or response.is_server_error
+        raise PlatformError(f"the file's address answered HTTP {response.status_code}", can_retry=can_retry)
+    media_type = media_type or response.headers.get("content-type", "application/octet-stream")
+    return File(name, media_type, response.content)

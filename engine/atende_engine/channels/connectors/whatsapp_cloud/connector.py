@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import httpx2
 
 from atende_engine.channels.connectors.connector import Event, Medium, PlatformError, WebhookCall
-from atende_engine.channels.connectors.http import PlatformHttp, json_of, origin
+from atende_engine.channels.connectors.http import PlatformHttp, downloaded, json_of, origin
 from atende_engine.channels.connectors.settings import WhatsAppCloudSettings
 from atende_engine.channels.connectors.whatsapp_cloud.errors import failure_of
 from atende_engine.channels.connectors.whatsapp_cloud.events import events_in
@@ -54,10 +54,7 @@ class WhatsAppCloud:
             response = await self._http.download(str(url), max_bytes, self._authorization if is_trusted else None)
             if response.status_code != 404:
                 break
-        if not response.is_success:
-            can_retry = response.status_code in (404, 429) or response.status_code >= 500
-            raise PlatformError(f"the file's address answered with HTTP {response.status_code}", can_retry=can_retry)
-        return File(medium.filename or medium.kind, medium.media_type or media_type, response.content)
+        return downloaded(response, medium.filename or medium.kind, medium.media_type or media_type)
 
     def compose(self, parts: Sequence[Part], language: Language, address: str) -> list[Json]:
         return messages_for(parts, language)

@@ -103,7 +103,8 @@ def _content(item: Json) -> Json:
             )
             return {"text": _text(content, "caption"), "media": [medium]}
         case "location":
-            return {"location": Location.model_validate(content)}
+            named = content | {field: _text(content, field) for field in ("name", "address")}
+            return {"location": Location.model_validate(named)}
         case "interactive":
             tapped = _object(content, "button_reply") or _object(content, "list_reply")
             return {"text": _text(tapped, "title"), "choice_id": _text(tapped, "id") or None}
@@ -160,4 +161,4 @@ def _objects(parent: object, name: str) -> list[Json]:
 
 
 def _text(parent: Json, name: str) -> str:
-    return value if isinstance(value := parent.get(name), str) else ""
+    return value.replace("\0", "") if isinstance(value := parent.get(name), str) else ""
