@@ -29,7 +29,9 @@ async def recent_messages(run: RunContext) -> list[Message]:
 
 
 def history_of(run: RunContext, recent: Sequence[Message]) -> list[Message]:
-    return [said for said in recent if said.run_id != run.run_id][-run.model.profile.messages :]
+    """Without what never reached the person, which the model would take as said."""
+    earlier = [said for said in recent if said.run_id != run.run_id and said.delivery != "failed"]
+    return earlier[-run.model.profile.messages :]
 
 
 def has_foreign_text(run: RunContext, history: Sequence[Message], actions: Mapping[str, Action]) -> bool:
