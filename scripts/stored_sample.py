@@ -10,7 +10,7 @@ from atende_engine.agents.agents import AgentOperation, NewAgent
 from atende_engine.backup.archive import reading
 from atende_engine.backup.backups import back_up
 from atende_engine.channels.channels import NewChannel
-from atende_engine.channels.connectors.connector import ConnectionChanged
+from atende_engine.channels.connectors.connector import ConnectionChanged, Peer, Receipt, StaffMessage
 from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.knowledge.documents import NewDocument
@@ -27,8 +27,10 @@ from atende_engine.storage.tables import Paging, Revision
 from atende_engine.tenancy.credentials import NewCredential
 from atende_engine.tenancy.customers import NewCustomer
 from atende_engine.tenancy.keys import NewKey, Scope
+from atende_engine.turns.operator import OperatorMessage
 from atende_server.services.resources import plain_resources
 from tests.standins.bank import Bank
+from tests.standins.evolution import ANA, EvolutionStandIn
 from tests.standins.model import ScriptedModel
 from tests.standins.providers import Raw
 from tests.standins.replies import small_talk
@@ -110,6 +112,24 @@ async def add_connector(engine, customer, site):
     await engine.talk.inbox.receive(customer, channel, [ConnectionChanged("the number is disconnected")])
 
 
+async def add_outbox(engine, customer):
+    """The receipt comes while the call has yet to return, so that it is kept too."""
+    with EvolutionStandIn() as platform:
+        new = NewChannel(id="evolution", name="Evolution", kind="whatsapp", connector=platform.connector)
+        channel = await engine.routing.channels.create(customer.id, new)
+        peer = Peer(key="bia", user={"ref": "usr_bia"}, address=ANA)
+        await engine.talk.inbox.receive(customer, channel, [StaffMessage("1", peer, "Oi, Bia")])
+        conversation = await engine.talk.conversations.find(customer.id, channel.id, peer.key)
+        platform.fail("sendText", Raw(201, {"key": {"id": "2"}}, delay=1))
+        await engine.talk.operator.say(customer, conversation.id, OperatorMessage(text="Seu pedido saiu."))
+        while not platform.requests:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        await engine.talk.inbox.receive(customer, channel, [Receipt("2", "read")])
+        while (await engine.talk.conversations.last(conversation, 1))[0].delivery != "read":  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        await engine.talk.operator.release(customer, conversation.id)
+
+
 async def add_tools(engine, customer):
     with Bank() as bank:
         new = NewToolServer(name="banco", url=bank.url, headers=sample.TOOL_HEADERS, read_only_tools=["saldo"])
@@ -146,6 +166,7 @@ async def main():
             await add_erased_person(engine, customer, model)
             await add_work(engine, customer, model, site)
             await add_connector(engine, customer, site)
+            await add_outbox(engine, customer)
             await add_examples(engine, customer)
         back_up(settings, sample.NEWEST, sample.clock)
     with reading(sample.NEWEST) as reader:

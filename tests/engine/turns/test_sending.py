@@ -11,6 +11,8 @@ import pytest
 from atende_engine.channels.jelou import HandoffRequested
 from atende_engine.core.errors import Invalid
 from atende_engine.privacy.people import Subject
+from atende_engine.records.collections import NewCollection
+from atende_engine.records.records import NewRecord
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import CustomerChange
@@ -297,11 +299,26 @@ async def test_a_follow_up_that_the_person_asked_for_needs_no_webhook(line, meta
     assert (await followups.get(line.customer.id, followup.id)).status == "fired"
 
 
+async def test_a_reminder_goes_to_its_records_owner(line, meta):
+    records = line.front.engine.data.records
+    reminder = {"field": "inicio", "hours_before": 24, "message": "Sua consulta é **amanhã**"}
+    schema = {"properties": {"inicio": {"type": "string", "format": "date-time"}}}
+    await records.collections.create(line.customer, NewCollection(name="visitas", schema=schema, reminders=[reminder]))
+    lead = await records.create(line.customer, "leads", NewRecord(data={"phone": line.conversation.end_user.phone}))
+    await records.create(line.customer, "visitas", NewRecord(data={"inicio": "2026-03-11T18:00:00Z"}, lead_id=lead.id))
+    await line.reply("Marcado")
+    line.clock.advance(hours=4)
+    await line.until("sent", "sent")
+    assert meta.taken[1].text == "Sua consulta é *amanhã*"
+
+
 async def test_erasure_takes_what_waits_to_be_sent(line, meta):
     meta.fail(error(131056))
     await line.reply("um segredo")
     await line.until_row("attempts = 1")
-    await line.front.engine.privacy.erasure.erase(line.customer, Subject(contact=line.conversation.ref, channel_id="wa"))
+    await line.front.engine.privacy.erasure.erase(
+        line.customer, Subject(contact=line.conversation.ref, channel_id="wa")
+    )
     assert not await line.db.fetch("SELECT 1 FROM outbox")
 
 
