@@ -117,8 +117,8 @@ async def add_outbox(engine, customer):
     with EvolutionStandIn() as platform:
         new = NewChannel(id="evolution", name="Evolution", kind="whatsapp", connector=platform.connector)
         channel = await engine.routing.channels.create(customer.id, new)
-        peer = Peer(key="bia", user={"ref": "usr_bia"}, address=ANA)
-        await engine.talk.inbox.receive(customer, channel, [StaffMessage("1", peer, "Oi, Bia")])
+        peer = Peer(key="eva", user={"ref": "usr_eva"}, address=ANA)
+        await engine.talk.inbox.receive(customer, channel, [StaffMessage("1", peer, "Bom dia")])
         conversation = await engine.talk.conversations.find(customer.id, channel.id, peer.key)
         platform.fail("sendText", Raw(201, {"key": {"id": "2"}}, delay=1))
         await engine.talk.operator.say(customer, conversation.id, OperatorMessage(text="Seu pedido saiu."))
