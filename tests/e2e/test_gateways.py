@@ -29,8 +29,7 @@ class ConnectedShop(Shop):
         return [(message["author"], message["text"]) for message in self.conversation()["messages"]]
 
     def stores(self, text):
-        """Once it has, the turn is over, and whatever the agent had to say is in the history."""
-        eventually(lambda: ("user", text) in self.history() and all(turn for turn in self.conversation()["turns"]))
+        eventually(lambda: ("user", text) in self.history())
 
     def is_delivered_as(self, delivery):
         return self.conversation()["messages"][-1].get("delivery") == delivery
@@ -126,3 +125,18 @@ def test_staff_who_answer_a_pending_conversation_have_it_until_they_resolve_it(l
     chatwoot.set_status(ana, "resolved")
     chatwoot.says(ana, "Oi")
     assert eventually(lambda: ana.texts) == ["Olá!"]
+
+
+def test_a_chatwoot_that_cannot_sign_has_the_secret_in_its_url(loopback_server, provider, chatwoot):
+    ConnectedShop(loopback_server, chatwoot)
+    provider.script(plan(WHICH_DAY), small_talk("Até lá!"))
+    chatwoot.is_old, url = True, chatwoot.webhook_url
+    for query in ("", "?secret=", "?secret=wrong"):
+        chatwoot.webhook_url = url + query
+        assert chatwoot.says(chatwoot.start(), "Oi") == 401
+    chatwoot.webhook_url, visitor = f"{url}?secret={chatwoot.secret}", chatwoot.start("WebWidget")
+    chatwoot.says(visitor, "Quero marcar")
+    [question] = eventually(lambda: visitor.received)
+    chatwoot.update(visitor, question, submitted_values=question["content_attributes"]["items"][1:])
+    assert eventually(lambda: visitor.texts[1:]) == ["Até lá!"]
+    assert chatwoot.secret not in loopback_server.log

@@ -54,7 +54,7 @@ class ChatwootStandIn(Gateway):
         super().__init__()
         self.conversations = {}
         self.is_old = False
-        """Whether a bot is refused typing, and reading a conversation."""
+        """Whether it signs nothing, and refuses a bot typing and reading a conversation."""
         self._files = {}
 
     @property
@@ -110,6 +110,8 @@ class ChatwootStandIn(Gateway):
 
     def emit(self, event):
         body, at = encoded(event), str(int(time.time()))
+        if self.is_old:
+            return self.post({}, body)
         signature = hmac.new(self.secret.encode(), f"{at}.".encode() + body, "sha256").hexdigest()
         return self.post({"x-chatwoot-timestamp": at, "x-chatwoot-signature": f"sha256={signature}"}, body)
 

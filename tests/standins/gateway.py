@@ -16,6 +16,7 @@ class Gateway(Site):
 
     def __init__(self):
         super().__init__()
+        self._server.socket.listen(1024)  # Under load, the default of 5 would make callers wait.
         self.webhook_url = None
         self.events = []
         """Each is its headers and its body."""

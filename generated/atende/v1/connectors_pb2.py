@@ -28,7 +28,7 @@ from google.api import httpbody_pb2 as google_dot_api_dot_httpbody__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x61tende/v1/connectors.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1bgoogle/protobuf/empty.proto\"d\n\x16\x41nswerHandshakeRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x12\n\nchannel_id\x18\x02 \x01(\t\x12!\n\x03hub\x18\x03 \x01(\x0b\x32\x14.atende.v1.Handshake\"B\n\tHandshake\x12\x0c\n\x04mode\x18\x01 \x01(\t\x12\x14\n\x0cverify_token\x18\x02 \x01(\t\x12\x11\n\tchallenge\x18\x03 \x01(\t\"c\n\x14ReceiveEventsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x12\n\nchannel_id\x18\x02 \x01(\t\x12\"\n\x04\x62ody\x18\x03 \x01(\x0b\x32\x14.google.api.HttpBody2\x97\x02\n\x10\x43onnectorService\x12}\n\x0f\x41nswerHandshake\x12!.atende.v1.AnswerHandshakeRequest\x1a\x14.google.api.HttpBody\"1\xc2\xf3\x18\x04\x18\x01\x30\x01\x82\xd3\xe4\x93\x02#\x12!/hooks/{customer_id}/{channel_id}\x12\x83\x01\n\rReceiveEvents\x12\x1f.atende.v1.ReceiveEventsRequest\x1a\x16.google.protobuf.Empty\"9\xc2\xf3\x18\x06\x18\x01(\x01\x30\x01\x82\xd3\xe4\x93\x02)\"!/hooks/{customer_id}/{channel_id}:\x04\x62odyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x61tende/v1/connectors.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1bgoogle/protobuf/empty.proto\"d\n\x16\x41nswerHandshakeRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x12\n\nchannel_id\x18\x02 \x01(\t\x12!\n\x03hub\x18\x03 \x01(\x0b\x32\x14.atende.v1.Handshake\"B\n\tHandshake\x12\x0c\n\x04mode\x18\x01 \x01(\t\x12\x14\n\x0cverify_token\x18\x02 \x01(\t\x12\x11\n\tchallenge\x18\x03 \x01(\t\"s\n\x14ReceiveEventsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x12\n\nchannel_id\x18\x02 \x01(\t\x12\"\n\x04\x62ody\x18\x03 \x01(\x0b\x32\x14.google.api.HttpBody\x12\x0e\n\x06secret\x18\x04 \x01(\t2\x97\x02\n\x10\x43onnectorService\x12}\n\x0f\x41nswerHandshake\x12!.atende.v1.AnswerHandshakeRequest\x1a\x14.google.api.HttpBody\"1\xc2\xf3\x18\x04\x18\x01\x30\x01\x82\xd3\xe4\x93\x02#\x12!/hooks/{customer_id}/{channel_id}\x12\x83\x01\n\rReceiveEvents\x12\x1f.atende.v1.ReceiveEventsRequest\x1a\x16.google.protobuf.Empty\"9\xc2\xf3\x18\x06\x18\x01(\x01\x30\x01\x82\xd3\xe4\x93\x02)\"!/hooks/{customer_id}/{channel_id}:\x04\x62odyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,7 +44,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HANDSHAKE']._serialized_start=254
   _globals['_HANDSHAKE']._serialized_end=320
   _globals['_RECEIVEEVENTSREQUEST']._serialized_start=322
-  _globals['_RECEIVEEVENTSREQUEST']._serialized_end=421
-  _globals['_CONNECTORSERVICE']._serialized_start=424
-  _globals['_CONNECTORSERVICE']._serialized_end=703
+  _globals['_RECEIVEEVENTSREQUEST']._serialized_end=437
+  _globals['_CONNECTORSERVICE']._serialized_start=440
+  _globals['_CONNECTORSERVICE']._serialized_end=719
 # @@protoc_insertion_point(module_scope)

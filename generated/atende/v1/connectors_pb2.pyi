@@ -88,10 +88,13 @@ class ReceiveEventsRequest(_message.Message):
     CUSTOMER_ID_FIELD_NUMBER: _builtins.int
     CHANNEL_ID_FIELD_NUMBER: _builtins.int
     BODY_FIELD_NUMBER: _builtins.int
+    SECRET_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer."""
     channel_id: _builtins.str
     """The channel."""
+    secret: _builtins.str
+    """The connector's `secret`, in the URL of a Chatwoot that is too old to sign."""
     @_builtins.property
     def body(self) -> _httpbody_pb2.HttpBody:
         """The very bytes that were sent."""
@@ -102,10 +105,11 @@ class ReceiveEventsRequest(_message.Message):
         customer_id: _builtins.str = ...,
         channel_id: _builtins.str = ...,
         body: _httpbody_pb2.HttpBody | None = ...,
+        secret: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "channel_id", b"channel_id", "customer_id", b"customer_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "channel_id", b"channel_id", "customer_id", b"customer_id", "secret", b"secret"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,7 +23,7 @@ class ConnectorService:
 
     async def ReceiveEvents(self, call: Call) -> None:
         request = call.request
-        sent = WebhookCall(call.headers, request.body.data)
+        sent = WebhookCall(call.headers, request.body.data, request.secret)
         channel, events = await self.hooks.read(request.customer_id, request.channel_id, sent)
         call.customer = await self.customers.get(channel.customer_id)
         if events:

@@ -63,6 +63,8 @@ class Chatwoot:
         raise Forbidden("Chatwoot's webhook takes only POST")
 
     def verify(self, call: WebhookCall, now: datetime) -> None:
+        if hmac.compare_digest(call.secret.encode(errors="replace"), self._settings.secret.encode()):
+            return
         at, given = call.headers.get("x-chatwoot-timestamp", ""), call.headers.get("x-chatwoot-signature", "")
         if not re.fullmatch("[0-9]{1,12}", at) or abs(now.timestamp() - int(at)) > FRESH_SECONDS:
             raise Unauthenticated(f"X-Chatwoot-Timestamp: must be within {FRESH_SECONDS} s of the server's clock")
@@ -160,6 +162,8 @@ def _inert(text: str) -> str:
 
 
 def _checked(response: httpx2.Response) -> httpx2.Response:
+    if response.status_code == 404:
+        raise NotSent("Chatwoot has no such conversation; unless it was deleted, check base_url", is_channel_fault=True)
     if not response.is_success:
         raise failure("Chatwoot", response)
     return response

@@ -1,7 +1,7 @@
 """What the events that Chatwoot posts to an agent bot mean."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import sha256
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -20,7 +20,7 @@ from atende_engine.channels.connectors.connector import (
     UserMessage,
     WindowClosed,
 )
-from atende_engine.channels.connectors.gateway import Loose, Text, person_name, read
+from atende_engine.channels.connectors.gateway import Loose, Moment, Text, person_name, read
 from atende_engine.channels.connectors.settings import Digits
 from atende_engine.core.types import Json
 from atende_engine.tenancy.audience import EndUser
@@ -75,7 +75,7 @@ class _Latest(_Numbered):
 class _Conversation(_Numbered):
     status: str
     inbox_id: Digits = "0"
-    channel: str = ""
+    channel: Text = ""
     contact_inbox: _ContactInbox = _ContactInbox()
     meta: _Meta = _Meta()
     messages: list[_Latest] = Field(default_factory=list)
@@ -113,7 +113,7 @@ class _MessageEvent(_Numbered):
     account: _Numbered
     conversation: _Conversation
     message_type: str
-    created_at: Annotated[datetime, BeforeValidator(lambda at: re.sub(" UTC$", "Z", str(at)))] | None = None
+    created_at: Annotated[Moment, BeforeValidator(lambda at: re.sub(" UTC$", "Z", str(at)))] | None = None
     private: bool = False
     content: Text = ""
     content_type: str = ""
@@ -149,12 +149,11 @@ def _created(message: _MessageEvent, now: datetime) -> list[Event]:
     peer = _peer(message.conversation, message.account.id)
     attachments = [each for raw in message.attachments if (each := read(_Attachment, raw))]
     if message.message_type == "incoming":
-        at = message.created_at or now
         cards = [each.fallback_title for each in attachments if each.file_type == "contact"]
         said = UserMessage(
             id=message.id,
             peer=peer,
-            sent_at=at if at.tzinfo else at.replace(tzinfo=UTC),
+            sent_at=message.created_at or now,
             text="\n".join(filter(None, [message.content, *cards])),
             about=message.attributes.in_reply_to,
             media=[_medium(each) for each in attachments if each.file_type in _KINDS and each.data_url],

@@ -17,6 +17,8 @@ class WebhookCall(NamedTuple):
     headers: Mapping[str, str]
     """Their names are in lower case."""
     body: bytes
+    secret: str = ""
+    """The query's, from a platform that can neither sign nor add a header."""
 
 
 class Peer(BaseModel):

@@ -18,7 +18,7 @@ from atende_engine.channels.connectors.connector import (
     StaffMessage,
     UserMessage,
 )
-from atende_engine.channels.connectors.gateway import Loose, PlatformId, Text, person_name, read
+from atende_engine.channels.connectors.gateway import Loose, Moment, PlatformId, Text, person_name, read
 from atende_engine.core.types import Json
 from atende_engine.tenancy.audience import EndUser
 
@@ -81,7 +81,7 @@ class _Upsert(Loose):
     push_name: Text = ""
     message: Json
     message_type: str = ""
-    message_timestamp: Annotated[datetime, _LONG] | None = None
+    message_timestamp: Annotated[Moment, _LONG] | None = None
     quoted: Text = Field("", validation_alias=AliasPath("contextInfo", "stanzaId"))
 
 

@@ -1,19 +1,22 @@
 """What Chatwoot and Evolution API have in common: loosely typed JSON, and errors that only an HTTP status tells."""
 
 import json
+from datetime import UTC, datetime
 from typing import Annotated, TypeVar
 
 import httpx2
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from atende_engine.channels.connectors.connector import NotSent, PlatformError
 from atende_engine.channels.jelou import Lenient
-from atende_engine.channels.lengths import shortened, well_formed
+from atende_engine.channels.lengths import shortened
+from atende_engine.core.surrogates import mended
 
-Text = Annotated[
-    str, BeforeValidator(lambda text: well_formed(text).replace("\0", "") if isinstance(text, str) else text)
-]
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+Text = Annotated[str, AfterValidator(lambda text: text.replace("\0", ""))]
 PlatformId = Annotated[str, Field(pattern=r"^[\x21-\x7e]{1,128}$")]
+Moment = Annotated[datetime, AfterValidator(lambda at: max(at if at.tzinfo else at.replace(tzinfo=UTC), _EPOCH))]
 
 
 class Loose(Lenient):
@@ -26,7 +29,7 @@ Shape = TypeVar("Shape", bound=Loose)
 def read(shape: type[Shape], value: object) -> Shape | None:
     """None for a body or a value of another shape."""
     try:
-        return shape.model_validate(json.loads(value) if isinstance(value, bytes) else value)
+        return shape.model_validate(json.loads(mended(value)) if isinstance(value, bytes) else value)
     except (ValueError, RecursionError):
         return None
 
