@@ -61,6 +61,14 @@ def test_a_person_is_their_phone_in_every_version(site, heard, jid, alt, others)
     assert (peer.key, peer.user.phone, peer.address, peer.other_refs) == ("553188880001", "+553188880001", ANA, others)
 
 
+@pytest.mark.parametrize(
+    ("jid", "alt", "address", "others"), [(LID, BUSINESS, LID, []), (ANA, "777@lid", ANA, []), (LID, ANA, ANA, [LID])]
+)
+def test_the_businesss_own_ids_are_never_taken_for_a_persons(site, heard, jid, alt, address, others):
+    peer = heard(site.staff_says("Oi", jid, remoteJidAlt=alt))[0].peer
+    assert (peer.address, peer.other_refs) == (address, others)
+
+
 def test_a_lid_is_never_a_phone(site, heard):
     peer = heard(site.says("Oi", LID))[0].peer
     assert (peer.user.ref, peer.user.phone, peer.address) == (LID, None, LID)

@@ -124,7 +124,7 @@ def events_in(body: bytes, instance: str, now: datetime) -> Iterator[Event]:
         return
     for data in envelope.data if isinstance(envelope.data, list) else [envelope.data]:
         if envelope.event == "messages.upsert" and (upsert := read(_Upsert, data)):
-            yield from _message(upsert, envelope.sender, now)
+            yield from _message(upsert, _jid(envelope.sender), now)
         elif envelope.event == "messages.update" and (update := read(_Update, data)):
             if update.from_me and (status := _STATUSES.get(update.status)):
                 failure = NotSent("WhatsApp could not deliver it") if status == "failed" else None
@@ -133,9 +133,9 @@ def events_in(body: bytes, instance: str, now: datetime) -> Iterator[Event]:
             yield ConnectionChanged(None if connection.state == "open" else DISCONNECTED)
 
 
-def _message(upsert: _Upsert, business: str, now: datetime) -> Iterator[Event]:
-    peer, (type, raw) = _peer(upsert), _unwrapped(upsert)
-    if not peer or not type or type in _SAY_NOTHING or peer.address == _jid(business):
+def _message(upsert: _Upsert, business: str | None, now: datetime) -> Iterator[Event]:
+    peer, (type, raw) = _peer(upsert, business), _unwrapped(upsert)
+    if not peer or not type or type in _SAY_NOTHING or peer.address == business:
         return
     content = read(_Content, {"text": raw} if type == "conversation" else raw) or _Content.model_validate({})
     is_reaction = type == "reactionMessage"
@@ -168,14 +168,16 @@ def _unwrapped(upsert: _Upsert) -> tuple[str, object]:
     return type, message.get(type)
 
 
-def _peer(upsert: _Upsert) -> Peer | None:
+def _peer(upsert: _Upsert, business: str | None) -> Peer | None:
     """None for a group, a status or a channel. Which field has the phone and which the LID depends on the version."""
     key = upsert.key
     if not (jid := _jid(key.remote_jid)):
         return None
-    address, *others = sorted(
-        {jid, _jid(key.remote_jid_alt) or jid}, key=lambda each: (each.endswith("@lid"), each != jid)
-    )
+    other = _jid(key.remote_jid_alt) or jid
+    # On what the business sent, the other id may be its own, which would make one person of all whom it writes to.
+    if key.from_me and (other.endswith("@lid") or business in (None, other)):
+        other = jid
+    address, *others = sorted({jid, other}, key=lambda each: (each.endswith("@lid"), each != jid))
     ref = address.removesuffix("@s.whatsapp.net")
     name = None if key.from_me else person_name(upsert.push_name)
     user = EndUser(ref=ref, phone=f"+{ref}" if ref != address else None, name=name)
