@@ -10,7 +10,7 @@ from atende_engine.agents.agents import AgentOperation, NewAgent
 from atende_engine.backup.archive import reading
 from atende_engine.backup.backups import back_up
 from atende_engine.channels.channels import NewChannel
-from atende_engine.channels.connectors.connector import ConnectionChanged, Peer, Receipt, StaffMessage
+from atende_engine.channels.connectors.connector import ConnectionChanged, Peer, Receipt, StaffMessage, UserMessage
 from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.knowledge.documents import NewDocument
@@ -127,6 +127,8 @@ async def add_outbox(engine, customer):
         await engine.talk.inbox.receive(customer, channel, [Receipt("2", "read")])
         while (await engine.talk.conversations.last(conversation, 1))[0].delivery != "read":  # noqa: ASYNC110
             await asyncio.sleep(0.05)
+        waiting = UserMessage(id="3", peer=peer, sent_at=sample.clock(), text="Obrigada")
+        await engine.talk.inbox.receive(customer, channel, [waiting])  # The clock stands still, so it stays there.
         await engine.talk.operator.release(customer, conversation.id)
 
 

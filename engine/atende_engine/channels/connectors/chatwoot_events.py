@@ -184,6 +184,7 @@ def _updated(message: _MessageEvent, now: datetime) -> list[Event]:
             peer=_peer(message.conversation, message.account.id),
             sent_at=now,
             text=item.title or item.value,
+            choice_id=item.value,
             about=message.id,
             is_with_staff=message.conversation.status in _WITH_STAFF,
         )
