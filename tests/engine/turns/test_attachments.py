@@ -220,3 +220,12 @@ async def test_another_customer_cannot_have_a_file(front, send):
     for read in (front.engine.talk.attachments.get, front.engine.talk.attachments.content):
         with pytest.raises(NotFound):
             await read(other.id, (await first_parts(front))[0]["attachmentId"])
+
+
+async def test_an_external_agent_gets_a_transcript_beside_the_voice_note(front, send, heard, site):
+    await front.open(external={"url": site.url})
+    heard.append("Quero marcar.")
+    site.otherwise = Raw(200, {"status": "completed", "outputs": []})
+    await send("audio", b"OggS")
+    words, file = site.requests[-1].json["input"]["parts"]
+    assert (words, file["type"]) == ({"type": "text", "text": "Quero marcar.", "transcript": True}, "audio")

@@ -8,6 +8,7 @@ import pytest
 
 from atende_engine.actions.action import Effect, Origin, Params, Result, action
 from atende_engine.channels.connectors.connector import WebhookCall
+from atende_engine.core.errors import Unavailable
 from atende_engine.core.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.privacy.people import Subject
@@ -66,6 +67,27 @@ class Phone:
         [question] = await self.say("anote", script=[NOTE])
         assert question.endswith("Confirma?")
         return self.meta.taken[-1]
+
+    async def propose_a_mail(self, meanwhile=None):
+        """Gives the mails that go out. `meanwhile` runs between the yes and the sending."""
+        sent, calls = [], []
+
+        async def mail(params: Params, run) -> Result:
+            """Send something."""
+            calls.append(params)
+            if meanwhile and len(calls) == 2:
+                await meanwhile()
+            await run.about_to("enviar isto")
+            sent.append(params)
+            return Result()
+
+        self.front.business.extra_actions = [
+            action("mail", effect=Effect.OUTSIDE, end_user=True, origin=Origin.ASKER)(mail)
+        ]
+        await self.front.business.restart()
+        await self.open()
+        await self.say("envie", script=[plan("mail")])
+        return sent
 
     def interrupted(self, text, reply, engine=None):
         """A model's reply, during which the person writes again."""
@@ -215,23 +237,8 @@ async def test_a_restart_keeps_the_question_that_was_being_answered(phone):
 
 @pytest.mark.parametrize(("second", "effects"), [("não, espera", 0), ("obrigado", 1)])
 async def test_a_yes_is_read_again_with_a_message_that_comes_before_its_effect(unopened, second, effects):
-    phone, sent, calls = unopened, [], []
-
-    async def mail(params: Params, run) -> Result:
-        """Send something."""
-        calls.append(params)
-        if len(calls) == 2:
-            await phone.post(second)
-        await run.about_to("enviar isto")
-        sent.append(params)
-        return Result()
-
-    phone.front.business.extra_actions = [
-        action("mail", effect=Effect.OUTSIDE, end_user=True, origin=Origin.ASKER)(mail)
-    ]
-    await phone.front.business.restart()
-    await phone.open()
-    await phone.say("envie", script=[plan("mail")])
+    phone = unopened
+    sent = await phone.propose_a_mail(meanwhile=lambda: phone.post(second))
 
     assert len(await phone.say("sim", script=[small_talk("Certo.")])) == 1
     assert len(sent) == effects
@@ -370,6 +377,37 @@ async def test_a_server_that_stops_while_it_thinks_answers_once_afterwards(phone
     assert len(await phone.settle()) == 2
     assert phone.front.effects == ["isto"]
     assert (await phone.history()).count("sim") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("commits", range(1, 9))
+async def test_a_yes_is_carried_out_and_answered_once_whichever_commit_was_the_servers_last(unopened, commits):
+    phone, business = unopened, unopened.front.business
+    sent = await phone.propose_a_mail()
+    phone.model.script(*[small_talk("Certo.")] * 2)
+    await phone.post("sim")
+    db, done = phone.front.engine.talk.inbox.db, []
+    commit = db.commit
+
+    async def dying(*statements):
+        if len(done) >= commits:
+            raise Unavailable("the server is dead")
+        done.append(statements)
+        await commit(*statements)
+
+    db.commit = dying
+    phone.clock.advance(seconds=4)
+    await business.until(lambda: len(done) == commits)
+    await asyncio.sleep(0.05)
+    await business.stop()
+    phone.clock.advance(seconds=30)
+    await business.start()
+    await phone.settle()
+
+    said, reply = (await phone.history())[2:]
+    assert said == "sim"
+    assert len(sent) == 1 or (not sent and say("outcome_unknown", "pt") in reply)
+    assert len(phone.meta.taken) <= 2
 
 
 async def test_an_external_agent_gets_a_burst_with_none_of_the_platforms_ids(unopened, site):
