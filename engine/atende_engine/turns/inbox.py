@@ -92,9 +92,12 @@ class Inbox:
     async def _store(self, customer: Customer, channel: Channel, messages: Sequence[UserMessage]) -> None:
         now = self.clock()
         by_digest = {self.vault.sign(f"message {customer.id} {channel.id} {each.id}"): each for each in messages}
-        for _ in range(STORE_ATTEMPTS):
-            query = f"SELECT digest FROM received_ids WHERE digest IN ({', '.join('?' * len(by_digest))})"
-            seen = {row["digest"] for row in await self.db.fetch(query, *by_digest)}
+        query = f"SELECT digest FROM received_ids WHERE digest IN ({', '.join('?' * len(by_digest))})"
+        names_an_owner = any(message.is_with_staff is not None for message in messages)
+        for attempt in range(STORE_ATTEMPTS):
+            # Repeats are rare and the commit refuses them, so at first the read is saved where nothing comes before it.
+            rows = await self.db.fetch(query, *by_digest) if attempt or names_an_owner else []
+            seen = {row["digest"] for row in rows}
             new = {digest: message for digest, message in by_digest.items() if digest not in seen}
             for message in new.values():  # Before it is stored, or an agent might begin to answer it.
                 if message.is_with_staff is not None:
