@@ -63,11 +63,11 @@ async def through_envoy(callers: int, **environment: str) -> float:
 
 
 @asynccontextmanager
-async def provider(seconds: float = 0) -> AsyncIterator[dict[str, str]]:
+async def provider(seconds: float = 0, reply: Callable[[str], str] = scripted_reply) -> AsyncIterator[dict[str, str]]:
     """A local stand-in for OpenAI that takes this long over a call. Gives the variables that point atende at it."""
 
     async def complete(request: web.BaseRequest) -> web.Response:
-        message = {"role": "assistant", "content": scripted_reply((await request.json())["messages"][-1]["content"])}
+        message = {"role": "assistant", "content": reply((await request.json())["messages"][-1]["content"])}
         usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
         await asyncio.sleep(seconds)
         return web.json_response({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage})

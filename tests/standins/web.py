@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Site:
         self._closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.answer = self._answer
+        self._server.latency = 0
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
@@ -39,6 +41,11 @@ class Site:
 
     def script(self, *replies):
         self._script.extend(replies)
+
+    def slow_down(self, seconds):
+        """Each reply comes this long after the request was acted on."""
+        self._server.latency = seconds
+        return self
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -64,6 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         raw = self.server.answer(Received(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+        time.sleep(self.server.latency)
         if raw.status is None:
             return
         content = json.dumps(raw.body) if isinstance(raw.body, dict | list) else raw.body
