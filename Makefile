@@ -61,6 +61,7 @@ bench: .venv/.development
 	$(BIN)/python -m benchmarks.engine $(ARGS)
 	$(BIN)/python -m benchmarks.postgres
 	$(BIN)/python -m benchmarks.turns
+	$(BIN)/python -m benchmarks.connectors
 	$(BIN)/python -m benchmarks.records
 	$(BIN)/python -m benchmarks.bookings
 

@@ -103,13 +103,9 @@ async def main(conversations: int = CONVERSATIONS, seconds: int = SECONDS) -> No
             traffic, server = Traffic(client, meta, url), psutil.Process(site.servers[0].process.pid)
             server.cpu_percent()
             await traffic.play({conversation: chance.uniform(0, seconds) for conversation in range(conversations)})
-            print(
-                f"The server took {server.cpu_percent():.0f}% of a core; load average {os.getloadavg()[0]:.1f}."
-            )
+            print(f"The server took {server.cpu_percent():.0f}% of a core; load average {os.getloadavg()[0]:.1f}.")
 
-    print(
-        f"{conversations:,} bursts of {MESSAGES} in {seconds} s: {len(traffic.webhooks):,} webhooks with receipts"
-    )
+    print(f"{conversations:,} bursts of {MESSAGES} in {seconds} s: {len(traffic.webhooks):,} webhooks with receipts")
     if unanswered := conversations * MESSAGES - len(traffic.replied):
         sys.exit(f"{unanswered} messages got no answer")
     print(f"a burst: {len(meta.taken) / conversations:.3f} turns, {calls['model'] / conversations:.3f} model calls")

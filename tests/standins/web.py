@@ -69,7 +69,9 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(body) < length:  # The caller was killed.
+            return
         raw = self.server.answer(Received(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
         time.sleep(self.server.latency)
         if raw.status is None:

@@ -2,7 +2,7 @@ from copy import deepcopy
 
 import pytest
 
-from benchmarks.chaos import chaos
+from benchmarks.chaos_runs import chaos
 
 pytestmark = pytest.mark.slow
 
