@@ -24,6 +24,7 @@ from atende_engine.core.url_guard import ResponseTooLarge, UrlGuard
 from atende_engine.knowledge.documents import FileReader
 from atende_engine.knowledge.formats import FORMATS
 from atende_engine.models.asking import clipped
+from atende_engine.models.chat import ModelError
 from atende_engine.models.speech.transcriber import AudioTooLong
 from atende_engine.outbound.files import File
 from atende_engine.tenancy.customers import Customer
@@ -34,6 +35,7 @@ MAX_FILES = 10
 MAX_TEXT = 100_000
 FETCH_SECONDS = 60
 FETCH_WAITS = (1, 4)
+SPEECH_WAITS = (3, 10, 30)
 
 UNKNOWN_TYPE = "application/octet-stream"
 _SIGNATURES = {
@@ -138,7 +140,7 @@ class Media:
             content = await self.attachments.content(customer.id, attachment.id)
             async with asyncio.timeout_at(until):
                 if kind == "audio":
-                    text = (await self.speech.transcribe(customer, content)).strip()
+                    text = (await self._transcript(customer, content)).strip()
                 else:
                     text = (await self.reader.read(f"file{_extension(attachment)}", content)).text
         except (AtendeError, TimeoutError) as error:
@@ -147,6 +149,16 @@ class Media:
         text = clipped(text, MAX_TEXT)
         await self.attachments.set_text(attachment.id, text)
         return replace(attachment, text=text), None
+
+    async def _transcript(self, customer: Customer, audio: bytes) -> str:
+        for seconds in SPEECH_WAITS:
+            try:
+                return await self.speech.transcribe(customer, audio)
+            except ModelError as error:
+                if error.is_lasting or error.code == "model_timeout":  # The person has waited minutes by then.
+                    raise
+            await asyncio.sleep(seconds)
+        return await self.speech.transcribe(customer, audio)
 
     async def _from_url(self, medium: Medium) -> File:
         try:

@@ -15,8 +15,10 @@ LASTING_FAULTS = {"model_auth", "model_refused", "credential_unavailable", "budg
 
 PICTURE_TYPES = ("image/jpeg", "image/png", "image/webp")
 """Those that all three wires take."""
-MAX_PICTURE_BYTES = 3_500_000
-"""In base64, one is within Anthropic's 5 MB a picture, and four within Gemini's 20 MB a request."""
+MAX_PICTURE_BYTES = 7_000_000
+"""In base64, it is within Anthropic's 10 MB a picture."""
+MAX_PICTURES_BYTES = 14_000_000
+"""Of one prompt. In base64, it is within Gemini's 20 MB a request."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from atende_engine.conversations.conversations import Message
 from atende_engine.conversations.parts import Fault, FilePart, files_in, places_in
 from atende_engine.core.errors import NotFound
 from atende_engine.models.asking import clipped, quoted
-from atende_engine.models.chat import MAX_PICTURE_BYTES, PICTURE_TYPES, Picture
+from atende_engine.models.chat import MAX_PICTURE_BYTES, MAX_PICTURES_BYTES, PICTURE_TYPES, Picture
 
 MAX_FILES = 20
 
@@ -79,7 +79,8 @@ async def _shown(run: RunContext, file: FilePart, sent: Sent, most_pictures: int
             text = f"{text[:room].rpartition(' ')[0]} … (ONLY A PART: the rest is not shown)"
         sent.texts.append(f"{file.filename}\n{text}" if file.filename else text)
         return quoted(sent.texts[-1])
-    fits = file.media_type in PICTURE_TYPES and (file.size or 0) <= MAX_PICTURE_BYTES
+    room = min(MAX_PICTURE_BYTES, MAX_PICTURES_BYTES - sum(len(each.content) for each in sent.pictures))
+    fits = file.media_type in PICTURE_TYPES and (file.size or 0) <= room
     if file.kind != "image" or not fits or len(sent.pictures) >= most_pictures:
         return _UNSEEN
     sent.pictures.append(Picture(str(file.media_type), await run.attachment_content(file.attachment_id)))

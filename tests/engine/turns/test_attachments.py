@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import pytest
 
+from atende_engine.channels import media
 from atende_engine.conversations import attachments
 from atende_engine.core.errors import NotFound
 from atende_engine.core.language import say
 from atende_engine.models.chat import ModelError, Picture
 from atende_engine.models.profile import EMBEDDED, HOSTED
-from atende_engine.models.speech.transcriber import AudioTooLong
+from atende_engine.models.speech.transcriber import AudioTooLong, SpeechNotInstalled
 from atende_engine.privacy.people import Subject
 from atende_engine.tenancy.customers import NewCustomer
 from atende_engine.tenancy.speech import Speech
@@ -67,6 +68,14 @@ async def test_only_the_newest_pictures_are_shown_and_never_another_persons(fron
     await front.hear("oi", small_talk("Oi."), key="bia")
     hers, other = front.model.prompts[-2:]
     assert ([picture.content[-1] for picture in hers.pictures], other.pictures) == ([4, 3, 2, 1], ())
+
+
+async def test_photos_as_large_as_whatsapp_allows_are_shown_while_one_request_has_room(front, send):
+    await front.open()
+    for number in range(3):
+        await send("image", PNG.ljust(5 * 2**20, bytes([number])), small_talk("Vi."))
+    await send("image", PNG.ljust(8 * 2**20), small_talk("Vi."))
+    assert [picture.content[-1] for picture in front.model.prompts[-1].pictures] == [2, 1]
 
 
 async def test_a_model_that_cannot_see_is_told_and_may_report_no_figure(front, send):
@@ -168,6 +177,38 @@ async def test_a_voice_note_that_gives_no_words_is_kept_and_politely_refused(fro
     await front.open()
     heard.append(result)
     assert await send("audio", b"OggS") == say(text, "pt")
+    assert "attachmentId" in (await first_parts(front))[0]
+
+
+@pytest.mark.parametrize(
+    ("faults", "is_heard"),
+    [
+        ([ModelError("down")] * 2, True),
+        ([ModelError("down")] * 3, False),
+        ([ModelError("slow", code="model_timeout")], False),
+        ([SpeechNotInstalled()], False),
+    ],
+)
+async def test_only_a_passing_outage_of_the_speech_model_is_waited_out(
+    front, send, heard, monkeypatch, faults, is_heard
+):
+    monkeypatch.setattr(media, "SPEECH_WAITS", (0, 0))
+    await front.open()
+    heard += [*faults, "Bom dia."]
+    front.model.script(*[small_talk("Olá!")] * is_heard)
+    assert await send("audio", b"OggS") == ("Olá!" if is_heard else say("file_unreadable", "pt"))
+
+
+@pytest.mark.slow
+async def test_a_turn_does_not_wait_for_the_speech_model_past_its_deadline(front, send, heard):
+    await front.open()
+    heard += [ModelError("down"), "Bom dia."]
+    assert await send("audio", b"OggS", fields={"deadlineMs": 4000}) == say("file_unreadable", "pt")
+
+
+async def test_a_pdf_with_no_text_is_kept_and_the_person_is_asked_to_write(front, send):
+    await front.open()
+    assert await send("document", pdf("")) == say("file_unreadable", "pt")
     assert "attachmentId" in (await first_parts(front))[0]
 
 

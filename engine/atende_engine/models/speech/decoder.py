@@ -48,8 +48,8 @@ class Decoder:
             raise ModelError(f"the audio was not decoded in {_SECONDS} s", code="model_timeout") from None
         except OSError as error:
             raise ModelError(f"could not decode the audio: {error.strerror}") from None
-        if status:
-            raise ModelError(f"could not decode the audio: its process ended with status {status}")
+        if status:  # The same file would most likely end the next one too.
+            raise ModelError(f"could not decode the audio: its process ended with status {status}", is_lasting=True)
         start = output.index(b"\n") + 1
         match json.loads(output[:start]):
             case "too_long":
