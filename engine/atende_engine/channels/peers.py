@@ -29,6 +29,10 @@ _SAVE = (
     " last_wrote_at = CASE WHEN peers.last_wrote_at > excluded.last_wrote_at"
     " THEN peers.last_wrote_at ELSE excluded.last_wrote_at END"
 )
+_NAME = (
+    "INSERT INTO peer_refs (digest, conversation_id) VALUES (?, ?)"
+    " ON CONFLICT (digest) DO UPDATE SET conversation_id = excluded.conversation_id"
+)
 
 Met = dict[str, Conversation]
 """The conversations that a commit in the making starts or changes, by their id, their key and their refs' digests."""
@@ -57,29 +61,48 @@ class Peers:
 
         A person keeps the ref by which they first wrote. The commit raises `Conflict` if another got in between.
         """
-        refs = [peer.user.ref, *peer.other_refs][:MAX_REFS]
-        digests = [self.vault.sign(f"peer {customer.id} {channel.id} {ref}") for ref in refs]
-        rows = await self.db.fetch(_FIND, customer.id, peer.key, channel.id, *(digests * MAX_REFS)[:MAX_REFS])
+        refs = [peer.user.ref, *peer.other_refs][: MAX_REFS - 1]
+        phone, user_id = _phone_and_id(peer)
+        # Names whoever last showed this phone together with a user id.
+        held = f"holder of {phone}"
+        names = [*refs, held] if phone else refs
+        digests = {name: self.vault.sign(f"peer {customer.id} {channel.id} {name}") for name in names}
+        padded = ([*digests.values()] * MAX_REFS)[:MAX_REFS]
+        rows = await self.db.fetch(_FIND, customer.id, peer.key, channel.id, *padded)
         keyed = f"key {peer.key}"
         stored = {row["digest"] or keyed: Conversation.model_validate_json(row["body"]) for row in rows}
-        found = [each for name in digests if (each := met.get(name) or stored.get(name))]
+        found = {name: each for name, digest in digests.items() if (each := met.get(digest) or stored.get(digest))}
         known = met.get(keyed) or stored.get(keyed)
-        if known and known.ref not in (*refs, *(each.ref for each in found)):
+        if known and known.ref not in (*refs, *(each.ref for each in found.values())):
             return None
-        # Under the same ref, a new key is a new conversation, as a platform with tickets has.
-        known = known or next((each for each in found if each.ref != peer.user.ref), None)
+        if held in found:  # A number passes from one person to another, so the user id decides.
+            ref = user_id or peer.user.ref
+            known = found.get(user_id or held) or (known if known and known.ref == ref else None)
+            peer = peer.model_copy(update={"key": ref, "user": peer.user.model_copy(update={"ref": ref})})
+        else:  # Under the same ref, a new key is a new conversation, as a platform with tickets has.
+            known = known or next((each for each in found.values() if each.ref != peer.user.ref), None)
         known, user = known and met.get(known.id, known), peer.user
         if known and known.end_user:
             user = known.end_user.model_copy(update=user.model_dump(exclude_none=True, exclude={"ref"}))
         if not channel.admits(user, customer.locale):
             return None
         conversation, statements = self.conversations.opening(Audience(customer, user, channel.id), peer.key, known)
-        met |= dict.fromkeys([conversation.id, f"key {conversation.key}", *digests], conversation)
+        if phone and user_id:
+            new = [digests[name] for name in names if name not in found or found[name].id != conversation.id]
+        else:
+            new = [digests[name] for name in refs if name not in found]
+        met |= dict.fromkeys([conversation.id, f"key {conversation.key}", *new], conversation)
         # A platform may be unable to write to an opaque id, so one does not replace a phone.
         keeps_address, at = bool(user.phone and not peer.user.phone), timestamp(wrote_at) if wrote_at else NEVER
         save = sql(_SAVE, conversation.id, peer.address, at, int(keeps_address))
         statements.append(save.or_raise(Conflict("the conversation has just been erased")))
-        if new := [(digest, conversation.id) for digest in digests if digest not in stored]:
-            insert = "INSERT INTO peer_refs (digest, conversation_id) VALUES (?, ?) ON CONFLICT DO NOTHING"
-            statements.append(Statement(insert, new))
+        if new:
+            statements.append(Statement(_NAME, [(digest, conversation.id) for digest in new]))
         return conversation, statements
+
+
+def _phone_and_id(peer: Peer) -> tuple[str | None, str | None]:
+    """The ref that is their phone, and the first that is not."""
+    refs, digits = [peer.user.ref, *peer.other_refs], (peer.user.phone or "").removeprefix("+")
+    phone = next((ref for ref in refs if ref.removeprefix("+") == digits), None)
+    return phone, next((ref for ref in refs if ref != phone), None)

@@ -8,7 +8,9 @@ from atende_engine.core.url_guard import UrlGuard
 from atende_engine.outbound import outbox
 from atende_engine.outbound.webhooks import NewWebhook, Webhooks
 from atende_engine.storage import jobs as jobs_module
+from atende_engine.storage.database import sql
 from atende_engine.storage.jobs import Jobs
+from atende_engine.storage.versions import migrations_after
 from atende_engine.tenancy.secrets import Vault
 from tests.standins.providers import Raw
 from tests.standins.web import Site
@@ -59,6 +61,18 @@ async def test_an_event_is_signed_with_a_secret_that_is_stored_sealed(db, clock,
     event = standardwebhooks.Webhook(hook.secret).verify(sent.body, sent.headers)
     assert event == {"type": "message.outbound", "data": {"text": "Olá"}}
     assert hook.secret.removeprefix("whsec_") not in (await db.fetch("SELECT body FROM webhooks"))[0]["body"]
+
+
+async def test_events_that_each_had_a_job_are_sent_once_after_the_upgrade(db, clock, webhooks, customer, hook, site):
+    old = []
+    for number in range(2):
+        delivery, _ = await webhooks.announce(customer.id, "message.outbound", {"number": number})
+        old += [delivery, Jobs(db, clock).enqueue("webhook", customer.id, hook.id)]
+    script = dict(migrations_after(0))[25]
+    await db.commit(*old, *(sql(each) for each in script.split(";") if "'webhook'" in each))
+
+    await until_rows(db, 0)
+    assert sorted(request.json["data"]["number"] for request in site.requests) == [0, 1]
 
 
 async def test_only_that_customers_webhooks_for_that_type_hear(webhooks, customer, other_customer, hook):

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -13,7 +13,9 @@ from atende_engine.core.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.privacy.people import Subject
 from atende_engine.storage.tables import Paging
+from atende_engine.tenancy.customers import CustomerChange
 from atende_engine.tenancy.usage import BudgetExceeded
+from atende_engine.turns.approvals import ApprovalDecision
 from atende_engine.turns.inbox import MAX_WAITING
 from tests.standins.providers import Raw
 from tests.standins.replies import plan, question_plan, small_talk
@@ -40,9 +42,10 @@ class Phone:
     def text(self, body, **fields):
         return self.message("text", {"body": body}, **fields)
 
-    async def post(self, *values, engine=None):
+    async def post(self, *values, engine=None, **field):
         engine, customer = engine or self.front.engine, self.front.customer
-        body = json.dumps(batch(*(self.text(each) if isinstance(each, str) else each for each in values))).encode()
+        values = [self.text(each) if isinstance(each, str) else each for each in values]
+        body = json.dumps(batch(*values, **field)).encode()
         call = WebhookCall({name.lower(): value for name, value in signed(body).items()}, body)
         await engine.talk.inbox.receive(customer, *await engine.routing.hooks.read(customer.id, "wa", call))
 
@@ -104,6 +107,10 @@ class Phone:
     async def read(self):
         [conversation] = await self.conversations()
         return await self.front.engine.talk.operator.read(self.front.customer.id, conversation.id, Paging())
+
+    async def change(self, **fields):
+        change = CustomerChange(expected_revision=self.front.customer.revision, name="Loja", **fields)
+        await self.front.engine.tenancy.customers.replace(self.front.customer.id, change)
 
     async def history(self):
         return [message.text for message in (await self.read()).messages]
@@ -184,6 +191,74 @@ async def test_a_person_with_several_refs_stays_one(phone, together):
 
     assert sorted(each.end_user.name for each in await phone.conversations() if each.end_user.phone) == ["Ana", "Bia"]
     assert len(await phone.conversations()) == 2
+
+
+@pytest.mark.parametrize("first", [ANA, Person(user_id=None)])
+async def test_the_new_owner_of_a_number_gets_nothing_of_the_former_ones(phone, first):
+    bia = Person(ANA.wa_id, "BR.2", "Bia")
+    await phone.say(phone.text("segredo", person=first), "outro segredo", script=[small_talk("Olá!")])
+
+    for person in (bia, Person(ANA.wa_id, None, "Bia"), bia):
+        assert await phone.say(phone.text("oi", person=person), script=[small_talk("Oi!")]) == ["Oi!"]
+        assert "segredo" not in str(phone.model.prompts[-1])
+    assert sorted(each.end_user.name for each in await phone.conversations()) == ["Ana", "Bia"]
+
+
+async def test_a_turn_request_cannot_speak_in_a_connectors_conversation(phone):
+    await phone.say("oi", script=[small_talk("Olá!")])
+    [before] = await phone.conversations()
+    reply = await phone.front.say("oi", small_talk("Outra."), key=before.key, user={"ref": before.ref})
+
+    assert reply["status"] == "blocked"
+    assert await phone.settle() == ["Olá!"]
+    assert await phone.conversations() == [before]
+    assert await phone.front.hear("oi") == "Outra."
+
+
+async def test_a_draft_goes_out_once_it_is_approved_and_its_question_is_then_open(phone):
+    async def approve():
+        id, approvals = (await phone.read()).approval_id, phone.front.engine.talk.approvals
+        await approvals.decide(phone.front.customer, id, ApprovalDecision(approve=True))
+        return await phone.settle()
+
+    await phone.front.operate("assisted")
+    assert await phone.say("marcar", script=[question_plan("Qual dia?")]) == []
+    assert await approve() == ["Qual dia?"]
+    assert await phone.say("terça", script=[small_talk("Terça, então.")]) == []
+    assert "Qual dia?" in phone.request
+    assert await approve() == ["Qual dia?", "Terça, então."]
+
+
+async def test_staff_who_write_while_the_agent_thinks_have_the_last_word(phone):
+    async def think(prompt):
+        await phone.post(phone.meta.echo(ANA, "Aqui é a Bia"), field="smb_message_echoes")
+        return NOTE
+
+    assert await phone.say("anote", script=[think]) == []
+    assert await phone.say("sim") == []
+    assert (await phone.history(), phone.front.effects) == (["anote", "Aqui é a Bia", "sim"], [])
+
+
+async def test_the_model_is_not_shown_a_reply_that_failed(phone):
+    await phone.say("oi", script=[small_talk("Chegou.")])
+    phone.meta.fail(error(131026))
+    await phone.say("e aí", script=[small_talk("Sumiu.")])
+    await phone.say("alô", script=[small_talk("Olá!")])
+
+    assert "Chegou." in str(phone.model.prompts[-1])
+    assert "Sumiu." not in str(phone.model.prompts[-1])
+
+
+async def test_retention_takes_what_was_sent_and_what_still_waits(phone):
+    await phone.say("oi", script=[small_talk("Olá!")])
+    await phone.change(retention_days=30)
+    await phone.front.engine.talk.inbox.jobs.drain()
+    await phone.post("segredo")
+
+    for days, rows in [(29, 1), (2, 0)]:
+        phone.clock.advance(days=days)
+        await phone.front.engine.privacy.retention.sweep()
+        assert [len(await phone.stored(f"SELECT id FROM {table}")) for table in ("inbox", "outbox")] == [rows, rows]
 
 
 async def test_nothing_is_stored_of_somebody_who_is_not_on_the_allowlist(unopened):
@@ -346,6 +421,14 @@ async def test_a_channel_with_no_agent_asks_for_a_person(phone):
 
     assert await phone.say("oi") == [say("handing_off", "pt")]
     assert (await phone.read()).handoff_reason == "no_agent"
+
+
+async def test_out_of_hours_a_channel_with_no_agent_does_not_offer_to_go_on(phone):
+    await phone.front.operate("automatic", active=False)
+    await phone.change(hours={f"{phone.clock() + timedelta(days=3):%a}".lower(): ["09:00-18:00"]})
+
+    [reply] = await phone.say("oi")
+    assert reply.endswith("Sua conversa fica aguardando uma pessoa.")
 
 
 async def test_a_message_waits_for_room(unopened):

@@ -225,6 +225,21 @@ async def test_a_receipt_and_an_echo_may_come_before_the_call_returns(evolution)
     assert (await evolution.deliveries(), (await evolution.read()).status) == (["read"], "with_agent")
 
 
+async def test_a_number_with_another_lid_is_another_person(evolution):
+    async def whose(jid, **key):
+        evolution.platform.says("oi", jid, **key)
+        [message] = evolution.parse(evolution.platform.events[-1][1])
+        peers, now = evolution.talk.inbox.peers, evolution.clock()
+        conversation, statements = await peers.meet(evolution.customer, evolution.channel, message.peer, now, {})
+        await evolution.db.commit(*statements)
+        return conversation.id
+
+    former, new = await whose("1@lid", remoteJidAlt=ANA), await whose("2@lid", remoteJidAlt=ANA)
+    assert new != former == evolution.conversation.id
+    assert [await whose(jid) for jid in ("1@lid", ANA, "2@lid")] == [former, new, new]
+    assert await whose("2@lid", remoteJidAlt=ANA) == new
+
+
 async def test_the_echo_of_an_unknown_message_settles_it(evolution):
     evolution.platform.fail("sendText", Raw(None), after_acting=True)
     await evolution.reply("Olá, Ana")
