@@ -13,20 +13,27 @@ from atende_engine.core.language import Language, language_of, say
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.replies import Answer, joined
 
+NO_AGENT = "no_agent"
+"""The reason of a handoff on a channel that no agent or router answers."""
+
 _DAYS = {"pt": "EEEE, d 'de' MMMM", "es": "EEEE d 'de' MMMM", "en": "EEEE, MMMM d"}
 
 
 def heeding_hours(answer: Answer, customer: Customer, now: datetime) -> Answer:
     """For an answer as it goes out, whoever wrote it: a draft may be approved long after it was made."""
-    hands_off = any(isinstance(signal, HandoffRequested) for signal in answer.reply.signals)
-    if not hands_off or answer.by_operator or answer.reply.error or customer.schedule.is_open(now):
+    reasons = [signal.reason for signal in answer.reply.signals if isinstance(signal, HandoffRequested)]
+    if not reasons or answer.by_operator or answer.reply.error or customer.schedule.is_open(now):
         return answer
     language = answer.language or language_of(customer.locale)
     said = _without(customer.say("handing_off", language), answer.reply.outputs)
     if any(claims(plain_text(answer.reply.outputs))) and not any(claims(plain_text(said))) and answer.done:
         said = joined(render(answer.done, (), (), language), said)  # It was told in one sentence with the promise.
-    closed = render(customer.say("closed", language, when=_opening(customer, language, now)), (), (), language)
-    return answer.with_outputs(joined(said, closed), is_after_hours=True)
+    when = _opening(customer, language, now)
+    if NO_AGENT in reasons and not customer.texts.closed:
+        closed = say("closed_with_no_agent", language, when=when)
+    else:
+        closed = customer.say("closed", language, when=when)
+    return answer.with_outputs(joined(said, render(closed, (), (), language)), is_after_hours=True)
 
 
 def _without(promise: str, parts: list[Part]) -> list[Part]:

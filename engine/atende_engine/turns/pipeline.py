@@ -15,7 +15,7 @@ from atende_engine.routing.decision import RoutingState
 from atende_engine.runs.consent import verdict
 from atende_engine.runs.run import LAPSED, Run
 from atende_engine.storage.database import Statement
-from atende_engine.turns.after_hours import heeding_hours
+from atende_engine.turns.after_hours import NO_AGENT, heeding_hours
 from atende_engine.turns.agent_caller import AgentCaller, Inbound
 from atende_engine.turns.approvals import Approval, Approvals
 from atende_engine.turns.dispatch import Dispatcher, unrouted
@@ -118,7 +118,7 @@ class Pipeline:
 
         asked = state.session.open_question(state.now)
         if inbound.burst and not channel.owner:
-            return handing_off("no_agent", audience.customer, inbound.language)
+            return handing_off(NO_AGENT, audience.customer, inbound.language)
         if inbound.burst and not inbound.message.content:
             if asked and asked.question.question:
                 return asking_again(inbound.notice, asked, inbound.language)

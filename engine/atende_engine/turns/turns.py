@@ -64,6 +64,8 @@ class Turns:
         refuse_forgotten = partial(self.ledger.refuse_forgotten, customer.id, channel.id, key, request.input_id)
         try:
             async with self.queue.place(customer.id, channel.id, key, until=cutoff) as fence:
+                if channel.connector and await self._is_a_connectors(channel, key):
+                    return BLOCKED.reply
                 try:
                     conversation = await self.conversations.open(audience, key, refuse_forgotten)
                 except NotFound:  # The key is another person's.
@@ -84,6 +86,11 @@ class Turns:
             return TIMED_OUT
         except AtendeError as error:
             return failure("provider_error", f"the turn failed: {error.code}", retryable=True)
+
+    async def _is_a_connectors(self, channel: Channel, key: str) -> bool:
+        """The connector would send the reply, and so would the caller."""
+        conversation = await self.conversations.find(channel.customer_id, channel.id, key)
+        return bool(conversation and await self.pipeline.sessions.outbox.reaches(conversation))
 
 
 def _vouched(request: TurnRequest, channel: Channel) -> EndUser:
