@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from unittest.mock import ANY
 
 import pytest
 
@@ -102,8 +103,8 @@ def test_a_group_behind_a_gateway_is_ignored(site, bot):
 def test_staff_are_heard_from_chatwoot_and_from_the_phone(site, bot, fields):
     conversation = site.start()
     peer = bot.message(conversation).peer
-    site.staff_says(conversation, "Sou a Bia", id=12, **fields)
-    assert bot.heard() == [StaffMessage("12", peer, "Sou a Bia")]
+    site.staff_says(conversation, "Sou a Bia", **fields)
+    assert bot.heard() == [StaffMessage(ANY, peer, "Sou a Bia")]
 
 
 @pytest.mark.parametrize(
@@ -214,10 +215,26 @@ async def test_only_what_surely_was_not_taken_may_be_sent_again(site, bot, statu
     assert (caught.type, caught.value.can_retry, caught.value.is_channel_fault) == outcome
 
 
-async def test_a_conversation_of_the_former_account_is_not_written_to(site, bot):
+@pytest.mark.parametrize("changed", ["account_id", "base_url"])
+async def test_a_conversation_of_the_former_server_or_account_is_not_written_to(site, bot, changed):
+    moved = Bot(site, **{changed: {"account_id": "4", "base_url": f"{site.url}/other"}[changed]})
     with pytest.raises(NotSent):
-        await Bot(site, account_id="4").connector.send(bot.address(site.start()), {"content": "Olá"}, "id")
+        await moved.connector.send(bot.address(site.start()), {"content": "Olá"}, "id")
     assert site.requests == []
+
+
+@pytest.mark.parametrize("inbox", ["Email", "Api"])
+def test_the_same_numbers_on_another_server_are_another_person_and_message(site, bot, inbox):
+    here = bot.message(site.start(inbox))
+    [there] = Bot(site, base_url=f"{site.url}/other").heard()
+    assert {here.id, here.peer.key, here.peer.user.ref}.isdisjoint({there.id, there.peer.key, there.peer.user.ref})
+    assert Bot(site, base_url=f"{site.url}/").heard() == [here]
+
+
+async def test_a_quote_names_the_reply_by_the_id_that_sending_gave(site, bot):
+    [id] = await bot.say(conversation := site.start(), "Confirma?")
+    quote = {"in_reply_to": conversation.received[0]["id"]}
+    assert bot.message(conversation, "Sim", content_attributes=quote).about == id
 
 
 async def test_a_handoff_is_one_note_and_then_open_and_can_be_undone(site, bot):

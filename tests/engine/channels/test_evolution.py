@@ -181,3 +181,10 @@ async def test_only_what_surely_was_not_taken_may_be_sent_again(site, connector,
         await connector.send(ANA, {"text": "Olá"}, "id")
     assert (caught.type, caught.value.can_retry, caught.value.is_channel_fault) == outcome
     assert "5531" not in caught.value.reason
+
+
+@pytest.mark.parametrize("address", ["BR.4100000001", "3-0123456789ab:41:Whatsapp"])
+async def test_another_connectors_id_is_not_taken_for_a_phone(site, connector, address):
+    with pytest.raises(NotSent, match="another type of connector"):
+        await connector.send(address, {"text": "Olá"}, "id")
+    assert site.requests == []

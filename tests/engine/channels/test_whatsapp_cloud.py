@@ -291,3 +291,9 @@ async def test_a_files_address_goes_through_the_guard(meta):
         await connected(meta).fetch(medium(meta), 100)
 
     assert len(meta.requests) == 1
+
+
+@pytest.mark.parametrize("address", ["553188880001@s.whatsapp.net", "3-0123456789ab:41:Whatsapp"])
+async def test_another_connectors_address_is_not_written_to(meta, address):
+    with pytest.raises(NotSent, match="another type of connector"):
+        await connected(meta).send(address, HELLO, "id")

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import httpx2
 
-from atende_engine.channels.connectors.chatwoot_events import WINDOW_CLOSED, Address, events_in
+from atende_engine.channels.connectors.chatwoot_events import WINDOW_CLOSED, Account, Address, events_in
 from atende_engine.channels.connectors.composing import Limits, Message, compose, file_name
 from atende_engine.channels.connectors.connector import (
     Event,
@@ -19,7 +19,7 @@ from atende_engine.channels.connectors.connector import (
     WindowClosed,
 )
 from atende_engine.channels.connectors.gateway import failure
-from atende_engine.channels.connectors.http import PlatformHttp, downloaded, json_of
+from atende_engine.channels.connectors.http import PlatformHttp, downloaded, is_same, json_of, too_large
 from atende_engine.channels.connectors.settings import ChatwootSettings
 from atende_engine.channels.jelou import Part
 from atende_engine.core.clock import Clock
@@ -57,27 +57,28 @@ class Chatwoot:
         self._settings = settings
         self._http = http
         self._clock = clock
+        self._account = Account(settings.account_id, settings.base_url)
         self._headers = {"api-access-token": settings.access_token}  # nginx drops the spelling with underscores.
 
     def handshake(self, query: Mapping[str, str]) -> str:
         raise Forbidden("Chatwoot's webhook takes only POST")
 
     def verify(self, call: WebhookCall, now: datetime) -> None:
-        if hmac.compare_digest(call.secret.encode(errors="replace"), self._settings.secret.encode()):
+        if is_same(call.secret, self._settings.secret):
             return
         at, given = call.headers.get("x-chatwoot-timestamp", ""), call.headers.get("x-chatwoot-signature", "")
         if not re.fullmatch("[0-9]{1,12}", at) or abs(now.timestamp() - int(at)) > FRESH_SECONDS:
             raise Unauthenticated(f"X-Chatwoot-Timestamp: must be within {FRESH_SECONDS} s of the server's clock")
         digest = hmac.digest(self._settings.secret.encode(), f"{at}.".encode() + call.body, "sha256")
-        if not hmac.compare_digest(given.encode(errors="replace"), f"sha256={digest.hex()}".encode()):
+        if not is_same(given, f"sha256={digest.hex()}"):
             raise Unauthenticated("X-Chatwoot-Signature: does not match the connector's secret")
 
     def parse(self, body: bytes) -> list[Event]:
-        return events_in(body, self._settings.account_id, self._clock())
+        return events_in(body, self._account, self._clock())
 
     async def fetch(self, medium: Medium, max_bytes: int) -> File:
         if medium.locator["size"] > max_bytes:
-            raise TooLarge(f"the file has more than {max_bytes:,} bytes")
+            raise too_large(max_bytes)
         return downloaded(await self._http.download(medium.locator["url"], max_bytes), medium.filename)
 
     def compose(self, parts: Sequence[Part], language: Language, address: str) -> list[Json]:
@@ -99,7 +100,7 @@ class Chatwoot:
         response = await self._http.call("POST", self._url(address, "/messages"), self._headers, body, files=files)
         if not (id := json_of(_checked(response)).get("id")):
             raise PlatformError("Chatwoot's answer names no message; check base_url", is_channel_fault=True)
-        return str(id)
+        return self._account.own(str(id))
 
     async def show_typing(self, address: str, message_id: str) -> None:
         url, body = self._url(address, "/toggle_typing_status"), {"typing_status": "on"}
@@ -141,10 +142,10 @@ class Chatwoot:
         return False
 
     def _url(self, address: str, path: str = "") -> str:
-        account, conversation, _ = Address.of(address)
-        if account != self._settings.account_id:  # The same number is somebody else's conversation there.
-            raise NotSent("the conversation is not in the connector's Chatwoot account")
-        return f"{self._settings.base_url}/api/v1/accounts/{account}/conversations/{conversation}{path}"
+        mark, conversation, _ = Address.of(address)
+        if mark != self._account.mark:
+            raise NotSent("the conversation is not on the connector's Chatwoot server and account")
+        return f"{self._settings.base_url}/api/v1/accounts/{self._account.id}/conversations/{conversation}{path}"
 
 
 def _wire(message: Message) -> Json:

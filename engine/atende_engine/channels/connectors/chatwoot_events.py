@@ -38,8 +38,21 @@ _KINDS: dict[str, Literal["audio", "image", "video", "document"]] = {
 }
 
 
+class Account(NamedTuple):
+    id: str
+    base_url: str
+
+    @property
+    def mark(self) -> str:
+        """Every server and account has the same numbers, each for somebody else, so none is kept without this."""
+        return f"{self.id}-{sha256(self.base_url.lower().encode()).hexdigest()[:12]}"
+
+    def own(self, number: str) -> str:
+        return f"{self.mark}:{number}"
+
+
 class Address(NamedTuple):
-    account: str
+    account_mark: str
     conversation: str
     inbox_type: str
 
@@ -128,34 +141,34 @@ class _MessageEvent(_Numbered):
         return read(_Attributes, self.content_attributes) or _Attributes()
 
 
-def events_in(body: bytes, account: str, now: datetime) -> list[Event]:
+def events_in(body: bytes, account: Account, now: datetime) -> list[Event]:
     if message := read(_MessageEvent, body):
         # A gateway behind an API inbox makes a contact of each WhatsApp group.
         is_group = message.conversation.meta.sender.identifier.endswith("@g.us")
-        if message.account.id != account or message.private or is_group:
+        if message.account.id != account.id or message.private or is_group:
             return []
-        return _created(message, now) if message.event == "message_created" else _updated(message, now)
+        return (_created if message.event == "message_created" else _updated)(message, account, now)
     changed = read(_ConversationEvent, body)
     if not changed or changed.event not in _STATUS_EVENTS:
         return []
     named = {changed.account and changed.account.id, changed.account_id, *(m.account_id for m in changed.messages)}
-    if named - {account, "", None}:
+    if named - {account.id, "", None}:
         return []
     # A resolved conversation is the bot's again as soon as the contact writes.
     return [OwnerChanged(_peer(changed, account).key, is_with_staff=changed.status in _WITH_STAFF)]
 
 
-def _created(message: _MessageEvent, now: datetime) -> list[Event]:
-    peer = _peer(message.conversation, message.account.id)
+def _created(message: _MessageEvent, account: Account, now: datetime) -> list[Event]:
+    id, peer = account.own(message.id), _peer(message.conversation, account)
     attachments = [each for raw in message.attachments if (each := read(_Attachment, raw))]
     if message.message_type == "incoming":
         cards = [each.fallback_title for each in attachments if each.file_type == "contact"]
         said = UserMessage(
-            id=message.id,
+            id=id,
             peer=peer,
             sent_at=message.created_at or now,
             text="\n".join(filter(None, [message.content, *cards])),
-            about=message.attributes.in_reply_to,
+            about=account.own(quoted) if (quoted := message.attributes.in_reply_to) else None,
             media=[_medium(each) for each in attachments if each.file_type in _KINDS and each.data_url],
             location=next(filter(None, map(_location, attachments)), None),
             is_with_staff=message.conversation.status in _WITH_STAFF,
@@ -164,13 +177,14 @@ def _created(message: _MessageEvent, now: datetime) -> list[Event]:
     is_by_staff = message.sender.type == "user" or message.attributes.external_echo
     if message.message_type != "outgoing" or not is_by_staff or message.additional_attributes.get("campaign_id"):
         return []
-    return [StaffMessage(message.id, peer, message.content or " ".join(f"[{each.file_type}]" for each in attachments))]
+    return [StaffMessage(id, peer, message.content or " ".join(f"[{each.file_type}]" for each in attachments))]
 
 
-def _updated(message: _MessageEvent, now: datetime) -> list[Event]:
+def _updated(message: _MessageEvent, account: Account, now: datetime) -> list[Event]:
     if message.message_type != "outgoing" or message.sender.type != "agent_bot":
         return []
-    events: list[Event] = [*filter(None, [_receipt(message)])]
+    id = account.own(message.id)
+    events: list[Event] = [*filter(None, [_receipt(id, message)])]
     values = message.attributes.submitted_values
     if (
         message.content_type == "input_select"
@@ -180,47 +194,47 @@ def _updated(message: _MessageEvent, now: datetime) -> list[Event]:
     ):
         # Every later update of the message repeats the choice, under this same id. None says when it was made.
         choice = UserMessage(
-            id=f"{message.id}:choice",
-            peer=_peer(message.conversation, message.account.id),
+            id=f"{id}:choice",
+            peer=_peer(message.conversation, account),
             sent_at=now,
             text=item.title or item.value,
             choice_id=item.value,
-            about=message.id,
+            about=id,
             is_with_staff=message.conversation.status in _WITH_STAFF,
         )
         events.append(choice)
     return events
 
 
-def _receipt(message: _MessageEvent) -> Receipt | None:
+def _receipt(id: str, message: _MessageEvent) -> Receipt | None:
     """Chatwoot gives the status of only a conversation's latest message, and the error of any."""
     status = message.status or next((m.status for m in message.conversation.messages if m.id == message.id), "")
     error = message.attributes.external_error
     if status in ("delivered", "read"):
-        return Receipt(message.id, "read" if status == "read" else "delivered")
+        return Receipt(id, "read" if status == "read" else "delivered")
     if status != "failed" and not error:
         return None
     code = found[1] if (found := re.match("([0-9]{1,6}):", error)) else ""  # The rest may quote a phone.
     reason = "Chatwoot could not deliver it" + (f" (error {code})" if code else "")
-    return Receipt(message.id, "failed", failure=WindowClosed(WINDOW_CLOSED) if code == "131047" else NotSent(reason))
+    return Receipt(id, "failed", failure=WindowClosed(WINDOW_CLOSED) if code == "131047" else NotSent(reason))
 
 
-def _peer(conversation: _Conversation, account: str) -> Peer:
+def _peer(conversation: _Conversation, account: Account) -> Peer:
     """A person is the inbox's own name for the sender, and never Chatwoot's contact.
 
     A visitor who types somebody's e-mail address is merged into that contact, with its id, name and phone.
     """
     inbox_type, source = conversation.channel.rpartition(":")[2][:32], conversation.contact_inbox.source_id
-    key = f"{account}:{conversation.id}"
+    key = account.own(conversation.id)
     phone = re.fullmatch(_PHONE_SOURCES[inbox_type], source) if inbox_type in _PHONE_SOURCES else None
     if not source or inbox_type == "Email":  # Anybody can write any sender on an e-mail.
         ref = f"conversation:{key}"
     else:  # On some inboxes the source id opens the person's conversations, so it is not kept.
-        ref = f"{account}:{conversation.inbox_id}:{sha256(source.encode()).hexdigest()[:32]}"
+        ref = f"{account.own(conversation.inbox_id)}:{sha256(source.encode()).hexdigest()[:32]}"
     is_named = inbox_type not in ("WebWidget", "Api", "Email") or conversation.meta.hmac_verified
     name = person_name(conversation.meta.sender.name) if is_named else None
     user = EndUser(ref=ref, phone=f"+{phone[1]}" if phone else None, name=name)
-    return Peer(key=key, user=user, address=":".join(Address(account, conversation.id, inbox_type)))
+    return Peer(key=key, user=user, address=":".join(Address(account.mark, conversation.id, inbox_type)))
 
 
 def _medium(attachment: _Attachment) -> Medium:

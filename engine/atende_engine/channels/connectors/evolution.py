@@ -1,7 +1,6 @@
 """The connector for an instance of Evolution API v2."""
 
 import asyncio
-import hmac
 from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,13 +11,21 @@ import httpx2
 
 from atende_engine.channels.connectors.composing import Limits, Message, compose, file_name
 from atende_engine.channels.connectors.connector import Event, Medium, NotSent, PlatformError, WebhookCall
-from atende_engine.channels.connectors.evolution_events import DISCONNECTED, events_in
+from atende_engine.channels.connectors.evolution_events import DISCONNECTED, events_in, person_jid
 from atende_engine.channels.connectors.gateway import failure
-from atende_engine.channels.connectors.http import CALL_SECONDS, DOWNLOAD_SECONDS, PlatformHttp, downloaded, json_of
+from atende_engine.channels.connectors.http import (
+    CALL_SECONDS,
+    DOWNLOAD_SECONDS,
+    PlatformHttp,
+    downloaded,
+    is_same,
+    json_of,
+    too_large,
+)
 from atende_engine.channels.connectors.settings import EvolutionSettings
 from atende_engine.channels.jelou import Part
 from atende_engine.core.clock import Clock
-from atende_engine.core.errors import Forbidden, TooLarge, Unauthenticated
+from atende_engine.core.errors import Forbidden, Unauthenticated
 from atende_engine.core.language import Language
 from atende_engine.core.types import Json
 from atende_engine.outbound.files import File
@@ -42,17 +49,16 @@ class Evolution:
         raise Forbidden("Evolution API's webhook takes only POST")
 
     def verify(self, call: WebhookCall, now: datetime) -> None:
-        given = call.headers.get("x-atende-secret", "").encode(errors="replace")
-        if not hmac.compare_digest(given, self._settings.secret.encode()):
+        if not is_same(call.headers.get("x-atende-secret", ""), self._settings.secret):
             raise Unauthenticated("X-Atende-Secret: is not the connector's secret")
 
     def parse(self, body: bytes) -> list[Event]:
         return list(events_in(body, self._settings.instance, self._clock()))
 
     async def fetch(self, medium: Medium, max_bytes: int) -> File:
-        locator, too_large = medium.locator, TooLarge(f"the file has more than {max_bytes:,} bytes")
+        locator = medium.locator
         if locator["size"] > max_bytes:
-            raise too_large
+            raise too_large(max_bytes)
         if not locator.get("base64") and (url := locator.get("mediaUrl")):
             with suppress(PlatformError):  # Its bucket may be on a private network.
                 return downloaded(await self._http.download(url, max_bytes), medium.filename, medium.media_type)
@@ -62,7 +68,7 @@ class Evolution:
         except ValueError:
             raise PlatformError("Evolution API gave a file that is not base64") from None
         if len(content) > max_bytes:
-            raise too_large
+            raise too_large(max_bytes)
         return File(medium.filename, medium.media_type or "application/octet-stream", content)
 
     def compose(self, parts: Sequence[Part], language: Language, address: str) -> list[Json]:
@@ -73,14 +79,15 @@ class Evolution:
 
     async def send(self, address: str, message: Json, our_id: str) -> str:
         method = "sendText" if "text" in message else "sendWhatsAppAudio" if "audio" in message else "sendMedia"
-        key = json_of(_checked(await self._call(f"message/{method}", {"number": address, **message}))).get("key")
+        response = await self._call(f"message/{method}", {"number": _number(address), **message})
+        key = json_of(_checked(response)).get("key")
         if not (isinstance(key, dict) and key.get("id")):
             raise PlatformError("Evolution API's answer names no message; check base_url", is_channel_fault=True)
         return str(key["id"])
 
     async def show_typing(self, address: str, message_id: str) -> None:
         """It returns only when the typing ends. The message stays unread, which is how staff find it on the phone."""
-        body = {"number": address, "presence": "composing", "delay": TYPING_SECONDS * 1000}
+        body = {"number": _number(address), "presence": "composing", "delay": TYPING_SECONDS * 1000}
         _checked(await self._call("chat/sendPresence", body))
 
     async def pass_to_staff(self, address: str, note: str) -> None:
@@ -111,6 +118,13 @@ class Evolution:
         url = f"{self._settings.base_url}/{path}/{quote(self._settings.instance, safe='')}"
         headers = {"apikey": self._settings.access_token}
         return await self._http.call("POST", url, headers, body, seconds=seconds, max_bytes=max_bytes)
+
+
+def _number(address: str) -> str:
+    """Evolution would take the digits of another connector's id for a phone, and write to a stranger."""
+    if not person_jid(address):
+        raise NotSent("the conversation came through another type of connector")
+    return address
 
 
 def _wire(message: Message) -> Json:

@@ -124,7 +124,7 @@ def events_in(body: bytes, instance: str, now: datetime) -> Iterator[Event]:
         return
     for data in envelope.data if isinstance(envelope.data, list) else [envelope.data]:
         if envelope.event == "messages.upsert" and (upsert := read(_Upsert, data)):
-            yield from _message(upsert, _jid(envelope.sender), now)
+            yield from _message(upsert, person_jid(envelope.sender), now)
         elif envelope.event == "messages.update" and (update := read(_Update, data)):
             if update.from_me and (status := _STATUSES.get(update.status)):
                 failure = NotSent("WhatsApp could not deliver it") if status == "failed" else None
@@ -171,9 +171,9 @@ def _unwrapped(upsert: _Upsert) -> tuple[str, object]:
 def _peer(upsert: _Upsert, business: str | None) -> Peer | None:
     """None for a group, a status or a channel. Which field has the phone and which the LID depends on the version."""
     key = upsert.key
-    if not (jid := _jid(key.remote_jid)):
+    if not (jid := person_jid(key.remote_jid)):
         return None
-    other = _jid(key.remote_jid_alt) or jid
+    other = person_jid(key.remote_jid_alt) or jid
     # On what the business sent, the other id may be its own, which would make one person of all whom it writes to.
     if key.from_me and (other.endswith("@lid") or business in (None, other)):
         other = jid
@@ -184,8 +184,8 @@ def _peer(upsert: _Upsert, business: str | None) -> Peer | None:
     return Peer(key=ref, user=user, address=address, other_refs=[each for each in others if each.endswith("@lid")])
 
 
-def _jid(written: str) -> str | None:
-    """A person's, without the number of their device."""
+def person_jid(written: str) -> str | None:
+    """Without the number of their device. None for what is not a person's."""
     found = _PERSON.fullmatch(written)
     return f"{found[1]}@{found[2]}" if found else None
 

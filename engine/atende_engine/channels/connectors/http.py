@@ -1,6 +1,7 @@
 """A connector's calls to its platform, through the URL guard."""
 
 from collections.abc import Mapping
+from hmac import compare_digest
 
 import httpx2
 
@@ -82,8 +83,17 @@ class PlatformHttp:
             return await transport.handle_async_request(request)
         except ResponseTooLarge:
             if max_bytes:
-                raise TooLarge(f"the file has more than {max_bytes:,} bytes") from None
+                raise too_large(max_bytes) from None
             raise
+
+
+def too_large(max_bytes: int) -> TooLarge:
+    return TooLarge(f"the file has more than {max_bytes:,} bytes")
+
+
+def is_same(given: str, secret: str) -> bool:
+    """In constant time, whatever characters a caller sent."""
+    return compare_digest(given.encode(errors="surrogatepass"), secret.encode())
 
 
 def origin(url: httpx2.URL) -> tuple[str, str, int | None]:

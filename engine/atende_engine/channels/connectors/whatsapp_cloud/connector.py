@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 
 import httpx2
 
-from atende_engine.channels.connectors.connector import Event, Medium, PlatformError, WebhookCall
-from atende_engine.channels.connectors.http import PlatformHttp, downloaded, json_of, origin
+from atende_engine.channels.connectors.connector import Event, Medium, NotSent, PlatformError, WebhookCall
+from atende_engine.channels.connectors.http import PlatformHttp, downloaded, is_same, json_of, origin, too_large
 from atende_engine.channels.connectors.settings import WhatsAppCloudSettings
 from atende_engine.channels.connectors.whatsapp_cloud.errors import failure_of
 from atende_engine.channels.connectors.whatsapp_cloud.events import events_in
 from atende_engine.channels.connectors.whatsapp_cloud.messages import messages_for, template_for
 from atende_engine.channels.jelou import Part
-from atende_engine.core.errors import Forbidden, TooLarge, Unauthenticated
+from atende_engine.core.errors import Forbidden, Unauthenticated
 from atende_engine.core.language import Language
 from atende_engine.core.types import Json
 from atende_engine.outbound.files import File
@@ -33,15 +33,15 @@ class WhatsAppCloud:
         self._messages_url = f"{settings.base_url}/{settings.phone_number_id}/messages"
 
     def handshake(self, query: Mapping[str, str]) -> str:
-        is_ours = hmac.compare_digest(query.get("hub.verify_token", "").encode(), self._settings.verify_token.encode())
+        is_ours = is_same(query.get("hub.verify_token", ""), self._settings.verify_token)
         if not is_ours or query.get("hub.mode") != "subscribe":
             raise Forbidden("the verify token is wrong")
         return query.get("hub.challenge", "")
 
     def verify(self, call: WebhookCall, now: datetime) -> None:
         """The signature has no time in it, so a replay is told only by its messages' ids."""
-        given = call.headers.get("x-hub-signature-256", "").encode()
-        if not given or not hmac.compare_digest(given, self._signature(call.body)):
+        given = call.headers.get("x-hub-signature-256", "")
+        if not given or not is_same(given, self._signature(call.body)):
             raise Unauthenticated("the signature is wrong")
 
     def parse(self, body: bytes) -> list[Event]:
@@ -63,6 +63,8 @@ class WhatsAppCloud:
         return template_for(text, self._settings.template) if self._settings.template else None
 
     async def send(self, address: str, message: Json, our_id: str) -> str:
+        if "@" in address or ":" in address:
+            raise NotSent("the conversation came through another type of connector")
         recipient = {"to" if address.startswith("+") else "recipient": address}
         body = {"messaging_product": "whatsapp", **recipient, **message, "biz_opaque_callback_data": our_id}
         response = await self._http.call("POST", self._messages_url, self._authorization, body)
@@ -87,8 +89,8 @@ class WhatsAppCloud:
     async def pass_to_agent(self, address: str) -> None:
         """Meta has no inbox."""
 
-    def _signature(self, body: bytes) -> bytes:
-        return f"sha256={hmac.digest(self._settings.app_secret.encode(), body, 'sha256').hex()}".encode()
+    def _signature(self, body: bytes) -> str:
+        return f"sha256={hmac.digest(self._settings.app_secret.encode(), body, 'sha256').hex()}"
 
     async def _locate(self, medium: Medium, max_bytes: int) -> tuple[httpx2.URL, str]:
         url = f"{self._settings.base_url}/{medium.locator['id']}?phone_number_id={self._settings.phone_number_id}"
@@ -100,7 +102,7 @@ class WhatsAppCloud:
         found = json_of(response)
         try:
             if int(found.get("file_size") or 0) > max_bytes:
-                raise TooLarge(f"the file has more than {max_bytes:,} bytes")
+                raise too_large(max_bytes)
             return httpx2.URL(found["url"]), str(found.get("mime_type", ""))
         except (KeyError, TypeError, ValueError, httpx2.InvalidURL):
             raise PlatformError("WhatsApp answered without the file's address") from None

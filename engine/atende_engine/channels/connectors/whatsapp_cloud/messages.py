@@ -1,9 +1,8 @@
 """Writing Meta's messages."""
 
 from collections.abc import Sequence
-from urllib.parse import unquote
 
-from atende_engine.channels.connectors.composing import Limits, Message, compose
+from atende_engine.channels.connectors.composing import Limits, Message, compose, file_name
 from atende_engine.channels.connectors.settings import Template
 from atende_engine.channels.jelou import Part
 from atende_engine.channels.lengths import shortened
@@ -30,8 +29,8 @@ def template_for(text: str, template: Template) -> Json | None:
 def _wire(message: Message, language: Language) -> Json:
     if message.file_url:
         file = {"link": message.file_url} | ({"caption": message.text} if message.text else {})
-        if message.kind == "document" and (name := _filename(message.file_url)):
-            file["filename"] = name
+        if message.kind == "document":
+            file["filename"] = file_name(message.file_url)
         return _typed(message.kind, file)
     choices = [{"id": choice.id, "title": choice.label} for choice in message.buttons or message.rows]
     if message.buttons:
@@ -48,8 +47,3 @@ def _interactive(type: str, text: str, action: Json) -> Json:
 
 def _typed(type: str, content: Json) -> Json:
     return {"type": type, type: content}
-
-
-def _filename(url: str) -> str:
-    _, *path = url.partition("#")[0].partition("?")[0].split("/")[2:]
-    return unquote(path[-1])[-240:] if path else ""
