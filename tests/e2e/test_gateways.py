@@ -1,5 +1,8 @@
 """Chatwoot and Evolution API, through Envoy."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.e2e.harness import eventually
@@ -140,3 +143,26 @@ def test_a_chatwoot_that_cannot_sign_has_the_secret_in_its_url(loopback_server, 
     chatwoot.update(visitor, question, submitted_values=question["content_attributes"]["items"][1:])
     assert eventually(lambda: visitor.texts[1:]) == ["Até lá!"]
     assert chatwoot.secret not in loopback_server.log
+
+
+@pytest.mark.sqlite
+def test_a_message_that_the_database_cannot_take_gets_the_500_that_chatwoot_retries(start_server, provider, chatwoot):
+    server = start_server(ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1")
+    shop, ana = ConnectedShop(server, chatwoot), chatwoot.start()
+    provider.script(small_talk("Olá!"))
+    with closing(sqlite3.connect(server.data_dir / "atende.db", isolation_level=None)) as database:
+        database.execute("ALTER TABLE received_ids RENAME TO away")
+        assert chatwoot.says(ana, "Oi") == 500
+        database.execute("ALTER TABLE away RENAME TO received_ids")
+
+    assert chatwoot.post(*chatwoot.events[0]) == 200
+    assert eventually(lambda: ana.texts) == ["Olá!"]
+    assert shop.history() == [("user", "Oi"), ("agent", "Olá!")]
+
+
+def test_with_postgres_gone_a_message_gets_the_500_that_chatwoot_retries(start_server, postgres, chatwoot):
+    server = start_server(ATENDE_ALLOWED_PRIVATE_HOSTS="127.0.0.1")
+    ConnectedShop(server, chatwoot)
+    postgres.drop(server.database_url)
+
+    assert chatwoot.says(chatwoot.start(), "Oi") == 500

@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 from unittest.mock import ANY
 
 import pytest
+from structlog.testing import capture_logs
 
 from atende_engine.channels.connectors.chatwoot import Chatwoot
 from atende_engine.channels.connectors.connector import (
@@ -285,3 +286,10 @@ async def test_a_file_is_uploaded_or_else_linked(site, bot):
     await bot.say(conversation, [part])
     assert conversation.texts == ["Mapa", f"Mapa\n{url}"]
     assert conversation.received[0]["attachments[]"] == b"PNG"
+
+
+def test_a_message_that_cannot_be_read_is_logged_without_its_words(site, bot):
+    with capture_logs() as logs:
+        site.says(site.start(), ["segredo"])
+        assert bot.heard() == []
+    assert logs == [{"event": "webhook.unreadable", "fields": ["content"], "log_level": "warning"}]

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from structlog.testing import capture_logs
 
 from atende_engine.channels.connectors.connector import (
     ConnectionChanged,
@@ -188,3 +189,9 @@ async def test_another_connectors_id_is_not_taken_for_a_phone(site, connector, a
     with pytest.raises(NotSent, match="another type of connector"):
         await connector.send(address, {"text": "Olá"}, "id")
     assert site.requests == []
+
+
+def test_a_message_that_cannot_be_read_is_logged_without_its_words(site, heard):
+    with capture_logs() as logs:
+        assert heard(site.says("segredo", ANA, id=["segredo"])) == []
+    assert logs == [{"event": "webhook.unreadable", "fields": ["key.id"], "log_level": "warning"}]

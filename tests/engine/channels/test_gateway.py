@@ -54,7 +54,7 @@ def test_any_field_of_a_chatwoot_event_may_be_odd():
         question = {"sender": BOT, "content_type": "input_select"}
         site.update(ana, question, submitted_values=[{"title": "Sim"}], external_error="1: no")
         site.set_status(ana, "open")
-        assert can_all_be_stored(site, chatwoot_events.events_in, "3")
+        assert can_all_be_stored(site, chatwoot_events.events_in, chatwoot_events.Account("3", site.url))
 
 
 def test_any_field_of_an_evolution_event_may_be_odd():

@@ -3,6 +3,7 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+from structlog.testing import capture_logs
 
 from atende_engine.channels.connectors.connector import (
     Location,
@@ -297,3 +298,12 @@ async def test_a_files_address_goes_through_the_guard(meta):
 async def test_another_connectors_address_is_not_written_to(meta, address):
     with pytest.raises(NotSent, match="another type of connector"):
         await connected(meta).send(address, HELLO, "id")
+
+
+def test_a_message_that_cannot_be_read_is_logged_without_its_words(meta):
+    with capture_logs() as logs:
+        assert (
+            parsed(meta, value(meta.connector()["phone_number_id"], messages=[{"id": "a", "timestamp": "segredo"}]))
+            == []
+        )
+    assert logs == [{"event": "webhook.unreadable", "fields": ["timestamp"], "log_level": "warning"}]

@@ -61,6 +61,10 @@ class Address(NamedTuple):
         return cls(*[*address.split(":"), "", ""][:3])
 
 
+class _Named(Loose):
+    event: str
+
+
 class _Numbered(Loose):
     id: Digits
 
@@ -95,7 +99,6 @@ class _Conversation(_Numbered):
 
 
 class _ConversationEvent(_Conversation):
-    event: str
     account: _Numbered | None = None
     account_id: str = ""
 
@@ -122,7 +125,6 @@ class _Attributes(Loose):
 
 
 class _MessageEvent(_Numbered):
-    event: Literal["message_created", "message_updated"]
     account: _Numbered
     conversation: _Conversation
     message_type: str
@@ -142,17 +144,17 @@ class _MessageEvent(_Numbered):
 
 
 def events_in(body: bytes, account: Account, now: datetime) -> list[Event]:
-    if message := read(_MessageEvent, body):
+    event = named.event if (named := read(_Named, body)) else ""
+    if event in ("message_created", "message_updated") and (message := read(_MessageEvent, body, is_a_message=True)):
         # A gateway behind an API inbox makes a contact of each WhatsApp group.
         is_group = message.conversation.meta.sender.identifier.endswith("@g.us")
         if message.account.id != account.id or message.private or is_group:
             return []
-        return (_created if message.event == "message_created" else _updated)(message, account, now)
-    changed = read(_ConversationEvent, body)
-    if not changed or changed.event not in _STATUS_EVENTS:
+        return (_created if event == "message_created" else _updated)(message, account, now)
+    if event not in _STATUS_EVENTS or not (changed := read(_ConversationEvent, body)):
         return []
-    named = {changed.account and changed.account.id, changed.account_id, *(m.account_id for m in changed.messages)}
-    if named - {account.id, "", None}:
+    ids = {changed.account and changed.account.id, changed.account_id, *(m.account_id for m in changed.messages)}
+    if ids - {account.id, "", None}:
         return []
     # A resolved conversation is the bot's again as soon as the contact writes.
     return [OwnerChanged(_peer(changed, account).key, is_with_staff=changed.status in _WITH_STAFF)]

@@ -123,7 +123,7 @@ def events_in(body: bytes, instance: str, now: datetime) -> Iterator[Event]:
     if not envelope or envelope.instance != instance:
         return
     for data in envelope.data if isinstance(envelope.data, list) else [envelope.data]:
-        if envelope.event == "messages.upsert" and (upsert := read(_Upsert, data)):
+        if envelope.event == "messages.upsert" and (upsert := read(_Upsert, data, is_a_message=True)):
             yield from _message(upsert, person_jid(envelope.sender), now)
         elif envelope.event == "messages.update" and (update := read(_Update, data)):
             if update.from_me and (status := _STATUSES.get(update.status)):

@@ -1,11 +1,12 @@
-"""What Chatwoot and Evolution API have in common: loosely typed JSON, and errors that only an HTTP status tells."""
+"""What the connectors share: loosely typed JSON, and errors that only an HTTP status tells."""
 
 import json
 from datetime import UTC, datetime
 from typing import Annotated, TypeVar
 
 import httpx2
-from pydantic import AfterValidator, ConfigDict, Field
+import structlog
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from atende_engine.channels.connectors.connector import NotSent, PlatformError
 from atende_engine.channels.jelou import Lenient
@@ -18,6 +19,8 @@ Text = Annotated[str, AfterValidator(lambda text: text.replace("\0", ""))]
 PlatformId = Annotated[str, Field(pattern=r"^[\x21-\x7e]{1,128}$")]
 Moment = Annotated[datetime, AfterValidator(lambda at: max(at if at.tzinfo else at.replace(tzinfo=UTC), _EPOCH))]
 
+log = structlog.get_logger()
+
 
 class Loose(Lenient):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -26,12 +29,19 @@ class Loose(Lenient):
 Shape = TypeVar("Shape", bound=Loose)
 
 
-def read(shape: type[Shape], value: object) -> Shape | None:
+def read(shape: type[Shape], value: object, *, is_a_message: bool = False) -> Shape | None:
     """None for a body or a value of another shape."""
     try:
         return shape.model_validate(json.loads(mended(value)) if isinstance(value, bytes) else value)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        if is_a_message and isinstance(error, ValidationError):
+            log_unreadable(error)
         return None
+
+
+def log_unreadable(error: ValidationError) -> None:
+    """The platform is told 200, so this is the only trace. It names fields, and none of their values."""
+    log.warning("webhook.unreadable", fields=[".".join(map(str, each["loc"])) for each in error.errors()[:5]])
 
 
 def person_name(name: str) -> str | None:

@@ -18,6 +18,7 @@ from atende_engine.channels.connectors.connector import (
     StaffMessage,
     UserMessage,
 )
+from atende_engine.channels.connectors.gateway import log_unreadable
 from atende_engine.channels.connectors.whatsapp_cloud.errors import MetaError
 from atende_engine.core.surrogates import mended
 from atende_engine.core.types import Json
@@ -68,8 +69,10 @@ def _events(value: Json) -> Iterator[Event]:
     for name, read in readers.items():
         for item in _objects(value, name):
             if not item.get("group_id") and item.get("recipient_type") != "group":
-                with suppress(ValidationError):
+                try:
                     yield from read(item)
+                except ValidationError as error:
+                    log_unreadable(error)
 
 
 def _user_message(item: Json, contacts: dict[str, Json]) -> Iterator[Event]:
