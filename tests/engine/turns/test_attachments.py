@@ -270,3 +270,19 @@ async def test_an_external_agent_gets_a_transcript_beside_the_voice_note(front, 
     await send("audio", b"OggS")
     words, file = site.requests[-1].json["input"]["parts"]
     assert (words, file["type"]) == ({"type": "text", "text": "Quero marcar.", "transcript": True}, "audio")
+
+
+async def test_a_router_classifies_a_transcript(front, send, heard):
+    await front.route()
+    heard.append("Quero marcar.")
+    front.verdicts.append(("b", 0.9))
+    assert await send("audio", b"OggS", small_talk("Claro.")) == "Claro."
+    assert front.classified == ["Quero marcar."]
+
+
+async def test_a_recording_that_is_sent_as_a_document_is_no_yes(front, send, heard):
+    await front.open()
+    await front.propose("note")
+    heard.append("Sim.")
+    await send("document", b"OggS", mediaType="audio/ogg")
+    assert (front.effects, heard) == ([], ["Sim."])
