@@ -120,7 +120,11 @@ class Burst:
 
     @property
     def as_written(self) -> list[Stored]:
-        return sorted(self.messages, key=lambda each: each.message.sent_at)
+        """Without the reactions that were changed or taken back."""
+        written = sorted(self.messages, key=lambda each: each.message.sent_at)
+        reactions = {each.message.about: each for each in written if each.message.reaction is not None}
+        standing = [each for each in reactions.values() if each.message.reaction]
+        return [each for each in written if each.message.reaction is None or each in standing]
 
     def guard(self, *, may_restart: bool) -> Statement:
         """Refuses a commit once a newer message has come, unless an effect has begun."""

@@ -58,7 +58,7 @@ class BurstReader:
             else:
                 parts += said
         notices = faults_in(parts)
-        if not (notices or content_of(parts) or all(each.message.reaction for each in burst.messages)):
+        if not (notices or content_of(parts) or all(each.message.reaction is not None for each in burst.messages)):
             notices = ["older_question" if has_an_old_tap else "unknown_type"]
         is_whatsapp = bool(channel.connector and not self.connectors.of(channel).takes_markdown)
         request = self._request(customer, channel, burst, parts)

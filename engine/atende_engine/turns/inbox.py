@@ -145,4 +145,4 @@ class Inbox:
         """Any other reaction is not stored, so it neither gets a reply nor restarts one."""
         meeting = await self.peers.meet(customer, channel, reaction.peer, None, {})
         question = meeting and await self.reader.open_question(await self.sessions.of(meeting[0]))
-        return bool(question and reaction.reaction and reaction.about in question.platform_ids)
+        return bool(question and reaction.about in question.platform_ids)

@@ -94,6 +94,7 @@ def test_other_instances_our_own_sends_and_bad_items_are_left_out(site, heard):
         ({"documentWithCaptionMessage": {"message": {"documentMessage": {"caption": "Eis"}}}}, {"text": "Eis"}),
         ({"listResponseMessage": {"title": "Terça", "singleSelectReply": {"selectedRowId": "2"}}}, {"text": "Terça"}),
         ({"buttonsResponseMessage": {"selectedButtonId": "y", "selectedDisplayText": "Sim"}}, {"text": "Sim"}),
+        ({"reactionMessage": {"key": {"id": "B7"}, "text": ""}}, {"text": "", "reaction": "", "about": "B7"}),
         ({"reactionMessage": {"key": {"id": "B7"}, "text": "👍"}}, {"text": "", "reaction": "👍", "about": "B7"}),
         (
             {"locationMessage": {"degreesLatitude": 0, "degreesLongitude": -43.9}},
@@ -107,7 +108,7 @@ def test_content_is_found_however_it_is_wrapped(site, heard, message, fields):
     assert said.model_dump(include=set(fields)) == fields
 
 
-@pytest.mark.parametrize("message", [{}, {"protocolMessage": {"type": 0}}, {"reactionMessage": {"text": ""}}])
+@pytest.mark.parametrize("message", [{}, {"protocolMessage": {"type": 0}}])
 def test_what_says_nothing_is_no_message(site, heard, message):
     assert heard(site.says(message)) == heard(site.staff_says(message)) == []
 

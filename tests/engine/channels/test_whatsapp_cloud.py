@@ -119,6 +119,7 @@ async def test_a_person_is_matched_with_the_ninth_digit_and_answered_as_they_cam
         ("location", {"latitude": -19.9, "longitude": -43.9}, {"location": Location(latitude=-19.9, longitude=-43.9)}),
         ("interactive", {"list_reply": {"id": "d1", "title": "Segunda"}}, {"text": "Segunda", "choice_id": "d1"}),
         ("button", {"payload": "1", "text": "Confirmar"}, {"text": "Confirmar"}),
+        ("reaction", {"message_id": "wamid.B"}, {"reaction": "", "about": "wamid.B"}),
         ("reaction", {"message_id": "wamid.B", "emoji": "👍"}, {"reaction": "👍", "about": "wamid.B"}),
         ("edit", {"original_message_id": "wamid.A", "message": HELLO}, {"text": "Olá", "about": "wamid.A"}),
         ("interactive", None, {}),
@@ -138,7 +139,7 @@ def test_each_type_gives_its_content_and_an_unknown_one_none(meta, type, content
     assert event.sent_at.timestamp() == 1790000000
 
 
-@pytest.mark.parametrize("type", ["reaction", "revoke", "system"])
+@pytest.mark.parametrize("type", ["revoke", "system"])
 def test_a_withdrawal_or_a_notice_is_no_message(meta, type):
     assert parsed(meta, meta.message(ANA, type, {"message_id": "wamid.B"})) == []
 

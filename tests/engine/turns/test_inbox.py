@@ -362,6 +362,15 @@ async def test_a_reaction_counts_only_on_the_open_question(phone):
     assert phone.front.effects == ["isto"]
 
 
+async def test_a_reaction_that_is_taken_back_in_time_is_no_yes(phone):
+    question = await phone.propose()
+    up, back = (phone.message("reaction", {"emoji": emoji, "message_id": question.id}) for emoji in ("👍", ""))
+
+    assert (await phone.say(up, back), phone.front.effects) == ([], [])
+    await phone.say("sim", script=[small_talk("Ok.")])
+    assert phone.front.effects == ["isto"]
+
+
 async def test_a_tap_under_an_older_question_does_not_answer_the_newest(phone):
     older = await phone.propose()
     await phone.say("melhor aquilo", script=[plan(("note", {"text": "aquilo"}))])

@@ -59,6 +59,7 @@ class UserMessage(BaseModel):
     """What was typed, a caption, or the label of what was tapped."""
     choice_id: str | None = None
     reaction: str | None = None
+    """Empty when one is taken back."""
     about: str | None = None
     """The platform's id of the message whose button was tapped, or that was quoted or reacted to."""
     media: list[Medium] = Field(default_factory=list)

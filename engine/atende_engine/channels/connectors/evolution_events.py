@@ -143,8 +143,6 @@ def _message(upsert: _Upsert, business: str | None, now: datetime) -> Iterator[E
         if not is_reaction:
             yield StaffMessage(upsert.key.id, peer, content.text or f"[{type.removesuffix('Message')}]")
         return
-    if is_reaction and not content.text:  # It was taken back.
-        return
     yield UserMessage(
         id=upsert.key.id,
         peer=peer,

@@ -77,8 +77,7 @@ def _events(value: Json) -> Iterator[Event]:
 
 def _user_message(item: Json, contacts: dict[str, Json]) -> Iterator[Event]:
     envelope = _Envelope.model_validate(item)
-    is_withdrawn = envelope.type == "reaction" and not _text(_object(item, "reaction"), "emoji")
-    if envelope.type in _NOTICES or is_withdrawn:
+    if envelope.type in _NOTICES:
         return
     peer = _peer(_text(item, "from"), _text(item, "from_user_id"), contacts)
     sent_at = datetime.fromtimestamp(envelope.timestamp, UTC)
