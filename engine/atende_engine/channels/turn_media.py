@@ -1,5 +1,6 @@
 """Finds the files and the place in a turn's input. The contract does not shape them, so common spellings are taken."""
 
+import re
 from typing import get_args
 
 from pydantic import ValidationError
@@ -12,6 +13,10 @@ from atende_engine.core.types import Json
 
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _KINDS |= {"photo": "image", "voice": "audio", "file": "document", "application": "document"}
+_NOT_SENT = re.compile(
+    "context|quot|replied|reply_?to|referral|profile|avatar|sender|contact|user|^from$", re.IGNORECASE
+)
+"""Names an object about the person or about an earlier message, whose files are not this message's."""
 
 
 def media_of(request: TurnRequest) -> list[Medium]:
@@ -39,7 +44,9 @@ def _objects(request: TurnRequest) -> list[tuple[str, Json]]:
     objects = [("", dict(part)) for part in request.input.parts if part.type != "text"]
     objects += [("", request.input.inbound)] if request.input.inbound else []
     for _, fields in objects:
-        inner = ((name, value) for name, value in fields.items() if isinstance(value, dict))
+        inner = (
+            (name, value) for name, value in fields.items() if isinstance(value, dict) and not _NOT_SENT.search(name)
+        )
         objects += [(name if name in _KINDS else _text(fields, "type", "kind"), value) for name, value in inner]
     return objects
 

@@ -119,7 +119,7 @@ async def test_a_person_is_matched_with_the_ninth_digit_and_answered_as_they_cam
         ("location", {"latitude": -19.9, "longitude": -43.9}, {"location": Location(latitude=-19.9, longitude=-43.9)}),
         ("interactive", {"list_reply": {"id": "d1", "title": "Segunda"}}, {"text": "Segunda", "choice_id": "d1"}),
         ("button", {"payload": "1", "text": "Confirmar"}, {"text": "Confirmar"}),
-        ("reaction", {"message_id": "wamid.B"}, {"reaction": "", "about": "wamid.B"}),
+        ("reaction", {"message_id": "wamid.B"}, {"about": "wamid.B"}),
         ("reaction", {"message_id": "wamid.B", "emoji": "👍"}, {"reaction": "👍", "about": "wamid.B"}),
         ("edit", {"original_message_id": "wamid.A", "message": HELLO}, {"text": "Olá", "about": "wamid.A"}),
         ("interactive", None, {}),

@@ -222,6 +222,13 @@ async def test_a_file_and_a_place_are_found_in_the_platforms_own_details(front, 
     assert "-46.6" in front.model.prompts[0].user
 
 
+async def test_a_quoted_file_and_a_profile_photo_are_not_taken_as_sent(front, site):
+    await front.open()
+    inbound = {"quotedMessage": {"audio": {"url": site.url}}, "sender": {"photo": {"url": site.url}}}
+    await front.hear(None, small_talk("Oi."), input={"parts": [{"type": "text", "text": "oi"}], "inbound": inbound})
+    assert await first_parts(front) == [{"type": "text", "text": "oi"}]
+
+
 async def test_an_agents_choices_are_kept(front):
     await front.open()
     await front.propose("note")
