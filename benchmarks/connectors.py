@@ -22,7 +22,7 @@ from benchmarks.platforms import PLATFORM_SECONDS, Webhook, from_meta, on_meta, 
 from tests.standins.whatsapp_cloud import Meta, Taken
 
 CONVERSATIONS = 2000
-SECONDS = 60
+SECONDS = 120
 """Each conversation begins one burst, at a random moment within these."""
 MESSAGES = 3
 GAP_SECONDS = (0.3, 2)
