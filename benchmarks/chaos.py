@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
@@ -20,7 +21,7 @@ def main() -> None:
     asked, has_failed = parser.parse_args(), False
     if not 0 < asked.kills <= min(asked.runs, asked.people) / 3 - 2:
         parser.error("--kills must be at least 1, with 3 runs and 3 people or more for each fault")
-    tests = {
+    tests: dict[str, Callable[..., chaos_runs.Evidence | chaos_messages.Evidence]] = {
         "runs": partial(chaos_runs.chaos, runs=asked.runs),
         "messages": partial(chaos_messages.chaos, people=asked.people),
     }

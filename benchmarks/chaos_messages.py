@@ -220,7 +220,7 @@ async def _suffer(site: Installation, crowd: list[Person], kills: int, chance: R
 
 
 def _gather(site: Installation, crowd: list[Person]) -> None:
-    histories = {}
+    histories: dict[str, list[Json]] = {}
     for listed in site.listed("/ai/conversations"):
         history = site.read(f"/ai/conversations/{listed['id']}")["messages"]
         histories |= dict.fromkeys(marks_in(" ".join(each["text"] for each in history)), history)
