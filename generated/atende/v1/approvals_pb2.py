@@ -27,7 +27,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61tende/v1/approvals.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xbe\x02\n\x08\x41pproval\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x06 \x01(\t\x12\x10\n\x08\x61gent_id\x18\x07 \x01(\t\x12\x13\n\x06run_id\x18\x08 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06status\x18\t \x01(\t\x12\x0c\n\x04kind\x18\n \x01(\t\x12\'\n\x06writes\x18\x0b \x03(\x0b\x32\x17.atende.v1.PlannedWrite\x12\r\n\x05\x64raft\x18\x0c \x01(\t\x12\x11\n\x04text\x18\r \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04rule\x18\x0e \x01(\tH\x02\x88\x01\x01\x42\t\n\x07_run_idB\x07\n\x05_textB\x07\n\x05_rule\"\xa7\x01\n\x0cPlannedWrite\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\t\x12\'\n\x06params\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x14\n\x07summary\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04rule\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07message\x18\x05 \x01(\tH\x02\x88\x01\x01\x42\n\n\x08_summaryB\x07\n\x05_ruleB\n\n\x08_message\"\xa4\x01\n\x14ListApprovalsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x13\n\x06status\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0f\x63onversation_id\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_statusB\x12\n\x10_conversation_id\"S\n\x15ListApprovalsResponse\x12!\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x13.atende.v1.Approval\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"5\n\x12GetApprovalRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"v\n\x15\x44\x65\x63ideApprovalRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x14\n\x07\x61pprove\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x11\n\x04text\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08_approveB\x07\n\x05_text2\xfa\x02\n\x0f\x41pprovalService\x12x\n\rListApprovals\x12\x1f.atende.v1.ListApprovalsRequest\x1a .atende.v1.ListApprovalsResponse\"$\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x0f\x12\r/ai/approvals\x12l\n\x0bGetApproval\x12\x1d.atende.v1.GetApprovalRequest\x1a\x13.atende.v1.Approval\")\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x14\x12\x12/ai/approvals/{id}\x12\x7f\n\x0e\x44\x65\x63ideApproval\x12 .atende.v1.DecideApprovalRequest\x1a\x13.atende.v1.Approval\"6\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02 \"\x1b/ai/approvals/{id}/decision:\x01*b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61tende/v1/approvals.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xb9\x03\n\x08\x41pproval\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x06 \x01(\t\x12\x10\n\x08\x61gent_id\x18\x07 \x01(\t\x12\x13\n\x06run_id\x18\x08 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06status\x18\t \x01(\t\x12\x0c\n\x04kind\x18\n \x01(\t\x12\'\n\x06writes\x18\x0b \x03(\x0b\x32\x17.atende.v1.PlannedWrite\x12\r\n\x05\x64raft\x18\x0c \x01(\t\x12\x11\n\x04text\x18\r \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04rule\x18\x0e \x01(\tH\x02\x88\x01\x01\x12&\n\x05parts\x18\x0f \x03(\x0b\x32\x17.google.protobuf.Struct\x12\r\n\x05words\x18\x10 \x01(\t\x12\x14\n\x07outcome\x18\x11 \x01(\tH\x03\x88\x01\x01\x12\x14\n\x07\x66\x61ilure\x18\x12 \x01(\tH\x04\x88\x01\x01\x42\t\n\x07_run_idB\x07\n\x05_textB\x07\n\x05_ruleB\n\n\x08_outcomeB\n\n\x08_failure\"\xa7\x01\n\x0cPlannedWrite\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\t\x12\'\n\x06params\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x14\n\x07summary\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04rule\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07message\x18\x05 \x01(\tH\x02\x88\x01\x01\x42\n\n\x08_summaryB\x07\n\x05_ruleB\n\n\x08_message\"\xa4\x01\n\x14ListApprovalsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x13\n\x06status\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0f\x63onversation_id\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_statusB\x12\n\x10_conversation_id\"S\n\x15ListApprovalsResponse\x12!\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x13.atende.v1.Approval\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"5\n\x12GetApprovalRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"v\n\x15\x44\x65\x63ideApprovalRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x14\n\x07\x61pprove\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x11\n\x04text\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08_approveB\x07\n\x05_text2\xfa\x02\n\x0f\x41pprovalService\x12x\n\rListApprovals\x12\x1f.atende.v1.ListApprovalsRequest\x1a .atende.v1.ListApprovalsResponse\"$\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x0f\x12\r/ai/approvals\x12l\n\x0bGetApproval\x12\x1d.atende.v1.GetApprovalRequest\x1a\x13.atende.v1.Approval\")\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x14\x12\x12/ai/approvals/{id}\x12\x7f\n\x0e\x44\x65\x63ideApproval\x12 .atende.v1.DecideApprovalRequest\x1a\x13.atende.v1.Approval\"6\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02 \"\x1b/ai/approvals/{id}/decision:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,17 +41,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_APPROVALSERVICE'].methods_by_name['DecideApproval']._loaded_options = None
   _globals['_APPROVALSERVICE'].methods_by_name['DecideApproval']._serialized_options = b'\302\363\030\014\n\ndata:write\202\323\344\223\002 \"\033/ai/approvals/{id}/decision:\001*'
   _globals['_APPROVAL']._serialized_start=126
-  _globals['_APPROVAL']._serialized_end=444
-  _globals['_PLANNEDWRITE']._serialized_start=447
-  _globals['_PLANNEDWRITE']._serialized_end=614
-  _globals['_LISTAPPROVALSREQUEST']._serialized_start=617
-  _globals['_LISTAPPROVALSREQUEST']._serialized_end=781
-  _globals['_LISTAPPROVALSRESPONSE']._serialized_start=783
-  _globals['_LISTAPPROVALSRESPONSE']._serialized_end=866
-  _globals['_GETAPPROVALREQUEST']._serialized_start=868
-  _globals['_GETAPPROVALREQUEST']._serialized_end=921
-  _globals['_DECIDEAPPROVALREQUEST']._serialized_start=923
-  _globals['_DECIDEAPPROVALREQUEST']._serialized_end=1041
-  _globals['_APPROVALSERVICE']._serialized_start=1044
-  _globals['_APPROVALSERVICE']._serialized_end=1422
+  _globals['_APPROVAL']._serialized_end=567
+  _globals['_PLANNEDWRITE']._serialized_start=570
+  _globals['_PLANNEDWRITE']._serialized_end=737
+  _globals['_LISTAPPROVALSREQUEST']._serialized_start=740
+  _globals['_LISTAPPROVALSREQUEST']._serialized_end=904
+  _globals['_LISTAPPROVALSRESPONSE']._serialized_start=906
+  _globals['_LISTAPPROVALSRESPONSE']._serialized_end=989
+  _globals['_GETAPPROVALREQUEST']._serialized_start=991
+  _globals['_GETAPPROVALREQUEST']._serialized_end=1044
+  _globals['_DECIDEAPPROVALREQUEST']._serialized_start=1046
+  _globals['_DECIDEAPPROVALREQUEST']._serialized_end=1164
+  _globals['_APPROVALSERVICE']._serialized_start=1167
+  _globals['_APPROVALSERVICE']._serialized_end=1545
 # @@protoc_insertion_point(module_scope)

@@ -39,6 +39,10 @@ class Approval(_message.Message):
     DRAFT_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     RULE_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The approval's id."""
     customer_id: _builtins.str
@@ -56,7 +60,9 @@ class Approval(_message.Message):
     run_id: _builtins.str
     """Its run; unset for an external agent."""
     status: _builtins.str
-    """`pending`, `approved`, `rejected`, or `voided` by a newer message or a takeover. One with a `rule` is never voided."""
+    """`pending`, `approved`, `rejected`, or `voided` by a newer message, an operator's reply or a takeover. One with a
+    `rule` is never voided.
+    """
     kind: _builtins.str
     """`write` or `answer`."""
     draft: _builtins.str
@@ -65,9 +71,21 @@ class Approval(_message.Message):
     """What the operator said in place of the agent's answer."""
     rule: _builtins.str
     """The name of the rule that asks for it; unset if only `assisted` mode does."""
+    words: _builtins.str
+    """The answer's words without its buttons, pictures and cards: what a decision's `text` replaces."""
+    outcome: _builtins.str
+    """How a decision ended: `done`; `failed`; `unknown` if a write may have been made; or `stopped` by a takeover.
+    Unset until it has been carried out.
+    """
+    failure: _builtins.str
+    """What went wrong, if it is `failed` or `unknown`. With no `outcome`, why it is being tried again."""
     @_builtins.property
     def writes(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlannedWrite]:
         """The writes that wait. Approving covers exactly these."""
+
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]:
+        """All that the answer holds, as in the turn contract."""
 
     def __init__(
         self,
@@ -86,17 +104,29 @@ class Approval(_message.Message):
         draft: _builtins.str = ...,
         text: _builtins.str | None = ...,
         rule: _builtins.str | None = ...,
+        parts: _abc.Iterable[_struct_pb2.Struct] | None = ...,
+        words: _builtins.str = ...,
+        outcome: _builtins.str | None = ...,
+        failure: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_rule", b"_rule", "_run_id", b"_run_id", "_text", b"_text", "rule", b"rule", "run_id", b"run_id", "text", b"text"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "_outcome", b"_outcome", "_rule", b"_rule", "_run_id", b"_run_id", "_text", b"_text", "failure", b"failure", "outcome", b"outcome", "rule", b"rule", "run_id", b"run_id", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rule", b"_rule", "_run_id", b"_run_id", "_text", b"_text", "agent_id", b"agent_id", "conversation_id", b"conversation_id", "created_at", b"created_at", "customer_id", b"customer_id", "draft", b"draft", "id", b"id", "kind", b"kind", "revision", b"revision", "rule", b"rule", "run_id", b"run_id", "status", b"status", "text", b"text", "updated_at", b"updated_at", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "_outcome", b"_outcome", "_rule", b"_rule", "_run_id", b"_run_id", "_text", b"_text", "agent_id", b"agent_id", "conversation_id", b"conversation_id", "created_at", b"created_at", "customer_id", b"customer_id", "draft", b"draft", "failure", b"failure", "id", b"id", "kind", b"kind", "outcome", b"outcome", "parts", b"parts", "revision", b"revision", "rule", b"rule", "run_id", b"run_id", "status", b"status", "text", b"text", "updated_at", b"updated_at", "words", b"words", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
+    _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015
+    _WhichOneofReturnType__outcome: _TypeAlias = _typing.Literal["outcome"]  # noqa: Y015
+    _WhichOneofArgType__outcome: _TypeAlias = _typing.Literal["_outcome", b"_outcome"]  # noqa: Y015
     _WhichOneofReturnType__rule: _TypeAlias = _typing.Literal["rule"]  # noqa: Y015
     _WhichOneofArgType__rule: _TypeAlias = _typing.Literal["_rule", b"_rule"]  # noqa: Y015
     _WhichOneofReturnType__run_id: _TypeAlias = _typing.Literal["run_id"]  # noqa: Y015
     _WhichOneofArgType__run_id: _TypeAlias = _typing.Literal["_run_id", b"_run_id"]  # noqa: Y015
     _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
     _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__failure) -> _WhichOneofReturnType__failure | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__outcome) -> _WhichOneofReturnType__outcome | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rule) -> _WhichOneofReturnType__rule | None: ...
     @_typing.overload
@@ -273,7 +303,9 @@ class DecideApprovalRequest(_message.Message):
     approve: _builtins.bool
     """Required."""
     text: _builtins.str
-    """What to say in place of the agent's answer, whichever the decision. It is not said if an approved write fails."""
+    """What to say in place of the agent's answer, whichever the decision. It is not said if an approved write fails.
+    An approved `answer` keeps its buttons, pictures and open question.
+    """
     def __init__(
         self,
         *,

@@ -45,6 +45,9 @@ class Conversation(_message.Message):
     APPROVAL_IDS_FIELD_NUMBER: _builtins.int
     PERSON_REQUESTED_AT_FIELD_NUMBER: _builtins.int
     HANDOFF_REASON_FIELD_NUMBER: _builtins.int
+    PHONE_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    WAITING_SINCE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The conversation's id."""
     customer_id: _builtins.str
@@ -72,11 +75,15 @@ class Conversation(_message.Message):
     approval_id: _builtins.str
     """The last of `approval_ids`."""
     user_name: _builtins.str
-    """The end user's name, as the caller last gave it."""
+    """The last name that the caller gave for the end user, or else their lead's."""
     person_requested_at: _builtins.str
     """Since when a handoff has waited for an operator, as RFC 3339."""
     handoff_reason: _builtins.str
     """That handoff's reason."""
+    phone: _builtins.str
+    """The end user's phone as the caller now gives it, or else their lead's."""
+    waiting_since: _builtins.str
+    """Since when it has waited for an operator's answer or approval, as RFC 3339; unset if it does not."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConversationMessage]:
         """A page of its messages, oldest first; only when one conversation is read."""
@@ -92,6 +99,10 @@ class Conversation(_message.Message):
     @_builtins.property
     def approval_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Every approval that it waits for."""
+
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConversationEvent]:
+        """What happened among this page's messages, oldest first; only when one conversation is read."""
 
     def __init__(
         self,
@@ -116,10 +127,13 @@ class Conversation(_message.Message):
         approval_ids: _abc.Iterable[_builtins.str] | None = ...,
         person_requested_at: _builtins.str | None = ...,
         handoff_reason: _builtins.str | None = ...,
+        phone: _builtins.str | None = ...,
+        events: _abc.Iterable[Global___ConversationEvent] | None = ...,
+        waiting_since: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_reason", b"_handoff_reason", "_handoff_until", b"_handoff_until", "_person_requested_at", b"_person_requested_at", "_ref", b"_ref", "_user_name", b"_user_name", "agent_id", b"agent_id", "approval_id", b"approval_id", "handoff_reason", b"handoff_reason", "handoff_until", b"handoff_until", "last_message", b"last_message", "person_requested_at", b"person_requested_at", "ref", b"ref", "user_name", b"user_name"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_reason", b"_handoff_reason", "_handoff_until", b"_handoff_until", "_person_requested_at", b"_person_requested_at", "_phone", b"_phone", "_ref", b"_ref", "_user_name", b"_user_name", "_waiting_since", b"_waiting_since", "agent_id", b"agent_id", "approval_id", b"approval_id", "handoff_reason", b"handoff_reason", "handoff_until", b"handoff_until", "last_message", b"last_message", "person_requested_at", b"person_requested_at", "phone", b"phone", "ref", b"ref", "user_name", b"user_name", "waiting_since", b"waiting_since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_reason", b"_handoff_reason", "_handoff_until", b"_handoff_until", "_person_requested_at", b"_person_requested_at", "_ref", b"_ref", "_user_name", b"_user_name", "agent_id", b"agent_id", "approval_id", b"approval_id", "approval_ids", b"approval_ids", "channel_id", b"channel_id", "created_at", b"created_at", "customer_id", b"customer_id", "handoff_reason", b"handoff_reason", "handoff_until", b"handoff_until", "id", b"id", "key", b"key", "last_message", b"last_message", "messages", b"messages", "next_page_token", b"next_page_token", "person_requested_at", b"person_requested_at", "ref", b"ref", "revision", b"revision", "status", b"status", "turns", b"turns", "updated_at", b"updated_at", "user_name", b"user_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_approval_id", b"_approval_id", "_handoff_reason", b"_handoff_reason", "_handoff_until", b"_handoff_until", "_person_requested_at", b"_person_requested_at", "_phone", b"_phone", "_ref", b"_ref", "_user_name", b"_user_name", "_waiting_since", b"_waiting_since", "agent_id", b"agent_id", "approval_id", b"approval_id", "approval_ids", b"approval_ids", "channel_id", b"channel_id", "created_at", b"created_at", "customer_id", b"customer_id", "events", b"events", "handoff_reason", b"handoff_reason", "handoff_until", b"handoff_until", "id", b"id", "key", b"key", "last_message", b"last_message", "messages", b"messages", "next_page_token", b"next_page_token", "person_requested_at", b"person_requested_at", "phone", b"phone", "ref", b"ref", "revision", b"revision", "status", b"status", "turns", b"turns", "updated_at", b"updated_at", "user_name", b"user_name", "waiting_since", b"waiting_since"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__agent_id: _TypeAlias = _typing.Literal["agent_id"]  # noqa: Y015
     _WhichOneofArgType__agent_id: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id"]  # noqa: Y015
@@ -131,10 +145,14 @@ class Conversation(_message.Message):
     _WhichOneofArgType__handoff_until: _TypeAlias = _typing.Literal["_handoff_until", b"_handoff_until"]  # noqa: Y015
     _WhichOneofReturnType__person_requested_at: _TypeAlias = _typing.Literal["person_requested_at"]  # noqa: Y015
     _WhichOneofArgType__person_requested_at: _TypeAlias = _typing.Literal["_person_requested_at", b"_person_requested_at"]  # noqa: Y015
+    _WhichOneofReturnType__phone: _TypeAlias = _typing.Literal["phone"]  # noqa: Y015
+    _WhichOneofArgType__phone: _TypeAlias = _typing.Literal["_phone", b"_phone"]  # noqa: Y015
     _WhichOneofReturnType__ref: _TypeAlias = _typing.Literal["ref"]  # noqa: Y015
     _WhichOneofArgType__ref: _TypeAlias = _typing.Literal["_ref", b"_ref"]  # noqa: Y015
     _WhichOneofReturnType__user_name: _TypeAlias = _typing.Literal["user_name"]  # noqa: Y015
     _WhichOneofArgType__user_name: _TypeAlias = _typing.Literal["_user_name", b"_user_name"]  # noqa: Y015
+    _WhichOneofReturnType__waiting_since: _TypeAlias = _typing.Literal["waiting_since"]  # noqa: Y015
+    _WhichOneofArgType__waiting_since: _TypeAlias = _typing.Literal["_waiting_since", b"_waiting_since"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__agent_id) -> _WhichOneofReturnType__agent_id | None: ...
     @_typing.overload
@@ -146,11 +164,68 @@ class Conversation(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__person_requested_at) -> _WhichOneofReturnType__person_requested_at | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__phone) -> _WhichOneofReturnType__phone | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ref) -> _WhichOneofReturnType__ref | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__user_name) -> _WhichOneofReturnType__user_name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__waiting_since) -> _WhichOneofReturnType__waiting_since | None: ...
 
 Global___Conversation: _TypeAlias = Conversation  # noqa: Y015
+
+@_typing.final
+class ConversationEvent(_message.Message):
+    """Something that happened in a conversation, and that nobody said."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    APPROVAL_ID_FIELD_NUMBER: _builtins.int
+    AFTER_MESSAGE_ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The event's id."""
+    type: _builtins.str
+    """`handoff`, `takeover`, `release`, `approval` or `rejection`."""
+    created_at: _builtins.str
+    """When it happened, as RFC 3339."""
+    reason: _builtins.str
+    """Why there was a handoff; or, for an approval that did not end well, its `outcome`."""
+    approval_id: _builtins.str
+    """The approval that was decided."""
+    after_message_id: _builtins.str
+    """The id of the message that it follows; unset if that is not on this page."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        type: _builtins.str = ...,
+        created_at: _builtins.str = ...,
+        reason: _builtins.str | None = ...,
+        approval_id: _builtins.str | None = ...,
+        after_message_id: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_after_message_id", b"_after_message_id", "_approval_id", b"_approval_id", "_reason", b"_reason", "after_message_id", b"after_message_id", "approval_id", b"approval_id", "reason", b"reason"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after_message_id", b"_after_message_id", "_approval_id", b"_approval_id", "_reason", b"_reason", "after_message_id", b"after_message_id", "approval_id", b"approval_id", "created_at", b"created_at", "id", b"id", "reason", b"reason", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__after_message_id: _TypeAlias = _typing.Literal["after_message_id"]  # noqa: Y015
+    _WhichOneofArgType__after_message_id: _TypeAlias = _typing.Literal["_after_message_id", b"_after_message_id"]  # noqa: Y015
+    _WhichOneofReturnType__approval_id: _TypeAlias = _typing.Literal["approval_id"]  # noqa: Y015
+    _WhichOneofArgType__approval_id: _TypeAlias = _typing.Literal["_approval_id", b"_approval_id"]  # noqa: Y015
+    _WhichOneofReturnType__reason: _TypeAlias = _typing.Literal["reason"]  # noqa: Y015
+    _WhichOneofArgType__reason: _TypeAlias = _typing.Literal["_reason", b"_reason"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__after_message_id) -> _WhichOneofReturnType__after_message_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__approval_id) -> _WhichOneofReturnType__approval_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
+
+Global___ConversationEvent: _TypeAlias = ConversationEvent  # noqa: Y015
 
 @_typing.final
 class ConversationTurn(_message.Message):
@@ -253,9 +328,9 @@ class ConversationMessage(_message.Message):
     author: _builtins.str
     """Who wrote it: `user`, `agent`, or `operator` for a person on the staff."""
     delivery: _builtins.str
-    """Of one that goes out through a connector: `pending`, `sent`, `delivered`, `read`, `failed` or `unknown`."""
+    """`pending`, `sent`, `delivered`, `read`, `failed` or `unknown`. Unset for the person's, and for a turn's own reply."""
     delivery_reason: _builtins.str
-    """Why it is `failed` or `unknown`."""
+    """Why it is `failed` or `unknown`, or still `pending`: `next_reply` if it waits for the person to write again."""
     @_builtins.property
     def parts(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]:
         """All that it held, as in the turn contract. A `media` part that the person sent links to its attachment."""
@@ -304,6 +379,7 @@ class ListConversationsRequest(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     NEEDS_PERSON_FIELD_NUMBER: _builtins.int
     ORDER_BY_FIELD_NUMBER: _builtins.int
+    Q_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     page_size: _builtins.int
@@ -315,7 +391,11 @@ class ListConversationsRequest(_message.Message):
     needs_person: _builtins.bool
     """Only those that are handed off, are taken over, or wait for a person or an approval."""
     order_by: _builtins.str
-    """Which time they are newest first by: `created_at`, the default, or `last_message_at`."""
+    """Which time they are newest first by: `created_at`, the default, or `last_message_at`. With `needs_person` it may
+    be `waiting_since`: the longest wait first, and then those that an operator already has.
+    """
+    q: _builtins.str
+    """Only those with this in a name, a phone, a key or a message. Up to 200 characters."""
     def __init__(
         self,
         *,
@@ -325,10 +405,11 @@ class ListConversationsRequest(_message.Message):
         key: _builtins.str | None = ...,
         needs_person: _builtins.bool = ...,
         order_by: _builtins.str = ...,
+        q: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "key", b"key"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "customer_id", b"customer_id", "key", b"key", "needs_person", b"needs_person", "order_by", b"order_by", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "customer_id", b"customer_id", "key", b"key", "needs_person", b"needs_person", "order_by", b"order_by", "page_size", b"page_size", "page_token", b"page_token", "q", b"q"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__key: _TypeAlias = _typing.Literal["key"]  # noqa: Y015
     _WhichOneofArgType__key: _TypeAlias = _typing.Literal["_key", b"_key"]  # noqa: Y015
@@ -344,8 +425,11 @@ class ListConversationsResponse(_message.Message):
 
     DATA_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    WAITING_COUNT_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page; empty on the last."""
+    waiting_count: _builtins.int
+    """How many of the customer's conversations have a `waiting_since`, whatever the filters."""
     @_builtins.property
     def data(self) -> _containers.RepeatedCompositeFieldContainer[Global___Conversation]:
         """The conversations, newest first."""
@@ -355,10 +439,11 @@ class ListConversationsResponse(_message.Message):
         *,
         data: _abc.Iterable[Global___Conversation] | None = ...,
         next_page_token: _builtins.str = ...,
+        waiting_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "next_page_token", b"next_page_token", "waiting_count", b"waiting_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
