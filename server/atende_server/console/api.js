@@ -8,6 +8,11 @@ export class ApiError extends Error {
     super(message);
     this.code = code;
   }
+
+  /** Whether the same call may work later. */
+  get mayPass() {
+    return ["unreachable", "unavailable", "rate_limited", "internal"].includes(this.code);
+  }
 }
 
 export class Api {

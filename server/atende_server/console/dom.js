@@ -1,13 +1,34 @@
 // Building elements. A string is only ever a text node, so nothing that anybody wrote is read as HTML.
 
+import { number, t } from "./language.js";
+
 /** `h("p", {class: "note", onclick}, "text", child)`. An attribute or a child that is false or absent is left out. */
 export function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "maxlength") limitLength(element, value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, ...children);
+}
+
+/** The browser's own `maxlength` cuts a paste in silence. This keeps it whole, says so, and holds the form back. */
+function limitLength(control, most) {
+  let wasTooLong = false;
+  // After the control's own listeners, which may set its validity for reasons of their own.
+  queueMicrotask(() => {
+    control.addEventListener("input", check);
+    check();
+  });
+
+  function check() {
+    const { length } = control.value;
+    if (length > most) control.setCustomValidity(t("tooLong", { length: number(length), most: number(most) }).data);
+    else if (wasTooLong) control.setCustomValidity("");
+    if (length > most && !wasTooLong && control.isConnected) control.reportValidity();
+    wasTooLong = length > most;
+  }
 }
 
 export function fill(element, ...children) {

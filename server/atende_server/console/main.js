@@ -5,9 +5,12 @@ import { ignoreRepeatedPresses } from "./dom.js";
 import { inbox } from "./inbox.js";
 import { playground } from "./playground.js";
 import { routers } from "./routers.js";
-import { forgetSession, storedSession } from "./session.js";
+import { forgetSession, reloadWhenRestored, storedSession } from "./session.js";
 import { shell, signedOutShell } from "./shell.js";
 import { signIn } from "./sign-in.js";
+
+// Each is a tab, with the text `view.NAME`. `shell` says what a view is.
+const VIEWS = { playground, routers, inbox };
 
 function showSignIn(refusal) {
   document.body.replaceChildren(...signedOutShell(signIn(refusal)));
@@ -22,10 +25,11 @@ function refused(error) {
 }
 
 ignoreRepeatedPresses(document);
+reloadWhenRestored();
 
 const session = storedSession();
 if (session) {
-  document.body.append(...shell(session, new Api(session, refused), { playground, routers, inbox }));
+  document.body.append(...shell(session, new Api(session, refused), VIEWS));
 } else {
   showSignIn();
 }

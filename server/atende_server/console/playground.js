@@ -11,7 +11,7 @@ export function playground(api, names) {
   const problem = problemBox();
   const element = h("section", { class: "view" }, h("h1", { class: "unseen" }, t("view.playground")), problem.element);
 
-  problem.attempt(async () => {
+  problem.load(async () => {
     const channels = (await api.list("/ai/channels")).filter((channel) => channel.owner);
     element.append(
       channels.length ? stage(api, names, channels) : emptyState(t("playground.empty"), t("playground.emptyHint")),

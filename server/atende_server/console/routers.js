@@ -11,7 +11,7 @@ export function routers(api, names) {
   const problem = problemBox();
   const element = h("section", { class: "view" }, h("h1", { class: "unseen" }, t("view.routers")), problem.element);
 
-  problem.attempt(async () => {
+  problem.load(async () => {
     const all = await api.list("/ai/routers");
     element.append(all.length ? bench(api, names, all) : emptyState(t("routers.empty"), t("routers.emptyHint")));
   });

@@ -12,7 +12,7 @@ export function signIn(refusal) {
   const card = h("section", { class: "panel sign-in" });
   const problem = problemBox();
   const key = h("input", { type: "password", autocomplete: "off", "aria-describedby": "key-hint" });
-  if (refusal) problem.attempt(() => Promise.reject(refusal));
+  if (refusal) problem.show(refusal.code);
 
   async function check() {
     const token = key.value.trim();

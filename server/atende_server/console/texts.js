@@ -1,6 +1,10 @@
-// Every text of the console, in Portuguese and English.
+// Every text of the console, in Portuguese and English. A page may keep its own in a file that is spread in here.
+
+import { PROBLEM_TEXTS } from "./problem-texts.js";
 
 export const TEXTS = {
+  ...PROBLEM_TEXTS,
+
   "otherLanguage": { pt: "English", en: "Português" },
   "signOut": { pt: "Sair", en: "Sign out" },
   "loading": { pt: "Carregando…", en: "Loading…" },
@@ -24,24 +28,12 @@ export const TEXTS = {
     en: "Make one with “atende apply”, and reload the page.",
   },
 
-  "problem.scope": {
-    pt: "Esta chave não tem o escopo {scope}. Saia e entre com uma que o tenha.",
-    en: "This key lacks the scope {scope}. Sign out, and use one that has it.",
+  "tooLong": {
+    pt: "O texto tem {length} caracteres, e o limite é {most}. Encurte-o para enviar.",
+    en: "The text has {length} characters, and the limit is {most}. Shorten it to send it.",
   },
-  "problem.unauthenticated": {
-    pt: "A chave não é válida ou foi revogada.",
-    en: "The key is not valid, or has been revoked.",
-  },
-  "problem.unreachable": { pt: "O servidor não respondeu.", en: "The server did not answer." },
-  "problem.rate_limited": {
-    pt: "O limite de chamadas foi atingido. Aguarde um pouco.",
-    en: "The limit on calls has been reached. Wait a little.",
-  },
-  "problem.not_pending": {
-    pt: "Esta aprovação já foi decidida, ou uma nova mensagem a anulou.",
-    en: "This approval was already decided, or a newer message voided it.",
-  },
-  "problem.other": { pt: "Não deu certo: {message} ({code})", en: "That did not work: {message} ({code})" },
+  "chart.numbers": { pt: "Ver os números", en: "See the numbers" },
+  "chart.label": { pt: "{label}", en: "{label}" },
 
   "playground.channel": { pt: "Canal", en: "Channel" },
   "playground.new": { pt: "Nova conversa", en: "New conversation" },
