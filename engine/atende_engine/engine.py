@@ -44,6 +44,7 @@ from atende_engine.privacy.export import Export
 from atende_engine.privacy.people import People
 from atende_engine.privacy.removal import Removal
 from atende_engine.privacy.retention import Retention
+from atende_engine.privacy.scenarios import ScenarioWriter
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
 from atende_engine.records.catalogues.search import CatalogueSearcher
 from atende_engine.records.importing.imports import Imports
@@ -155,6 +156,7 @@ class Privacy:
     export: Export
     erasure: Erasure
     retention: Retention
+    scenarios: ScenarioWriter
 
 
 @dataclass(frozen=True)
@@ -282,7 +284,7 @@ class _Builder:
             routing=routing,
             runs=running,
             talk=self._talk(runs, sessions, routing, tenancy.customers, outbound.followups),
-            privacy=self._privacy(running.api, sessions, store, queries, tenancy.customers),
+            privacy=self._privacy(running.api, sessions, store, queries, tenancy.customers, routing.channels),
             lifecycle=Lifecycle(self.telemetry, db.refresh, lambda: asyncio.gather(worker.drain(), jobs.drain())),
         )
 
@@ -368,11 +370,18 @@ class _Builder:
         return receipts, staff
 
     def _privacy(
-        self, runs: RunApi, sessions: Sessions, store: RecordStore, queries: Queries, customers: Customers
+        self,
+        runs: RunApi,
+        sessions: Sessions,
+        store: RecordStore,
+        queries: Queries,
+        customers: Customers,
+        channels: Channels,
     ) -> Privacy:
         db, clock = self.db, self.clock
         people, removal = People(db), Removal(db, self.tombstones)
         retention = Retention(db, clock, customers, removal)
         self.background.append(retention.work)
         export = Export(db, people, self.conversations, self.attachments, runs, sessions)
-        return Privacy(export, Erasure(db, clock, people, removal, store, queries), retention)
+        scenarios = ScenarioWriter(self.conversations, channels, store, runs)
+        return Privacy(export, Erasure(db, clock, people, removal, store, queries), retention, scenarios)

@@ -17,6 +17,7 @@ from atende_server.services.resources import plain_resources
 from atende_server.services.routers import RouterService
 from atende_server.services.rules import RuleService
 from atende_server.services.runs import RunService
+from atende_server.services.scenarios import ScenarioService
 from atende_server.services.server import HealthService, MetricsService, OpenApiService
 from atende_server.services.smart_tags import SmartTagService
 from atende_server.services.spreadsheets import SpreadsheetService
@@ -52,6 +53,7 @@ def _service_objects(engine: Engine) -> list[object]:
         RouterService(engine.routing.routers, engine.routing.trials),
         RuleService(engine.runs.rules),
         RunService(engine.runs.api),
+        ScenarioService(engine.privacy.scenarios),
         SmartTagService(engine.data.smart_tags),
         SpreadsheetService(engine.data.imports, engine.outbound.files),
         TurnService(engine.talk.turns),
