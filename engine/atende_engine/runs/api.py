@@ -157,6 +157,9 @@ class RunApi:
             **run.model_dump(include={"id", "customer_id", "revision", "created_at", "updated_at", "status"}),
             instructions=run.task.instructions,
             on_behalf_of=run.end_user,
+            conversation_id=run.conversation_id,
+            agent_id=run.agent_id,
+            agent_version=run.agent_version,
             error_code=run.failure and run.failure.code,
             metrics=run.metrics,
         )

@@ -111,6 +111,9 @@ class RunSummary(Resource):
     status: RunStatus
     instructions: str | None
     on_behalf_of: EndUser | None
+    conversation_id: str | None
+    agent_id: str | None
+    agent_version: int | None
     error_code: str | None
     metrics: RunMetrics
     result: RunResult | None = None

@@ -101,6 +101,9 @@ REJECTED = Failure(code="rejected", message="an operator rejected what it propos
 class Run(Changing, Resource):
     format: int = FORMAT
     end_user: EndUser | None
+    agent_id: str | None = None
+    agent_version: int | None = None
+    """The published version that last worked on it. None in a preview, which uses the draft."""
     model_choice: ModelChoice | None = None
     """In place of the customer's, as an agent may have. Kept, so that resuming uses it too."""
     allowed_actions: list[str] | None = None

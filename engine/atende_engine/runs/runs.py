@@ -31,6 +31,8 @@ T = TypeVar("T")
 class AgentTerms(NamedTuple):
     """What an agent brings to its runs."""
 
+    id: str
+    version: int | None
     instructions: str
     variables: Json
     model: ModelChoice | None
@@ -39,6 +41,7 @@ class AgentTerms(NamedTuple):
     waiting: Waiting
 
     def apply(self, run: Run) -> None:
+        run.agent_id, run.agent_version = self.id, self.version
         run.model_choice, run.allowed_actions, run.is_supervised = self.model, self.actions, self.is_supervised
         run.task.agent_instructions, run.task.waiting = self.instructions, self.waiting
         run.task.variables |= self.variables

@@ -136,7 +136,7 @@ class AgentCaller:
         self, run: Run, text: str, agent: Agent, inbound: Inbound, session: Session, along: Along
     ) -> Answer:
         assert agent.published_config
-        terms = _terms(agent.published_config, inbound, session, supervised=agent.mode == "assisted")
+        terms = _terms(agent, agent.published_config, inbound, session)
         may_confirm = bool(run.round.confirmation) and await self._was_asked_last(session, inbound)
         run = await self._runs.reply(
             run,
@@ -184,7 +184,7 @@ class AgentCaller:
         self, agent: Agent, config: AgentConfig, inbound: Inbound, session: Session | None, along: Along
     ) -> Answer:
         """With no session it is a preview, which stops before any effect."""
-        terms = _terms(config, inbound, session, supervised=not session or agent.mode == "assisted")
+        terms = _terms(agent, config, inbound, session)
         if config.external:
             return await self._call(agent, config, inbound, terms.variables)
         run = self._runs.new(
@@ -223,8 +223,9 @@ class AgentCaller:
         )
 
 
-def _terms(config: AgentConfig, inbound: Inbound, session: Session | None, *, supervised: bool) -> AgentTerms:
+def _terms(agent: Agent, config: AgentConfig, inbound: Inbound, session: Session | None) -> AgentTerms:
     variables = (session.variables if session else {}) | inbound.message.variables
     request = session.open_request(timestamp(inbound.arrived_at)) if session else None
     waiting = Waiting(person_since=request.since if request else "", approvals=dict(inbound.awaiting_approval))
-    return AgentTerms(config.instructions, variables, config.model, config.actions, supervised, waiting)
+    version, supervised = agent.published_version if session else None, not session or agent.mode == "assisted"
+    return AgentTerms(agent.id, version, config.instructions, variables, config.model, config.actions, supervised, waiting)

@@ -27,7 +27,7 @@ from atende.v1 import options_pb2 as atende_dot_v1_dot_options__pb2
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x61tende/v1/runs.proto\x12\tatende.v1\x1a\x16\x61tende/v1/engine.proto\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\"\xbf\x02\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0e\n\x06status\x18\x06 \x01(\t\x12\x19\n\x0cinstructions\x18\x07 \x01(\tH\x00\x88\x01\x01\x12(\n\x0con_behalf_of\x18\x08 \x01(\x0b\x32\x12.atende.v1.EndUser\x12\x1d\n\nerror_code\x18\t \x01(\tB\x04\xc0\xf3\x18\x01H\x01\x88\x01\x01\x12#\n\x07metrics\x18\n \x01(\x0b\x32\x12.atende.v1.Metrics\x12$\n\x06result\x18\x0b \x01(\x0b\x32\x14.atende.v1.RunResultB\x0f\n\r_instructionsB\r\n\x0b_error_code\"i\n\x08RunGraph\x12\x1b\n\x03run\x18\x01 \x01(\x0b\x32\x0e.atende.v1.Run\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.atende.v1.StepNode\x12\x12\n\x05\x65rror\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_error\"u\n\x08StepNode\x12\x1d\n\x04step\x18\x01 \x01(\x0b\x32\x0f.atende.v1.Step\x12\x13\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04uses\x18\x03 \x03(\x05\x12\r\n\x05\x61\x66ter\x18\x04 \x03(\x05\x12\r\n\x05round\x18\x05 \x01(\x05\x42\t\n\x07_effect\"M\n\x0fListRunsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"I\n\x10ListRunsResponse\x12\x1c\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x0e.atende.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x10\x43\x61ncelRunRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"5\n\x12GetRunGraphRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"0\n\rGetRunRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\xa6\x03\n\nRunService\x12\x64\n\x08ListRuns\x12\x1a.atende.v1.ListRunsRequest\x1a\x1b.atende.v1.ListRunsResponse\"\x1f\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\n\x12\x08/ai/runs\x12X\n\x06GetRun\x12\x18.atende.v1.GetRunRequest\x1a\x0e.atende.v1.Run\"$\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x0f\x12\r/ai/runs/{id}\x12m\n\x0bGetRunGraph\x12\x1d.atende.v1.GetRunGraphRequest\x1a\x13.atende.v1.RunGraph\"*\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x15\x12\x13/ai/runs/{id}/graph\x12i\n\tCancelRun\x12\x1b.atende.v1.CancelRunRequest\x1a\x0e.atende.v1.Run\"/\xc2\xf3\x18\x0c\n\nruns:write\x82\xd3\xe4\x93\x02\x19\"\x14/ai/runs/{id}/cancel:\x01*b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x61tende/v1/runs.proto\x12\tatende.v1\x1a\x16\x61tende/v1/engine.proto\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\"\xc3\x03\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x0e\n\x06status\x18\x06 \x01(\t\x12\x19\n\x0cinstructions\x18\x07 \x01(\tH\x00\x88\x01\x01\x12(\n\x0con_behalf_of\x18\x08 \x01(\x0b\x32\x12.atende.v1.EndUser\x12\x1d\n\nerror_code\x18\t \x01(\tB\x04\xc0\xf3\x18\x01H\x01\x88\x01\x01\x12#\n\x07metrics\x18\n \x01(\x0b\x32\x12.atende.v1.Metrics\x12$\n\x06result\x18\x0b \x01(\x0b\x32\x14.atende.v1.RunResult\x12\x15\n\x08\x61gent_id\x18\x0c \x01(\tH\x02\x88\x01\x01\x12\x1a\n\ragent_version\x18\r \x01(\x05H\x03\x88\x01\x01\x12\x1c\n\x0f\x63onversation_id\x18\x0e \x01(\tH\x04\x88\x01\x01\x42\x0f\n\r_instructionsB\r\n\x0b_error_codeB\x0b\n\t_agent_idB\x10\n\x0e_agent_versionB\x12\n\x10_conversation_id\"i\n\x08RunGraph\x12\x1b\n\x03run\x18\x01 \x01(\x0b\x32\x0e.atende.v1.Run\x12\"\n\x05nodes\x18\x02 \x03(\x0b\x32\x13.atende.v1.StepNode\x12\x12\n\x05\x65rror\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x08\n\x06_error\"u\n\x08StepNode\x12\x1d\n\x04step\x18\x01 \x01(\x0b\x32\x0f.atende.v1.Step\x12\x13\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04uses\x18\x03 \x03(\x05\x12\r\n\x05\x61\x66ter\x18\x04 \x03(\x05\x12\r\n\x05round\x18\x05 \x01(\x05\x42\t\n\x07_effect\"M\n\x0fListRunsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"I\n\x10ListRunsResponse\x12\x1c\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x0e.atende.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x10\x43\x61ncelRunRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"5\n\x12GetRunGraphRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"0\n\rGetRunRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t2\xa6\x03\n\nRunService\x12\x64\n\x08ListRuns\x12\x1a.atende.v1.ListRunsRequest\x1a\x1b.atende.v1.ListRunsResponse\"\x1f\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\n\x12\x08/ai/runs\x12X\n\x06GetRun\x12\x18.atende.v1.GetRunRequest\x1a\x0e.atende.v1.Run\"$\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x0f\x12\r/ai/runs/{id}\x12m\n\x0bGetRunGraph\x12\x1d.atende.v1.GetRunGraphRequest\x1a\x13.atende.v1.RunGraph\"*\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x15\x12\x13/ai/runs/{id}/graph\x12i\n\tCancelRun\x12\x1b.atende.v1.CancelRunRequest\x1a\x0e.atende.v1.Run\"/\xc2\xf3\x18\x0c\n\nruns:write\x82\xd3\xe4\x93\x02\x19\"\x14/ai/runs/{id}/cancel:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,21 +45,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RUNSERVICE'].methods_by_name['CancelRun']._loaded_options = None
   _globals['_RUNSERVICE'].methods_by_name['CancelRun']._serialized_options = b'\302\363\030\014\n\nruns:write\202\323\344\223\002\031\"\024/ai/runs/{id}/cancel:\001*'
   _globals['_RUN']._serialized_start=115
-  _globals['_RUN']._serialized_end=434
-  _globals['_RUNGRAPH']._serialized_start=436
-  _globals['_RUNGRAPH']._serialized_end=541
-  _globals['_STEPNODE']._serialized_start=543
-  _globals['_STEPNODE']._serialized_end=660
-  _globals['_LISTRUNSREQUEST']._serialized_start=662
-  _globals['_LISTRUNSREQUEST']._serialized_end=739
-  _globals['_LISTRUNSRESPONSE']._serialized_start=741
-  _globals['_LISTRUNSRESPONSE']._serialized_end=814
-  _globals['_CANCELRUNREQUEST']._serialized_start=816
-  _globals['_CANCELRUNREQUEST']._serialized_end=867
-  _globals['_GETRUNGRAPHREQUEST']._serialized_start=869
-  _globals['_GETRUNGRAPHREQUEST']._serialized_end=922
-  _globals['_GETRUNREQUEST']._serialized_start=924
-  _globals['_GETRUNREQUEST']._serialized_end=972
-  _globals['_RUNSERVICE']._serialized_start=975
-  _globals['_RUNSERVICE']._serialized_end=1397
+  _globals['_RUN']._serialized_end=566
+  _globals['_RUNGRAPH']._serialized_start=568
+  _globals['_RUNGRAPH']._serialized_end=673
+  _globals['_STEPNODE']._serialized_start=675
+  _globals['_STEPNODE']._serialized_end=792
+  _globals['_LISTRUNSREQUEST']._serialized_start=794
+  _globals['_LISTRUNSREQUEST']._serialized_end=871
+  _globals['_LISTRUNSRESPONSE']._serialized_start=873
+  _globals['_LISTRUNSRESPONSE']._serialized_end=946
+  _globals['_CANCELRUNREQUEST']._serialized_start=948
+  _globals['_CANCELRUNREQUEST']._serialized_end=999
+  _globals['_GETRUNGRAPHREQUEST']._serialized_start=1001
+  _globals['_GETRUNGRAPHREQUEST']._serialized_end=1054
+  _globals['_GETRUNREQUEST']._serialized_start=1056
+  _globals['_GETRUNREQUEST']._serialized_end=1104
+  _globals['_RUNSERVICE']._serialized_start=1107
+  _globals['_RUNSERVICE']._serialized_end=1529
 # @@protoc_insertion_point(module_scope)

@@ -36,6 +36,9 @@ class Run(_message.Message):
     ERROR_CODE_FIELD_NUMBER: _builtins.int
     METRICS_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
+    AGENT_ID_FIELD_NUMBER: _builtins.int
+    AGENT_VERSION_FIELD_NUMBER: _builtins.int
+    CONVERSATION_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The run's id."""
     customer_id: _builtins.str
@@ -52,6 +55,12 @@ class Run(_message.Message):
     """What was asked."""
     error_code: _builtins.str
     """Why it failed, as a stable code."""
+    agent_id: _builtins.str
+    """The agent that made it; unset for a run of the engine's API, or one from before runs named their agent."""
+    agent_version: _builtins.int
+    """The agent's published version that last worked on it; unset in a test of the agent's draft."""
+    conversation_id: _builtins.str
+    """The conversation that it belongs to, if any."""
     @_builtins.property
     def on_behalf_of(self) -> _engine_pb2.EndUser:
         """The end user that it ran as; unset for the operator."""
@@ -78,15 +87,30 @@ class Run(_message.Message):
         error_code: _builtins.str | None = ...,
         metrics: _engine_pb2.Metrics | None = ...,
         result: _engine_pb2.RunResult | None = ...,
+        agent_id: _builtins.str | None = ...,
+        agent_version: _builtins.int | None = ...,
+        conversation_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_error_code", b"_error_code", "_instructions", b"_instructions", "error_code", b"error_code", "instructions", b"instructions", "metrics", b"metrics", "on_behalf_of", b"on_behalf_of", "result", b"result"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_agent_version", b"_agent_version", "_conversation_id", b"_conversation_id", "_error_code", b"_error_code", "_instructions", b"_instructions", "agent_id", b"agent_id", "agent_version", b"agent_version", "conversation_id", b"conversation_id", "error_code", b"error_code", "instructions", b"instructions", "metrics", b"metrics", "on_behalf_of", b"on_behalf_of", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_error_code", b"_error_code", "_instructions", b"_instructions", "created_at", b"created_at", "customer_id", b"customer_id", "error_code", b"error_code", "id", b"id", "instructions", b"instructions", "metrics", b"metrics", "on_behalf_of", b"on_behalf_of", "result", b"result", "revision", b"revision", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id", "_agent_version", b"_agent_version", "_conversation_id", b"_conversation_id", "_error_code", b"_error_code", "_instructions", b"_instructions", "agent_id", b"agent_id", "agent_version", b"agent_version", "conversation_id", b"conversation_id", "created_at", b"created_at", "customer_id", b"customer_id", "error_code", b"error_code", "id", b"id", "instructions", b"instructions", "metrics", b"metrics", "on_behalf_of", b"on_behalf_of", "result", b"result", "revision", b"revision", "status", b"status", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__agent_id: _TypeAlias = _typing.Literal["agent_id"]  # noqa: Y015
+    _WhichOneofArgType__agent_id: _TypeAlias = _typing.Literal["_agent_id", b"_agent_id"]  # noqa: Y015
+    _WhichOneofReturnType__agent_version: _TypeAlias = _typing.Literal["agent_version"]  # noqa: Y015
+    _WhichOneofArgType__agent_version: _TypeAlias = _typing.Literal["_agent_version", b"_agent_version"]  # noqa: Y015
+    _WhichOneofReturnType__conversation_id: _TypeAlias = _typing.Literal["conversation_id"]  # noqa: Y015
+    _WhichOneofArgType__conversation_id: _TypeAlias = _typing.Literal["_conversation_id", b"_conversation_id"]  # noqa: Y015
     _WhichOneofReturnType__error_code: _TypeAlias = _typing.Literal["error_code"]  # noqa: Y015
     _WhichOneofArgType__error_code: _TypeAlias = _typing.Literal["_error_code", b"_error_code"]  # noqa: Y015
     _WhichOneofReturnType__instructions: _TypeAlias = _typing.Literal["instructions"]  # noqa: Y015
     _WhichOneofArgType__instructions: _TypeAlias = _typing.Literal["_instructions", b"_instructions"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__agent_id) -> _WhichOneofReturnType__agent_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__agent_version) -> _WhichOneofReturnType__agent_version | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__conversation_id) -> _WhichOneofReturnType__conversation_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__error_code) -> _WhichOneofReturnType__error_code | None: ...
     @_typing.overload

@@ -12,6 +12,11 @@ const IDLE_REFRESH_MS = 2000;
 
 const TONES = { running: "info", completed: "good", interrupted: "warn", unknown: "warn", failed: "bad" };
 
+/** Where a link to a run points. */
+export function runAddress(id) {
+  return `#run/${id}`;
+}
+
 export function runView(api, id) {
   const status = h("span", { role: "status" });
   const totals = h("div");
