@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from atende_engine.conversations.events import Event, events_among
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.core.types import Json
@@ -72,6 +73,7 @@ class Message:
 
 class History(Conversation):
     messages: list[Message]
+    events: list[Event]
     next_page_token: str
     """Asks for the messages before these."""
 
@@ -139,14 +141,17 @@ class Conversations:
         conversation = await self.get(customer_id, id)
         if not re.fullmatch("[0-9]{0,9}", paging.page_token):
             raise Invalid("page_token: must be a next_page_token of this conversation")
+        before = int(paging.page_token or 10**9)
         rows = await self._db.fetch(
             f"SELECT * FROM (SELECT *, SUM({_SIZE}) OVER (ORDER BY position DESC) - {_SIZE} AS newer FROM"
             " (SELECT * FROM messages WHERE conversation_id = ? AND position < ? ORDER BY position DESC LIMIT ?)"
             " AS page) AS sized WHERE newer < ? ORDER BY position",
-            *(id, int(paging.page_token or 10**9), min(paging.page_size, MAX_PAGE_SIZE), PAGE_CHARACTERS),
+            *(id, before, min(paging.page_size, MAX_PAGE_SIZE), PAGE_CHARACTERS),
         )
         token = str(rows[0]["position"]) if rows and rows[0]["position"] > 1 else ""
-        return History(**dict(conversation), messages=[_message(row) for row in rows], next_page_token=token)
+        ids = {row["position"]: row["id"] for row in rows}
+        events = await events_among(self._db, id, range(int(token or 0), before), ids)
+        return History(**dict(conversation), messages=list(map(_message, rows)), events=events, next_page_token=token)
 
     def append(self, conversation: Conversation, messages: Sequence[NewMessage]) -> list[Statement]:
         now = timestamp(self._clock())

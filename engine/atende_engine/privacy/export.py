@@ -58,5 +58,6 @@ class Export:
         while history.next_page_token:
             older = await self.conversations.history(*place, Paging(page_token=history.next_page_token))
             history.messages[:0], history.next_page_token = older.messages, older.next_page_token
+            history.events[:0] = older.events
         history.messages += await not_yet_in_history(self.db, conversation.id)
         return history

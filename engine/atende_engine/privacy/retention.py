@@ -83,7 +83,7 @@ class Retention:
             for row in rows:
                 await self._delete_turns(row["id"], cutoff)
                 await self._delete("inbox", "conversation_id = ? AND received_at < ?", row["id"], cutoff)
-                for table in ("attachments", "messages"):
+                for table in ("attachments", "messages", "conversation_events"):
                     await self._delete(table, "conversation_id = ? AND created_at < ?", row["id"], cutoff)
         tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND created_at < ?"
         await self._delete("router_tests", tests, customer_id, cutoff)

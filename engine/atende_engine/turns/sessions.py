@@ -20,6 +20,7 @@ from atende_engine.channels.jelou import (
 from atende_engine.channels.rendering import plain_text, render
 from atende_engine.channels.sending.outbox import Outbox
 from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
+from atende_engine.conversations.events import noting
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict
 from atende_engine.core.language import Language
@@ -247,6 +248,7 @@ class Sessions:
             conversation, "handoff.requested", {"reason": reason, "queue": queue, "until": until}
         )
         return [
+            noting(conversation.id, "handoff", timestamp(self._clock()), reason),
             *event,
             *(self.outbox.passing(conversation, "to_staff") if await self.outbox.reaches(conversation) else []),
         ]
