@@ -33,7 +33,7 @@ from tests.standins.bank import Bank
 from tests.standins.evolution import ANA, EvolutionStandIn
 from tests.standins.model import ScriptedModel
 from tests.standins.providers import Raw
-from tests.standins.replies import small_talk
+from tests.standins.replies import answer, small_talk
 from tests.standins.web import Site
 from tests.stored import sample
 
@@ -91,6 +91,8 @@ async def add_work(engine, customer, model, site):
     model.script(small_talk(sample.GREETING), small_talk("Um rascunho."))
     await engine.talk.turns.take(customer, "automatic", sample.TURN)
     await engine.talk.turns.take(customer, "assisted", sample.TURN)
+    model.script(answer("Não sei.", used=(), unanswered=True))
+    await engine.talk.turns.take(customer, "assisted", sample.TURN.model_copy(update={"input_id": "unanswered"}))
     conversation = (await engine.talk.conversations.page(customer.id, Paging())).data[0]
     await engine.talk.attachments.keep(conversation, "sample", "nota.txt", "text/plain", b"\x00\xffNota")
     await engine.runs.api.run(customer, sample.PAUSING)

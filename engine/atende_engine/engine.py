@@ -24,6 +24,10 @@ from atende_engine.conversations.conversations import Conversations
 from atende_engine.core.clock import Clock, system_clock
 from atende_engine.core.settings import Settings
 from atende_engine.core.url_guard import UrlGuard
+from atende_engine.insights.facts import Facts
+from atende_engine.insights.grouping import Grouping
+from atende_engine.insights.questions import Questions
+from atende_engine.insights.report import Insights
 from atende_engine.knowledge.documents import Documents
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import SearchIndex
@@ -176,6 +180,7 @@ class Engine:
     routing: Routing
     runs: Running
     talk: Talk
+    insights: Insights
     privacy: Privacy
     lifecycle: Lifecycle
 
@@ -276,7 +281,11 @@ class _Builder:
         )
         running: Running
         running, runs, worker = self._running(services, tenancy)
-        sessions = Sessions(db, clock, self.conversations, routing.channels, outbound.webhooks, jobs, runs, outbox)
+        facts = Facts(clock, tenancy.customers, jobs)
+        questions = Questions(db, Grouping(db, clock, embedder, jobs, self.leases), documents)
+        sessions = Sessions(
+            db, clock, self.conversations, routing.channels, outbound.webhooks, jobs, runs, outbox, facts
+        )
         return Engine(
             tenancy=tenancy,
             data=BusinessData(documents, Records(db, store), Imports(db, clock, store), queries.tags),
@@ -284,6 +293,7 @@ class _Builder:
             routing=routing,
             runs=running,
             talk=self._talk(runs, sessions, routing, tenancy.customers, outbound.followups),
+            insights=Insights(db, clock, tenancy.spending, questions),
             privacy=self._privacy(running.api, sessions, store, queries, tenancy.customers, routing.channels),
             lifecycle=Lifecycle(self.telemetry, db.refresh, lambda: asyncio.gather(worker.drain(), jobs.drain())),
         )

@@ -156,6 +156,7 @@ class Seeded:
             kinds.setdefault(kind, {key: unique if key == "name" else value for key, value in body.items()})
         others = {
             "ActivateMember": {"expected_agent_revision": "1", "mode": "automatic"},
+            "AnswerQuestion": {"title": "Tem estacionamento?", "text": "Sim."},
             "CompareAgent": {"headers": {"X-Key": "secret"}, "signing_secret": "secret"},
             "CompareChannel": {"access_token": "a"},
             "CompareCredential": {"api_key": "sk-stand-in"},

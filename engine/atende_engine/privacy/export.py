@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from atende_engine.conversations.attachments import Attachment, Attachments
 from atende_engine.conversations.conversations import Conversation, Conversations, History
 from atende_engine.core.types import Json
+from atende_engine.insights.questions import UnansweredQuestion, questions_of
 from atende_engine.outbound.followups import Followup
 from atende_engine.privacy.people import People, Subject
 from atende_engine.records.collections import LEADS
@@ -26,6 +27,7 @@ class PersonalData:
     attachments: list[Attachment]
     runs: list[RunSummary]
     followups: list[Followup]
+    unanswered_questions: list[UnansweredQuestion]
     variables: Json
     """What external agents saved, by conversation id."""
 
@@ -49,6 +51,7 @@ class Export:
             attachments=[file for each in person.conversations for file in await self.attachments.of(each)],
             runs=[await self.runs.get(customer.id, id) for id in person.run_ids],
             followups=person.followups,
+            unanswered_questions=[q for each in person.conversations for q in await questions_of(self.db, each.id)],
             variables={session.id: session.variables for session in sessions if session.variables},
         )
 

@@ -85,6 +85,8 @@ class Retention:
                 await self._delete("inbox", "conversation_id = ? AND received_at < ?", row["id"], cutoff)
                 for table in ("attachments", "messages", "conversation_events"):
                     await self._delete(table, "conversation_id = ? AND created_at < ?", row["id"], cutoff)
+        await self._delete("unanswered_questions", "customer_id = ? AND created_at < ?", customer_id, cutoff)
+        await self._delete_days(customer_id, moment.date().isoformat())
         tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND created_at < ?"
         await self._delete("router_tests", tests, customer_id, cutoff)
 
@@ -103,6 +105,11 @@ class Retention:
             keys = [(conversation_id, turn["input_id"]) for turn in turns]
             delete = Statement("DELETE FROM turns WHERE conversation_id = ? AND input_id = ?", keys)
             await self.db.commit(self.removal.input_tombstones(turns), delete)
+
+    async def _delete_days(self, customer_id: str, before: str) -> None:
+        days = "conversation_days WHERE customer_id = ? AND day"
+        for row in await self.db.fetch(f"SELECT DISTINCT day FROM {days} < ?", customer_id, before):
+            await self.db.commit(Statement(f"DELETE FROM {days} = ?", [(customer_id, row["day"])]))
 
     async def _delete(self, table: str, where: str, *args: str) -> None:
         while rows := await self.db.fetch(f"SELECT id FROM {table} WHERE {where} LIMIT {PAGE}", *args):

@@ -186,6 +186,14 @@ class Run(Changing, Resource):
         return Responded.model_validate(answers[-1]) if answers else None
 
     @property
+    def unanswered_question(self) -> str:
+        """What it found no answer to, unless a failed step is to blame. A reply such as "Recife" is not the question."""
+        if not (self.answer and self.answer.unanswered) or has_failed(untold(self.finished)):
+            return ""
+        said = [text for text, _ in self.task.own_messages]
+        return next((text for text in reversed(said) if "?" in text), said[0]).strip()
+
+    @property
     def untold_effects(self) -> str:
         """A sentence on the effects that the asker has not heard of, or nothing."""
         return effects_done(untold(self.finished), self.language)

@@ -228,4 +228,6 @@ def _terms(agent: Agent, config: AgentConfig, inbound: Inbound, session: Session
     request = session.open_request(timestamp(inbound.arrived_at)) if session else None
     waiting = Waiting(person_since=request.since if request else "", approvals=dict(inbound.awaiting_approval))
     version, supervised = agent.published_version if session else None, not session or agent.mode == "assisted"
-    return AgentTerms(agent.id, version, config.instructions, variables, config.model, config.actions, supervised, waiting)
+    return AgentTerms(
+        agent.id, version, config.instructions, variables, config.model, config.actions, supervised, waiting
+    )

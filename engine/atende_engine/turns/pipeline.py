@@ -20,6 +20,7 @@ from atende_engine.turns.agent_caller import AgentCaller, Inbound
 from atende_engine.turns.approvals import Approval, Approvals
 from atende_engine.turns.dispatch import Dispatcher, unrouted
 from atende_engine.turns.ledger import Ledger, SessionChanged, Turn
+from atende_engine.turns.person_reasons import reason_in_turn
 from atende_engine.turns.replies import Answer, Asked, asking_again, handing_off, joined, offering_a_person, saying
 from atende_engine.turns.sessions import Session, Sessions
 
@@ -70,7 +71,7 @@ class Pipeline:
         answer = await self._current_answer(state)
 
         async def settle(session: Session, along: list[Statement]) -> TurnReply:
-            along += [] if answer is BLOCKED else self._recording(state)
+            along += [] if answer is BLOCKED else self._recording(state) + await self._facts(state, answer, session)
             reply = session.opening(await self._outgoing(state, answer, session, along))
             turn.reply = None if reply.error and reply.error.retryable else reply
             along += [self.ledger.save(turn), *inbound.fence()]
@@ -188,6 +189,13 @@ class Pipeline:
         answer = saying(say("still_waiting", inbound.language), inbound.language)
         along += await self.sessions.record_reply(state.conversation, session, answer)
         return answer.reply
+
+    async def _facts(self, state: _TurnState, answer: Answer, before: Session) -> list[Statement]:
+        facts, conversation = self.sessions.facts, state.conversation
+        statements = await facts.active(conversation, reason_in_turn(answer, before, state.now))
+        if answer.unanswered_question:
+            statements += await facts.unanswered(conversation, state.turn.input_id, answer.unanswered_question)
+        return statements
 
     def _starting(self, state: _TurnState, run_id: str, paused: Run | None = None) -> list[Statement]:
         """With the run, store that it is this turn's: a retry then goes on with it, and begins no other."""

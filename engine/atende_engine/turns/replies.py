@@ -73,6 +73,8 @@ class Answer(BaseModel):
     is_for_whatsapp: bool = False
     is_foreign: bool = True
     is_unanswered: bool = False
+    unanswered_question: str = Field(default="", exclude=True)
+    """What the agent found no answer to, even if it handed off."""
     by_operator: bool = False
     gives_up: bool = False
     is_notice: bool = False
@@ -174,6 +176,7 @@ async def answer_of(
         language=run.language,
         is_foreign=run.says_foreign_text,
         is_unanswered=bool(said and said.unanswered and not said.handoff),
+        unanswered_question=run.unanswered_question,
     )
 
 

@@ -25,6 +25,7 @@ from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict
 from atende_engine.core.language import Language
 from atende_engine.core.types import Json
+from atende_engine.insights.facts import Facts
 from atende_engine.outbound.webhooks import EventType, Webhooks
 from atende_engine.runs.run import LAPSED
 from atende_engine.runs.runs import Runs
@@ -109,6 +110,9 @@ class Session(Resource):
             return _EVER
         return max(self.handoff_until, self.person_request.until if self.person_request else "") or None
 
+    def needs_a_person(self, now: str) -> bool:
+        return (self.needs_person_until or "") > now
+
     def open_request(self, now: str) -> PersonRequest | None:
         return self.person_request if self.person_request and self.person_request.until > now else None
 
@@ -176,7 +180,9 @@ class Sessions:
         jobs: Jobs,
         runs: Runs,
         outbox: Outbox,
+        facts: Facts,
     ) -> None:
+        self.facts = facts
         self.outbox = outbox
         self._db = db
         self._clock = clock
@@ -206,7 +212,11 @@ class Sessions:
             session = self._table.revised(known or await self.of(conversation))
             along: list[Statement] = []
             asked = session.asked
+            now = timestamp(self._clock())
+            needed_a_person = session.needs_a_person(now)
             outcome = await change(session, along)
+            if session.needs_a_person(now) and not needed_a_person:
+                along += await self.facts.active(conversation, _reason_for_a_person(session))
             along += await self._lapsing(session, asked) if session.asked != asked else []
             try:
                 await self._db.commit(
@@ -343,3 +353,10 @@ class Sessions:
             "ref": conversation.ref,
         }
         return await self._webhooks.announce(conversation.customer_id, type, where | data)
+
+
+def _reason_for_a_person(session: Session) -> str:
+    """For the insights. A turn that hands off has already given its own reason, which stays."""
+    if session.person_request and session.person_request.reason == UNDELIVERED:
+        return UNDELIVERED
+    return "approval" if session.approval_ids else "taken_over"

@@ -31,7 +31,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61tende/v1/privacy.proto\x12\tatende.v1\x1a\x1d\x61tende/v1/conversations.proto\x1a\x19\x61tende/v1/followups.proto\x1a\x17\x61tende/v1/options.proto\x1a\x17\x61tende/v1/records.proto\x1a\x14\x61tende/v1/runs.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1cgoogle/protobuf/struct.proto\"c\n\x13\x45xportPersonRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontact\x18\x02 \x01(\t\x12\x17\n\nchannel_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_channel_id\"\xaa\x02\n\x14\x45xportPersonResponse\x12 \n\x05leads\x18\x01 \x03(\x0b\x32\x11.atende.v1.Record\x12\"\n\x07records\x18\x02 \x03(\x0b\x32\x11.atende.v1.Record\x12.\n\rconversations\x18\x03 \x03(\x0b\x32\x17.atende.v1.Conversation\x12\x1c\n\x04runs\x18\x04 \x03(\x0b\x32\x0e.atende.v1.Run\x12&\n\tfollowups\x18\x05 \x03(\x0b\x32\x13.atende.v1.Followup\x12*\n\tvariables\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12*\n\x0b\x61ttachments\x18\x07 \x03(\x0b\x32\x15.atende.v1.Attachment\"\x95\x01\n\nAttachment\x12\n\n\x02id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x12\n\ncreated_at\x18\x03 \x01(\t\x12\x10\n\x08\x66ilename\x18\x04 \x01(\t\x12\x12\n\nmedia_type\x18\x05 \x01(\t\x12\x0c\n\x04size\x18\x06 \x01(\x05\x12\x11\n\x04text\x18\x07 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_text\"b\n\x12\x45rasePersonRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontact\x18\x02 \x01(\t\x12\x17\n\nchannel_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_channel_id\"\x8b\x01\n\x13\x45rasePersonResponse\x12\x0f\n\x07records\x18\x01 \x01(\x05\x12\x15\n\rconversations\x18\x02 \x01(\x05\x12\x0c\n\x04runs\x18\x03 \x01(\x05\x12\x11\n\tfollowups\x18\x04 \x01(\x05\x12\x15\n\roperator_runs\x18\x05 \x01(\x05\x12\x14\n\x0crecords_left\x18\x06 \x03(\t2\x8b\x02\n\x0ePrivacyService\x12}\n\x0c\x45xportPerson\x12\x1e.atende.v1.ExportPersonRequest\x1a\x1f.atende.v1.ExportPersonResponse\",\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x17\"\x12/ai/privacy/export:\x01*\x12z\n\x0b\x45rasePerson\x12\x1d.atende.v1.ErasePersonRequest\x1a\x1e.atende.v1.ErasePersonResponse\",\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02\x16\"\x11/ai/privacy/erase:\x01*b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61tende/v1/privacy.proto\x12\tatende.v1\x1a\x1d\x61tende/v1/conversations.proto\x1a\x19\x61tende/v1/followups.proto\x1a\x17\x61tende/v1/options.proto\x1a\x17\x61tende/v1/records.proto\x1a\x14\x61tende/v1/runs.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1cgoogle/protobuf/struct.proto\"c\n\x13\x45xportPersonRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontact\x18\x02 \x01(\t\x12\x17\n\nchannel_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_channel_id\"\xe7\x02\n\x14\x45xportPersonResponse\x12 \n\x05leads\x18\x01 \x03(\x0b\x32\x11.atende.v1.Record\x12\"\n\x07records\x18\x02 \x03(\x0b\x32\x11.atende.v1.Record\x12.\n\rconversations\x18\x03 \x03(\x0b\x32\x17.atende.v1.Conversation\x12\x1c\n\x04runs\x18\x04 \x03(\x0b\x32\x0e.atende.v1.Run\x12&\n\tfollowups\x18\x05 \x03(\x0b\x32\x13.atende.v1.Followup\x12*\n\tvariables\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12*\n\x0b\x61ttachments\x18\x07 \x03(\x0b\x32\x15.atende.v1.Attachment\x12;\n\x14unanswered_questions\x18\x08 \x03(\x0b\x32\x1d.atende.v1.UnansweredQuestion\"O\n\x12UnansweredQuestion\x12\x17\n\x0f\x63onversation_id\x18\x01 \x01(\t\x12\x12\n\ncreated_at\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"\x95\x01\n\nAttachment\x12\n\n\x02id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x12\n\ncreated_at\x18\x03 \x01(\t\x12\x10\n\x08\x66ilename\x18\x04 \x01(\t\x12\x12\n\nmedia_type\x18\x05 \x01(\t\x12\x0c\n\x04size\x18\x06 \x01(\x05\x12\x11\n\x04text\x18\x07 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_text\"b\n\x12\x45rasePersonRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontact\x18\x02 \x01(\t\x12\x17\n\nchannel_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_channel_id\"\x8b\x01\n\x13\x45rasePersonResponse\x12\x0f\n\x07records\x18\x01 \x01(\x05\x12\x15\n\rconversations\x18\x02 \x01(\x05\x12\x0c\n\x04runs\x18\x03 \x01(\x05\x12\x11\n\tfollowups\x18\x04 \x01(\x05\x12\x15\n\roperator_runs\x18\x05 \x01(\x05\x12\x14\n\x0crecords_left\x18\x06 \x03(\t2\x8b\x02\n\x0ePrivacyService\x12}\n\x0c\x45xportPerson\x12\x1e.atende.v1.ExportPersonRequest\x1a\x1f.atende.v1.ExportPersonResponse\",\xc2\xf3\x18\x0b\n\tdata:read\x82\xd3\xe4\x93\x02\x17\"\x12/ai/privacy/export:\x01*\x12z\n\x0b\x45rasePerson\x12\x1d.atende.v1.ErasePersonRequest\x1a\x1e.atende.v1.ErasePersonResponse\",\xc2\xf3\x18\x0c\n\ndata:write\x82\xd3\xe4\x93\x02\x16\"\x11/ai/privacy/erase:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,13 +45,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPORTPERSONREQUEST']._serialized_start=228
   _globals['_EXPORTPERSONREQUEST']._serialized_end=327
   _globals['_EXPORTPERSONRESPONSE']._serialized_start=330
-  _globals['_EXPORTPERSONRESPONSE']._serialized_end=628
-  _globals['_ATTACHMENT']._serialized_start=631
-  _globals['_ATTACHMENT']._serialized_end=780
-  _globals['_ERASEPERSONREQUEST']._serialized_start=782
-  _globals['_ERASEPERSONREQUEST']._serialized_end=880
-  _globals['_ERASEPERSONRESPONSE']._serialized_start=883
-  _globals['_ERASEPERSONRESPONSE']._serialized_end=1022
-  _globals['_PRIVACYSERVICE']._serialized_start=1025
-  _globals['_PRIVACYSERVICE']._serialized_end=1292
+  _globals['_EXPORTPERSONRESPONSE']._serialized_end=689
+  _globals['_UNANSWEREDQUESTION']._serialized_start=691
+  _globals['_UNANSWEREDQUESTION']._serialized_end=770
+  _globals['_ATTACHMENT']._serialized_start=773
+  _globals['_ATTACHMENT']._serialized_end=922
+  _globals['_ERASEPERSONREQUEST']._serialized_start=924
+  _globals['_ERASEPERSONREQUEST']._serialized_end=1022
+  _globals['_ERASEPERSONRESPONSE']._serialized_start=1025
+  _globals['_ERASEPERSONRESPONSE']._serialized_end=1164
+  _globals['_PRIVACYSERVICE']._serialized_start=1167
+  _globals['_PRIVACYSERVICE']._serialized_end=1434
 # @@protoc_insertion_point(module_scope)

@@ -68,6 +68,7 @@ class ExportPersonResponse(_message.Message):
     FOLLOWUPS_FIELD_NUMBER: _builtins.int
     VARIABLES_FIELD_NUMBER: _builtins.int
     ATTACHMENTS_FIELD_NUMBER: _builtins.int
+    UNANSWERED_QUESTIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def leads(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Record]:
         """Their lead; several if several have the contact."""
@@ -96,6 +97,10 @@ class ExportPersonResponse(_message.Message):
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attachment]:
         """The files that they sent."""
 
+    @_builtins.property
+    def unanswered_questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___UnansweredQuestion]:
+        """What they asked that no agent could answer, as the insights keep it."""
+
     def __init__(
         self,
         *,
@@ -106,14 +111,45 @@ class ExportPersonResponse(_message.Message):
         followups: _abc.Iterable[_followups_pb2.Followup] | None = ...,
         variables: _struct_pb2.Struct | None = ...,
         attachments: _abc.Iterable[Global___Attachment] | None = ...,
+        unanswered_questions: _abc.Iterable[Global___UnansweredQuestion] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["variables", b"variables"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "conversations", b"conversations", "followups", b"followups", "leads", b"leads", "records", b"records", "runs", b"runs", "variables", b"variables"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attachments", b"attachments", "conversations", b"conversations", "followups", b"followups", "leads", b"leads", "records", b"records", "runs", b"runs", "unanswered_questions", b"unanswered_questions", "variables", b"variables"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportPersonResponse: _TypeAlias = ExportPersonResponse  # noqa: Y015
+
+@_typing.final
+class UnansweredQuestion(_message.Message):
+    """A question that no agent could answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONVERSATION_ID_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    conversation_id: _builtins.str
+    """The conversation that it was asked in."""
+    created_at: _builtins.str
+    """When, as RFC 3339."""
+    text: _builtins.str
+    """Its first 500 characters."""
+    def __init__(
+        self,
+        *,
+        conversation_id: _builtins.str = ...,
+        created_at: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "created_at", b"created_at", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnansweredQuestion: _TypeAlias = UnansweredQuestion  # noqa: Y015
 
 @_typing.final
 class Attachment(_message.Message):

@@ -11,6 +11,7 @@ from atende_server.services.conversations import ApprovalService, ConversationSe
 from atende_server.services.customers import CustomerService, KeyService, UsageService
 from atende_server.services.engine import EngineService
 from atende_server.services.followups import FollowupService
+from atende_server.services.insights import InsightService
 from atende_server.services.privacy import PrivacyService
 from atende_server.services.records import RecordService
 from atende_server.services.resources import plain_resources
@@ -46,6 +47,7 @@ def _service_objects(engine: Engine) -> list[object]:
         EngineService(engine.runs.api, engine.runs.catalogue),
         FollowupService(engine.outbound.followups),
         HealthService(),
+        InsightService(engine.insights),
         KeyService(engine.tenancy.keys),
         MetricsService(engine.lifecycle.telemetry.metrics),
         PrivacyService(engine.privacy.export, engine.privacy.erasure),

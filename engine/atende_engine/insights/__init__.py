@@ -1,0 +1,1 @@
+"""How the agents did: conversations, who needed a person, and what went unanswered."""
