@@ -14,8 +14,8 @@ _GREETING = (
 )
 _OPENING = re.compile(rf"^(?:(?:{_GREETING})\b\W*)+", re.IGNORECASE)
 _COURTESY = re.compile(
-    r"\W*(?:tudo (?:bem|bom)|td bem|(?:muito )?obrigad[oa]|valeu|gente|pessoal|(?:s[oó] |tenho )?uma (?:d[uú]vida|pergunta)"
-    r"|gracias|thanks|thank you)?\W*",
+    r"\W*(?:tudo (?:bem|bom)|td bem|(?:muito )?obrigad[oa]|valeu|gente|pessoal"
+    r"|(?:s[oó] |tenho )?uma (?:d[uú]vida|pergunta)|gracias|thanks|thank you)?\W*",
     re.IGNORECASE,
 )
 _INTRODUCTION = re.compile(

@@ -187,7 +187,7 @@ class Run(Changing, Resource):
 
     @property
     def unanswered_question(self) -> str:
-        """What it found no answer to, unless a failed step is to blame. A reply such as "Recife" is not the question."""
+        """What it found no answer to, unless a step failed. A reply such as "Recife" is not the question."""
         if not (self.answer and self.answer.unanswered) or has_failed(untold(self.finished)):
             return ""
         said = [text for text, _ in self.task.own_messages]

@@ -53,6 +53,12 @@ export function duration(ms) {
   return number(value, { style: "unit", unit, maximumFractionDigits: 1 });
 }
 
+/** A day such as `2026-03-01`, which is the same in every time zone. */
+export function calendarDay(day) {
+  const options = { day: "numeric", month: "numeric", timeZone: "UTC" };
+  return localized(() => new Date(day).toLocaleDateString(LOCALES[root.lang], options));
+}
+
 export function moment(timestamp) {
   const options = { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" };
   return localized(() => new Date(timestamp).toLocaleString(LOCALES[root.lang], options));

@@ -29,7 +29,7 @@ function stage(api, names, channels) {
   // Each conversation draws in elements of its own, so a late answer of an earlier one shows nowhere.
   function restart() {
     const slot = h("div", { class: "slot" }, emptyState(t("run.empty"), t("run.emptyHint")));
-    const showRun = (id) => fill(slot, runView(api, id));
+    const showRun = (id) => fill(slot, runView(api, id, names));
     fill(run, slot);
     fill(talk, chat({ api, names, channel: channels[select.selectedIndex], user: person.user(), showRun }));
   }

@@ -1,9 +1,9 @@
 // A run, live: its totals, its graph, and the step that is open.
 
-import { badge, facts, fill, h, json } from "./dom.js";
+import { badge, emptyState, facts, fill, h, json } from "./dom.js";
 import { graphView } from "./graph.js";
 import { dollars, duration, number, t, term } from "./language.js";
-import { problemBox } from "./problems.js";
+import { explanation, problemBox } from "./problems.js";
 import { poll, whenChanged } from "./updating.js";
 
 const LIVE_REFRESH_MS = 400;
@@ -12,12 +12,15 @@ const IDLE_REFRESH_MS = 2000;
 
 const TONES = { running: "info", completed: "good", interrupted: "warn", unknown: "warn", failed: "bad" };
 
-/** Where a link to a run points. */
-export function runAddress(id) {
-  return `#run/${id}`;
+/** The view at `#run/ID`. */
+export function runPage(api, names) {
+  const panel = h("section", { class: "panel slot", tabindex: -1 });
+  const open = (id) => fill(panel, id ? runView(api, id, names) : emptyState(t("run.empty"), t("run.none"))).focus();
+  return { element: h("div", { class: "view" }, panel), open };
 }
+runPage.hasNoTab = true;
 
-export function runView(api, id) {
+export function runView(api, id, names) {
   const status = h("span", { role: "status" });
   const totals = h("div");
   const detail = h("div", { class: "step-detail", id: "step-detail" });
@@ -29,7 +32,7 @@ export function runView(api, id) {
   let latest, opened;
 
   const paintStatus = whenChanged((state) => fill(status, stateBadge(state)));
-  const paintTotals = whenChanged((...values) => fill(totals, totalsView(...values)));
+  const paintTotals = whenChanged((run, error) => fill(totals, totalsView(run, error, names)));
   const paintDetail = whenChanged((node) => fill(detail, node ? stepDetail(node) : hint()));
   const hint = () => h("p", { class: "hint" }, t("run.hint"));
 
@@ -37,7 +40,7 @@ export function runView(api, id) {
     const { run, nodes, error } = latest;
     const states = statesOf(run, nodes);
     paintStatus(run.status);
-    paintTotals(run.instructions, run.metrics, error);
+    paintTotals(run, error);
     graph.show(
       nodes.map((node) => ({ ...node, id: node.step.step_number, state: states.get(node.step.step_number) })),
       run.status === "running" && !nodes.some(({ step }) => isOpen(step)),
@@ -115,19 +118,28 @@ function stateBadge(state) {
   return badge(term("state", state), TONES[state]);
 }
 
-function totalsView(instructions, metrics, error) {
+function totalsView(run, error, names) {
+  const { instructions, metrics, agent_id, agent_version, conversation_id } = run;
   const { prompt, completion } = metrics.total_tokens_used;
   const cost = metrics.total_cost_in_dollars;
   return [
     h("p", { class: "request" }, instructions),
     facts(
+      [t("run.agent"), agent_id && names.agent(agent_id)],
+      [t("run.version"), agent_id && (agent_version ? number(agent_version) : t("run.draft"))],
       [t("run.time"), duration(metrics.total_duration_ms)],
       [t("run.calls"), number(metrics.total_llm_calls)],
       [t("run.tokens"), [number(prompt), " / ", number(completion)]],
       [t("run.cost"), cost == null ? t("run.unknownCost") : dollars(cost)],
     ),
-    error && h("p", { class: "problem" }, error),
+    conversation_id && h("p", { class: "note" }, h("a", { href: `#inbox/${conversation_id}` }, t("run.conversation"))),
+    error && failure(run.error_code, error),
   ];
+}
+
+/** The server's own words follow, since they name the cause. */
+function failure(code, words) {
+  return h("p", { class: "problem" }, code && [explanation(code), " "], h("small", {}, words));
 }
 
 function stepDetail({ step, uses, after }) {
@@ -137,7 +149,7 @@ function stepDetail({ step, uses, after }) {
     step.rule && h("p", { class: "hint" }, t("step.rule", { rule: step.rule })),
     uses.length > 0 && h("p", { class: "hint" }, t("step.uses", { steps: uses.join(", ") })),
     after.length > 0 && h("p", { class: "hint" }, t("step.after", { steps: after.join(", ") })),
-    step.error && h("p", { class: "problem" }, step.error),
+    step.error && failure(step.error_code, step.error),
     h("h4", {}, t("step.params")),
     json(step.params ?? {}),
     step.result && [h("h4", {}, t("step.result")), json(step.result)],

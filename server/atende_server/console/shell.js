@@ -12,13 +12,14 @@ export function signedOutShell(content) {
 /** A view is `view(api, names)`, which gives `{element, open?(id)}`. Once made it stays, and so does its text. */
 export function shell({ customer }, api, views) {
   const link = (name) => h("a", { href: `#${name}` }, t(`view.${name}`));
-  const tabs = new Map(Object.keys(views).map((name) => [name, link(name)]));
+  const tabbed = Object.keys(views).filter((name) => !views[name].hasNoTab);
+  const tabs = new Map(tabbed.map((name) => [name, link(name)]));
   const made = new Map();
   const main = h("main");
 
   function show(names) {
     const [, wanted, id] = location.hash.match(/^#(\w+)(?:\/([\w-]+))?$/) ?? [];
-    const [current] = tabs.has(wanted) ? [wanted] : tabs.keys();
+    const [current] = Object.hasOwn(views, wanted) ? [wanted] : tabbed;
     if (!made.has(current)) {
       made.set(current, views[current](api, names));
       main.append(made.get(current).element);

@@ -1,8 +1,10 @@
 // Every text of the console, in Portuguese and English. A page may keep its own in a file that is spread in here.
 
+import { INSIGHTS_TEXTS } from "./insights-texts.js";
 import { PROBLEM_TEXTS } from "./problem-texts.js";
 
 export const TEXTS = {
+  ...INSIGHTS_TEXTS,
   ...PROBLEM_TEXTS,
 
   "otherLanguage": { pt: "English", en: "Português" },

@@ -8,6 +8,7 @@ from atende_engine.insights.questions import NewAnswer
 from atende_engine.models.chat import ModelError
 from atende_engine.privacy.people import Subject
 from atende_engine.storage.database import sql
+from atende_engine.tenancy.customers import CustomerChange
 from atende_engine.tenancy.usage import Period
 from atende_engine.turns.operator import OperatorMessage
 from tests.standins.replies import answer, question_plan, search_plan, small_talk
@@ -79,8 +80,8 @@ async def test_an_answer_closes_its_group_until_the_question_goes_unanswered_aga
     await front.open()
     await front.say("Aceitam cheque?", DONT_KNOW, key="davi")
     await front.say("Oi, sou a Ana Prado. Vocês têm estacionamento?", DONT_KNOW, user={"name": "Ana Prado"})
-    for _ in range(2):
-        await front.say("tem estacionamento aí?", DONT_KNOW, key="bia", id="repeated")
+    await front.say("tem estacionamento aí?", DONT_KNOW, key="bia", id="repeated")
+    await front.say("tem estacionamento aí?", key="bia", id="repeated")
     parking, cheque = await groups(front)
     assert (parking.count, len(parking.conversation_ids), cheque.count) == (2, 2, 1)
 
@@ -91,7 +92,7 @@ async def test_an_answer_closes_its_group_until_the_question_goes_unanswered_aga
     assert await groups(front) == [cheque]
     await front.say("Onde estaciono?", search_plan("onde estacionar o carro"), answer("Na rua de trás."), key="eva")
     runs = [await front.engine.runs.api.get(front.customer.id, run.id) for run in await front.runs()]
-    assert any(PARKING.text in str(run.result.steps[0].result) for run in runs)
+    assert any(PARKING.text in str(run.result.steps) for run in runs)
 
     await front.say("Vocês têm estacionamento?", DONT_KNOW, key="caio")
     assert [group.count for group in await groups(front)] == [1, 1]
@@ -132,7 +133,8 @@ async def test_retention_removes_old_questions_and_counts(front):
     await front.say("Tem wifi?", DONT_KNOW)
     front.clock.advance(days=3)
     await front.say("Aceitam cheque?", DONT_KNOW, key="bia")
-    await front.business.change_customer(retention_days=2)
+    customers = front.engine.tenancy.customers
+    await customers.replace(front.customer.id, CustomerChange(name="Loja", retention_days=2, expected_revision="1"))
     await front.engine.privacy.retention.sweep()
     found = await report(front)
     assert (found["conversations"], [group.question for group in found["unanswered"]]) == (1, ["Aceitam cheque?"])

@@ -1,0 +1,1 @@
+"""How well unanswered questions are grouped, and how quick the insights are."""
