@@ -107,7 +107,8 @@ static_resources:
                             - header:
                                 key: content-security-policy
                                 value: >-
-                                  default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';
+                                  default-src 'none'; script-src 'self'; style-src 'self';
+                                  img-src 'self' blob: https:; media-src blob: https:;
                                   connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';
                                   require-trusted-types-for 'script'
                             - header: {key: x-content-type-options, value: nosniff}

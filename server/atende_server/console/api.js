@@ -33,6 +33,11 @@ export class Api {
     return this.#call("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
   }
 
+  /** A download, as a `Blob`. */
+  file(path) {
+    return this.#call("GET", path, undefined, true);
+  }
+
   post(path, body = {}) {
     return this.#call("POST", path, JSON.stringify(body));
   }
@@ -50,12 +55,12 @@ export class Api {
     return (await this.pages(path, undefined, Infinity)).flatMap((page) => page.data);
   }
 
-  async #call(method, url, body) {
+  async #call(method, url, body, isFile) {
     const signal = AbortSignal.timeout(TIMEOUT_MS[method]);
     let response, reply;
     try {
       response = await fetch(url, { method, body, signal, headers: this.#headers, cache: "no-store" });
-      reply = await response.json();
+      reply = await (isFile && response.ok ? response.blob() : response.json());
     } catch {
       throw new ApiError({ code: "unreachable" });
     }

@@ -1,9 +1,11 @@
 // Every text of the console, in Portuguese and English. A page may keep its own in a file that is spread in here.
 
+import { INBOX_TEXTS } from "./inbox-texts.js";
 import { INSIGHTS_TEXTS } from "./insights-texts.js";
 import { PROBLEM_TEXTS } from "./problem-texts.js";
 
 export const TEXTS = {
+  ...INBOX_TEXTS,
   ...INSIGHTS_TEXTS,
   ...PROBLEM_TEXTS,
 
@@ -160,55 +162,4 @@ export const TEXTS = {
   "outcome.fallback": { pt: "Agente reserva", en: "Fallback agent" },
   "outcome.no_match": { pt: "Sem agente", en: "No match" },
   "outcome.classifier_failed": { pt: "O classificador falhou", en: "The classifier failed" },
-
-  "inbox.filter": { pt: "Só as que precisam de uma pessoa", en: "Only those that need a person" },
-  "inbox.more": { pt: "Conversas mais antigas", en: "Older conversations" },
-  "inbox.empty": { pt: "Ainda não há conversas", en: "There are no conversations yet" },
-  "inbox.emptyHint": {
-    pt: "Elas aparecem aqui sozinhas. Comece uma no playground.",
-    en: "They show here by themselves. Start one in the playground.",
-  },
-  "inbox.nobodyWaits": { pt: "Ninguém está esperando", en: "Nobody is waiting" },
-  "inbox.nobodyWaitsHint": {
-    pt: "Aprovações pendentes e conversas passadas a uma pessoa aparecem aqui.",
-    en: "Pending approvals, and conversations that were handed to a person, show here.",
-  },
-  "inbox.choose": { pt: "Escolha uma conversa", en: "Choose a conversation" },
-  "inbox.chooseHint": {
-    pt: "Leia as mensagens, decida aprovações, ou assuma e responda.",
-    en: "Read its messages, decide approvals, or take it over and reply.",
-  },
-  "standing.with_agent": { pt: "Com o agente", en: "With the agent" },
-  "standing.handed_off": { pt: "Passada à equipe", en: "Handed to the staff" },
-  "standing.waiting": { pt: "Aguarda uma pessoa", en: "Waits for a person" },
-  "standing.taken_over": { pt: "Assumida", en: "Taken over" },
-  "role.user": { pt: "Cliente", en: "End user" },
-  "role.agent": { pt: "Agente", en: "Agent" },
-  "role.operator": { pt: "Equipe", en: "Staff" },
-  "conversation.back": { pt: "← Conversas", en: "← Conversations" },
-  "conversation.takeOver": { pt: "Assumir", en: "Take over" },
-  "conversation.release": { pt: "Devolver aos agentes", en: "Release to the agents" },
-  "conversation.until": { pt: "até {time}", en: "until {time}" },
-  "conversation.since": { pt: "desde {time}", en: "since {time}" },
-  "conversation.earlier": { pt: "Mensagens anteriores", en: "Earlier messages" },
-  "conversation.reply": { pt: "Sua resposta", en: "Your reply" },
-  "conversation.replySilences": {
-    pt: "Ao responder, você silencia os agentes por um tempo.",
-    en: "Replying silences the agents for a while.",
-  },
-  "conversation.gone": { pt: "Esta conversa não existe", en: "This conversation does not exist" },
-  "conversation.goneHint": { pt: "Ela pode ter sido apagada.", en: "It may have been erased." },
-  "conversation.noChannel": { pt: "Fora de um canal: só leitura", en: "In no channel: read only" },
-  "approval.answer": { pt: "{agent} quer responder", en: "{agent} wants to answer" },
-  "approval.write": { pt: "{agent} quer fazer uma alteração", en: "{agent} wants to make a change" },
-  "approval.draft": { pt: "Resposta, que você pode editar", en: "The answer, which you may edit" },
-  "approval.instead": {
-    pt: "Se aprovar, dizer no lugar do agente (opcional)",
-    en: "If you approve, say in place of the agent (optional)",
-  },
-  "approval.rule": { pt: "Exigido pela regra {rule}", en: "Required by the rule {rule}" },
-  "approval.refusal": { pt: "Se rejeitar, dizer ao cliente (opcional)", en: "If you reject, tell them (optional)" },
-  "approval.blank": { pt: "Escreva uma resposta, ou rejeite.", en: "Write an answer, or reject it." },
-  "approval.approve": { pt: "Aprovar", en: "Approve" },
-  "approval.reject": { pt: "Rejeitar", en: "Reject" },
 };

@@ -2,7 +2,10 @@
 
 import asyncio
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
+
+from playwright.async_api import expect
 
 from tests.e2e.test_turn_routes import turn
 
@@ -10,6 +13,8 @@ PATIENCE_MS = 30_000
 DESKTOP = {"width": 1280, "height": 760}
 PHONE = {"width": 360, "height": 740}
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
+PICTURE_URL = "https://pictures.test/a.png"
+PICTURE = (Path(__file__).parents[3] / "docs/console.png").read_bytes()
 
 # Signing in asks for the customers, to tell the admin from a key.
 _PROBE = "/ai/customers"
@@ -18,7 +23,7 @@ _PROBE = "/ai/customers"
 @contextmanager
 def watched(page, origin, failing):
     """Fails on a request to another origin, a dialog, an exception, or anything in the browser's console."""
-    faults = []
+    faults, allowed = [], (f"{origin}/", f"blob:{origin}/", PICTURE_URL)
 
     def note(message):
         path = urlsplit(message.location["url"]).path
@@ -28,7 +33,7 @@ def watched(page, origin, failing):
     page.on("console", note)
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
-    page.on("request", lambda request: request.url.startswith(f"{origin}/") or faults.append(request.url))
+    page.on("request", lambda request: request.url.startswith(allowed) or faults.append(request.url))
     yield page
     assert not faults, faults
 
@@ -84,6 +89,15 @@ async def held(page, pattern):
         await page.unroute_all(behavior="wait")
 
 
+async def serve_the_picture(page):
+    await page.route(PICTURE_URL, lambda route: route.fulfill(body=PICTURE, content_type="image/png"))
+
+
+async def expect_drawn(picture):
+    await picture.scroll_into_view_if_needed()
+    await expect(picture).not_to_have_js_property("naturalWidth", 0)
+
+
 async def lose_the_answer(route):
     await route.fetch()
     await route.abort()
@@ -98,7 +112,7 @@ async def calls_during(page, seconds):
     return urls[:-1]
 
 
-def write(tenant, name, text, channel="site", **user):
+def write(tenant, name, /, text, channel="site", **user):
     """An end user's message, from outside the console. Gives the texts of the reply."""
     ref = f"usr_{name}"
     message = turn(ref, user={"ref": ref, "name": name} | user, input={"parts": [{"type": "text", "text": text}]})

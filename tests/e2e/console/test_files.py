@@ -11,12 +11,13 @@ TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".s
 
 
 @pytest.mark.parametrize("path", ["/console", "/console/"])
-def test_the_page_needs_no_token_and_may_load_only_from_its_origin(server, path):
+def test_the_page_needs_no_token_and_may_load_only_pictures_and_sound_from_elsewhere(server, path):
     response = server.client().get(path)
     policy = dict(rule.strip().split(" ", 1) for rule in response.headers["content-security-policy"].split(";"))
 
     assert response.content == (FOLDER / "index.html").read_bytes()
     assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
+    assert (policy.pop("img-src"), policy.pop("media-src")) == ("'self' blob: https:", "blob: https:")
     assert set(policy.values()) == {"'none'", "'self'", "'script'"}
     assert response.headers["x-content-type-options"] == "nosniff"
 

@@ -13,7 +13,7 @@ def row(page, name):
 
 
 def said(page):
-    return page.locator(".messages:visible .bubble > span")
+    return page.locator(".messages:visible .bubble > .words")
 
 
 async def test_a_person_takes_over_replies_and_releases_and_a_double_click_does_each_once(visit, shop):

@@ -4,7 +4,7 @@ from threading import Event
 
 from playwright.async_api import expect
 
-from tests.e2e.console.browsing import MARKUP, button, held, lose_the_answer, send
+from tests.e2e.console.browsing import MARKUP, PICTURE_URL, button, held, lose_the_answer, send, serve_the_picture
 from tests.e2e.test_turn_routes import open_channel
 from tests.standins.agent import HostedAgent, completed
 from tests.standins.providers import Raw, openai_reply
@@ -127,8 +127,8 @@ async def test_a_late_reply_stays_out_of_a_new_conversation(visit, shop):
     assert len(shop.http.get("/ai/conversations").json()["data"]) == 2
 
 
-async def test_every_kind_of_part_is_drawn_as_text_and_nothing_is_fetched_for_it(visit, tenant):
-    url = "https://example.com/a.png"
+async def test_every_kind_of_part_is_drawn_and_its_words_stay_text(visit, tenant):
+    url = PICTURE_URL
     actions = [{"label": "Site", "url": url}, {"label": "Quero", "choiceId": "q"}]
     parts = [
         {"type": "card", "title": MARKUP, "body": MARKUP, "imageUrl": url, "actions": actions},
@@ -139,12 +139,13 @@ async def test_every_kind_of_part_is_drawn_as_text_and_nothing_is_fetched_for_it
         agent.script(completed(MARKUP, *parts, signals=[{"type": "variables_set", "variables": {"plano": "Premium"}}]))
         open_channel(tenant.http, "fora", external={"url": agent.url})
         page = await visit(tenant.token)
+        await serve_the_picture(page)
         await send(page, MARKUP)
 
         await expect(page.locator(".bubble")).to_contain_text([MARKUP] * 5)
         await expect(page.locator(".reply .note")).to_contain_text('"plano": "Premium"')
         await expect(page.locator(f".reply a[href='{url}']")).to_have_count(3)
-        await expect(page.locator("main :is(img, script)")).to_have_count(0)
+        await expect(page.locator("main :is(img, script)")).to_have_count(2)
         await button(page, "Quero").click()
         await expect(page.locator(".reply").last).to_have_text("Olá!")
     assert agent.requests[1].json["input"]["parts"][0]["text"] == "Quero"
