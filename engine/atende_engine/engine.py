@@ -64,6 +64,7 @@ from atende_engine.runs.journal import Journal
 from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Worker
+from atende_engine.search.conversations import ConversationSearch
 from atende_engine.search.spotlight import Spotlight
 from atende_engine.search.web import web_search
 from atende_engine.sql.queries import Queries
@@ -90,6 +91,7 @@ from atende_engine.turns.dispatch import Dispatcher
 from atende_engine.turns.inbox import BURST_JOB, Inbox
 from atende_engine.turns.lapses import Lapses
 from atende_engine.turns.ledger import Ledger, TurnQueue
+from atende_engine.turns.listing import Listing
 from atende_engine.turns.operator import OperatorActions
 from atende_engine.turns.pipeline import Pipeline
 from atende_engine.turns.preview import Previews
@@ -351,7 +353,10 @@ class _Builder:
             *(sessions, runs, ledger, queue, reader, pipeline),
         )
         jobs.handle(BURST_JOB, bursts.answer, at_once=AT_ONCE)
-        operator = OperatorActions(clock, conversations, sessions, approvals, ledger, runs)
+        search = ConversationSearch(db, customers)
+        self.background.append(search.work)
+        listing = Listing(db, clock, customers, conversations, sessions, ledger, search)
+        operator = OperatorActions(clock, conversations, sessions, approvals, ledger, runs, listing)
         sending = self._sending(sessions, routing, customers, operator)
         inbox = Inbox(db, clock, self.vault, jobs, self.peers, sessions, reader, *sending)
         self.background.append(inbox.work)

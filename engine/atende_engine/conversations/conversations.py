@@ -5,13 +5,15 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
+
+from pydantic import model_validator
 
 from atende_engine.conversations.events import Event, events_among
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.core.types import Json
-from atende_engine.storage.database import Database, Row, Statement, sql
+from atende_engine.storage.database import Database, Row, Statement, places, sql
 from atende_engine.storage.tables import MAX_PAGE_SIZE, Condition, Page, Paging, Resource, Table, new_id
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customer
@@ -38,6 +40,13 @@ class Conversation(Resource):
     """The end user who began it, and alone may see it. None if the operator did."""
     end_user: EndUser | None = None
     """That person, as last vouched for here."""
+    user_name: str | None = None
+    """The last name that they came with, which is only shown. Their contacts are never kept in this way."""
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        self.user_name = self.user_name or (self.end_user.name if self.end_user else None)
+        return self
 
     def owner(self, customer: Customer) -> Audience | None:
         return Audience(customer, self.end_user, self.channel_id) if self.end_user else None
@@ -67,7 +76,7 @@ class Message:
     author: Author
     parts: list[Json] = field(default_factory=list)
     delivery: Delivery | None = None
-    """Only of one that goes out through a connector."""
+    """Only of one that goes out through a connector, or outside a turn."""
     delivery_reason: str | None = None
 
 
@@ -102,7 +111,7 @@ class Conversations:
         if not conversation or (audience.end_user and conversation.ref != audience.ref):
             raise NotFound("no such conversation")
         if audience.end_user and conversation.end_user != audience.end_user:
-            conversation = self._table.revised(conversation, end_user=audience.end_user)
+            conversation = self._vouched_anew(conversation, audience.end_user)
             with suppress(Conflict):
                 await self._db.commit(self._table.update(conversation))
         return conversation
@@ -115,8 +124,11 @@ class Conversations:
             return new, [self._table.insert(new)]
         if known.end_user == audience.end_user:
             return known, []
-        revised = self._table.revised(known, end_user=audience.end_user)
+        revised = self._vouched_anew(known, audience.end_user)
         return revised, [self._table.update(revised)]
+
+    def _vouched_anew(self, known: Conversation, user: EndUser | None) -> Conversation:
+        return self._table.revised(known, end_user=user, user_name=(user.name if user else None) or known.user_name)
 
     async def find(self, customer_id: str, channel_id: str, key: str) -> Conversation | None:
         return await self._table.find(customer_id, channel_id=channel_id, key=key)
@@ -124,11 +136,17 @@ class Conversations:
     async def get(self, customer_id: str, id: str) -> Conversation:
         return await self._table.get(customer_id, id)
 
+    async def among(self, customer_id: str, ids: Sequence[str]) -> list[Conversation]:
+        return await self._table.among(customer_id, ids)
+
+    def keyed(self, customer_id: str, key: str) -> Condition:
+        return Condition("customer_id = ? AND key = ?", [customer_id, key])
+
     async def page(
         self, customer_id: str, paging: Paging, key: str | None = None, *few: Condition, by: Order = "created_at"
     ) -> Page[Conversation]:
         """Each of `few` holds for only a few of the customer's conversations, and can find them by an index."""
-        keyed = [] if key is None else [Condition("customer_id = ? AND key = ?", [customer_id, key])]
+        keyed = [] if key is None else [self.keyed(customer_id, key)]
         # Given them as they are, SQLite walks through all of the customer's conversations to have them in order.
         conditions = [
             Condition(f"({by}, id) IN (SELECT {by}, id FROM conversations WHERE {text})", args)
@@ -177,6 +195,14 @@ class Conversations:
     def set_run(self, message_id: str, run_id: str | None) -> Statement:
         return sql("UPDATE messages SET run_id = ? WHERE id = ?", run_id, message_id)
 
+    async def last_of_each(self, ids: Sequence[str]) -> dict[str, Message]:
+        """The newest message, by conversation id."""
+        query = (
+            "SELECT * FROM messages WHERE id IN (SELECT (SELECT id FROM messages WHERE conversation_id = listed.id"
+            f" ORDER BY position DESC LIMIT 1) FROM conversations AS listed WHERE listed.id IN ({places(ids)}))"
+        )
+        return {row["conversation_id"]: _message(row) for row in await self._db.fetch(query, *ids)} if ids else {}
+
     async def last(self, conversation: Conversation, count: int) -> list[Message]:
         """The newest messages, oldest first."""
         newest = "SELECT * FROM messages WHERE conversation_id = ? ORDER BY position DESC LIMIT ?"
@@ -188,6 +214,12 @@ class Conversations:
             f"SELECT json_group_array({each}) AS packed FROM ({newest})", conversation.id, count
         )
         return [_message(dict(zip(_COLUMNS, values, strict=True))) for values in sorted(json.loads(row["packed"]))]
+
+
+def marking(message_id: str, delivery: Delivery, reason: str | None = None) -> Statement:
+    """A message that has gone out by one way stays sent, whatever becomes of another."""
+    update = "UPDATE messages SET delivery = ?, delivery_reason = ? WHERE id = ? AND COALESCE(delivery, '') <> 'sent'"
+    return sql(update, delivery, reason, message_id)
 
 
 def _only(text: str) -> list[Json]:

@@ -10,6 +10,7 @@ import standardwebhooks
 import structlog
 from pydantic import BaseModel
 
+from atende_engine.conversations.conversations import Delivery, marking
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Invalid
 from atende_engine.core.url_guard import UrlGuard, cause_of
@@ -65,15 +66,23 @@ class Outbox:
         self._find_target = find_target
         jobs.handle(_JOB, self._send_due, at_once=WEBHOOKS_AT_ONCE)
 
-    def add(self, customer_id: str, webhook_id: str, payload: str) -> list[Statement]:
+    def add(self, customer_id: str, webhook_id: str, payload: str, message_id: str | None) -> list[Statement]:
         now = timestamp(self._clock())
         # By SELECT, so that a webhook deleted just now does not undo the change that is being announced.
         insert = sql(
-            "INSERT INTO deliveries (id, webhook_id, created_at, due_at, attempts, payload)"
-            " SELECT ?, id, ?, ?, 0, ? FROM webhooks WHERE id = ?",
-            *(f"msg_{uuid4().hex}", now, now, payload, webhook_id),
+            "INSERT INTO deliveries (id, webhook_id, created_at, due_at, attempts, payload, message_id)"
+            " SELECT ?, id, ?, ?, 0, ?, ? FROM webhooks WHERE id = ?",
+            *(f"msg_{uuid4().hex}", now, now, payload, message_id, webhook_id),
         )
         return [insert, self._jobs.wake(_JOB, customer_id, webhook_id)]
+
+    def abandoning(self, webhook_id: str) -> Statement:
+        """For a webhook that is being deleted, with its events."""
+        return sql(
+            "UPDATE messages SET delivery = 'failed', delivery_reason = 'the webhook was deleted'"
+            " WHERE delivery = 'pending' AND id IN (SELECT message_id FROM deliveries WHERE webhook_id = ?)",
+            webhook_id,
+        )
 
     async def backlog(self, webhook_id: str) -> Backlog:
         (row,) = await self._db.fetch(
@@ -91,7 +100,7 @@ class Outbox:
             if (due := datetime.fromisoformat(rows[0]["due_at"])) > self._clock():
                 return due
             failure = await self._post(target, rows[0]["id"], rows[0]["payload"])
-            await self._db.commit(self._outcome(rows[0], failure))
+            await self._db.commit(*self._outcome(rows[0], failure))
         return None
 
     async def _post(self, target: WebhookTarget, id: str, payload: str) -> str | None:
@@ -104,7 +113,7 @@ class Outbox:
             return f"the URL {cause_of(error)}"
         return None if response.is_success else f"the URL answered HTTP {response.status_code}"
 
-    def _outcome(self, delivery: Row, failure: str | None) -> Statement:
+    def _outcome(self, delivery: Row, failure: str | None) -> list[Statement]:
         id, webhook_id, attempts, now = delivery["id"], delivery["webhook_id"], delivery["attempts"], self._clock()
         # An event that waited out an outage of our own still gets its retries.
         given_up = (
@@ -112,8 +121,10 @@ class Outbox:
         )
         if failure:
             log.warning("webhook.given_up" if given_up else "webhook.failed", webhook=webhook_id, id=id, cause=failure)
+        state: Delivery = "sent" if not failure else "failed" if given_up else "pending"
+        shown = [marking(delivery["message_id"], state, failure)] if delivery["message_id"] else []
         if not failure or given_up:
-            return sql("DELETE FROM deliveries WHERE id = ?", id)
+            return [sql("DELETE FROM deliveries WHERE id = ?", id), *shown]
         due = now + timedelta(seconds=BACKOFF_SECONDS[min(attempts, len(BACKOFF_SECONDS) - 1)])
         postpone = "UPDATE deliveries SET attempts = attempts + 1, due_at = ?, last_error = ? WHERE id = ?"
-        return sql(postpone, timestamp(due), failure, id)
+        return [sql(postpone, timestamp(due), failure, id), *shown]

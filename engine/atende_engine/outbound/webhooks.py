@@ -75,18 +75,25 @@ class Webhooks:
         return webhook
 
     async def delete(self, customer_id: str, id: str) -> None:
-        await self._db.commit(self._table.delete(customer_id, id))
+        await self._db.commit(self._outbox.abandoning(id), self._table.delete(customer_id, id))
 
     async def listening(self, customer_id: str, type: EventType) -> list[Webhook]:
         """Costs no query."""
         return [webhook for webhook in await self._table.all(customer_id) if type in webhook.events]
 
-    async def announce(self, customer_id: str, type: EventType, data: Json) -> list[Statement]:
-        """Statements that send an event, to commit with the change that it tells of. None if nobody listens."""
+    async def announce(
+        self, customer_id: str, type: EventType, data: Json, message_id: str | None = None
+    ) -> list[Statement]:
+        """Statements that send an event, to commit with the change that it tells of. None if nobody listens.
+
+        The message that it carries, if any, shows how its delivery goes.
+        """
         return [
             statement
             for webhook in await self.listening(customer_id, type)
-            for statement in self._outbox.add(customer_id, webhook.id, to_json({"type": type, "data": data}).decode())
+            for statement in self._outbox.add(
+                customer_id, webhook.id, to_json({"type": type, "data": data}).decode(), message_id
+            )
         ]
 
     async def announce_record(self, change: RecordChanged) -> list[Statement]:

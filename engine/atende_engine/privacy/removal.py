@@ -8,7 +8,7 @@ from atende_engine.privacy.scanning import PAGE
 from atende_engine.records.records import retrying
 from atende_engine.runs.run import Failure, Run
 from atende_engine.runs.task import Task
-from atende_engine.storage.database import Database, Row, Statement, sql
+from atende_engine.storage.database import Database, Row, Statement, places, sql
 from atende_engine.tenancy.tombstones import Tombstones
 
 FENCE = 1_000_000
@@ -28,7 +28,7 @@ class Removal:
     async def blank_runs(self, customer_id: str, ids: Sequence[str]) -> None:
         for start in range(0, len(ids), PAGE):
             batch = ids[start : start + PAGE]
-            rows = await self.db.fetch(f"SELECT body FROM runs WHERE id IN ({_places(batch)})", *batch)
+            rows = await self.db.fetch(f"SELECT body FROM runs WHERE id IN ({places(batch)})", *batch)
             runs = [Run.model_validate_json(row["body"]) for row in rows]
             said = [(run.id, run.conversation_id) for run in runs if run.conversation_id and not run.end_user]
             await self.db.commit(
@@ -60,7 +60,7 @@ class Removal:
     async def key_tombstones(self, customer_id: str, run_ids: Sequence[str]) -> Statement:
         rows = await self.db.fetch(
             "SELECT request_key FROM request_keys"
-            f" WHERE customer_id = ? AND fingerprint <> '' AND run_id IN ({_places(run_ids)})",
+            f" WHERE customer_id = ? AND fingerprint <> '' AND run_id IN ({places(run_ids)})",
             *(customer_id, *run_ids),
         )
         return Statement(
@@ -78,10 +78,6 @@ class Removal:
             for row in turns
         ]
         return Statement("INSERT INTO spent_inputs (digest, customer_id) VALUES (?, ?) ON CONFLICT DO NOTHING", rows)
-
-
-def _places(values: Sequence[str]) -> str:
-    return ", ".join("?" * len(values))
 
 
 def _blank(run: Run) -> Run:

@@ -17,7 +17,7 @@ from atende_engine.storage.database import Database, Row, Statement
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customers
 from atende_engine.turns.approvals import Approval
-from atende_engine.turns.sessions import PAUSE_LASTS, Session
+from atende_engine.turns.session import PAUSE_LASTS, Session
 
 FIRST_AFTER_SECONDS = 60
 EVERY_SECONDS = 3600

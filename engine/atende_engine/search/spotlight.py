@@ -16,6 +16,7 @@ from atende_engine.search.spotlight_postgres import PostgresIndex
 from atende_engine.search.spotlight_sqlite import SqliteIndex
 from atende_engine.storage.database import Database, Row
 from atende_engine.tenancy.audience import Audience
+from atende_engine.tenancy.customers import Customer
 
 Kind = Literal["lead", "conversation", "message"]
 
@@ -40,22 +41,24 @@ class Spotlight:
         """What has all the query's words, each kind taking its turn. The asking run's own messages are left out."""
         if audience.end_user:
             raise Forbidden("an end user may not search other people's data")
-        customer = audience.customer
-        number = _NUMBER.search(query)
-        wanted = _prefixes(query.replace(number[0], " ") if number else query)
-        clauses = [[SearchTerm(word, is_prefix=len(word) > 2 and word.isalpha())] for word in wanted]
-        if number:
-            clauses.append(_last_groups(number[0]))
-        if not clauses:
-            return []
-        await self._index.catch_up(customer.id)
-        by_kind = []
-        for kind in get_args(Kind):
-            rows = await self._index.find(customer.id, kind, clauses, run_id, NUMBER_CANDIDATES if number else limit)
-            by_kind.append(await asyncio.to_thread(_having, rows, number[0], customer.locale) if number else rows)
+        await self.catch_up(audience.customer.id)
+        by_kind = [await self.of_kind(audience.customer, kind, query, limit, run_id) for kind in get_args(Kind)]
         found = [row for peers in zip_longest(*by_kind) for row in peers if row][:limit]
-        sought = wanted[0] if wanted else query.strip()[-4:]
+        sought = next(iter(_prefixes(_NUMBER.sub(" ", query, 1))), query.strip()[-4:])
         return await asyncio.to_thread(lambda: [_hit(row, sought) for row in found])
+
+    async def catch_up(self, customer_id: str) -> None:
+        await self._index.catch_up(customer_id)
+
+    async def of_kind(self, customer: Customer, kind: str, query: str, limit: int, run_id: str = "") -> Sequence[Row]:
+        """Among what has been indexed, newest first."""
+        number = _NUMBER.search(query)
+        wanted = _prefixes(_NUMBER.sub(" ", query, 1))
+        clauses = [[SearchTerm(word, is_prefix=len(word) > 2 and word.isalpha())] for word in wanted]
+        if not number:
+            return await self._index.find(customer.id, kind, clauses, run_id, limit) if clauses else []
+        rows = await self._index.find(customer.id, kind, [*clauses, _last_groups(number[0])], run_id, NUMBER_CANDIDATES)
+        return await asyncio.to_thread(_having, rows, number[0], customer.locale)
 
 
 def _prefixes(query: str) -> list[str]:

@@ -5,7 +5,7 @@ the assumption (`WHERE revision = ?`) guards the rest with `or_raise`. So nobody
 statements from different packages can share one commit. SQL uses `?`, and only what SQLite and PostgreSQL both accept.
 """
 
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence, Sized
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -34,6 +34,11 @@ class Statement(NamedTuple):
 
 def sql(text: str, *args: Value) -> Statement:
     return Statement(text, (args,))
+
+
+def places(values: Sized) -> str:
+    """A `?` for each, to go in `IN (…)`."""
+    return ", ".join("?" * len(values))
 
 
 def wake_after(statements: Iterable[Statement]) -> None:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, Invalid, NotFound
-from atende_engine.storage.database import Database, Statement, Value
+from atende_engine.storage.database import Database, Statement, Value, places
 
 MAX_PAGE_SIZE = 200
 
@@ -146,6 +146,11 @@ class Table(Generic[R]):
         """Every one of a customer's, oldest first. For tables that a customer has few of."""
         read = partial(self._select, "customer_id = ? ORDER BY created_at, id", customer_id)
         return await (self._db.recall((self._name, customer_id), read) if self._cached else read())
+
+    async def among(self, customer_id: str, ids: Sequence[str]) -> list[R]:
+        """Those that exist, in the order of `ids`."""
+        found = {each.id: each for each in await self._select(f"id IN ({places(ids)})", *ids)} if ids else {}
+        return [found[id] for id in ids if id in found and found[id].customer_id == customer_id]
 
     async def get(self, customer_id: Owner, id: str) -> R:
         if resource := await self.find(customer_id, id=id):

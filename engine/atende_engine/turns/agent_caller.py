@@ -12,7 +12,6 @@ from atende_engine.agents.external import ExternalAgents
 from atende_engine.channels.jelou import ChoicesPart
 from atende_engine.channels.rendering import chosen
 from atende_engine.conversations.conversations import Conversation
-from atende_engine.core.clock import timestamp
 from atende_engine.core.errors import NotFound
 from atende_engine.core.language import Language, language_of, say
 from atende_engine.core.types import Json
@@ -31,7 +30,7 @@ from atende_engine.tenancy.audience import Audience
 from atende_engine.turns.burst import Burst
 from atende_engine.turns.incoming import MAX_TEXT, Incoming
 from atende_engine.turns.replies import Answer, Asked, answer_of, giving_up, saying
-from atende_engine.turns.sessions import Session
+from atende_engine.turns.session import Session
 
 SYSTEM = prompt_text(__package__, "agent_caller")
 
@@ -225,7 +224,7 @@ class AgentCaller:
 
 def _terms(agent: Agent, config: AgentConfig, inbound: Inbound, session: Session | None) -> AgentTerms:
     variables = (session.variables if session else {}) | inbound.message.variables
-    request = session.open_request(timestamp(inbound.arrived_at)) if session else None
+    request = session.person_request if session else None
     waiting = Waiting(person_since=request.since if request else "", approvals=dict(inbound.awaiting_approval))
     version, supervised = agent.published_version if session else None, not session or agent.mode == "assisted"
     return AgentTerms(

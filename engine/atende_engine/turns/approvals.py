@@ -7,14 +7,15 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from atende_engine.channels.jelou import ActionRequired, TurnReply
+from atende_engine.channels.jelou import ActionRequired, HandoffRequested, TurnReply
 from atende_engine.channels.rendering import plain_text, render
 from atende_engine.conversations.conversations import Conversation, Conversations
+from atende_engine.conversations.events import explaining, noting
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, Unavailable
 from atende_engine.core.language import Language, language_of
-from atende_engine.core.types import NotBlank
-from atende_engine.runs.run import LAPSED, REJECTED, Failure
+from atende_engine.core.types import Json, NotBlank
+from atende_engine.runs.run import LAPSED, REJECTED, Failure, Run
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Attempt
 from atende_engine.storage.database import Database, Statement
@@ -23,9 +24,11 @@ from atende_engine.storage.tables import Page, Paging, Resource, Table
 from atende_engine.tenancy.customers import Customer, Customers
 from atende_engine.turns import approval_notices as notices
 from atende_engine.turns.after_hours import heeding_hours
+from atende_engine.turns.drafts import reworded, words_of
 from atende_engine.turns.ledger import TurnQueue
 from atende_engine.turns.replies import Answer, ProposedWrite, answer_of, giving_up
-from atende_engine.turns.sessions import Session, Sessions
+from atende_engine.turns.session import Session
+from atende_engine.turns.sessions import Sessions
 
 TAKEN_UP_AFTER = timedelta(seconds=30)
 """A decision is carried out by the call that makes it. Its job is for when that call fails, or its server dies."""
@@ -37,6 +40,7 @@ _JOB = "approval"
 _NOT_SUBMITTED = Failure(code=LAPSED.code, message="the same request, or too many others, already wait for an operator")
 
 Status = Literal["pending", "approved", "rejected", "voided"]
+Ending = Literal["done", "failed", "unknown", "stopped"]
 OperatorText = Annotated[str, Field(max_length=20_000), NotBlank]
 
 
@@ -53,7 +57,15 @@ class Approval(Resource):
     text: str | None = None
     """What the operator said in place of the agent's answer."""
     answer: Answer
+    decided_at: str = ""
     is_carried_out: bool = False
+    outcome: Ending | None = None
+    failure: str | None = None
+    parts: list[Json] = Field(default_factory=list, exclude=True)
+    words: str = Field(default="", exclude=True)
+
+    def model_post_init(self, _: object) -> None:
+        self.parts, self.words = self.answer.reply.wire()["outputs"], words_of(self.answer.reply.outputs)
 
     @property
     def effects(self) -> list[tuple[str, ProposedWrite]]:
@@ -77,6 +89,8 @@ class _Outcome(NamedTuple):
     answer: Answer
     ending: list[Statement]
     """Ends a run that is left waiting."""
+    result: Ending
+    failure: str | None
 
 
 class Approvals:
@@ -118,6 +132,10 @@ class Approvals:
         """Hold an assisted agent's answer back, as a part of a change to the session."""
         id = await self._create(conversation, agent_id, answer, along)
         session.approval_id, session.asked = id, None
+        now = timestamp(self._clock())
+        for signal in answer.reply.signals:  # They have asked for a person, whatever becomes of the draft.
+            if isinstance(signal, HandoffRequested) and session.ask_for_a_person(signal.reason, now, is_drafted=True):
+                along.append(noting(conversation.id, "handoff", now, signal.reason))
         return TurnReply(status="action_required", outputs=[], signals=[ActionRequired(action_id=id, name="approval")])
 
     async def submit(
@@ -181,10 +199,16 @@ class Approvals:
         if approval.status != "pending":
             raise Conflict(f"the approval is already {approval.status}", code="not_pending")
         decided = self._table.revised(
-            approval, status="approved" if decision.approve else "rejected", text=decision.text
+            approval,
+            status="approved" if decision.approve else "rejected",
+            text=decision.text,
+            decided_at=timestamp(self._clock()),
         )
         await self._db.commit(
             self._table.update(decided).or_raise(Conflict("the approval is no longer pending", code="not_pending")),
+            noting(
+                approval.conversation_id, "approval" if decision.approve else "rejection", decided.updated_at, None, id
+            ),
             self._jobs.enqueue(_JOB, customer.id, id, at=self._clock() + TAKEN_UP_AFTER),
         )
         await asyncio.wait([self._runs.detach(customer, self._carry_out(customer, id, is_last_try=False))])
@@ -204,22 +228,39 @@ class Approvals:
             outcome = await self._outcome(approval, Attempt(customer, conversation, fence=fence), is_last_try)
 
             async def send(session: Session, along: list[Statement]) -> None:
-                along += [self._table.update(self._table.revised(approval, is_carried_out=True)), *outcome.ending]
-                along += fence()
+                along += [*outcome.ending, *fence()]
                 if session.approval_id == id:
                     session.approval_id = None
                 session.rule_approval_ids = [each for each in session.rule_approval_ids if each != id]
                 tell = self._tell_late if approval.rule else self._tell
-                await tell(customer, conversation, session, approval.agent_id, outcome, along)
+                told = outcome
+                if self._is_overtaken(approval, session) and not outcome.answer.by_operator:
+                    along += await self.ending(customer.id, outcome.answer, LAPSED)
+                    is_news = outcome.result == "done" and approval.status == "approved"
+                    nothing = _nothing(_language(approval.answer, customer))
+                    told = outcome._replace(answer=nothing, result="stopped" if is_news else outcome.result)
+                if approval.rule or told is outcome:
+                    await tell(customer, conversation, session, approval.agent_id, told, along)
+                ended = self._table.revised(approval, is_carried_out=True, outcome=told.result, failure=told.failure)
+                along.append(self._table.update(ended))
+                along += [explaining(conversation.id, id, told.result)] if told.result != "done" else []
 
             await self._sessions.change(conversation, send)
+
+    def _is_overtaken(self, approval: Approval, session: Session) -> bool:
+        """Whether an operator has stepped in. One who had the conversation before deciding a rule's request has not."""
+        if approval.rule:
+            return session.is_taken_over and session.taken_over_at > approval.decided_at
+        return session.is_with_a_person(timestamp(self._clock()))
 
     async def _outcome(self, approval: Approval, attempt: Attempt, is_last_try: bool) -> _Outcome:
         customer, answer, text = attempt.customer, approval.answer, approval.text
         language, verdict, ending = _language(answer, customer), "", []
+        result: Ending = "done"
+        failure = None
         if approval.status == "rejected":
             ending = await self.ending(customer.id, answer, REJECTED)
-            answer = Answer(reply=TurnReply(status="completed", outputs=[]), language=language)
+            answer = _nothing(language)
             verdict = notices.rejection(approval.writes, language)
         elif approval.writes and approval.run_id:
             run = await self._runs.approve(approval.run_id, answer.pause_id, attempt)
@@ -232,20 +273,29 @@ class Approvals:
             )
             verdict = notices.approval(approval.writes, run)
             if notices.undone(approval.writes, run):  # The operator wrote it expecting them to work.
-                text = None
-        if (error := answer.reply.error) and not is_last_try:
+                text, (result, failure) = None, _why_undone(run)
+        if error := answer.reply.error:
+            result, failure = "failed", failure or error.message or error.code
+        if error and not is_last_try:
+            await self._db.commit(self._table.update(self._table.revised(approval, failure=failure)))
             raise Unavailable(error.message or error.code)
+        if text and approval.kind == "answer" and approval.status == "approved":
+            edited = reworded(answer, text, language)
+            return _Outcome(
+                "", edited, [] if edited.asked else await self.ending(customer.id, answer, LAPSED), result, None
+            )
         if error and approval.rule:
             answer = giving_up(error.code, customer, language)
         goes_on = answer.writes or (approval.rule and answer.asked)
         if text and not (goes_on or error):
             ending += await self.ending(customer.id, answer, LAPSED)
             reply = answer.reply.model_copy(update={"outputs": render(text, (), (), language)})
-            return _Outcome("", Answer(reply=reply, run_id=answer.run_id, language=language, by_operator=True), ending)
+            theirs = Answer(reply=reply, run_id=answer.run_id, language=language, by_operator=True)
+            return _Outcome("", theirs, ending, result, failure)
         if approval.rule and not answer.rule:  # What an assisted agent goes on to is as safe from newer messages.
             writes = [write.model_copy(update={"rule": approval.rule}) for write in answer.writes]
             answer = answer.model_copy(update={"writes": writes})
-        return _Outcome(text or verdict, answer, ending)
+        return _Outcome(text or verdict, answer, ending, result, failure)
 
     async def _tell(
         self,
@@ -257,9 +307,6 @@ class Approvals:
         along: list[Statement],
     ) -> None:
         """In assisted mode, where the answer is to the person's latest message."""
-        if session.is_taken_over and not outcome.answer.by_operator:
-            along += await self.ending(customer.id, outcome.answer, LAPSED)
-            return
         answer = await self.submit(customer, conversation, session, agent_id, outcome.answer, along)
         if answer.writes:
             await self.void(session, along)
@@ -284,6 +331,19 @@ class Approvals:
             answer = notices.left_undone(answer, "rest_not_done", language)
         answer = heeding_hours(notices.opened_by(outcome.verdict, answer, language), customer, now)
         along += await self._sessions.interject(conversation, session, answer, language)
+
+
+def _why_undone(run: Run) -> tuple[Ending, str]:
+    if run.failure and run.failure.code == "effect_unknown":
+        return "unknown", run.failure.message
+    errors = [step.error for step in run.finished if step.status != "completed" and step.error]
+    if errors or run.failure:
+        return "failed", run.failure.message if run.failure and not errors else errors[-1]
+    return "failed", "what was approved has changed since, so it was not done"
+
+
+def _nothing(language: Language) -> Answer:
+    return Answer(reply=TurnReply(status="completed", outputs=[]), language=language)
 
 
 def _language(answer: Answer, customer: Customer) -> Language:

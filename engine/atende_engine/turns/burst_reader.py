@@ -15,7 +15,7 @@ from atende_engine.tenancy.customers import Customer
 from atende_engine.tenancy.secrets import Vault
 from atende_engine.turns.burst import Burst, OpenQuestion, unfetched
 from atende_engine.turns.incoming import MAX_PARTS, Incoming, Said, content_of, faults_in
-from atende_engine.turns.sessions import Session
+from atende_engine.turns.session import Session
 
 MAX_FILES = 20
 """Of one burst. Any more are not fetched."""

@@ -29,7 +29,8 @@ from atende_engine.turns.burst_reader import BurstReader
 from atende_engine.turns.inbox import LONGEST_WAIT
 from atende_engine.turns.ledger import Ledger, TurnQueue
 from atende_engine.turns.pipeline import Pipeline
-from atende_engine.turns.sessions import Session, Sessions
+from atende_engine.turns.session import Session
+from atende_engine.turns.sessions import Sessions
 
 AT_ONCE = 400
 TURN_SECONDS = 600

@@ -13,7 +13,7 @@ from atende_engine.routing.routers import Routers
 from atende_engine.turns.agent_caller import Inbound
 from atende_engine.turns.ledger import Turn
 from atende_engine.turns.replies import Answer, giving_up, handing_off, saying
-from atende_engine.turns.sessions import Session
+from atende_engine.turns.session import Session
 
 MESSAGES_FOR_THE_CLASSIFIER = 6
 

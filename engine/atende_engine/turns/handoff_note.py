@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from atende_engine.conversations.conversations import Message
 from atende_engine.core.language import Language, language_of, say
 from atende_engine.tenancy.customers import Customer
-from atende_engine.turns.sessions import UNDELIVERED, PersonRequest
+from atende_engine.turns.session import UNDELIVERED, PersonRequest
 
 NOTED_MESSAGES = 8
 LINE_CHARACTERS = 300

@@ -12,7 +12,8 @@ from atende_engine.runs.runs import Runs
 from atende_engine.storage.database import Database
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.turns.approvals import Approvals
-from atende_engine.turns.sessions import LAPSE_JOB, PAUSE_LASTS, Sessions
+from atende_engine.turns.session import PAUSE_LASTS
+from atende_engine.turns.sessions import LAPSE_JOB, Sessions
 
 
 @dataclass(frozen=True)

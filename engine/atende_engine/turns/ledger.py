@@ -13,7 +13,7 @@ from atende_engine.routing.decision import Outcome
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.leases import Fence, Leases
 from atende_engine.tenancy.tombstones import Tombstones
-from atende_engine.turns.sessions import Session
+from atende_engine.turns.session import Session
 
 
 class TurnQueue:

@@ -5,7 +5,7 @@ import re
 from atende_engine.channels.jelou import HandoffRequested
 from atende_engine.turns.after_hours import NO_AGENT
 from atende_engine.turns.replies import Answer
-from atende_engine.turns.sessions import Session
+from atende_engine.turns.session import Session
 
 _OWN = {"the agent asked for a person": "asked_for_a_person"} | {
     reason: reason for reason in ("unanswered", "no_match", NO_AGENT)

@@ -22,7 +22,8 @@ from atende_engine.turns.dispatch import Dispatcher, unrouted
 from atende_engine.turns.ledger import Ledger, SessionChanged, Turn
 from atende_engine.turns.person_reasons import reason_in_turn
 from atende_engine.turns.replies import Answer, Asked, asking_again, handing_off, joined, offering_a_person, saying
-from atende_engine.turns.sessions import Session, Sessions
+from atende_engine.turns.session import Session
+from atende_engine.turns.sessions import Sessions
 
 MESSAGES_SINCE_A_HANDOFF = 100
 
@@ -68,11 +69,14 @@ class Pipeline:
             now,
             bool(tried and not inbound.burst),
         )
+        waiting_since = state.session.waiting_since
         answer = await self._current_answer(state)
 
         async def settle(session: Session, along: list[Statement]) -> TurnReply:
             along += [] if answer is BLOCKED else self._recording(state) + await self._facts(state, answer, session)
             reply = session.opening(await self._outgoing(state, answer, session, along))
+            if session.approval_id:  # Writing again replaces their draft, and does not cost them their place.
+                session.waiting_since = session.waiting_since or waiting_since
             turn.reply = None if reply.error and reply.error.retryable else reply
             along += [self.ledger.save(turn), *inbound.fence()]
             along += [inbound.burst.ending()] if inbound.burst and not reply.error else []
@@ -179,7 +183,7 @@ class Pipeline:
 
     async def _while_waiting(self, state: _TurnState, session: Session, along: list[Statement]) -> TurnReply:
         """Somebody who writes again before any person has answered is told so, once."""
-        inbound, request = state.inbound, session.open_request(state.now)
+        inbound, request = state.inbound, session.person_request
         if not (inbound.burst and request) or request.is_acknowledged or timestamp(inbound.arrived_at) < request.since:
             return SILENCE.reply
         session.person_request = request.model_copy(update={"is_acknowledged": True})

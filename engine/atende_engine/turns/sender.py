@@ -20,7 +20,8 @@ from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Job
 from atende_engine.tenancy.customers import Customers
 from atende_engine.turns.handoff_note import NOTED_MESSAGES, handoff_note
-from atende_engine.turns.sessions import UNDELIVERED, Session, Sessions
+from atende_engine.turns.session import UNDELIVERED, Session
+from atende_engine.turns.sessions import Sessions
 from atende_engine.turns.staff import Staff
 
 SENDS_AT_ONCE = 200
@@ -104,7 +105,7 @@ class Sender:
         conversation = await self.conversations.get(channel.customer_id, piece.conversation_id)
         customer, session = await self.customers.get(channel.customer_id), await self.sessions.of(conversation)
         peer, now = await self.peers.of(conversation.id), self.clock()
-        is_with_a_person, request = session.is_with_a_person(timestamp(now)), session.open_request(timestamp(now))
+        is_with_a_person, request = session.is_with_a_person(timestamp(now)), session.person_request
         opens = None if is_with_a_person or customer.schedule.is_open(now) else customer.schedule.next_opening(now)
         outcome = [_done(piece)]
         try:
@@ -127,7 +128,7 @@ class Sender:
 
         async def ask(session: Session, along: list[Statement]) -> None:
             along.append(told.or_raise(_Overtaken()))
-            is_news = not session.open_request(timestamp(self.clock()))
+            is_news = not session.person_request
             asking = await self.sessions.ask_for_a_person(conversation, session, UNDELIVERED, None)
             along += asking if is_news else []
 

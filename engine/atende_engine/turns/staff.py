@@ -12,6 +12,7 @@ from atende_engine.channels.peers import Peers
 from atende_engine.channels.sending.outbox import Outbox
 from atende_engine.channels.sending.pieces import OURS, Piece
 from atende_engine.conversations.conversations import Conversation, Conversations, NewMessage
+from atende_engine.conversations.events import noting
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import NotFound
 from atende_engine.records.records import retrying
@@ -19,7 +20,8 @@ from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Job, Jobs
 from atende_engine.tenancy.customers import Customer
 from atende_engine.turns.operator import OperatorActions
-from atende_engine.turns.sessions import AlreadySaid, Session, Sessions
+from atende_engine.turns.session import AlreadySaid, Session
+from atende_engine.turns.sessions import Sessions
 
 GIVE_BACK_JOB = "give_back"
 MAX_CHARACTERS = 20_000
@@ -88,10 +90,10 @@ class Staff:
         async def follow(session: Session, along: list[Statement]) -> bool:
             now = timestamp(self.clock())
             if not change.is_with_staff:
-                session.release(now)
+                along += [noting(conversation.id, "release", now)] if session.release(now) else []
                 return False
             session.is_in_staff_inbox = True
-            if session.open_request(now) and session.handoff_until > now:
+            if session.person_request and session.handoff_until > now:
                 return False  # Our own handoff opened it, and the person still waits for an answer.
             request = session.person_request
             await self.operator.taking_over(conversation, session, along)
@@ -123,6 +125,7 @@ class Staff:
                 return datetime.fromisoformat(session.taken_over_until)
             if session.taken_over_until and not session.is_in_staff_inbox:
                 session.is_taken_over, session.released_at = False, now
+                along.append(noting(session.id, "release", now))
             session.taken_over_until = ""
             return None
 

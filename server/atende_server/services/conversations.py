@@ -7,14 +7,8 @@ from dataclasses import dataclass
 from atende_engine.conversations.attachments import Attachments
 from atende_engine.storage.tables import Page, Paging
 from atende_engine.turns.approvals import Approval, ApprovalDecision, ApprovalFilter, Approvals
-from atende_engine.turns.operator import (
-    ConversationDetail,
-    ConversationFilter,
-    ConversationStatus,
-    ListedConversation,
-    OperatorActions,
-    OperatorMessage,
-)
+from atende_engine.turns.listing import ConversationDetail, ConversationFilter, ConversationPage, ConversationStatus
+from atende_engine.turns.operator import OperatorActions, OperatorMessage
 from atende_server.edge.call import Call
 from atende_server.services.downloads import send_as_download
 
@@ -29,9 +23,7 @@ class ConversationService:
     operator: OperatorActions
     attachments: Attachments
 
-    async def ListConversations(
-        self, call: Call, paging: Paging, wanted: ConversationFilter
-    ) -> Page[ListedConversation]:
+    async def ListConversations(self, call: Call, paging: Paging, wanted: ConversationFilter) -> ConversationPage:
         return await self.operator.page(call.customer.id, paging, wanted)
 
     async def GetConversation(self, call: Call, paging: Paging) -> ConversationDetail:

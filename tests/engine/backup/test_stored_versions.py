@@ -16,7 +16,7 @@ from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.credentials import GivenKey
 from atende_engine.turns.approvals import ApprovalFilter
-from atende_engine.turns.operator import ConversationFilter
+from atende_engine.turns.listing import ConversationFilter
 from atende_server.services.resources import plain_resources
 from tests.standins.model import ScriptedModel
 from tests.stored import sample

@@ -13,7 +13,7 @@ from atende_engine.outbound.webhooks import NewWebhook
 from atende_engine.routing.local.classifiers import LocalClassifiers
 from atende_engine.routing.routers import MemberActivation, NewRouter, RouterOperation
 from atende_engine.storage.tables import Paging, Revision
-from atende_engine.turns.operator import ConversationFilter
+from atende_engine.turns.listing import ConversationFilter
 from tests.standins.replies import plan
 from tests.standins.web import Site
 

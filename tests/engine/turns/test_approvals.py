@@ -6,7 +6,7 @@ from atende_engine.agents.agents import AgentChange
 from atende_engine.core.errors import Conflict
 from atende_engine.storage.tables import Paging
 from atende_engine.turns.approvals import ApprovalDecision, ApprovalFilter
-from atende_engine.turns.operator import ConversationFilter
+from atende_engine.turns.listing import ConversationFilter
 from atende_engine.turns.preview import PreviewMessage
 from tests.standins.providers import Raw
 from tests.standins.replies import answer, plan, question_plan, small_talk

@@ -4,7 +4,8 @@ from atende_engine.core.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import CustomerChange
-from atende_engine.turns.operator import ConversationFilter, OperatorMessage
+from atende_engine.turns.listing import ConversationFilter
+from atende_engine.turns.operator import OperatorMessage
 from atende_engine.turns.preview import PreviewMessage
 from tests.engine.turns.test_approvals import decide, held
 from tests.engine.turns.test_handoffs import HANDOFF, HELLO, NO_MATCH, SILENCE, outside
@@ -116,14 +117,14 @@ async def test_asking_again_in_hours_silences_the_agent_and_keeps_the_place_in_t
     assert (await waits(front), (await front.record()).person_requested_at) == (True, since)
 
 
-async def test_a_request_made_in_hours_lapses_with_the_silence(front):
+async def test_a_request_made_in_hours_outlasts_the_silence(front):
     await front.open()
     await front.say("quero uma pessoa", HANDOFF)
     assert (await front.record()).handoff_reason == "the agent asked for a person"
 
     front.clock.advance(days=9)
 
-    assert (await waits(front), (await front.record()).person_requested_at) == (False, None)
+    assert (await waits(front), (await front.record()).status) == (True, "with_agent")
 
 
 @pytest.mark.parametrize(

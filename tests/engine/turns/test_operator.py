@@ -8,7 +8,8 @@ from atende_engine.core.errors import Conflict
 from atende_engine.storage.database import sql
 from atende_engine.storage.tables import Paging
 from atende_engine.storage.versions import migrations_after
-from atende_engine.turns.operator import ConversationFilter, OperatorMessage
+from atende_engine.turns.listing import ConversationFilter
+from atende_engine.turns.operator import OperatorMessage
 from tests.standins.agent import completed
 from tests.standins.replies import plan, small_talk
 
@@ -71,7 +72,7 @@ async def test_a_listed_conversation_has_its_users_name_and_the_start_of_its_las
     assert (conversation.user_name, conversation.last_message.text) == ("Ana", "á" * 200)
 
 
-async def test_those_that_need_a_person_are_paged_alone_until_a_handoff_lapses(front):
+async def test_those_that_need_a_person_are_paged_alone(front):
     await front.open()
     await front.say("oi", small_talk("Olá!"), key="ana")
     await front.take_over()
@@ -85,7 +86,7 @@ async def test_those_that_need_a_person_are_paged_alone_until_a_handoff_lapses(f
     assert await waiting(front, Paging(page_token=first.next_page_token)) == ["ana"]
     front.clock.advance(minutes=61)
     await front.release()
-    assert await waiting(front) == ["davi"]
+    assert await waiting(front) == ["davi", "bia"]
 
 
 async def test_conversations_are_paged_by_their_last_message_also_after_an_upgrade(front):
