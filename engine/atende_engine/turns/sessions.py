@@ -252,8 +252,7 @@ class Sessions:
             "channel_id": conversation.channel_id,
             "ref": conversation.ref,
         }
-<<<<<<< HEAD
-        return await self._webhooks.announce(conversation.customer_id, type, where | data)
+        return await self._webhooks.announce(conversation.customer_id, type, where | data, message_id)
 
 
 def _reason_for_a_person(session: Session) -> str:
@@ -261,6 +260,3 @@ def _reason_for_a_person(session: Session) -> str:
     if session.person_request and session.person_request.reason == UNDELIVERED:
         return UNDELIVERED
     return "approval" if session.approval_ids else "taken_over"
-=======
-        return await self._webhooks.announce(conversation.customer_id, type, where | data, message_id)
->>>>>>> 85e6cf3 (Give the inbox a search, a queue and the outcome of what it does)
