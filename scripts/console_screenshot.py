@@ -52,6 +52,7 @@ def chat(page: Page, business: Tenant, provider: ProviderStandIn) -> None:
     page.locator("summary").click()
     page.locator("[name=name]").fill("Ana Souza")
     page.locator("[name=phone]").fill("(11) 95550-0101")
+    page.locator(".person button").click()
     page.locator("summary").click()
     for text, replies in CHAT.items():
         provider.script(*replies)

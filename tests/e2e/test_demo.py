@@ -1,15 +1,19 @@
 import re
 import signal
 import subprocess
+from contextlib import closing
 from uuid import uuid4
 
 import httpx2
 import pytest
 
+from atende_server.cli.client import Api
+from atende_server.cli.warm_up import warm_up
 from tests.e2e.command import atende
 from tests.e2e.conftest import using
 from tests.e2e.harness import ATENDE, environment, eventually, free_port, is_listening, tool
-from tests.standins.replies import answer, plan, search_plan
+from tests.e2e.test_turn_routes import open_channel, turn
+from tests.standins.replies import answer, plan, search_plan, small_talk
 
 PLANS = "Há três planos: Essencial, Conforto e Premium."
 WAIT = "São 300 dias."
@@ -81,3 +85,18 @@ def test_the_demo_serves_the_example_that_is_named(tmp_path, provider):
     done = atende("demo", "--example", "clinic", "--once", "--port", "0", "--data-dir", tmp_path, **using(provider))
 
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, price)
+
+
+def test_warming_up_shows_the_model_each_fixed_prompt_of_an_end_user_once(tenant, provider):
+    provider.respond = lambda _: small_talk("Olá!")
+    for name, config in {"site": {}, "zap": {}, "faq": {"actions": ["ragSearch"]}}.items():
+        open_channel(tenant.http, name, **config)
+
+    with closing(Api(tenant.server.url, tenant.token)) as api:
+        warm_up(api)
+
+    warmed = [request.system for request in provider.requests]
+    assert tenant.http.get("/ai/conversations").json()["data"] == []
+    for name in ("site", "zap", "faq"):
+        tenant.http.post(f"/turns/{name}", json=turn(f"usr_{name}")).raise_for_status()
+    assert sorted(warmed) == sorted({request.system for request in provider.requests[len(warmed) :]})

@@ -27,7 +27,7 @@ if _version_not_supported:
 
 
 class CustomerServiceStub:
-    """The tenants of an installation. Only the admin may call it.
+    """The tenants of an installation. Only the admin may manage them.
     """
 
     def __init__(self, channel):
@@ -51,6 +51,11 @@ class CustomerServiceStub:
                 request_serializer=atende_dot_v1_dot_customers__pb2.GetCustomerRequest.SerializeToString,
                 response_deserializer=atende_dot_v1_dot_customers__pb2.Customer.FromString,
                 _registered_method=True)
+        self.GetCurrentCustomer = channel.unary_unary(
+                '/atende.v1.CustomerService/GetCurrentCustomer',
+                request_serializer=atende_dot_v1_dot_customers__pb2.GetCurrentCustomerRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_customers__pb2.CurrentCustomer.FromString,
+                _registered_method=True)
         self.ReplaceCustomer = channel.unary_unary(
                 '/atende.v1.CustomerService/ReplaceCustomer',
                 request_serializer=atende_dot_v1_dot_customers__pb2.ReplaceCustomerRequest.SerializeToString,
@@ -64,7 +69,7 @@ class CustomerServiceStub:
 
 
 class CustomerServiceServicer:
-    """The tenants of an installation. Only the admin may call it.
+    """The tenants of an installation. Only the admin may manage them.
     """
 
     def CreateCustomer(self, request, context):
@@ -83,6 +88,13 @@ class CustomerServiceServicer:
 
     def GetCustomer(self, request, context):
         """Reads a customer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCurrentCustomer(self, request, context):
+        """Names the customer that the call is for, which a key has no other way to learn.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -120,6 +132,11 @@ def add_CustomerServiceServicer_to_server(servicer, server):
                     request_deserializer=atende_dot_v1_dot_customers__pb2.GetCustomerRequest.FromString,
                     response_serializer=atende_dot_v1_dot_customers__pb2.Customer.SerializeToString,
             ),
+            'GetCurrentCustomer': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCurrentCustomer,
+                    request_deserializer=atende_dot_v1_dot_customers__pb2.GetCurrentCustomerRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_customers__pb2.CurrentCustomer.SerializeToString,
+            ),
             'ReplaceCustomer': grpc.unary_unary_rpc_method_handler(
                     servicer.ReplaceCustomer,
                     request_deserializer=atende_dot_v1_dot_customers__pb2.ReplaceCustomerRequest.FromString,
@@ -139,7 +156,7 @@ def add_CustomerServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class CustomerService:
-    """The tenants of an installation. Only the admin may call it.
+    """The tenants of an installation. Only the admin may manage them.
     """
 
     @staticmethod
@@ -213,6 +230,33 @@ class CustomerService:
             '/atende.v1.CustomerService/GetCustomer',
             atende_dot_v1_dot_customers__pb2.GetCustomerRequest.SerializeToString,
             atende_dot_v1_dot_customers__pb2.Customer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCurrentCustomer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.CustomerService/GetCurrentCustomer',
+            atende_dot_v1_dot_customers__pb2.GetCurrentCustomerRequest.SerializeToString,
+            atende_dot_v1_dot_customers__pb2.CurrentCustomer.FromString,
             options,
             channel_credentials,
             insecure,

@@ -28,7 +28,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class CustomerServiceStub:
-    """The tenants of an installation. Only the admin may call it."""
+    """The tenants of an installation. Only the admin may manage them."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -40,6 +40,8 @@ class CustomerServiceStub:
     """Lists the customers."""
     GetCustomer: _grpc.UnaryUnaryMultiCallable[_customers_pb2.GetCustomerRequest, _customers_pb2.Customer]
     """Reads a customer."""
+    GetCurrentCustomer: _grpc.UnaryUnaryMultiCallable[_customers_pb2.GetCurrentCustomerRequest, _customers_pb2.CurrentCustomer]
+    """Names the customer that the call is for, which a key has no other way to learn."""
     ReplaceCustomer: _grpc.UnaryUnaryMultiCallable[_customers_pb2.ReplaceCustomerRequest, _customers_pb2.Customer]
     """Replaces a customer's fields. One that is left out returns to its default."""
     DeleteCustomer: _grpc.UnaryUnaryMultiCallable[_customers_pb2.DeleteCustomerRequest, _empty_pb2.Empty]
@@ -47,7 +49,7 @@ class CustomerServiceStub:
 
 @_typing.type_check_only
 class CustomerServiceAsyncStub(CustomerServiceStub):
-    """The tenants of an installation. Only the admin may call it."""
+    """The tenants of an installation. Only the admin may manage them."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateCustomer: _aio.UnaryUnaryMultiCallable[_customers_pb2.CreateCustomerRequest, _customers_pb2.Customer]  # type: ignore[assignment]
@@ -56,13 +58,15 @@ class CustomerServiceAsyncStub(CustomerServiceStub):
     """Lists the customers."""
     GetCustomer: _aio.UnaryUnaryMultiCallable[_customers_pb2.GetCustomerRequest, _customers_pb2.Customer]  # type: ignore[assignment]
     """Reads a customer."""
+    GetCurrentCustomer: _aio.UnaryUnaryMultiCallable[_customers_pb2.GetCurrentCustomerRequest, _customers_pb2.CurrentCustomer]  # type: ignore[assignment]
+    """Names the customer that the call is for, which a key has no other way to learn."""
     ReplaceCustomer: _aio.UnaryUnaryMultiCallable[_customers_pb2.ReplaceCustomerRequest, _customers_pb2.Customer]  # type: ignore[assignment]
     """Replaces a customer's fields. One that is left out returns to its default."""
     DeleteCustomer: _aio.UnaryUnaryMultiCallable[_customers_pb2.DeleteCustomerRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Deletes a customer and everything of theirs."""
 
 class CustomerServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The tenants of an installation. Only the admin may call it."""
+    """The tenants of an installation. Only the admin may manage them."""
 
     @_abc_1.abstractmethod
     def CreateCustomer(
@@ -87,6 +91,14 @@ class CustomerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_customers_pb2.Customer, _abc.Awaitable[_customers_pb2.Customer]]:
         """Reads a customer."""
+
+    @_abc_1.abstractmethod
+    def GetCurrentCustomer(
+        self,
+        request: _customers_pb2.GetCurrentCustomerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_customers_pb2.CurrentCustomer, _abc.Awaitable[_customers_pb2.CurrentCustomer]]:
+        """Names the customer that the call is for, which a key has no other way to learn."""
 
     @_abc_1.abstractmethod
     def ReplaceCustomer(

@@ -15,7 +15,7 @@ DEFAULT_URL = "http://127.0.0.1:8080"
 
 _TIMEOUT = httpx2.Timeout(300, connect=5)
 # Between two events there may be a whole model call, and the embedded model's first download.
-_EVENT_TIMEOUT = httpx2.Timeout(1800, connect=5)
+MODEL_TIMEOUT = httpx2.Timeout(1800, connect=5)
 _MAX_EVENT_BYTES = 64 << 20
 _PIECE_BYTES = 1 << 18
 _START_SECONDS = 5
@@ -30,7 +30,7 @@ class ConnectionLost(Unavailable):
 
 
 class Api:
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, timeout: httpx2.Timeout = _TIMEOUT) -> None:
         try:
             address = httpx2.URL(url)
         except httpx2.InvalidURL:
@@ -38,7 +38,7 @@ class Api:
         if address.scheme not in ("http", "https") or not address.host or address.userinfo:
             raise Invalid(f"ATENDE_URL: must be an address such as {DEFAULT_URL}")
         self.url = url.rstrip("/")
-        self._http = httpx2.Client(base_url=address, timeout=_TIMEOUT, trust_env=address.host not in _LOOPBACK)
+        self._http = httpx2.Client(base_url=address, timeout=timeout, trust_env=address.host not in _LOOPBACK)
         if token:
             self._set_header("Authorization", f"Bearer {token.strip()}", source="ATENDE_TOKEN")
 
@@ -95,7 +95,7 @@ class Api:
 
     def events(self, path: str, body: Json) -> Iterator[Json]:
         """The server-sent events of a call, as they come."""
-        with self._reaching(), self._http.stream("POST", path, json=body, timeout=_EVENT_TIMEOUT) as response:
+        with self._reaching(), self._http.stream("POST", path, json=body, timeout=MODEL_TIMEOUT) as response:
             self._raise_refusal(response)
             for event in httpx2.EventSource(response, max_event_size=_MAX_EVENT_BYTES):
                 yield json.loads(event.data)

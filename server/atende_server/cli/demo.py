@@ -14,16 +14,18 @@ from typing import Any, NamedTuple
 
 from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
+from atende_engine.models.registry import open_models
 from atende_engine.tenancy.keys import Scope
 from atende_engine.tenancy.secrets import ADMIN_TOKEN_FILE, given_or_kept
 from atende_server.address import Address
 from atende_server.cli.apply.applying import apply_folder
 from atende_server.cli.apply.folder import read_folder
 from atende_server.cli.ask import Asking
-from atende_server.cli.client import Api
+from atende_server.cli.client import MODEL_TIMEOUT, Api
 from atende_server.cli.examples import FOLDERS, ExampleName
 from atende_server.cli.models import pull_models
 from atende_server.cli.terminal import Terminal
+from atende_server.cli.warm_up import warm_up
 from atende_server.logs import log_to_stderr
 from atende_server.serving import serving
 
@@ -60,13 +62,16 @@ def run_demo(settings: Settings, terminal: Terminal, example: ExampleName, *, po
         terminal.note("Getting the models ready; only the first run downloads them", "bold")
         pull_models(settings)
         admin_token = given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE)
-        with closing(Api(f"http://{address}", admin_token)) as api:
+        with closing(Api(f"http://{address}", admin_token, MODEL_TIMEOUT)) as api:
             terminal.note(f"\nApplying the example business in {folder}", "bold")
             apply_folder(read_folder(folder, {}), api, terminal, customer_id=None, confirmed=True)
             terminal.note(f"\n> {tour.request}\n", "bold")
             Asking(api, terminal).until_answered({"instructions": tour.request})
             if once:
                 return
+            if asyncio.run(_uses_the_embedded_model(settings)):
+                terminal.note("\nPreparing the model for the playground; the first time takes minutes", "bold")
+                warm_up(api)
             token = _new_key(api)
         with suppress(KeyboardInterrupt):
             terminal.say(f"\nServing until Ctrl-C. Open http://{address}/console and sign in with this key:", "bold")
@@ -97,6 +102,11 @@ def _in_background(settings: Settings, port: int) -> Iterator[tuple[Address, Fut
             yield ready.result(), served
         finally:
             stop.set_result(None)
+
+
+async def _uses_the_embedded_model(settings: Settings) -> bool:
+    async with open_models(settings, os.environ) as models:
+        return models.default is models.local
 
 
 def _new_key(api: Api) -> str:

@@ -31,7 +31,7 @@ reloadWhenRestored();
 
 const session = storedSession();
 if (session) {
-  document.body.append(...shell(session, new Api(session, refused), VIEWS));
+  document.body.append(...shell(new Api(session, refused), VIEWS));
 } else {
   showSignIn();
 }

@@ -1,11 +1,14 @@
-// The names of a customer's channels and agents.
+// The names of a customer, and of their channels and agents.
 
-import { ApiError } from "./api.js";
-
-/** Gives `{channel(id), agent(id)}`. A key that may not read them gets the ids, and can still do its own work. */
+/** Gives `{customer, channel(id), agent(id)}`. A key that may not read the last two gets ids, and can still work. */
 export async function loadNames(api) {
-  const [channels, agents] = await Promise.all(["/ai/channels", "/ai/agents"].map((path) => byId(api, path)));
+  const [customer, channels, agents] = await Promise.all([
+    api.get("/ai/customer"),
+    byId(api, "/ai/channels"),
+    byId(api, "/ai/agents"),
+  ]);
   return {
+    customer: customer.name,
     channel: (id) => channels.get(id)?.name ?? id,
     agent: (id) => agents.get(id)?.config.name ?? id,
   };
@@ -15,7 +18,7 @@ async function byId(api, path) {
   try {
     return new Map((await api.list(path)).map((each) => [each.id, each]));
   } catch (error) {
-    if (error instanceof ApiError) return new Map();
+    if (error.code === "forbidden") return new Map();
     throw error;
   }
 }

@@ -111,6 +111,11 @@ export const PROBLEM_TEXTS = {
     pt: "O agente externo deu uma resposta fora do formato.",
     en: "The external agent gave a reply in the wrong form.",
   },
+  "problem.auth": {
+    pt: "O agente externo recusou a credencial. Avise o administrador.",
+    en: "The external agent refused the credential. Tell the administrator.",
+  },
+  "problem.not_active": { pt: "O agente externo não está ativo.", en: "The external agent is not active." },
   "problem.tool_error": { pt: "Uma ferramenta respondeu com um erro.", en: "A tool answered with an error." },
   "problem.effect_failed": { pt: "A alteração não foi feita.", en: "The change was not made." },
   "problem.effect_unknown": {

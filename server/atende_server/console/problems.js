@@ -55,8 +55,8 @@ export function problemBox(scope) {
 /** The sentence for one of the server's error codes, be it of a call, a turn, a run or a step. */
 export function explanation(code, message) {
   const scope = code === "forbidden" && message?.match(/needs the scope (.+)/)?.[1];
-  if (scope) return t("problem.scope", { scope });
-  if (!(`problem.${code}` in PROBLEM_TEXTS)) return t("problem.other", { code });
-  const detail = WITH_DETAIL.includes(code) && message && h("small", { lang: "en" }, ` (${message})`);
-  return h("span", {}, t(`problem.${code}`), detail);
+  if (scope) return t("problem.scope", { scope: scope.replaceAll(" or ", " / ") });
+  const isKnown = `problem.${code}` in PROBLEM_TEXTS;
+  const detail = (!isKnown || WITH_DETAIL.includes(code)) && message && h("small", { lang: "en" }, ` (${message})`);
+  return h("span", {}, isKnown ? t(`problem.${code}`) : t("problem.other", { code }), detail);
 }

@@ -3,6 +3,9 @@
 import { badge, h } from "./dom.js";
 import { percent, term } from "./language.js";
 
+/** What a classifier answers when no intent fits. Its confidence is then in that. */
+export const NO_INTENT = "none";
+
 const TONES = {
   classified: "good",
   reclassified: "good",
@@ -20,6 +23,7 @@ export function routingView({ outcome, agent_id, intent_name, confidence }, name
   return [
     agent_id && h("strong", {}, `→ ${names.agent(agent_id)}`),
     outcome && outcomeBadge(outcome),
-    intent_name && h("span", {}, intent_name, confidence != null && [" · ", percent(confidence)]),
+    intent_name && intent_name !== NO_INTENT &&
+      h("span", {}, intent_name, confidence != null && [" · ", percent(confidence)]),
   ];
 }

@@ -3,19 +3,22 @@
 import { button, h } from "./dom.js";
 import { switchLanguage, t } from "./language.js";
 import { loadNames } from "./names.js";
+import { problemBox } from "./problems.js";
 import { endSession } from "./session.js";
 
 export function signedOutShell(content) {
-  return [header(null), h("main", {}, content)];
+  return [header(null, h("span", { class: "customer" })), h("main", {}, content)];
 }
 
 /** A view is `view(api, names)`, which gives `{element, open?(id)}`. Once made it stays, and so does its text. */
-export function shell({ customer }, api, views) {
+export function shell(api, views) {
   const link = (name) => h("a", { href: `#${name}` }, t(`view.${name}`));
   const tabbed = Object.keys(views).filter((name) => !views[name].hasNoTab);
   const tabs = new Map(tabbed.map((name) => [name, link(name)]));
   const made = new Map();
-  const main = h("main");
+  const customer = h("span", { class: "customer" });
+  const problem = problemBox();
+  const main = h("main", {}, problem.element);
 
   function show(names) {
     const [, wanted, id] = location.hash.match(/^#(\w+)(?:\/([\w-]+))?$/) ?? [];
@@ -29,7 +32,9 @@ export function shell({ customer }, api, views) {
     made.get(current).open?.(id);
   }
 
-  loadNames(api).then((names) => {
+  problem.load(async () => {
+    const names = await loadNames(api);
+    customer.append(names.customer);
     addEventListener("hashchange", () => show(names));
     show(names);
   });
@@ -42,7 +47,7 @@ function header(tabs, customer, signOut) {
     { class: "top" },
     h("span", { class: "brand" }, h("img", { src: "/console/icon.svg", alt: "" }), "atende"),
     tabs,
-    h("span", { class: "customer" }, customer?.name),
+    customer,
     button(t("otherLanguage"), switchLanguage, "quiet"),
     signOut,
   );

@@ -49,10 +49,7 @@ async function customersOfTheAdmin(token) {
 
 function customerForm(token, customers) {
   const select = h("select", {}, customers.map(({ id, name }) => h("option", { value: id }, `${name} (${id})`)));
-  const choose = () => {
-    const { id, name } = customers[select.selectedIndex];
-    startSession({ token, customer: { id, name } });
-  };
+  const choose = () => startSession({ token, customer: { id: select.value } });
   return form(
     {},
     choose,

@@ -50,9 +50,11 @@ export const TEXTS = {
   "person.name": { pt: "Nome", en: "Name" },
   "person.phone": { pt: "Telefone", en: "Phone" },
   "person.email": { pt: "E-mail", en: "E-mail" },
+  "person.become": { pt: "Ser esta pessoa", en: "Be this person" },
+  "person.unused": { pt: "Alteração ainda não aplicada", en: "Change not applied yet" },
   "person.hint": {
-    pt: "Com o telefone de um lead, você vê os registros dele. Uma mudança começa uma nova conversa.",
-    en: "With a lead's phone, you see that lead's records. A change starts a new conversation.",
+    pt: "Com o telefone de um lead, você vê os registros dele. Outra pessoa começa uma nova conversa.",
+    en: "With a lead's phone, you see that lead's records. Another person starts a new conversation.",
   },
 
   "chat.empty": { pt: "Escreva como um cliente escreveria", en: "Write as an end user would" },
@@ -63,6 +65,7 @@ export const TEXTS = {
   "chat.message": { pt: "Mensagem", en: "Message" },
   "chat.send": { pt: "Enviar", en: "Send" },
   "chat.waiting": { pt: "Respondendo…", en: "Answering…" },
+  "chat.slow": { pt: "O modelo está lento. Ainda respondendo…", en: "The model is slow. Still answering…" },
   "chat.retry": { pt: "Tentar de novo", en: "Try again" },
   "chat.showRun": { pt: "Ver execução", en: "Show run" },
   "chat.silence": {
@@ -152,6 +155,11 @@ export const TEXTS = {
   "trial.tooLow": {
     pt: "A confiança de {confidence} fica abaixo do mínimo de {threshold}.",
     en: "A confidence of {confidence} is below the threshold of {threshold}.",
+  },
+  "trial.noIntent": { pt: "nenhuma", en: "none" },
+  "trial.fitsNone": {
+    pt: "O classificador concluiu que nenhuma das intenções serve.",
+    en: "The classifier found that none of the intents fits.",
   },
   "decider.local": { pt: "classificador local", en: "local classifier" },
   "decider.model": { pt: "modelo", en: "model" },

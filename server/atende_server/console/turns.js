@@ -5,44 +5,33 @@ import { randomId } from "./api.js";
 const PLATFORMS = ["whatsapp", "facebook", "instagram", "web", "email", "sms"];
 const LONGEST_DEADLINE_MS = 120_000;
 
-export class Turns {
-  /** Known once the server has been seen to have the conversation. */
-  conversationId;
-  #key = `console:${randomId().slice(0, 12)}`;
-  #api;
-  #channel;
-  #user;
+/** Plain data, so that it can be remembered. It gets its `id` once the server has been seen to have it. */
+export function newConversation(channelId, user) {
+  return { key: `console:${randomId().slice(0, 12)}`, channelId, user, messages: [] };
+}
 
-  constructor(api, channel, user) {
-    this.#api = api;
-    this.#channel = channel;
-    this.#user = user;
-  }
+/** However often a message is sent, it keeps its `inputId`, so the server does its work once. */
+export function newMessage(text) {
+  return { text, inputId: `inp_${randomId()}` };
+}
 
-  /** However often a message is sent, it keeps its `inputId`, so the server does its work once. */
-  message(text) {
-    return { text, inputId: `inp_${randomId()}` };
-  }
+export function takeTurn(api, { id, kind }, { key, user }, { text, inputId }) {
+  return api.post(`/turns/${id}`, {
+    turnId: `trn_${randomId()}`,
+    inputId,
+    conversation: { key, channel: PLATFORMS.includes(kind) ? kind : "other" },
+    user,
+    input: { parts: [{ type: "text", text }] },
+    deadlineMs: LONGEST_DEADLINE_MS,
+    trace: { executionId: key },
+    interaction: "multi_turn",
+  });
+}
 
-  send({ text, inputId }) {
-    const { id, kind } = this.#channel;
-    return this.#api.post(`/turns/${id}`, {
-      turnId: `trn_${randomId()}`,
-      inputId,
-      conversation: { key: this.#key, channel: PLATFORMS.includes(kind) ? kind : "other" },
-      user: this.#user,
-      input: { parts: [{ type: "text", text }] },
-      deadlineMs: LONGEST_DEADLINE_MS,
-      trace: { executionId: this.#key },
-      interaction: "multi_turn",
-    });
-  }
-
-  /** The message's routing and run, which the server stores as the run starts. Null until then. */
-  async recordOf({ inputId }) {
-    this.conversationId ??= (await this.#api.get("/ai/conversations", { key: this.#key })).data[0]?.id;
-    if (!this.conversationId) return null;
-    const { turns } = await this.#api.get(`/ai/conversations/${this.conversationId}`, { page_size: 5 });
-    return turns.find((turn) => turn.input_id === inputId) ?? null;
-  }
+/** The message's routing and run, which the server stores as the run starts. Null until then. */
+export async function findTurn(api, conversation, { inputId }) {
+  conversation.id ??= (await api.get("/ai/conversations", { key: conversation.key })).data[0]?.id;
+  if (!conversation.id) return null;
+  const { turns } = await api.get(`/ai/conversations/${conversation.id}`, { page_size: 5 });
+  return turns.find((turn) => turn.input_id === inputId) ?? null;
 }

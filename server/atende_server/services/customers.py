@@ -23,6 +23,9 @@ class CustomerService:
     async def GetCustomer(self, call: Call) -> Customer:
         return await self.customers.get(call.request.id)
 
+    async def GetCurrentCustomer(self, call: Call) -> dict[str, str]:
+        return {"id": call.customer.id, "name": call.customer.name}
+
     async def ReplaceCustomer(self, call: Call, change: CustomerChange) -> Customer:
         return await self.customers.replace(call.request.id, change)
 

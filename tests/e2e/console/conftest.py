@@ -42,7 +42,9 @@ async def browser():
     expect.set_options(timeout=PATIENCE_MS)
     async with async_playwright() as playwright:
         chromium = await playwright.chromium.launch(
-            executable_path=tool("chromium"), args=["--disable-gpu", "--disable-quic"]
+            executable_path=tool("chromium"),
+            args=["--disable-gpu", "--disable-quic"],
+            ignore_default_args=["--disable-back-forward-cache"],  # An operator's browser has it.
         )
         yield chromium
         await chromium.close()

@@ -46,6 +46,7 @@ async def test_no_view_is_wider_than_a_phone(visit, example, shop, provider):
     page = await visit(shop.token, viewport=PHONE, locale="pt-BR", color_scheme="dark")
     await page.get_by_text("Quem sou eu").click()
     await page.get_by_label("Nome").fill(LONG_WORD)
+    await button(page, "Ser esta pessoa").click()
     await page.get_by_label("Canal").select_option("zap")
     await send(page, LONG_WORD)
     for number in (0, 3):  # A row that is wider than the screen scrolls to both of its ends.

@@ -1,12 +1,16 @@
 """The console's files, as they are served."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+import atende_engine
+from atende_engine.runs.task import REFUSED_BY_RULE
 from atende_server.services.console import FOLDER
 from tests.e2e.harness import error_of
 
+PACKAGES = [Path(atende_engine.__file__).parent, FOLDER.parent]
 TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
@@ -47,3 +51,13 @@ async def test_every_text_is_in_both_languages_with_the_same_blanks(visit):
     for key, text in texts.items():
         assert sorted(filter(text.get, text)) == ["en", "pt"], key
         assert set(re.findall(r"\{\w+\}", text["pt"])) == set(re.findall(r"\{\w+\}", text["en"])), key
+
+
+def test_every_error_code_of_the_server_has_a_sentence():
+    ways = r'\b(?:error_)?code ?= ?"(\w+)"|\bfailure\("(\w+)", |"(model_(?!call|type|attr|context)\w+)"'
+    sources = (file.read_text("utf-8") for package in PACKAGES for file in package.rglob("*.py"))
+    codes = {"".join(found) for source in sources for found in re.findall(ways, source)} | {REFUSED_BY_RULE}
+    worded = set(re.findall(r'"problem\.(\w+)"', (FOLDER / "problem-texts.js").read_text("utf-8")))
+
+    assert {"slot_taken", "model_auth", "malformed", "crashed"} <= codes
+    assert codes - worded == set()

@@ -26,6 +26,7 @@ async def test_a_runs_plan_and_finished_steps_are_drawn_before_its_turn_ends(vis
     page = await visit(example.token)
     await page.get_by_text("Who I am").click()
     await page.get_by_label("Phone").fill(ANA)
+    await button(page, "Be this person").click()
     await send(page, "como está o meu chamado?")
 
     await expect(page.locator(".step .badge")).to_have_text(["Completed"] * 3)
@@ -94,7 +95,7 @@ async def test_a_failed_turn_says_why_and_its_retry_goes_on_with_the_same_run(vi
     provider.respond = lambda _: Raw(503, {"error": {"message": "no"}}, {"Retry-After": "0"})
     page = await visit(shop.token)
     await send(page, "oi")
-    await expect(page.locator(".reply")).to_contain_text("model_unavailable")
+    await expect(page.locator(".reply")).to_contain_text("The model is not available just now.")
     provider.script(small_talk("Olá!"))
     await button(page, "Try again").click()
 
@@ -109,7 +110,7 @@ async def test_a_lasting_fault_hands_off_and_says_why(visit, shop, provider):
     await send(page, "oi")
 
     await expect(page.locator(".reply")).to_contain_text("Handed to the staff")
-    await expect(page.locator(".reply")).to_contain_text("model_auth")
+    await expect(page.locator(".reply")).to_contain_text("The model's provider refused the key.")
     await expect(page.locator(".run [role=status]")).to_have_text("Failed")
     await expect(button(page, "Try again")).to_have_count(0)
 
@@ -160,3 +161,35 @@ async def test_a_url_that_is_not_the_webs_is_no_link(visit, shop):
 
     await expect(page.locator(".reply")).to_contain_text("Abrir")
     await expect(page.locator(".reply a")).to_have_count(0)
+
+
+async def test_a_model_that_outlasts_the_deadline_is_waited_for_with_the_same_input_id(visit, shop, provider):
+    page, sent, has_come_again = await visit(shop.token), [], Event()
+    provider.respond = lambda _: has_come_again.wait(60) and small_talk("Olá!")
+
+    async def shorten_the_first_deadline(route):
+        sent.append(body := route.request.post_data_json)
+        if sent[1:]:
+            has_come_again.set()
+        await route.continue_(post_data=body if sent[1:] else body | {"deadlineMs": 1000})
+
+    await page.route("**/turns/*", shorten_the_first_deadline)
+    await send(page, "oi")
+
+    await expect(page.locator(".reply")).to_have_text("Olá!")
+    assert [each["inputId"] for each in sent] == [sent[0]["inputId"]] * 2
+    assert len(shop.http.get("/ai/runs").json()["data"]) == 1
+
+
+async def test_too_long_a_paste_stays_whole_and_is_not_sent_until_it_is_shortened(visit, shop):
+    page = await visit(shop.token, locale="pt-BR")
+    box = page.get_by_label("Mensagem")
+    await box.focus()
+    await page.keyboard.insert_text("a" * 10_001)
+    await box.press("Enter")
+
+    await expect(box).to_have_value("a" * 10_001)
+    await expect(page.locator(".bubble")).to_have_count(0)
+    assert "10.001 caracteres, e o limite é 10.000" in await box.evaluate("box => box.validationMessage")
+    await send(page, "oi")
+    await expect(page.locator(".bubble")).to_have_text(["oi", "Olá!"])

@@ -25,3 +25,21 @@ async def test_a_trial_shows_who_would_answer_and_the_confidence_against_the_thr
     await expect(page.locator(".trial .request")).to_have_text([MARKUP, text])
     await expect(newest).to_contain_text("Fallback agent")
     await expect(newest).to_contain_text("is below the threshold of 60%.")
+
+
+async def test_no_confidence_is_said_to_meet_the_threshold_unless_the_message_was_classified(visit, example):
+    """A classifier can be sure that nothing fits, or name an intent that the router lacks."""
+    page = await visit(example.token, "routers")
+    trials = [
+        {"outcome": outcome, "intent_name": name} for outcome in ("no_match", "fallback") for name in ("none", None)
+    ]
+    trials.append({"outcome": "fallback", "intent_name": "vendas"})  # The threshold was lowered just after.
+    answers = iter(trials)
+    await page.route("**/test", lambda route: route.fulfill(json=next(answers) | {"confidence": 0.95}))
+    for count, _ in enumerate(trials, 1):
+        await send(page, "bom dia")
+        await expect(page.locator(".trial")).to_have_count(count)
+    await page.reload()
+
+    await expect(page.locator(".trial").last).to_contain_text("none of the intents fits")
+    await expect(page.locator(".trial :is(.gauge, [data-tone=good])")).to_have_count(0)

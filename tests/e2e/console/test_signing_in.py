@@ -97,3 +97,9 @@ async def test_a_new_customer_is_told_what_each_view_lacks(visit, tenant):
     for view, words in lacks.items():
         await page.get_by_role("link", name=view).click()
         await expect(page.get_by_text(words)).to_be_visible()
+
+
+async def test_the_header_names_the_customer_of_any_operators_key(visit, other_tenant):
+    page = await visit(other_tenant.key("data:read"), "inbox", failing=["/ai/"])
+
+    await expect(page.get_by_role("banner")).to_contain_text("Outra loja")
