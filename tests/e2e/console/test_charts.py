@@ -26,4 +26,3 @@ async def test_each_kind_of_chart_is_drawn_to_scale_and_gives_its_numbers(visit,
     await page.get_by_text("See the numbers").first.click()
     await expect(page.locator(".chart").first.locator("td")).to_have_text(["jan", "10", MARKUP, "30", "mar", "—"])
     assert await fits_its_width(page)
-    await page.set_viewport_size({"width": 1280, "height": 1200}); await page.screenshot(path="/tmp/shell.png")
