@@ -57,7 +57,7 @@ function lines(rows, series, _, band, y) {
   return [svg("path", { class: "line", d }), ...points.flatMap(dot)];
 }
 
-/** Each slice is a dash of a circle's outline, which is thick enough to fill it. */
+/** Each slice is a dash of a circle's outline, which is thick enough to fill it. A browser mismeasures a tiny circle. */
 function pie(rows) {
   const total = rows.reduce((sum, [, value]) => sum + value, 0) || 1;
   let start = 0;
@@ -65,9 +65,9 @@ function pie(rows) {
     const share = (SIZE * value) / total;
     const dash = { "stroke-dasharray": `${share} ${SIZE}`, "stroke-dashoffset": -start };
     start += share;
-    return colored(svg("circle", { r: 1, pathLength: SIZE, ...dash }, tip(label, value)), index);
+    return colored(svg("circle", { r: SIZE, pathLength: SIZE, ...dash }, tip(label, value)), index);
   });
-  return svg("svg", { class: "pie", viewBox: "-2 -2 4 4", "aria-hidden": "true" }, ...slices);
+  return svg("svg", { class: "pie", viewBox: "-200 -200 400 400", "aria-hidden": "true" }, ...slices);
 }
 
 /** As many as fit, each under its own row. */
