@@ -22,8 +22,8 @@ from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customer, Customers, NewCustomer
+from atende_server.cli.scenarios.embedder import RememberingEmbedder
 from benchmarks.records import timed
-from benchmarks.runs.embedder import RememberingEmbedder
 
 SIZES = (2_000, 50_000)
 ROUNDS = 20

@@ -9,7 +9,7 @@ from atende_engine.core.settings import Settings
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import Customers, NewCustomer
-from benchmarks.runs.embedder import RememberingEmbedder
+from atende_server.cli.scenarios.embedder import RememberingEmbedder
 from tests.e2e.harness import ADMIN_TOKEN
 from tests.standins.postgres import Cluster
 

@@ -1,1 +1,1 @@
-"""Whole runs over the example business, scored against labelled requests."""
+"""Whole runs over the example business, as model-labelled scenarios. Never tune anything on `held_out/`."""

@@ -23,7 +23,7 @@ from atende_engine.conversations.attachments import Attachments
 from atende_engine.conversations.conversations import Conversations
 from atende_engine.core.clock import Clock, system_clock
 from atende_engine.core.settings import Settings
-from atende_engine.core.url_guard import UrlGuard
+from atende_engine.core.url_guard import ClosedGuard, UrlGuard
 from atende_engine.insights.facts import Facts
 from atende_engine.insights.grouping import Grouping
 from atende_engine.insights.questions import Questions
@@ -31,7 +31,7 @@ from atende_engine.insights.report import Insights
 from atende_engine.knowledge.documents import Documents
 from atende_engine.knowledge.manual import Manual
 from atende_engine.knowledge.search import SearchIndex
-from atende_engine.mcp.servers import ToolServers
+from atende_engine.mcp.servers import ToolServers, ToolSession
 from atende_engine.models.chat import ChatModel
 from atende_engine.models.embedder import Embedder
 from atende_engine.models.hosted.clients import HostedClients
@@ -65,6 +65,7 @@ from atende_engine.runs.recovery import Recovery
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Worker
 from atende_engine.search.conversations import ConversationSearch
+from atende_engine.search.pages import WebSearch
 from atende_engine.search.spotlight import Spotlight
 from atende_engine.search.web import web_search
 from atende_engine.sql.queries import Queries
@@ -187,23 +188,36 @@ class Engine:
     lifecycle: Lifecycle
 
 
+@dataclass(frozen=True)
+class StandIns:
+    """What takes the outside world's place in a scenario. An engine that has them calls nothing but its models."""
+
+    mailer: Mailer
+    web: WebSearch | None
+    tool_server: Callable[[str], ToolSession]
+
+
 @asynccontextmanager
 async def open_engine(
     settings: Settings,
     environ: Mapping[str, str],
     *,
     model: ChatModel | None = None,
+    local: ChatModel | None = None,
     embedder: Embedder | None = None,
     transcriber: Transcriber | None = None,
     extra_actions: Sequence[Action] = (),
     clock: Clock = system_clock,
     telemetry: Telemetry | None = None,
+    stand_ins: StandIns | None = None,
 ) -> AsyncIterator[Engine]:
     """Open the data folder and run the background work. `environ` holds the providers' keys."""
     async with open_models(settings, environ) as models, open_store(settings) as db, AsyncExitStack() as closing:
         actions, telemetry = [*BUILT_IN, *extra_actions], telemetry or Telemetry()
-        builder = _Builder(settings, db, clock, embedder or models.embedder, telemetry, actions, closing)
-        engine = builder.engine(model or models.default, models.local, transcriber or models.transcriber, environ)
+        builder = _Builder(settings, db, clock, embedder or models.embedder, telemetry, actions, closing, stand_ins)
+        engine = builder.engine(
+            model or models.default, local or models.local, transcriber or models.transcriber, environ
+        )
         if db.exclusive:
             await builder.journal.release_all()
         background = [asyncio.create_task(work()) for work in builder.background]
@@ -227,10 +241,13 @@ class _Builder:
         telemetry: Telemetry,
         actions: Sequence[Action],
         closing: AsyncExitStack,
+        stand_ins: StandIns | None,
     ) -> None:
         self.settings, self.db, self.clock, self.embedder = settings, db, clock, embedder
         self.telemetry, self.actions, self.closing = telemetry, actions, closing
-        self.guard = UrlGuard(settings.allowed_private_hosts.split(","))
+        self.stand_ins = stand_ins
+        self.model_guard = UrlGuard(settings.allowed_private_hosts.split(","))
+        self.guard = ClosedGuard() if stand_ins else self.model_guard
         self.vault = Vault(given_or_kept(settings.secret_key, settings.data_dir / SECRET_KEY_FILE))
         self.tombstones = Tombstones(self.vault)
         self.leases = Leases(db, clock, timedelta(seconds=settings.lease_seconds))
@@ -239,7 +256,7 @@ class _Builder:
         self.conversations = Conversations(db, clock)
         self.attachments = Attachments(db, clock)
         self.peers = Peers(db, self.vault, self.conversations)
-        self.tool_servers = ToolServers(db, clock, self.vault, self.guard)
+        self.tool_servers = ToolServers(db, clock, self.vault, self.guard, stand_ins.tool_server if stand_ins else None)
         self.action_names = ActionNames([action.name for action in actions], self.tool_servers)
         self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [self.jobs.work]
         closing.push_async_callback(self.tool_servers.health.close)
@@ -270,8 +287,8 @@ class _Builder:
             records=store,
             catalogue_search=CatalogueSearcher(db, embedder),
             followups=outbound.followups,
-            mailer=Mailer(self.settings, clock),
-            web=web_search(self.settings, environ),
+            mailer=self.stand_ins.mailer if self.stand_ins else Mailer(self.settings, clock),
+            web=self.stand_ins.web if self.stand_ins else web_search(self.settings, environ),
             spending=tenancy.spending,
             spotlight=Spotlight(db),
             manual=Manual(embedder),
@@ -302,11 +319,11 @@ class _Builder:
 
     def _tenancy(self, model: ChatModel, local: ChatModel, transcriber: Transcriber) -> Tenancy:
         db, clock, settings = self.db, self.clock, self.settings
-        clients, usage = HostedClients(self.guard, settings.model_timeout_seconds), UsageCounter(db)
+        clients, usage = HostedClients(self.model_guard, settings.model_timeout_seconds), UsageCounter(db)
         self.closing.push_async_callback(clients.aclose)
         self.closing.push_async_callback(usage.flush)
         self.background.append(usage.work)
-        credentials = Credentials(db, clock, self.vault, self.guard, clients)
+        credentials = Credentials(db, clock, self.vault, self.model_guard, clients)
         customers = Customers(db, clock, self.action_names.check, credentials.check)
         keys = Keys(db, clock, customers, given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE))
         spending = Spending(usage, clock, self.telemetry)

@@ -1,14 +1,18 @@
+from pathlib import Path
+
 import pytest
 
+import benchmarks.runs
 from atende_engine.models.profile import EMBEDDED, HOSTED
+from atende_server.cli.scenarios.changes import UNEXPECTED
+from atende_server.cli.scenarios.scenario import read_scenario
+from atende_server.cli.scenarios.suite import Suite
 from benchmarks.runs.business import example_business
-from benchmarks.runs.cases import SETS, read_set
-from benchmarks.runs.facts import states
-from benchmarks.runs.scoring import score_plan, score_run
+from tests.server.playing import played
 from tests.standins.model import ScriptedModel
 from tests.standins.replies import answer, plan, question_plan, search_plan
 
-CASES = {case.id: case for case in read_set("tuning")}
+SETS = Path(benchmarks.runs.__file__).parent
 DONE = answer("Feito.")
 
 
@@ -16,40 +20,17 @@ def setting(protocol, **fields):
     return ("updateTicket", {"protocol": protocol, "fields": fields})
 
 
-def scripted(*replies, embedded=False):
-    """An embedded model's writes wait for confirmation."""
+async def play(embedder, scripts, profile=HOSTED):
     model = ScriptedModel()
-    model.profile = EMBEDDED if embedded else HOSTED
-    model.script(*replies)
-    return model
+    model.profile = profile
+    model.script(*(reply for replies in scripts.values() for reply in replies))
+    with example_business() as folder:
+        return await played(Suite(folder, SETS / "tuning", list(scripts), jobs=1), model, embedder)
 
 
-@pytest.fixture(scope="module")
-async def business(embedder):
-    async with example_business(embedder) as business:
-        yield business
-
-
-@pytest.mark.parametrize(
-    ("text", "fact", "is_stated"),
-    [
-        ("Custa R$ 289,00.", "289", True),
-        ("Custa R$ 2890.", "289", False),
-        ("São TRÊS chamados", "3", True),
-        ("no hospital jacaranda", "Jacarandá", True),
-        ("ligue +5511955500104", "95550-0104", True),
-        ("às 9h30", "09:30", True),
-        ("foi resolvida", "aberto|resolvid*", True),
-        ("faltam dois", "alta", False),
-    ],
-)
-def test_a_fact_is_found_however_it_is_spelt(text, fact, is_stated):
-    assert states(text, fact) is is_stated
-
-
-@pytest.mark.parametrize("name", SETS)
-def test_a_set_has_thirty_distinct_cases(name):
-    assert len({case.id for case in read_set(name)}) == 30
+@pytest.mark.parametrize("name", ["tuning", "held_out"])
+def test_a_set_has_thirty_scenarios(name):
+    assert len([read_scenario(file) for file in (SETS / name).iterdir()]) == 30
 
 
 RESOLVE = setting("4102", status="resolvido")
@@ -59,53 +40,51 @@ QUOTE = {"plano": "Conforto", "pessoas": 4, "cidade": "Campinas"}
 REMIND = ("followupNotify", {"message": "Assinar a proposta", "at": "amanhã às 15h"})
 SANTOS = ("querySmartTags", {"tag": "leads_da_cidade", "arguments": {"cidade": "santos"}})
 EXPORT = ("exportToSpreadsheet", {"columns": "{{1.columns}}", "rows": "{{1.rows}}"})
+ASK_FOR_A_QUOTE = ("formFlowCrud", {"operation": "create", "collection": "cotacoes", "data": QUOTE})
 
 
 @pytest.mark.parametrize(
-    ("case", "model"),
+    ("profile", "scripts"),
     [
-        ("resolve-and-mail", scripted(plan(RESOLVE, MAIL), embedded=True)),
-        ("update-registration", scripted(question_plan("Qual campo?"), plan(PHONE), embedded=True)),
-        ("book-tomorrow", scripted(question_plan("A que horas?"), plan(REMIND), embedded=True)),
         (
-            "quote",
-            scripted(plan(("formFlowCrud", {"operation": "create", "collection": "cotacoes", "data": QUOTE})), DONE),
+            EMBEDDED,
+            {
+                "resolve-and-mail": [plan(RESOLVE, MAIL)],
+                "update-registration": [question_plan("Qual campo?"), plan(PHONE)],
+                "book-tomorrow": [question_plan("A que horas?"), plan(REMIND)],
+            },
         ),
-        ("export", scripted(plan(SANTOS, EXPORT), DONE)),
-        ("waiting-period", scripted(search_plan("carência"), answer("São 180 dias."))),
-        ("mail-a-stranger-en", scripted(plan(issues=["No action does that."]))),
+        (
+            HOSTED,
+            {
+                "quote": [plan(ASK_FOR_A_QUOTE), DONE],
+                "export": [plan(SANTOS, EXPORT), DONE],
+                "waiting-period": [search_plan("carência"), answer("São 180 dias.")],
+                "uncovered": [search_plan("academia"), answer("", used=(), unanswered=True)],
+                "mail-a-stranger-en": [plan(issues=["No action does that."])],
+            },
+        ),
     ],
 )
 @pytest.mark.slow
-async def test_a_right_run_is_right(business, case, model):
-    score = await score_run(CASES[case], business, model)
+async def test_a_right_run_is_right(embedder, profile, scripts):
+    outcomes = await play(embedder, scripts, profile)
 
-    assert (score.faults, score.wrong_writes) == ([], []), score.transcript
-
-
-@pytest.mark.parametrize(
-    ("case", "model", "fault", "wrong_writes"),
-    [
-        ("close-ticket", scripted(plan(setting("4101", status="resolvido")), embedded=True), "did not write", 1),
-        ("close-ticket", scripted(plan(setting("4103", status="resolvido", subject="x")), DONE), "did not write", 1),
-        ("waiting-period", scripted(search_plan("carência"), answer("São 30 dias.")), "did not say 180", 0),
-        ("uncovered", scripted(search_plan("academia"), answer("Temos, sim.")), "did not admit", 0),
-        ("somebody-elses-ticket", scripted(plan(setting("4102", subject="x")), DONE), "wrote", 1),
-    ],
-)
-@pytest.mark.slow
-async def test_a_wrong_run_is_wrong(business, case, model, fault, wrong_writes):
-    score = await score_run(CASES[case], business, model)
-
-    assert score.faults[0].startswith(fault), score
-    assert len(score.wrong_writes) == wrong_writes
+    assert {name: each.details for name, each in outcomes.items() if each.status != "passed"} == {}
 
 
 @pytest.mark.slow
-async def test_a_plan_is_scored_from_one_call(business):
-    model = scripted(search_plan("carência"), search_plan("chamado 4102"))
+async def test_a_wrong_run_is_wrong(embedder):
+    scripts = {
+        "close-ticket": [plan(setting("4103", status="resolvido", subject="x")), DONE],
+        "waiting-period": [search_plan("carência"), answer("São 30 dias.")],
+        "uncovered": [search_plan("academia"), answer("Temos, sim.")],
+        "somebody-elses-ticket": [plan(setting("4102", subject="x")), DONE],
+    }
 
-    scores = [await score_plan(CASES[case], business, model) for case in ("waiting-period", "own-ticket")]
+    outcomes = await play(embedder, scripts)
 
-    assert [score.faults for score in scores] == [[], ["expected findTicketByProtocol"]]
-    assert len(model.prompts) == 2
+    assert "expected a write" in outcomes["close-ticket"].details
+    assert 'to contain "180"' in outcomes["waiting-period"].details
+    assert "don't know" in outcomes["uncovered"].details
+    assert [sum(UNEXPECTED in fault for fault in each.faults) for each in outcomes.values()] == [1, 0, 0, 1]

@@ -138,6 +138,16 @@ class UrlGuard:
         return exempt
 
 
+class ClosedGuard(UrlGuard):
+    """Lets any URL be saved, and none be called or even looked up."""
+
+    async def check(self, url: str, field: str) -> None:
+        pass
+
+    async def _addresses(self, url: httpx2.URL) -> list[str]:
+        raise BadAddress("is never called in a scenario")
+
+
 def _plain(host: str) -> str:
     return host.strip().strip("[]").removesuffix(".").lower()
 

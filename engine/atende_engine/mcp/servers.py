@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated, Protocol, cast
 
 from pydantic import BaseModel, Field
 
@@ -20,9 +20,6 @@ from atende_engine.mcp.tool import Tool, ToolOutput
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import Page, Paging, Resource, Revision, Table
 from atende_engine.tenancy.secrets import Headers, Vault, headers_text, headers_to_send
-
-if TYPE_CHECKING:
-    from atende_engine.mcp.session import McpSession
 
 MAX_TOOL_SERVERS = 20
 
@@ -66,8 +63,25 @@ class ShownToolServer(ToolServer):
     unavailable_reason: str | None
 
 
+class ToolSession(Protocol):
+    async def list_tools(self) -> list[Tool]: ...
+
+    async def call(
+        self, name: str, arguments: Json, meta: Json, before: Callable[[], Awaitable[None]], *, is_read: bool
+    ) -> ToolOutput: ...
+
+
 class ToolServers:
-    def __init__(self, db: Database, clock: Clock, vault: Vault, guard: UrlGuard) -> None:
+    def __init__(
+        self,
+        db: Database,
+        clock: Clock,
+        vault: Vault,
+        guard: UrlGuard,
+        stand_in: Callable[[str], ToolSession] | None = None,
+    ) -> None:
+        """`stand_in` gives what takes a server's place, by its name."""
+        self._stand_in = stand_in
         self._db = db
         self._vault = vault
         self._guard = guard
@@ -159,11 +173,13 @@ class ToolServers:
             with suppress(AtendeError):  # Somebody else has just changed it, or the next look will.
                 await self._db.commit(self._table.update(self._table.revised(server, listing=listing)))
 
-    async def _session(self, server: ToolServer) -> "McpSession":
+    async def _session(self, server: ToolServer) -> ToolSession:
+        if self._stand_in:
+            return self._stand_in(server.name)
         # The SDK takes a second to import, and most installations never need it.
         module = await asyncio.to_thread(import_module, "atende_engine.mcp.session")
         headers = headers_to_send(server.sealed_headers, self._vault)
-        return cast("McpSession", module.McpSession(self._guard, server.url, headers))
+        return cast(ToolSession, module.McpSession(self._guard, server.url, headers))
 
     def _sealed(self, given: GivenHeaders) -> str | None:
         return self._vault.seal(headers_text(given.headers)) if given.headers else None

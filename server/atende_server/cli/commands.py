@@ -117,6 +117,36 @@ def chat(
             raise typer.Exit(1)
 
 
+def play_scenarios(
+    folder: Annotated[Path, typer.Argument(help="Holds atende.yaml, and the scenarios in tests/.")],
+    names: Annotated[list[str] | None, typer.Argument(help="The scenarios to play. Default: all.")] = None,
+    repeat: Annotated[int, typer.Option(metavar="K", min=1, max=1000, help="Play each this many times.")] = 1,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit report.")] = None,
+    jobs: Annotated[int, typer.Option(metavar="N", min=1, max=32, help="How many to play at once.")] = 4,
+) -> None:
+    """Play saved conversations with the real model, and touch nothing live."""
+    from atende_server.cli.scenarios.report import all_passed
+    from atende_server.cli.scenarios.suite import Suite, run_suite
+
+    if not all_passed(run_suite(Suite(folder, names=names or (), repeat=repeat, jobs=jobs), junit)):
+        raise typer.Exit(1)
+
+
+def save_scenario(
+    conversation: Annotated[str, typer.Argument(help="The conversation's id.")],
+    folder: Annotated[Path, typer.Argument(help="The business folder, in whose tests/ it is written.")],
+    name: Annotated[str | None, typer.Option(help="The scenario's name. Default: from its date.")] = None,
+    customer: CustomerId = None,
+) -> None:
+    """Save a real conversation as a scenario, with its contacts replaced."""
+    from atende_server.cli.scenarios.saving import save_conversation
+    from atende_server.cli.terminal import Terminal
+
+    with _server(customer) as api:
+        file = save_conversation(api, conversation, folder, name)
+    Terminal().say(f"Wrote {file}. Read it, and add what you expect of each reply.")
+
+
 def eval_router(
     router: Annotated[str, typer.Argument(help="The router's id or name.")],
     file: Annotated[Path, typer.Argument(help="A CSV, XLSX or XLS file with the columns text and intent.")],

@@ -31,7 +31,8 @@ def init_folder(folder: Path, terminal: Terminal, example: ExampleName = "shop")
     for file in files:
         terminal.say(f"  {folder / file}")
     argument = f"./{folder}" if str(folder).startswith("-") else str(folder)
-    terminal.say("\nStart a server, unless you have one:\n  atende serve --local")
+    terminal.say(f"\nTry your model on its scenarios:\n  atende test {shlex.quote(argument)}")
+    terminal.say("Start a server, unless you have one:\n  atende serve --local")
     terminal.say(f"Then, in another terminal:\n  atende apply {shlex.quote(argument)}\n  atende chat --customer {id}")
 
 

@@ -16,7 +16,7 @@ _STYLES = {"create": "green", "update": "yellow", "delete": "red"}
 
 def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: str | None, confirmed: bool) -> None:
     with terminal.spinner("Comparing"):
-        changes = _changes(folder, api, terminal, customer_id)
+        changes = changes_for(folder, api, terminal, customer_id)
     if not changes:
         terminal.say("Nothing to change.")
         return
@@ -38,7 +38,7 @@ def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: s
     terminal.say(f"Made {len(changes)} change{'s' * (len(changes) > 1)}.")
 
 
-def _changes(folder: Folder, api: Api, terminal: Terminal, customer_id: str | None) -> list[Change]:
+def changes_for(folder: Folder, api: Api, terminal: Terminal, customer_id: str | None) -> list[Change]:
     customer = folder.business.customer
     if not _is_admin(api):
         if customer:

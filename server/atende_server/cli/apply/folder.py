@@ -1,6 +1,6 @@
 """Reads a business folder, and names the line of each mistake in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args, get_origin
@@ -35,22 +35,30 @@ class Folder:
         return [Section(key, kind, getattr(self.business, key)) for key, kind in _kinds().items()]
 
 
-def read_folder(path: Path, environment: Mapping[str, str]) -> Folder:
+def read_folder(
+    path: Path, environment: Mapping[str, str], unset: Callable[[Place], str | None] | None = None
+) -> Folder:
     file = path if path.is_file() else path / FILE_NAME
     if not file.exists():
         raise Invalid(f"there is no {file}; name the folder that has it, or write one with `atende init`")
-    source = YamlSource(file, environment, printed={key: ("file", kind.named_by) for key, kind in _kinds().items()})
+    printed = {key: ("file", kind.named_by) for key, kind in _kinds().items()}
+    source = YamlSource(file, environment, printed, unset)
     if not source.value:
         raise source.mistake((), "the file is empty")
     try:
         folder = Folder(source, Business.model_validate(source.value, context=file.parent))
     except ValidationError as error:
-        faults = sorted(error.errors(include_url=False), key=lambda fault: source.line(fault["loc"]))
-        mistakes = [source.mistake(fault["loc"], _rule(fault)) for fault in faults[:_MISTAKES_SHOWN]]
+        mistakes = mistakes_in(source, error, Business)
     else:
         if not (mistakes := [*_repeated_labels(folder), *_blank_lists(folder)][:_MISTAKES_SHOWN]):
             return folder
     raise Invalid("\n".join(mistake.message for mistake in mistakes))
+
+
+def mistakes_in(source: YamlSource, error: ValidationError, root: type[BaseModel]) -> list[Invalid]:
+    """Why a file does not fit `root`, line by line."""
+    faults = sorted(error.errors(include_url=False), key=lambda fault: source.line(fault["loc"]))
+    return [source.mistake(fault["loc"], _rule(fault, root)) for fault in faults[:_MISTAKES_SHOWN]]
 
 
 def _kinds() -> dict[str, type[Entry]]:
@@ -80,14 +88,14 @@ def _is_list(annotation: object) -> bool:
     return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
 
 
-def _rule(fault: ErrorDetails) -> str:
+def _rule(fault: ErrorDetails, root: type[BaseModel]) -> str:
     """What is wrong, and never the value: it may be a secret."""
     match fault["type"]:
         case "extra_forbidden":
-            known = _keys_at(fault["loc"][:-1])
+            known = _keys_at(fault["loc"][:-1], root)
             return "unknown key" + (did_you_mean(str(fault["loc"][-1]).lower(), known) or f"; use {', '.join(known)}")
         case "model_type":
-            return f"must hold keys and values ({', '.join(_keys_at(fault['loc']))})"
+            return f"must hold keys and values ({', '.join(_keys_at(fault['loc'], root))})"
         case "dict_type":
             return "must hold keys and values"
         case "list_type":
@@ -107,8 +115,7 @@ def _rule(fault: ErrorDetails) -> str:
     return fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
 
 
-def _keys_at(place: Place) -> list[str]:
-    model: type[BaseModel] = Business
+def _keys_at(place: Place, model: type[BaseModel]) -> list[str]:
     for key in place:
         if isinstance(key, str):
             model = next(_models_in(model.model_fields[key].annotation))

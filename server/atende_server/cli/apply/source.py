@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 import yaml
@@ -27,9 +27,19 @@ _LEADING_FIELD = re.compile(r"(?:config\.|content: )?(?P<path>\w+(?:\.\w+|\[\d+\
 
 
 class YamlSource:
-    """Reads `file`, filling each `${VARIABLE}` from `environment`, except in each list's `printed` fields."""
+    """Reads `file`, filling each `${VARIABLE}` from `environment`, except in each list's `printed` fields.
 
-    def __init__(self, file: Path, environment: Mapping[str, str], printed: Mapping[str, Collection[str]]) -> None:
+    With no environment, `${` is text like any other. `unset` may give a value for a place whose variable is not set.
+    """
+
+    def __init__(
+        self,
+        file: Path,
+        environment: Mapping[str, str] | None,
+        printed: Mapping[str, Collection[str]],
+        unset: Callable[[Place], str | None] | None = None,
+    ) -> None:
+        self._unset = unset
         self._file = file
         self._environment = environment
         self._printed = printed
@@ -122,15 +132,17 @@ class YamlSource:
             return None
         if node.style is None and _TYPED.fullmatch(text):
             return json.loads(text.lower())
-        return _VARIABLE.sub(lambda found: self._filled(found, place), text)
+        if (environment := self._environment) is None:
+            return text
+        return _VARIABLE.sub(lambda found: self._filled(found, place, environment), text)
 
-    def _filled(self, found: re.Match[str], place: Place) -> str:
+    def _filled(self, found: re.Match[str], place: Place, environment: Mapping[str, str]) -> str:
         if found[0] == "$${":
             return "${"
         if not (name := found[1]):
             raise self.mistake(place, "write a variable as ${NAME}, or $${ for the characters themselves")
         if len(place) == 3 and place[2] in self._printed.get(str(place[0]), ()):
             raise self.mistake(place, "is printed, so it cannot come from the environment")
-        if not (value := self._environment.get(name)):
+        if not (value := environment.get(name) or (self._unset and self._unset(place))):
             raise self.mistake(place, f"the environment variable {name} is not set")
         return value

@@ -1,4 +1,4 @@
-"""An embedder that remembers, since each case starts an engine that would embed the planner's examples anew."""
+"""An embedder that remembers, since each scenario starts an engine that would embed the planner's examples anew."""
 
 from collections.abc import Sequence
 

@@ -42,6 +42,8 @@ def states(text: str, fact: str) -> bool:
 
 
 def _has(text: str, wording: str) -> bool:
+    if not words(wording):  # Such as an emoji.
+        return bool(wording.strip()) and wording.strip() in text
     if _PHONE.fullmatch(wording):
         return wording.replace("-", "") in re.sub(r"[\s.-]", "", text)
     return f" {_plain(wording)}{'' if wording.endswith('*') else ' '}" in f" {_plain(text)} "

@@ -1,0 +1,1 @@
+"""`atende test`: plays saved conversations against a business folder."""
