@@ -1,7 +1,7 @@
 // A conversation's approvals: what the agent would do or say, and the decision on it.
 
 import { nullIfGone } from "./api.js";
-import { button, field, form, h, json } from "./dom.js";
+import { button, field, fill, form, h, json } from "./dom.js";
 import { reasonText } from "./history.js";
 import { t } from "./language.js";
 import { recall, remember, setValue } from "./memory.js";
@@ -147,7 +147,7 @@ function approvalView(approval, names, edit, { keepEdit, decide, discard, reuse 
     card.dataset.state = state;
     for (const part of card.querySelectorAll("[data-only]")) part.hidden = part.dataset.only !== state;
     box.parentElement.hidden = state === "working";
-    failure.replaceChildren(...(why ? [t("approval.retrying"), reasonText(why)] : []));
+    fill(failure, why && t("approval.retrying", { cause: reasonText(why) }));
   });
 
   if (isReplacement) holdButtons();

@@ -86,7 +86,7 @@ function eventView({ type, created_at, approval_id }, api) {
     if (!wentWrong) return;
     // The line already says what matters, so it can do without these.
     const { failure, text } = (await api.get(`/ai/approvals/${approval_id}`).catch(() => null)) ?? {};
-    if (failure) element.append(h("p", {}, reasonText(failure)));
+    if (failure) element.append(h("p", {}, t("decided.cause", { cause: reasonText(failure) })));
     if (text) element.append(h("p", {}, t("decided.unsaid", { text })));
   });
   return { element, update: ({ reason }) => void paint(reason) };

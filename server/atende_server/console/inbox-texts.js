@@ -72,7 +72,10 @@ export const INBOX_TEXTS = {
   "approval.reuse": { pt: "Usar este texto", en: "Use this text" },
   "approval.discard": { pt: "Descartar", en: "Discard" },
   "approval.working": { pt: "Aprovado, mas ainda não concluído…", en: "Approved, but not finished yet…" },
-  "approval.retrying": { pt: "Haverá nova tentativa. ", en: "It will be tried again. " },
+  "approval.retrying": {
+    pt: "Haverá nova tentativa. Detalhe técnico: {cause}",
+    en: "It will be tried again. Technical detail: {cause}",
+  },
 
   "event.handoff": { pt: "Pediu-se uma pessoa", en: "A person was asked for" },
   "event.takeover": { pt: "A equipe assumiu", en: "The staff took over" },
@@ -88,6 +91,7 @@ export const INBOX_TEXTS = {
     pt: "Aprovado, mas interrompido porque a equipe assumiu",
     en: "Approved, but stopped because the staff took over",
   },
+  "decided.cause": { pt: "Detalhe técnico: {cause}", en: "Technical detail: {cause}" },
   "decided.unsaid": { pt: "Este texto não foi enviado: “{text}”", en: "This text was not sent: “{text}”" },
   "reason.the agent asked for a person": { pt: "O agente chamou a equipe.", en: "The agent called the staff." },
   "reason.no_match": { pt: "Nenhum agente cuida desse assunto.", en: "No agent deals with that subject." },

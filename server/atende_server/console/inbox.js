@@ -103,7 +103,8 @@ function conversationList(api, names) {
 
   const refresh = poll(element, async () => {
     const [q, needs_person] = [search.value.trim(), filter.checked];
-    const query = { page_size: PAGE_SIZE, q, needs_person, order_by: needs_person ? "waiting_since" : "last_message_at" };
+    const order_by = needs_person ? "waiting_since" : "last_message_at";
+    const query = { page_size: PAGE_SIZE, q, needs_person, order_by };
     const pages = await problem.attempt(() => api.pages("/ai/conversations", query, pageCount));
     if (pages && needs_person === filter.checked && q === search.value.trim()) {
       showRows(pages.flatMap((page) => page.data));

@@ -54,6 +54,21 @@ async def test_the_longest_wait_comes_first_and_the_history_tells_what_happened(
     await expect(page.locator(".run:visible .request")).to_have_text("quero uma pessoa")
 
 
+async def test_a_request_for_a_person_in_assisted_mode_is_shown_and_outlasts_a_rejection(visit, shop, provider):
+    open_channel(shop.http, "zap", mode="assisted")
+    provider.script(HANDOFF)
+    write(shop, "Ana", "quero uma pessoa", "zap")
+    page = await visit(shop.token, "inbox")
+    await row(page, "Ana").click()
+    await expect(page.locator(".heading")).to_contain_text("The agent called the staff.")
+
+    await button(page, "Reject").click()
+
+    await expect(page.locator(".event").last).to_contain_text("The staff rejected")
+    await expect(row(page, "Ana")).not_to_contain_text("Waits for approval")
+    await expect(row(page, "Ana")).to_contain_text("Waiting since")
+
+
 async def test_an_approved_write_that_fails_shows_its_failure_and_the_text_that_was_held_back(visit, shop, provider):
     open_channel(shop.http, "zap", mode="assisted")
     schema = {"type": "object", "properties": {"item": {"type": "string"}}}
