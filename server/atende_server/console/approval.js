@@ -6,7 +6,6 @@ import { reasonText } from "./history.js";
 import { t } from "./language.js";
 import { recall, remember, setValue } from "./memory.js";
 import { replyPart } from "./parts.js";
-import { runAddress } from "./run.js";
 import { keyedList, oneAtATime, whenChanged } from "./updating.js";
 
 const TIME_TO_NOTICE_MS = 1500;
@@ -118,7 +117,7 @@ function approvalView(approval, names, edit, { keepEdit, decide, discard, reuse 
       actions(
         h("button", { class: "primary" }, t("approval.approve")),
         button(t("approval.reject"), reject, "danger"),
-        run_id && h("a", { href: runAddress(run_id), class: "hint" }, t("chat.showRun")),
+        run_id && h("a", { href: `#run/${run_id}`, class: "hint" }, t("chat.showRun")),
       ),
     ),
     only(

@@ -3,7 +3,6 @@
 import { badge, fill, h } from "./dom.js";
 import { moment, t, term } from "./language.js";
 import { personPart, replyPart } from "./parts.js";
-import { runAddress } from "./run.js";
 import { keyedList, whenChanged } from "./updating.js";
 
 const PAGE_SIZE = 50;
@@ -60,7 +59,7 @@ function messageView({ role, author, text, parts, run_id, created_at }, api) {
       h("b", {}, term("role", author)),
       " · ",
       moment(created_at),
-      isOwn && run_id && [" · ", h("a", { href: runAddress(run_id) }, t("chat.showRun"))],
+      isOwn && run_id && [" · ", h("a", { href: `#run/${run_id}` }, t("chat.showRun"))],
     ),
     state,
   );
