@@ -225,3 +225,17 @@ async def test_an_approved_request_that_hands_off_out_of_hours_promises_nobody_n
     await decide(front, approval)
 
     assert (await front.history())[-1].endswith(f"Anotado.\n\n{CLOSED}")
+
+
+async def test_after_a_takeover_during_the_approved_write_only_the_verdict_is_told(front, rule, monkeypatch):
+    approval, complete = await requested(front), front.model.complete
+    front.model.script(DONE)
+
+    async def after_a_takeover(*args, **named):
+        await front.take_over()
+        return await complete(*args, **named)
+
+    monkeypatch.setattr(front.model, "complete", after_a_takeover)
+
+    assert ((await decide(front, approval)).outcome, front.effects) == ("stopped", ["alto"])
+    assert (await front.history())[-1] == told("approved")
