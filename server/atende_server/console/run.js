@@ -12,10 +12,6 @@ const IDLE_REFRESH_MS = 2000;
 
 const TONES = { running: "info", completed: "good", interrupted: "warn", unknown: "warn", failed: "bad" };
 
-export function runAddress(id) {
-  return `#run/${id}`;
-}
-
 /** The view at `#run/ID`. */
 export function runPage(api, names) {
   const panel = h("section", { class: "panel slot", tabindex: -1 });
