@@ -1,10 +1,11 @@
 """What a reload, a failed load and the Back button leave on the screen."""
 
 import asyncio
+from contextlib import suppress
 from threading import Event
 
 import pytest
-from playwright.async_api import expect
+from playwright.async_api import Error, expect
 
 from tests.e2e.console.browsing import PATIENCE_MS, button, send, sign_in
 from tests.standins.replies import question_plan, small_talk
@@ -21,7 +22,7 @@ async def test_going_back_after_signing_out_restores_no_signed_in_page(visit, sh
     await sign_in(page, shop.token)
     await send(page, "oi")
     await expect(page.locator(".reply")).to_have_text("Olá!")
-    await page.evaluate("addEventListener('pageshow', (event) => (localStorage.wasCached = event.persisted))")
+    await page.evaluate("addEventListener('pageshow', (event) => { localStorage.wasCached = event.persisted })")
     await page.goto(f"{shop.server.url}/console/icon.svg")
     await page.goto(f"{shop.server.url}/console")
     await button(page, "Sign out").click()
@@ -34,7 +35,8 @@ async def test_going_back_after_signing_out_restores_no_signed_in_page(visit, sh
     title = None
     async with asyncio.timeout(PATIENCE_MS / 1000):
         while not title:
-            title = (await browser.send("Runtime.evaluate", {"expression": seen}))["result"].get("value")
+            with suppress(Error):  # Between two pages there is none to ask.
+                title = (await browser.send("Runtime.evaluate", {"expression": seen}))["result"].get("value")
 
     assert title == "Sign in to the console"
 
