@@ -31,7 +31,7 @@ def watched(page, origin, failing):
             faults.append(f"{path}: {message.text}")
 
     page.on("console", note)
-    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("pageerror", lambda error: faults.append(error.stack or error.message))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
     page.on("request", lambda request: request.url.startswith(allowed) or faults.append(request.url))
     yield page

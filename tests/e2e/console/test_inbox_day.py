@@ -99,6 +99,7 @@ async def test_a_half_edited_draft_outlasts_a_new_message_and_a_reload_and_can_b
     provider.script(small_talk("Pois não?"))
     write(shop, "Ana", "tem alguém?", "zap")
     await expect(drafts).to_have_count(2)
+    await expect(said(page).last).to_be_in_viewport()
     await page.keyboard.type("ia!")
     await page.reload()
     await expect(drafts.last).to_have_value("Pois não?")
