@@ -8,7 +8,7 @@ import { history, reasonText } from "./history.js";
 import { moment, t, term } from "./language.js";
 import { recall, remember, remembering, setValue } from "./memory.js";
 import { problemBox } from "./problems.js";
-import { followingTheEnd, oneAtATime, poll, whenChanged } from "./updating.js";
+import { followingTheEnd, keepTheEndInSight, oneAtATime, poll, whenChanged } from "./updating.js";
 
 const REFRESH_MS = 2000;
 
@@ -82,6 +82,7 @@ export function conversationView(api, names, id, changed) {
   const save = button(t("conversation.saveScenario"), saveScenario, "quiet");
   const earlier = button(t("conversation.earlier"), showEarlier, "more");
   const log = h("div", { class: "log", tabindex: 0 }, earlier, past.element, approvals.element);
+  keepTheEndInSight(log);
   const sendButton = h("button", { class: "primary" }, t("chat.send"));
   const composer = form({ class: "composer" }, () => send(), field(t("conversation.reply"), box), sendButton, hint);
   const send = oneAtATime(composer, reply);

@@ -3,6 +3,7 @@
 import { sortedKeys } from "./dom.js";
 
 const OUT_OF_SIGHT_MS = 250;
+const NEAR_THE_END_PX = 40;
 
 /**
  * Runs `task` whenever `element` is in sight. The task gives the milliseconds until its next run, or null to end.
@@ -58,9 +59,18 @@ export function keyedList(parent, create) {
 
 /** Makes a change to a scrolling box, and follows its end unless the reader has scrolled away from there. */
 export function followingTheEnd(box, change) {
-  const wasAtTheEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
+  const wasAtTheEnd = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_THE_END_PX;
   change();
   if (wasAtTheEnd) box.scrollTop = box.scrollHeight;
+}
+
+/** An alert or a phone's keyboard makes a scrolling box lower, which must not pass for the reader scrolling away. */
+export function keepTheEndInSight(box) {
+  let height = 0;
+  new ResizeObserver(() => {
+    if (box.scrollHeight - box.scrollTop - height < NEAR_THE_END_PX) box.scrollTop = box.scrollHeight;
+    height = box.clientHeight;
+  }).observe(box);
 }
 
 /** `task`, ignored while anything else in `scope` is under way. Disabling a control would drop its focus. */

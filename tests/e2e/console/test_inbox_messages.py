@@ -154,3 +154,7 @@ async def test_on_a_phone_the_reply_box_is_in_sight_however_long_the_name_and_th
     await expect(button(page, "Enviar")).to_be_in_viewport(ratio=1)
     await expect(button(page, "Assumir")).to_be_in_viewport(ratio=1)
     assert await fits_its_width(page)
+
+    await page.set_viewport_size(PHONE | {"height": 540})
+    await expect(said(page).last).to_be_in_viewport()
+    await expect(button(page, "Enviar")).to_be_in_viewport(ratio=1)
