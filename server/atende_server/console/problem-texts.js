@@ -45,6 +45,7 @@ export const PROBLEM_TEXTS = {
     pt: "Já existe um registro com esse nome ou valor.",
     en: "Something with that name or value already exists.",
   },
+  "problem.already_answered": { pt: "Esta pergunta já foi respondida.", en: "This question has already been answered." },
   "problem.slot_taken": { pt: "Esse horário já está ocupado.", en: "That time is already taken." },
   "problem.request_key_reused": {
     pt: "Este envio já foi feito com outro conteúdo.",

@@ -54,7 +54,7 @@ async def test_every_text_is_in_both_languages_with_the_same_blanks(visit):
 
 
 def test_every_error_code_of_the_server_has_a_sentence():
-    ways = r'\b(?:error_)?code ?= ?"(\w+)"|\bfailure\("(\w+)", |"(model_(?!call|type|attr|context)\w+)"'
+    ways = r'\b(?:error_)?code ?= ?"(\w+)"|\bfailure\("([a-z_]+)", |\d{3}: \(?"([a-z]+_[a-z_]+|auth)"'
     sources = (file.read_text("utf-8") for package in PACKAGES for file in package.rglob("*.py"))
     codes = {"".join(found) for source in sources for found in re.findall(ways, source)} | {REFUSED_BY_RULE}
     worded = set(re.findall(r'"problem\.(\w+)"', (FOLDER / "problem-texts.js").read_text("utf-8")))
