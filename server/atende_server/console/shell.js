@@ -34,6 +34,7 @@ export function shell(api, views) {
 
   problem.load(async () => {
     const names = await loadNames(api);
+    problem.element.remove();
     customer.append(names.customer);
     addEventListener("hashchange", () => show(names));
     show(names);
