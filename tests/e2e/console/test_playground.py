@@ -144,7 +144,7 @@ async def test_every_kind_of_part_is_drawn_and_its_words_stay_text(visit, tenant
         await send(page, MARKUP)
 
         await expect(page.locator(".bubble")).to_contain_text([MARKUP] * 5)
-        await expect(page.locator(".reply .note")).to_contain_text('"plano": "Premium"')
+        await expect(page.locator(".reply .note").last).to_contain_text('"plano": "Premium"')
         await expect(page.locator(f".reply a[href='{url}']")).to_have_count(3)
         await expect(page.locator("main :is(img, script)")).to_have_count(2)
         await button(page, "Quero").click()
