@@ -17,7 +17,8 @@ from atende_engine.core.clock import system_clock, timestamp
 from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.insights.gist import gist
-from atende_engine.insights.grouping import SAME_MEANING, as_embedded, groups_for
+from atende_engine.insights.grouping import SAME_MEANING, groups_for
+from atende_engine.insights.meaning import meanings
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.models.embedder import Embedder
 from atende_engine.storage.database import Database, Value, sql
@@ -34,10 +35,11 @@ REPEATS = 5
 async def judge(embedder: Embedder) -> None:
     """By pairs of questions, over several orders of arrival."""
     print("set       questions  cosine  precision  recall")
-    for name, topics in yaml.safe_load(Path(__file__).with_name("questions.yaml").read_text()).items():
+    for name, lines in yaml.safe_load(Path(__file__).with_name("questions.yaml").read_text()).items():
+        topics = [line.split(" | ") for line in lines]
         labels = [label for label, topic in enumerate(topics) for _ in topic]
-        vectors = await embedder.embed([as_embedded(gist(text)) for topic in topics for text in topic])
-        for least in (0.6, 0.65, 0.7, 0.75, 0.8) if name == "tuning" else (SAME_MEANING,):
+        vectors = await meanings(embedder, [gist(text) for topic in topics for text in topic])
+        for least in (0.45, 0.5, 0.55, 0.6, 0.65) if name == "tuning" else (SAME_MEANING,):
             pairs = []
             for seed in range(ORDERS):
                 order = random.Random(seed).sample(range(len(labels)), len(labels))
@@ -60,7 +62,7 @@ async def fill(db: Database) -> None:
         if n % (CONVERSATIONS // QUESTIONS) == 0:
             group = str(int(GROUPS * chance.random() ** 3))
             text = f"Vocês têm o produto {group} na cor {n % 7}?"
-            questions.append([id, "loja", id, at[:10], at, group, text, text, chance.randbytes(384)])
+            questions.append([id, "loja", id, at[:10], at, group, text, text, chance.randbytes(768)])
     for into, rows in (
         ("conversations (id, customer_id, revision, created_at, channel_id, key, body)", conversations),
         ("conversation_days", days),

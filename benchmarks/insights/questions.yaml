@@ -1,41 +1,41 @@
-# Model-written and model-labelled. Each list holds questions that one answer would settle.
+# Model-written and model-labelled. Each line holds questions that one answer would settle.
 tuning:
-  - [Vocês têm estacionamento?, tem lugar pra estacionar?, "Boa tarde, a loja tem estacionamento próprio?", onde deixo o carro]
-  - [Aceitam pix?, posso pagar com pix, "Oi! Dá pra pagar no Pix?", vcs aceitam PIX]
-  - [Aceitam cheque?, posso pagar com cheque?, "Bom dia, ainda recebem cheque?"]
-  - [Dá pra parcelar?, parcela em quantas vezes?, Vocês fazem parcelamento no cartão?, posso dividir o pagamento em parcelas]
-  - [Abrem no domingo?, vocês funcionam aos domingos?, "Olá, tudo bem? A loja abre domingo?"]
-  - [Abrem no feriado?, vão funcionar no feriado?, tem atendimento em feriados]
-  - [Entregam em Recife?, fazem entrega pra Recife?, "Sou a Marta, moro em Recife. Vocês entregam aqui?"]
-  - [Entregam em Portugal?, vocês enviam para Portugal?]
-  - [Qual é a garantia?, quanto tempo de garantia tem o produto, Os móveis têm garantia?]
-  - [Como faço para trocar um produto?, qual a política de troca?, posso trocar se não servir?]
-  - [Vocês montam os móveis?, a montagem está incluída?, tem serviço de montagem]
-  - [Estão contratando?, tem vaga de emprego?, como mando meu currículo pra trabalhar aí]
-  - [Vendem no atacado?, tem preço de atacado?, fazem venda por atacado pra revenda?]
-  - [Emitem nota fiscal?, vem com nota fiscal?, preciso da nota fiscal da compra]
-  - [Posso entrar com cachorro?, a loja aceita cachorro?, pode levar animal de estimação?]
-  - [Quanto custa o frete?, qual o valor do frete, o frete é quanto?]
-  - [Qual o prazo de entrega?, quanto tempo demora pra entregar?, em quantos dias chega]
-  - [Tem vale-presente?]
-  - [Vocês compram móveis usados?]
+  - Vocês têm estacionamento? | tem lugar pra estacionar? | Boa tarde, a loja tem estacionamento próprio? | onde deixo o carro
+  - Aceitam pix? | posso pagar com pix | Oi! Dá pra pagar no Pix? | vcs aceitam PIX
+  - Aceitam cheque? | posso pagar com cheque? | Bom dia, ainda recebem cheque?
+  - Dá pra parcelar? | parcela em quantas vezes? | Vocês fazem parcelamento no cartão? | posso dividir o pagamento em parcelas
+  - Abrem no domingo? | vocês funcionam aos domingos? | Olá, tudo bem? A loja abre domingo?
+  - Abrem no feriado? | vão funcionar no feriado? | tem atendimento em feriados
+  - Entregam em Recife? | fazem entrega pra Recife? | Sou a Marta, moro em Recife. Vocês entregam aqui?
+  - Entregam em Portugal? | vocês enviam para Portugal?
+  - Qual é a garantia? | quanto tempo de garantia tem o produto | Os móveis têm garantia?
+  - Como faço para trocar um produto? | qual a política de troca? | posso trocar se não servir?
+  - Vocês montam os móveis? | a montagem está incluída? | tem serviço de montagem
+  - Estão contratando? | tem vaga de emprego? | como mando meu currículo pra trabalhar aí
+  - Vendem no atacado? | tem preço de atacado? | fazem venda por atacado pra revenda?
+  - Emitem nota fiscal? | vem com nota fiscal? | preciso da nota fiscal da compra
+  - Posso entrar com cachorro? | a loja aceita cachorro? | pode levar animal de estimação?
+  - Quanto custa o frete? | qual o valor do frete | o frete é quanto?
+  - Qual o prazo de entrega? | quanto tempo demora pra entregar? | em quantos dias chega
+  - Tem vale-presente?
+  - Vocês compram móveis usados?
 held_out:
-  - [Aceitam Unimed?, vocês atendem pela Unimed?, "Bom dia, meu plano é Unimed, vocês aceitam?"]
-  - [Aceitam Bradesco Saúde?, atende o convênio Bradesco?]
-  - [Precisa de jejum pro exame de sangue?, tenho que ficar em jejum para o exame de sangue?, "Oi, quantas horas de jejum pra tirar sangue?"]
-  - [Tem pediatra?, vocês têm pediatra na clínica?, "Me chamo Rui Alves. Tem médico pediatra aí?"]
-  - [Tem dermatologista?, vcs tem dermatologista, gostaria de saber se há consulta com dermatologista]
-  - [Fazem consulta online?, tem teleconsulta?, dá pra consultar por vídeo?, o médico atende online]
-  - [A clínica tem acesso para cadeirante?, tem rampa pra cadeira de rodas?, é acessível para cadeira de rodas?]
-  - [Quando sai o resultado do exame?, quanto tempo demora o resultado?, em quantos dias fica pronto o resultado do exame]
-  - [Vocês dão atestado?, o médico fornece atestado?, consigo um atestado médico pro trabalho?]
-  - [Aplicam vacina da gripe?, tem vacina contra gripe?, "Boa noite! Vocês têm a vacina da gripe?"]
-  - [Tem vacina de febre amarela?, aplicam a vacina da febre amarela]
-  - [Fazem coleta em casa?, tem coleta domiciliar?, vocês vêm em casa colher o exame?]
-  - [Tem desconto para idoso?, idoso paga menos?, aposentado tem desconto?]
-  - [Tem wifi?, qual a senha do wi-fi, vocês têm wifi na recepção?]
-  - [Posso levar acompanhante?, pode entrar com acompanhante na consulta?, meu marido pode entrar comigo?]
-  - [Quanto custa o ultrassom?, qual o valor do ultrassom?, preço da ultrassonografia]
-  - [Quanto custa o raio-x?, qual o preço do raio x]
-  - [Tem metrô perto?]
-  - [O médico fala inglês?]
+  - Aceitam Unimed? | vocês atendem pela Unimed? | Bom dia, meu plano é Unimed, vocês aceitam?
+  - Aceitam Bradesco Saúde? | atende o convênio Bradesco?
+  - Precisa de jejum pro exame de sangue? | tenho que ficar em jejum para o exame de sangue? | Oi, quantas horas de jejum pra tirar sangue?
+  - Tem pediatra? | vocês têm pediatra na clínica? | Me chamo Rui Alves. Tem médico pediatra aí?
+  - Tem dermatologista? | vcs tem dermatologista | gostaria de saber se há consulta com dermatologista
+  - Fazem consulta online? | tem teleconsulta? | dá pra consultar por vídeo? | o médico atende online
+  - A clínica tem acesso para cadeirante? | tem rampa pra cadeira de rodas? | é acessível para cadeira de rodas?
+  - Quando sai o resultado do exame? | quanto tempo demora o resultado? | em quantos dias fica pronto o resultado do exame
+  - Vocês dão atestado? | o médico fornece atestado? | consigo um atestado médico pro trabalho?
+  - Aplicam vacina da gripe? | tem vacina contra gripe? | Boa noite! Vocês têm a vacina da gripe?
+  - Tem vacina de febre amarela? | aplicam a vacina da febre amarela
+  - Fazem coleta em casa? | tem coleta domiciliar? | vocês vêm em casa colher o exame?
+  - Tem desconto para idoso? | idoso paga menos? | aposentado tem desconto?
+  - Tem wifi? | qual a senha do wi-fi | vocês têm wifi na recepção?
+  - Posso levar acompanhante? | pode entrar com acompanhante na consulta? | meu marido pode entrar comigo?
+  - Quanto custa o ultrassom? | qual o valor do ultrassom? | preço da ultrassonografia
+  - Quanto custa o raio-x? | qual o preço do raio x
+  - Tem metrô perto?
+  - O médico fala inglês?

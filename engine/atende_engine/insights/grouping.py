@@ -8,6 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from atende_engine.core.clock import Clock
+from atende_engine.insights.meaning import meanings
 from atende_engine.knowledge.ranking import pack_vectors
 from atende_engine.models.chat import ModelError
 from atende_engine.models.embedder import Embedder, Vectors
@@ -17,7 +18,7 @@ from atende_engine.storage.leases import Leases
 from atende_engine.storage.tables import new_id
 
 GROUP_JOB = "group_questions"
-SAME_MEANING = 0.7
+SAME_MEANING = 0.55
 """The least cosine with a group's first question. Too high is the safer fault: one answer closes a whole group."""
 BATCH = 48
 MAX_GROUPS = 20_000
@@ -32,11 +33,6 @@ _FIRSTS = (
     " FROM unanswered_questions WHERE customer_id = ? AND group_id IS NOT NULL AND document_id IS NULL) AS placed"
     f" WHERE place = 1 ORDER BY created_at DESC LIMIT {MAX_GROUPS})"
 )
-
-
-def as_embedded(gist: str) -> str:
-    """The model minds case and the final mark, which people type at random."""
-    return f"{gist.casefold().rstrip('?!. ')}?"
 
 
 def groups_for(vectors: Vectors, known: Sequence[Row], least: float = SAME_MEANING) -> list[str]:
@@ -79,7 +75,7 @@ class Grouping:
         async with self._leases.queue_for(f"{GROUP_JOB}:{customer_id}") as fence:
             if not (rows := await self._db.fetch(f"{_WAITING} LIMIT {BATCH}", customer_id)):
                 return False
-            vectors = await self._embedder.embed([as_embedded(row["gist"]) for row in rows])
+            vectors = await meanings(self._embedder, [row["gist"] for row in rows])
             groups = await asyncio.to_thread(groups_for, vectors, await self._db.fetch(_FIRSTS, customer_id))
             values = [(id, pack_vectors(each), row["id"]) for id, each, row in zip(groups, vectors, rows, strict=True)]
             update = "UPDATE unanswered_questions SET group_id = ?, vector = ? WHERE id = ?"
