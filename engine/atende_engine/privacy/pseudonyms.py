@@ -29,7 +29,8 @@ class Pseudonyms:
     """Any phone, e-mail address or CPF is found by its look. The person's own are found in any spelling."""
 
     def __init__(self, names: Iterable[str], phones: Iterable[str], legal_ids: Iterable[str]) -> None:
-        real = list(dict.fromkeys(word for name in names for word in words(name) if _is_telling(word)))
+        parts = (word for name in names for word in words(re.sub(r"\d", " ", name)))
+        real = list(dict.fromkeys(filter(_is_telling, parts)))
         invented = chain(_NAMES, (f"Nome{number}" for number in count(1)))
         self._names = dict(zip(real, (name for name in invented if name.lower() not in real), strict=False))
         self._numbers: dict[str, dict[str, int]] = {"email": {}, "phone": {}, "cpf": {}}

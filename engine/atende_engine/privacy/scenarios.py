@@ -55,7 +55,7 @@ class ScenarioWriter:
         setting: Json = {"channel": channel.name} if channel else {"direct": True}
         setting["now"] = f"{began:%Y-%m-%dT%H:%M}"
         steps = {id: await self._steps(customer, id) for id in {each.run_id for each in messages} if id}
-        person = dict(conversation.end_user) if conversation.end_user else None
+        person = dict(conversation.end_user) | {"name": conversation.user_name} if conversation.end_user else None
         lead = await self._lead(customer, conversation)
         text = await asyncio.to_thread(_written, setting, person, lead, messages[messages.index(first) :], steps)
         return ScenarioFile(f"{began:%Y-%m-%d}-{conversation.id[-8:]}.yaml", text)

@@ -28,6 +28,10 @@ def test_a_contact_gets_one_replacement_however_it_is_written(invented, spelling
     assert replaced.isdisjoint(f"é {each}, viu?" for each in spellings)
 
 
+def test_a_name_with_digits_in_it_is_replaced():
+    assert Pseudonyms(["bia_rocha92"], [], []).text("bia_rocha92, ou Bia Rocha") == "Alex_Moreira92, ou Alex Moreira"
+
+
 def test_two_contacts_stay_two(invented):
     assert len({invented.text(each) for each in ("21 97654-3210", "21 97654-3211", "a@b.co", "c@b.co")}) == 4
 
