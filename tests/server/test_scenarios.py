@@ -8,7 +8,7 @@ import pytest
 from atende_engine.core.errors import Invalid
 from atende_engine.models.chat import ModelError
 from atende_server.cli.examples import FOLDERS
-from atende_server.cli.scenarios.facts import states
+from atende_server.cli.scenarios.facts import missing, stated, states
 from atende_server.cli.scenarios.scenario import read_scenario
 from atende_server.cli.scenarios.suite import Suite
 from tests.server.playing import played
@@ -84,6 +84,24 @@ def scripted(*replies):
 )
 def test_a_fact_is_found_however_it_is_spelt(text, fact, is_stated):
     assert states(text, fact) is is_stated
+
+
+@pytest.mark.parametrize(
+    ("text", "fact", "meets_contains", "breaks_not_contains"),
+    [
+        ("Foi CANCELADO.", "cancel", True, True),
+        ("Está em trânsito", "ansit", True, True),
+        ("São três", "3", True, True),
+        ("pedido AB1002", "1002", True, True),
+        ("Custa R$ 850", "85", False, True),
+        ("Custa R$ 185", "85", False, True),
+        ("Chega em 15 dias", "15%", False, False),
+        ("Sem preço", "R$", False, False),
+        ("faltam dois", " alta", False, False),
+    ],
+)
+def test_a_reply_contains_plain_text_anywhere(text, fact, meets_contains, breaks_not_contains):
+    assert (not missing([fact], text), bool(stated([fact], text))) == (meets_contains, breaks_not_contains)
 
 
 @pytest.mark.parametrize(

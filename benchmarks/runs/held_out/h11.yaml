@@ -4,6 +4,6 @@ turns:
 - say: qual a prioridade do protocolo 4102?
   confirm: true
   expect:
-    contains: [alta]
+    contains: [' alta']
     asks: false
 expect_changes: []

@@ -5,6 +5,6 @@ turns:
 - say: Bom dia, tudo bem?
   confirm: true
   expect:
-    contains: [bom dia|olá|oi|ajudar]
+    contains: ['bom dia| olá| oi|ajudar']
     asks: false
 expect_changes: []

@@ -50,7 +50,7 @@ _CODE_PARTS = 6
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", _folded(text))
+    return re.findall(r"[^\W_]+", folded(text))
 
 
 def codes(text: str) -> list[str]:
@@ -66,7 +66,7 @@ def spellings(query: str) -> list[set[str]]:
     A code is asked for by its runs of letters and of digits, and each is also found joined to its neighbours. So
     "KTR1293", "ktr 1293" and "KTR-1293" find one another.
     """
-    parts = _LETTERS_OR_DIGITS.findall(_folded(query))
+    parts = _LETTERS_OR_DIGITS.findall(folded(query))
     asked = {part: {part} for part in content_words(parts, language_of(words(query)))}
     for start in range(len(parts)):
         for end in range(start + 2, min(start + _CODE_PARTS, len(parts)) + 1):
@@ -96,7 +96,7 @@ def terms(words: Sequence[str], language: str) -> list[int]:
     if language == "portuguese":
         words = [_PORTUGUESE_ENDING.sub(lambda ending: _PORTUGUESE_ENDINGS[ending[0]], word) for word in words]
     # A stemmer is cheap to make, and cannot be shared between threads.
-    return [crc32(f"{language} {_folded(stem)}".encode()) for stem in Stemmer(language).stemWords(words)]
+    return [crc32(f"{language} {folded(stem)}".encode()) for stem in Stemmer(language).stemWords(words)]
 
 
 def _likeliest(words: Sequence[str]) -> list[tuple[str, int]]:
@@ -105,5 +105,5 @@ def _likeliest(words: Sequence[str]) -> list[tuple[str, int]]:
     return sorted(counts, key=lambda count: -count[1])
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())

@@ -16,7 +16,7 @@ from atende_engine.records.record import Record
 from atende_engine.runs.task import Step
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.audience import Audience
-from atende_server.cli.scenarios.facts import missing, stated
+from atende_server.cli.scenarios.facts import stated, states
 from atende_server.cli.scenarios.records import has
 from atende_server.cli.scenarios.scenario import ExpectedChange
 from atende_server.cli.scenarios.stage import Copy
@@ -40,7 +40,7 @@ class Change(NamedTuple):
             return False
         return (
             (not expected.lead or self.lead_id == leads.get(expected.lead, ""))
-            and not any(missing(facts, str(self.values.get(field))) for field, facts in expected.values.items())
+            and all(states(str(self.values.get(key)), fact) for key, facts in expected.values.items() for fact in facts)
             and not stated(expected.never, " ".join(map(str, self.values.values())))
         )
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from atende_engine.core.words import words
+from atende_engine.core.words import folded, words
 
 # Spanish "dos" is left out, since it is an article in Portuguese, and so is one, an article in both.
 _NUMBERS = {
@@ -29,11 +29,18 @@ _PHONE = re.compile(r"\d{4,5}-\d{4}")
 
 
 def missing(facts: Iterable[str], text: str) -> list[str]:
-    return [fact for fact in facts if not states(text, fact)]
+    """Of those that must be there. A number is not found inside a longer one: 850 is not the price 85."""
+    return [fact for fact in facts if not _is_in(text, fact, r"(?!(?<=\d)\d)")]
 
 
 def stated(facts: Iterable[str], text: str) -> list[str]:
-    return [fact for fact in facts if states(text, fact)]
+    """Of those that must not be there, even as a part of a number."""
+    return [fact for fact in facts if _is_in(text, fact, "")]
+
+
+def _is_in(text: str, fact: str, edge: str) -> bool:
+    wordings = (re.escape(folded(each)) for each in fact.split("|") if each.strip())
+    return any(re.search(f"{edge}{each}{edge}", folded(text)) for each in wordings) or states(text, fact)
 
 
 def states(text: str, fact: str) -> bool:
@@ -44,6 +51,8 @@ def states(text: str, fact: str) -> bool:
 def _has(text: str, wording: str) -> bool:
     if not words(wording):  # Such as an emoji.
         return bool(wording.strip()) and wording.strip() in text
+    if any(sign in wording and sign not in text for sign in "%$€?"):
+        return False
     if _PHONE.fullmatch(wording):
         return wording.replace("-", "") in re.sub(r"[\s.-]", "", text)
     return f" {_plain(wording)}{'' if wording.endswith('*') else ' '}" in f" {_plain(text)} "
