@@ -1,4 +1,4 @@
-"""How long the inbox's search takes among many conversations. Give `postgres` to measure on that store."""
+"""How long the inbox's search takes among many conversations. Give `postgres` for that store, and a number."""
 
 import sys
 import time
@@ -26,16 +26,16 @@ NAMES = ("Maria", "João", "Ana", "José", "Conceição", "Luís", "Bia", "Caio"
 QUERIES = ("maria", "conceicao sobrenome777", "(11) 98005-4321", "4321", "pedido", "protocolo77777", "ninguém")
 
 
-async def fill(db: Database, customer: Customer) -> None:
+async def fill(db: Database, customer: Customer, count: int) -> None:
     conversations, random = Conversations(db, system_clock), Random(0)
     say = (
         "INSERT INTO messages (id, conversation_id, position, role, text, is_foreign, created_at)"
         " VALUES (?, ?, 1, 'user', ?, 0, ?)"
     )
-    for start in range(0, COUNT, 2000):
+    for start in range(0, count, 2000):
         inserts: list[Statement] = []
         said: list[tuple[Value, ...]] = []
-        for n in range(start, start + 2000):
+        for n in range(start, min(start + 2000, count)):
             user = EndUser(ref=f"u{n}", name=f"{random.choice(NAMES)} Sobrenome{n}", phone=f"+55119{80_000_000 + n}")
             conversation, statements = conversations.opening(Audience(customer, user, "wa"), f"k{n}", None)
             inserts += statements
@@ -43,11 +43,11 @@ async def fill(db: Database, customer: Customer) -> None:
         await db.commit(inserts[0]._replace(rows=[each.rows[0] for each in inserts]), Statement(say, said))
 
 
-async def main(cluster: Cluster | None, folder: Path) -> None:
+async def main(cluster: Cluster | None, folder: Path, count: int) -> None:
     async with open_postgres(cluster.new_database()) if cluster else open_sqlite(folder) as db:
         customers, conversations = Customers(db, system_clock), Conversations(db, system_clock)
         customer, search = await customers.create(NewCustomer(name="Loja")), ConversationSearch(db, customers)
-        await fill(db, customer)
+        await fill(db, customer, count)
 
         async def seconds(query: str) -> float:
             began = time.perf_counter()
@@ -56,7 +56,10 @@ async def main(cluster: Cluster | None, folder: Path) -> None:
             await conversations.last_of_each([each.id for each in page.data])
             return time.perf_counter() - began
 
-        print(f"indexing {COUNT:,} conversations at once: {await seconds('oi'):.0f} s", flush=True)
+        print(f"the first search, with all {count:,} yet to be indexed: {await seconds('oi'):.1f} s", flush=True)
+        began = time.perf_counter()
+        await search.index_all(customer)
+        print(f"indexing the rest: {time.perf_counter() - began:.0f} s", flush=True)
         for query in QUERIES:
             print(f"{query}: {median([await seconds(query) for _ in range(3)]) * 1000:.0f} ms", flush=True)
 
@@ -64,4 +67,5 @@ async def main(cluster: Cluster | None, folder: Path) -> None:
 if __name__ == "__main__":
     with ExitStack() as stack:
         cluster = stack.enter_context(Cluster()) if "postgres" in sys.argv else None
-        uvloop.run(main(cluster, Path(stack.enter_context(TemporaryDirectory()))))
+        count = next((int(each) for each in sys.argv if each.isdecimal()), COUNT)
+        uvloop.run(main(cluster, Path(stack.enter_context(TemporaryDirectory())), count))

@@ -11,18 +11,33 @@ from atende_engine.records.identity import vouched
 from atende_engine.storage.database import Database, Row, Statement, Value
 from atende_engine.tenancy.customers import Customer
 
-_BEHIND = "SELECT revision, body FROM conversations WHERE customer_id = ? AND contacts_revision <> revision LIMIT 500"
+BATCH = 500
+
+_BEHIND = "SELECT id, revision, body FROM conversations WHERE customer_id = ? AND contacts_revision <> revision LIMIT ?"
+_NEWEST_BEHIND = """SELECT id, revision, body FROM (
+    SELECT * FROM conversations WHERE customer_id = ? ORDER BY last_message_at DESC, id DESC LIMIT ?
+) AS newest WHERE contacts_revision <> revision"""
 _NOTE = f"UPDATE conversations SET {' = ?, '.join(KINDS)} = ?, search_text = ?, contacts_revision = ? WHERE id = ?"
 
 
 async def bring_notes_up_to_date(db: Database, customer: Customer) -> None:
-    while behind := await db.fetch(_BEHIND, customer.id):
+    while await note_some(db, customer):
+        pass
+
+
+async def note_some(db: Database, customer: Customer) -> bool:
+    """Notes a batch, the latest to speak before the rest, and tells whether more may be left."""
+    behind = await db.fetch(_BEHIND, customer.id, BATCH)
+    if has_more := len(behind) == BATCH:
+        behind = await db.fetch(_NEWEST_BEHIND, customer.id, BATCH) or behind
+    if behind:
         await db.commit(await asyncio.to_thread(_noting, customer, behind))
+    return has_more
 
 
 def _noting(customer: Customer, rows: Sequence[Row]) -> Statement:
     notes: list[Sequence[Value]] = []
-    for row in rows:
+    for row in sorted(rows, key=lambda row: row["id"]):  # In one order, or two batches at once could deadlock.
         conversation = Conversation.model_validate_json(row["body"])
         contacts = dict(vouched(owner)) if (owner := conversation.owner(customer)) else {}
         phones = [conversation.end_user and conversation.end_user.phone, contacts.get("phone")]

@@ -2,7 +2,9 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 import structlog
 
@@ -10,7 +12,7 @@ from atende_engine.conversations.conversations import Conversation
 from atende_engine.core.errors import AtendeError
 from atende_engine.core.words import words
 from atende_engine.records.contacts import KINDS, contact
-from atende_engine.records.conversation_notes import bring_notes_up_to_date
+from atende_engine.records.conversation_notes import note_some
 from atende_engine.records.known_leads import lead_ids, lead_names
 from atende_engine.search.spotlight import Spotlight
 from atende_engine.storage.database import Database, places
@@ -20,6 +22,8 @@ from atende_engine.tenancy.customers import Customer, Customers
 MOST = 2000
 """How many of the newest matching messages, keys and leads count."""
 INDEX_EVERY_SECONDS = 300
+CATCH_UP_SECONDS = 2
+"""After this long, a search leaves the rest of the indexing to `work`."""
 
 _PHONE = re.compile(r"[+(]{0,2}[0-9](?:[ ()./-]{0,3}[0-9]){3,19}")
 
@@ -31,16 +35,23 @@ class ConversationSearch:
         self._db = db
         self._customers = customers
         self._spotlight = Spotlight(db)
+        self._is_behind = asyncio.Event()
 
     async def work(self) -> None:
         """Keeps the indexes nearly up to date, so that a search has little left to add."""
         while True:
-            await asyncio.sleep(INDEX_EVERY_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._is_behind.wait(), INDEX_EVERY_SECONDS)
+            self._is_behind.clear()
             try:
                 for row in await self._db.fetch("SELECT id FROM customers"):
-                    await self._catch_up(await self._customers.get(row["id"]))
+                    await self.index_all(await self._customers.get(row["id"]))
             except AtendeError as error:
                 log.error("indexing.failed", cause=error.message)
+
+    async def index_all(self, customer: Customer) -> None:
+        while await self._index_some(customer):
+            pass
 
     async def matching(self, customer: Customer, query: str) -> Condition:
         """A condition on the table of conversations."""
@@ -58,8 +69,15 @@ class ConversationSearch:
         return Condition(f"customer_id = ? AND {found}", [customer.id, *own.args, *ids])
 
     async def _catch_up(self, customer: Customer) -> None:
-        await bring_notes_up_to_date(self._db, customer)
-        await self._spotlight.catch_up(customer.id)
+        until = time.monotonic() + CATCH_UP_SECONDS
+        while await self._index_some(customer):
+            if time.monotonic() >= until:
+                self._is_behind.set()
+                return
+
+    async def _index_some(self, customer: Customer) -> bool:
+        """Whether more may be left."""
+        return any([await note_some(self._db, customer), await self._spotlight.index_newest(customer.id)])
 
     async def _of_leads(self, customer: Customer, name_parts: list[str], spellings: list[str]) -> list[str]:
         """The conversations of those who are taken for a lead with that name and phone."""

@@ -41,14 +41,15 @@ class Spotlight:
         """What has all the query's words, each kind taking its turn. The asking run's own messages are left out."""
         if audience.end_user:
             raise Forbidden("an end user may not search other people's data")
-        await self.catch_up(audience.customer.id)
+        while await self.index_newest(audience.customer.id):
+            pass
         by_kind = [await self.of_kind(audience.customer, kind, query, limit, run_id) for kind in get_args(Kind)]
         found = [row for peers in zip_longest(*by_kind) for row in peers if row][:limit]
         sought = next(iter(_prefixes(_NUMBER.sub(" ", query, 1))), query.strip()[-4:])
         return await asyncio.to_thread(lambda: [_hit(row, sought) for row in found])
 
-    async def catch_up(self, customer_id: str) -> None:
-        await self._index.catch_up(customer_id)
+    async def index_newest(self, customer_id: str) -> bool:
+        return await self._index.index_newest(customer_id)
 
     async def of_kind(self, customer: Customer, kind: str, query: str, limit: int, run_id: str = "") -> Sequence[Row]:
         """Among what has been indexed, newest first."""

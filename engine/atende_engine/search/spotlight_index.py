@@ -20,8 +20,8 @@ Clauses = Sequence[Sequence[SearchTerm]]
 
 
 class SpotlightIndex(Protocol):
-    async def catch_up(self, customer_id: str) -> None:
-        """Index what was written since the last search."""
+    async def index_newest(self, customer_id: str) -> bool:
+        """Indexes a batch of what waits, the newest first, and tells whether more may be left."""
 
     async def find(self, customer_id: str, kind: str, clauses: Clauses, run_id: str, limit: int) -> Sequence[Row]:
         """`kind`, `id`, `conversation_id` and `text` of what matches, but for the messages of the run.

@@ -20,7 +20,7 @@ WORD_CHARACTERS = 100
 VECTOR_BYTES = 500_000
 
 _WAITING = """SELECT number, kind, text FROM spotlight_texts
-    WHERE customer_id = ? AND words IS NULL ORDER BY number LIMIT ?"""
+    WHERE customer_id = ? AND words IS NULL ORDER BY number DESC LIMIT ?"""
 _FIND = """SELECT kind, id, conversation_id, text FROM spotlight_texts
     WHERE words @@ ?::text::tsquery AND customer_id = ? AND kind = ? AND run_id IS DISTINCT FROM ?
     ORDER BY number DESC LIMIT ?"""
@@ -30,11 +30,10 @@ class PostgresIndex:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def catch_up(self, customer_id: str) -> None:
-        while waiting := await self._db.fetch(_WAITING, customer_id, BATCH):
+    async def index_newest(self, customer_id: str) -> bool:
+        if waiting := await self._db.fetch(_WAITING, customer_id, BATCH):
             await self._db.commit(await asyncio.to_thread(_indexing, waiting))
-            if len(waiting) < BATCH:
-                return
+        return len(waiting) == BATCH
 
     async def find(self, customer_id: str, kind: str, clauses: Clauses, run_id: str, limit: int) -> Sequence[Row]:
         wanted = " & ".join(f"({' | '.join(map(_phrase, terms))})" for terms in clauses)

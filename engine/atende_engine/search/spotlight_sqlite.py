@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from atende_engine.search.spotlight_index import BATCH, Clauses, SearchTerm
 from atende_engine.storage.database import Database, Row, sql
 
-_WAITING = "SELECT number FROM spotlight_entries WHERE customer_id = ? AND is_indexed = 0 ORDER BY number LIMIT ?"
+_WAITING = "SELECT number FROM spotlight_entries WHERE customer_id = ? AND is_indexed = 0 ORDER BY number DESC LIMIT ?"
 _INDEX = f"""INSERT INTO spotlight (rowid, scope, text, digits)
     SELECT number, scope, text, digits FROM spotlight_texts WHERE number IN ({_WAITING})"""
 _MARK = f"UPDATE spotlight_entries SET is_indexed = 1 WHERE number IN ({_WAITING})"
@@ -18,11 +18,10 @@ class SqliteIndex:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def catch_up(self, customer_id: str) -> None:
-        while waiting := await self._db.fetch(_WAITING, customer_id, BATCH):
+    async def index_newest(self, customer_id: str) -> bool:
+        if waiting := await self._db.fetch(_WAITING, customer_id, BATCH):
             await self._db.commit(sql(_INDEX, customer_id, BATCH), sql(_MARK, customer_id, BATCH))
-            if len(waiting) < BATCH:
-                return
+        return len(waiting) == BATCH
 
     async def find(self, customer_id: str, kind: str, clauses: Clauses, run_id: str, limit: int) -> Sequence[Row]:
         wanted = " AND ".join(f"({' OR '.join(map(_phrase, terms))})" for terms in clauses)

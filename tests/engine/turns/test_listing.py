@@ -52,6 +52,23 @@ async def test_a_conversation_is_found_by_a_name_a_phone_or_a_messages_words(fro
     assert {q: await found(front, q) for q in wanted} == wanted
 
 
+async def test_a_search_behind_a_backlog_finds_the_newest_and_does_not_wait_for_the_rest(front, monkeypatch):
+    monkeypatch.setattr("atende_engine.search.conversations.CATCH_UP_SECONDS", 0)
+    for module in ("records.conversation_notes", "search.spotlight_sqlite", "search.spotlight_postgres"):
+        monkeypatch.setattr(f"atende_engine.{module}.BATCH", 2)
+    await front.open()
+    for number in range(5):
+        await front.say("coleira", HELLO, key=f"k{number}", user={"name": "Joana"})
+
+    first = await found(front, "coleira")
+
+    assert "k4" in first
+    assert "k0" not in first
+    assert "k4" in await found(front, "joana")
+    await found(front, "joana")
+    assert len(await found(front, "joana")) == 5
+
+
 async def test_a_name_outlasts_a_turn_without_it_and_a_phone_does_not(front):
     await front.open()
     await front.say("oi", HELLO, user={"name": "Mariana", "phone": "+5511987654321"})
@@ -62,6 +79,17 @@ async def test_a_name_outlasts_a_turn_without_it_and_a_phone_does_not(front):
     record = await front.record()
     assert (record.user_name, record.phone, record.end_user.name) == ("Mariana", None, None)
     assert (await found(front, "mariana"), await found(front, "4321")) == (["ana"], [])
+
+
+async def test_a_saved_scenario_hides_a_name_that_the_last_turn_came_without(front):
+    await front.open()
+    await front.say("sou a Mariana", HELLO, user={"name": "Mariana"})
+    await front.say("oi", HELLO)
+
+    saved = await front.engine.privacy.scenarios.of(front.customer, (await front.record()).id)
+
+    assert "sou a Alex" in saved.yaml
+    assert "Mariana" not in saved.yaml
 
 
 @pytest.mark.parametrize("change", ["not vouched for", "shared"])
