@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 from uuid import uuid4
 
 from tests.e2e.harness import saying
+from tests.standins.replies import answer
 
 PHONE = "+5511987654321"
 MODEL = {"provider": "openai", "model": "gpt-4o-mini", "credential_id": "key"}
@@ -75,11 +76,12 @@ class Seeded:
         self.id = server.admin.post("/ai/customers", json={"name": "Loja"}).json()["id"]
         self.http = server.client(**server.admin.headers, **{"X-Host-Id": self.id})
         self._post("/ai/credentials", self.body("CreateCredential") | {"id": "key"})
-        for channel, config in (("hosted", {"external": {"url": site.url}}), ("assisted", {}), ("a", {}), ("b", {})):
+        for channel in ("hosted", "assisted", "own", "a", "b"):
+            config = {"external": {"url": site.url}} if channel == "hosted" else {}
             self._post("/ai/channels", {"id": channel, "name": channel, "kind": "whatsapp"})
             self._post("/ai/agents", agent(channel, **config) | {"id": f"{channel}-agent"})
             self._post(f"/ai/agents/{channel}-agent/publish", {"expected_revision": "1"})
-        for channel, mode in (("assisted", "assisted"), ("hosted", "automatic")):
+        for channel, mode in (("assisted", "assisted"), ("hosted", "automatic"), ("own", "automatic")):
             self._post(
                 f"/ai/agents/{channel}-agent/operation", {"expected_revision": "1", "active": True, "mode": mode}
             )
@@ -97,6 +99,9 @@ class Seeded:
         self._post("/turns/hosted", turn())
         self._post("/turns/assisted", turn())
         self._post("/turns/hosted", turn() | {"input": {"parts": [{"type": "image", "url": site.url}]}})
+        provider.script(answer("Não sei.", used=(), unanswered=True))
+        self._post("/turns/own", turn() | {"input": {"parts": [{"type": "text", "text": "Tem estacionamento?"}]}})
+        [question] = self.http.get("/ai/insights").json()["unanswered"]
         [attachment] = self._post("/ai/privacy/export", {"contact": PHONE})["attachments"]
         tool_server = self._post("/ai/tool-servers", self.body("ToolServer"))
         steps = [
@@ -111,6 +116,7 @@ class Seeded:
             "/ai/attachments": attachment["id"],
             "/ai/collections": "quotes",
             "/ai/customers": self.id,
+            "/ai/insights/unanswered": question["id"],
             "/ai/routers/{id}/members": "a-agent",
             "/ai/runs": paused["intentId"],
             "/ai/tool-servers": tool_server["id"],

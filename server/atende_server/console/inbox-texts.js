@@ -93,11 +93,6 @@ export const INBOX_TEXTS = {
   },
   "decided.cause": { pt: "Detalhe técnico: {cause}", en: "Technical detail: {cause}" },
   "decided.unsaid": { pt: "Este texto não foi enviado: “{text}”", en: "This text was not sent: “{text}”" },
-  "reason.the agent asked for a person": { pt: "O agente chamou a equipe.", en: "The agent called the staff." },
-  "reason.no_match": { pt: "Nenhum agente cuida desse assunto.", en: "No agent deals with that subject." },
-  "reason.no_agent": { pt: "Nenhum agente atende este canal.", en: "No agent answers this channel." },
-  "reason.unanswered": { pt: "Uma mensagem ficou sem resposta.", en: "A message was left unanswered." },
-  "reason.undelivered": { pt: "Uma mensagem não chegou ao cliente.", en: "A message did not reach the end user." },
   "reason.next_reply": {
     pt: "Segue quando o cliente escrever de novo.",
     en: "It goes when the end user writes again.",

@@ -21,22 +21,6 @@ export const INSIGHTS_TEXTS = {
   },
   "insights.since": { pt: "A contagem começa em {day}.", en: "The count begins on {day}." },
   "insights.why": { pt: "Por que precisaram da equipe", en: "Why a person was needed" },
-  "insights.reason.asked_for_a_person": {
-    pt: "Pediu um atendente, ou só a equipe podia resolver",
-    en: "They asked for a person, or only one could help",
-  },
-  "insights.reason.unanswered": { pt: "O agente não soube responder", en: "The agent had no answer" },
-  "insights.reason.no_match": { pt: "Nenhum agente cuida do assunto", en: "No agent covers the subject" },
-  "insights.reason.no_agent": { pt: "O canal estava sem agente", en: "The channel had no agent" },
-  "insights.reason.failure": { pt: "O agente falhou", en: "The agent failed" },
-  "insights.reason.undelivered": { pt: "Uma mensagem não foi entregue", en: "A message was not delivered" },
-  "insights.reason.approval": { pt: "Precisou de aprovação", en: "An approval was needed" },
-  "insights.reason.taken_over": { pt: "A equipe assumiu ou respondeu", en: "The staff took over or replied" },
-  "insights.reason.already_with_a_person": {
-    pt: "Já estava com a equipe, ou à espera dela",
-    en: "Already with the staff, or waiting for them",
-  },
-  "insights.reason.other": { pt: "Outros motivos", en: "Other reasons" },
 
   "unanswered.title": { pt: "Perguntas sem resposta", en: "Unanswered questions" },
   "unanswered.empty": { pt: "Nenhuma pergunta sem resposta", en: "No unanswered questions" },

@@ -88,7 +88,7 @@ function reasons(handoffs) {
     h(
       "li",
       {},
-      h("span", {}, term("insights.reason", reason)),
+      h("span", {}, term("reason", reason)),
       h("strong", {}, number(count)),
       h("progress", { max, value: count, "aria-hidden": "true" }),
     );

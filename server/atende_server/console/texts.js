@@ -4,6 +4,8 @@ import { INBOX_TEXTS } from "./inbox-texts.js";
 import { INSIGHTS_TEXTS } from "./insights-texts.js";
 import { PROBLEM_TEXTS } from "./problem-texts.js";
 
+const ASKED_FOR_A_PERSON = { pt: "O agente chamou a equipe.", en: "The agent called the staff." };
+
 export const TEXTS = {
   ...INBOX_TEXTS,
   ...INSIGHTS_TEXTS,
@@ -15,6 +17,22 @@ export const TEXTS = {
   "view.playground": { pt: "Playground", en: "Playground" },
   "view.routers": { pt: "Roteadores", en: "Routers" },
   "view.inbox": { pt: "Caixa de entrada", en: "Inbox" },
+
+  // Why a person was needed, in the inbox, the playground and the insights.
+  "reason.the agent asked for a person": ASKED_FOR_A_PERSON,
+  "reason.asked_for_a_person": ASKED_FOR_A_PERSON,
+  "reason.unanswered": { pt: "O agente não soube responder.", en: "The agent had no answer." },
+  "reason.no_match": { pt: "Nenhum agente cuida desse assunto.", en: "No agent deals with that subject." },
+  "reason.no_agent": { pt: "Nenhum agente atende o canal.", en: "No agent answers the channel." },
+  "reason.failure": { pt: "O agente falhou.", en: "The agent failed." },
+  "reason.undelivered": { pt: "Uma mensagem não chegou ao cliente.", en: "A message did not reach the end user." },
+  "reason.approval": { pt: "Precisou de aprovação.", en: "An approval was needed." },
+  "reason.taken_over": { pt: "A equipe assumiu ou respondeu.", en: "The staff took over or replied." },
+  "reason.already_with_a_person": {
+    pt: "Já estava com a equipe, ou à espera dela.",
+    en: "Already with the staff, or waiting for them.",
+  },
+  "reason.other": { pt: "Outros motivos.", en: "Other reasons." },
 
   "signIn.title": { pt: "Entrar no console", en: "Sign in to the console" },
   "signIn.key": { pt: "Chave de API ou token de administrador", en: "API key or admin token" },

@@ -14,7 +14,7 @@ async def test_an_operator_reads_the_figures_and_answers_a_question_on_a_phone(v
     write(shop, "Eva", MARKUP)
     page = await visit(shop.token, "insights", viewport=PHONE, locale="pt-BR")
     await expect(page.locator(".figures dd")).to_contain_text(["5", "80%"])
-    await expect(page.locator(".reasons li")).to_have_text(["Pediu um atendente, ou só a equipe podia resolver1"])
+    await expect(page.locator(".reasons li")).to_have_text(["O agente chamou a equipe.1"])
     await page.get_by_label("Período").select_option("30")
     await expect(page.locator(".chart tr")).to_have_count(31)
     rows = page.locator(".questions > li")

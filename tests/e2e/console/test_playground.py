@@ -49,7 +49,7 @@ async def test_a_runs_plan_and_finished_steps_are_drawn_before_its_turn_ends(vis
     await expect(page.locator(".step .badge")).to_have_text(["Completed"] * 4)
     await expect(page.locator(".step .round")).to_have_text(["round 1"] * 3 + ["round 2"])
     await expect(page.locator(".thinking")).to_have_count(0)
-    await expect(page.locator(".run dd").nth(2)).to_have_text("200 / 40")
+    await expect(page.locator(".run dt:has-text('Tokens') + dd")).to_have_text("200 / 40")
     await expect(page.get_by_role("button", name="ragSearch")).to_be_focused()
 
 

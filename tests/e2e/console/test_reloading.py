@@ -7,8 +7,8 @@ from threading import Event
 import pytest
 from playwright.async_api import Error, expect
 
-from tests.e2e.console.browsing import PATIENCE_MS, button, send, sign_in
-from tests.standins.replies import question_plan, small_talk
+from tests.e2e.console.browsing import PATIENCE_MS, button, lose_the_answer, send, sign_in
+from tests.standins.replies import answer, plan, question_plan, small_talk
 
 
 def turns_sent(page):
@@ -65,6 +65,24 @@ async def test_a_reload_keeps_the_chat_the_person_the_open_question_and_a_half_t
     first, second = ((each["conversation"], each["user"]) for each in sent)
     assert first == second
     assert len(shop.http.get("/ai/runs").json()["data"]) == 1
+
+
+async def test_a_write_is_made_once_across_reloads_before_and_after_its_confirmation(visit, shop, provider):
+    ticket = {"operation": "create", "collection": "tickets", "data": {"subject": "Caderno rasgado"}}
+    provider.script(plan(("formFlowCrud", ticket)), answer("Abri o chamado."))
+    page = await visit(shop.token, failing=["/turns/"])
+    await send(page, "abra um chamado")
+    await expect(page.locator(".reply")).to_contain_text("Confirma?")
+
+    await page.reload()
+    await page.route("**/turns/*", lose_the_answer, times=1)
+    await button(page, "Sim").click()
+    await expect(page.get_by_text("The server did not answer.")).to_be_visible()
+    await page.reload()
+
+    await expect(page.locator(".reply").last).to_contain_text("Abri o chamado.")
+    await expect(button(page, "Sim")).to_be_disabled()
+    assert len(shop.http.get("/ai/collections/tickets/records").json()["data"]) == 1
 
 
 async def test_a_message_in_flight_at_a_reload_is_answered_once(visit, shop, provider):
