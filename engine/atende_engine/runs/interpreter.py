@@ -182,12 +182,12 @@ class Interpreter:
     async def _run_reads(self) -> Problem:
         """Run the reads at the head of the plan, each as soon as what it refers to is there."""
         running: dict[int, asyncio.Task[StepOutcome]] = {}
-        problem: Problem = None
+        problems: dict[int, Problem] = {}
         try:
             while True:
-                startable = [] if problem else ready_reads(self._run.pending, self._available.actions, running)
+                startable = [] if problems else ready_reads(self._run.pending, self._available.actions, running)
                 if not startable and not running:
-                    return problem
+                    return problems[min(problems)] if problems else None  # In the plan's order, whichever ended first.
                 if self._unsent:
                     await self._save()
                 for step in startable:
@@ -198,7 +198,7 @@ class Interpreter:
                 for number in [number for number, task in running.items() if task.done()]:
                     outcome = running.pop(number).result()
                     self._record(outcome.step)
-                    problem = problem or outcome.problem
+                    problems |= {number: outcome.problem} if outcome.problem else {}
         finally:
             for task in running.values():
                 task.cancel()

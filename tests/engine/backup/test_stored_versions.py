@@ -38,8 +38,8 @@ async def test_a_stored_version_is_read_whole_and_goes_on_working(file, unused, 
         tenancy, routing, data = engine.tenancy, engine.routing, engine.data
         once = tenancy.keys, tenancy.credentials, routing.routers, data.documents, data.imports, data.smart_tags
         counts = [(each, 1) for each in (*once, engine.outbound.webhooks)]
-        channels = 4 if file.stem >= "0029" else 2
-        for resource, count in [*counts, (routing.channels, channels), (routing.agents, 2), (engine.runs.api, 7)]:
+        channels, runs = (2, 7) if file.stem <= "0020" else (4, 8)
+        for resource, count in [*counts, (routing.channels, channels), (routing.agents, 2), (engine.runs.api, runs)]:
             assert len((await resource.page(shop.id, every)).data) == count, resource
         for plain in plain_resources(engine):  # An older sample may be from before the resource.
             assert (await plain.store.page(shop.id, every)).data or file != sample.NEWEST, plain.service.name

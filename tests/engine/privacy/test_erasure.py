@@ -75,7 +75,7 @@ async def test_a_person_planted_by_every_route_is_in_no_table_and_no_byte_and_an
     await done(business, ("spotLightSearch", {"query": "Zuleica"}), instructions=f"ache {NAME}", conversation_key="op")
     unrelated = await done(business, ("queryDatabase", {"sql": "SELECT name FROM leads WHERE name LIKE 'Bia%'"}))
     held, bia = await export(business), await export(business, "21999990000")
-    assert [len(part) for part in vars(held).values()] == [1, 1, 2, 0, 3, 1, 0]
+    assert [len(part) for part in vars(held).values()] == [1, 1, 2, 0, 3, 1, 0, 0]
     assert SECRET in str(held)
     assert "Bia" not in str(held)
     assert await places(business) >= {"records", "turns", "approvals", "steps", "deliveries", "request_keys"}
