@@ -11,6 +11,7 @@ from atende_engine.backup.archive import reading
 from atende_engine.backup.backups import back_up
 from atende_engine.channels.channels import NewChannel
 from atende_engine.channels.connectors.connector import ConnectionChanged, Peer, Receipt, StaffMessage, UserMessage
+from atende_engine.channels.jelou import TurnRequest
 from atende_engine.core.settings import Settings
 from atende_engine.engine import open_engine
 from atende_engine.knowledge.documents import NewDocument
@@ -92,7 +93,11 @@ async def add_work(engine, customer, model, site):
     await engine.talk.turns.take(customer, "automatic", sample.TURN)
     await engine.talk.turns.take(customer, "assisted", sample.TURN)
     model.script(answer("Não sei.", used=(), unanswered=True))
-    await engine.talk.turns.take(customer, "assisted", sample.TURN.model_copy(update={"input_id": "unanswered"}))
+    elsewhere = sample.TURN.conversation.model_copy(update={"key": "doubt"})
+    doubt = TurnRequest(
+        **dict(sample.TURN) | {"conversation": elsewhere, "input": {"parts": [{"type": "text", "text": "Tem vaga?"}]}}
+    )
+    await engine.talk.turns.take(customer, "automatic", doubt)
     conversation = (await engine.talk.conversations.page(customer.id, Paging())).data[0]
     await engine.talk.attachments.keep(conversation, "sample", "nota.txt", "text/plain", b"\x00\xffNota")
     await engine.runs.api.run(customer, sample.PAUSING)
