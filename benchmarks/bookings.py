@@ -48,7 +48,7 @@ async def clinic(db: Database, past: int) -> Callable[[int], Awaitable[tuple[flo
     began = time.perf_counter()
     statements = await store.changing(customer, visits, changes)
     checked = time.perf_counter()
-    await db.commit(*statements)
+    await db.commit(customer.id, *statements)
     print(f"{past:,} at once: {checked - began:.1f} s to check, {time.perf_counter() - checked:.1f} s to commit")
 
     async def book(number: int) -> tuple[float, float]:

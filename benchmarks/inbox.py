@@ -40,7 +40,7 @@ async def fill(db: Database, customer: Customer, count: int) -> None:
             conversation, statements = conversations.opening(Audience(customer, user, "wa"), f"k{n}", None)
             inserts += statements
             said.append((new_id(), conversation.id, f"Onde está o meu pedido? protocolo{n}", conversation.created_at))
-        await db.commit(inserts[0]._replace(rows=[each.rows[0] for each in inserts]), Statement(say, said))
+        await db.commit(customer.id, inserts[0]._replace(rows=[each.rows[0] for each in inserts]), Statement(say, said))
 
 
 async def main(cluster: Cluster | None, folder: Path, count: int) -> None:

@@ -72,9 +72,9 @@ async def fill(db: Database) -> None:
         ),
     ):
         for start in range(0, len(rows), 5000):
-            await db.commit(*inserting(into, rows[start : start + 5000], RuntimeError(into)))
+            await db.commit("loja", *inserting(into, rows[start : start + 5000], RuntimeError(into)))
     if db.dialect == "postgres":
-        await db.commit(sql("ANALYZE"))  # As autovacuum would have by now.
+        await db.commit("loja", sql("ANALYZE"))  # As autovacuum would have by now.
 
 
 async def timed(name: str, work: Callable[[], Awaitable[object]]) -> None:
@@ -100,7 +100,7 @@ async def measure(embedder: Embedder, database_url: str | None) -> None:
 
             async def with_new_questions() -> None:
                 some = "SELECT id FROM unanswered_questions ORDER BY id LIMIT 10"
-                await db.commit(sql(f"UPDATE unanswered_questions SET group_id = NULL WHERE id IN ({some})"))
+                await db.commit("loja", sql(f"UPDATE unanswered_questions SET group_id = NULL WHERE id IN ({some})"))
                 await engine.insights.report(customer, Period())
 
             await timed(f"{db.dialect}, 7 days", lambda: engine.insights.report(customer, Period()))

@@ -136,7 +136,7 @@ class Agents:
 
     async def create(self, customer_id: str, new: NewAgent) -> Agent:
         agent = self._table.new(customer_id, {"id": new.id, "config": await self._draft(customer_id, new.config, None)})
-        await self._db.commit(self._table.insert(agent))
+        await self._db.commit(customer_id, self._table.insert(agent))
         return agent
 
     async def get(self, customer_id: str, id: str) -> Agent:
@@ -195,7 +195,7 @@ class Agents:
         return agent
 
     async def _save(self, agent: Agent, *along: Statement) -> Agent:
-        await self._db.commit(self._table.update(agent), *along)
+        await self._db.commit(agent.customer_id, self._table.update(agent), *along)
         return agent
 
     async def _draft(self, customer_id: str, given: GivenConfig, before: AgentConfig | None) -> AgentConfig:

@@ -69,7 +69,7 @@ class Channels:
     async def create(self, customer_id: str, new: NewChannel) -> Channel:
         derived = {"restricted": _is_restricted(new, was=False), "connector": await self._sealed(new.connector, None)}
         channel = self._table.new(customer_id, dict(new) | derived)
-        await self._db.commit(self._table.insert(channel))
+        await self._db.commit(customer_id, self._table.insert(channel))
         return channel
 
     async def get(self, customer_id: str, id: str) -> Channel:
@@ -100,7 +100,7 @@ class Channels:
         if channel.sandbox and channel.owner and channel.owner.kind == "router":
             raise Invalid("sandbox: a sandbox channel takes no router; deactivate its router first")
         mended = [channel.fault_cleared()] if not change.connector or change.connector.secrets() else []
-        await self._db.commit(self._table.update(channel), *mended)
+        await self._db.commit(customer_id, self._table.update(channel), *mended)
         return channel
 
     async def has_a_connector(self, customer_id: str) -> bool:
@@ -117,7 +117,7 @@ class Channels:
         if channel.owner:
             message = f"{channel.owner.kind} {channel.owner.id} answers the channel; deactivate it first"
             raise Conflict(message, code="pause_before_channel_change")
-        await self._db.commit(self.handover(channel, None), self._table.delete(customer_id, id))
+        await self._db.commit(customer_id, self.handover(channel, None), self._table.delete(customer_id, id))
 
     def handover(self, channel: Channel, owner: ChannelOwner | None) -> Statement:
         """Give the channel to `owner`, or free it. Its commit is refused if the channel changed since it was read."""

@@ -147,7 +147,7 @@ class Media:
             log.warning("attachment.not_read", attachment=attachment.id, cause=getattr(error, "code", "timeout"))
             return attachment, "audio_too_long" if isinstance(error, AudioTooLong) else "unreadable"
         text = clipped(text, MAX_TEXT)
-        await self.attachments.set_text(attachment.id, text)
+        await self.attachments.set_text(customer.id, attachment.id, text)
         return replace(attachment, text=text), None
 
     async def _transcript(self, customer: Customer, audio: bytes) -> str:

@@ -43,7 +43,9 @@ class Attachments:
             "INSERT INTO attachments (id, conversation_id, created_at, filename, media_type, size, content)"
             " SELECT ?, id, ?, ?, ?, ?, ? FROM conversations WHERE id = ? ON CONFLICT DO NOTHING"
         )
-        await self._db.commit(sql(insert, id, now, filename, media_type, len(content), content, conversation.id))
+        await self._db.commit(
+            conversation.customer_id, sql(insert, id, now, filename, media_type, len(content), content, conversation.id)
+        )
         return Attachment(id, conversation.id, now, filename, media_type, len(content), None)
 
     async def has_room(self, conversation: Conversation) -> bool:
@@ -51,8 +53,8 @@ class Attachments:
         [row] = await self._db.fetch(query, conversation.id, timestamp(self._clock() - timedelta(days=1)))
         return bool(row["size"] < MAX_BYTES_A_DAY)
 
-    async def set_text(self, id: str, text: str) -> None:
-        await self._db.commit(sql("UPDATE attachments SET text = ? WHERE id = ?", text, id))
+    async def set_text(self, customer_id: str, id: str, text: str) -> None:
+        await self._db.commit(customer_id, sql("UPDATE attachments SET text = ? WHERE id = ?", text, id))
 
     async def get(self, customer_id: str, id: str) -> Attachment:
         if found := await self._where(_OF_CUSTOMER, id, customer_id):

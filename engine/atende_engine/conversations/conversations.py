@@ -103,9 +103,10 @@ class Conversations:
                 await before_starting()
             with suppress(Conflict):  # Somebody else began it just now.
                 await self._db.commit(
+                    customer_id,
                     self._table.insert(
                         self._table.new(customer_id, {**place, "ref": audience.ref, "end_user": audience.end_user})
-                    )
+                    ),
                 )
             conversation = await self._table.find(customer_id, **place)
         if not conversation or (audience.end_user and conversation.ref != audience.ref):
@@ -113,7 +114,7 @@ class Conversations:
         if audience.end_user and conversation.end_user != audience.end_user:
             conversation = self._vouched_anew(conversation, audience.end_user)
             with suppress(Conflict):
-                await self._db.commit(self._table.update(conversation))
+                await self._db.commit(customer_id, self._table.update(conversation))
         return conversation
 
     def opening(self, audience: Audience, key: str, known: Conversation | None) -> tuple[Conversation, list[Statement]]:

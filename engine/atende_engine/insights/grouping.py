@@ -72,12 +72,12 @@ class Grouping:
         """Gives whether more may be waiting."""
         if not await self._db.fetch(f"{_WAITING} LIMIT 1", customer_id):
             return False
-        async with self._leases.queue_for(f"{GROUP_JOB}:{customer_id}") as fence:
+        async with self._leases.queue_for(customer_id, f"{GROUP_JOB}:{customer_id}") as fence:
             if not (rows := await self._db.fetch(f"{_WAITING} LIMIT {BATCH}", customer_id)):
                 return False
             vectors = await meanings(self._embedder, [row["gist"] for row in rows])
             groups = await asyncio.to_thread(groups_for, vectors, await self._db.fetch(_FIRSTS, customer_id))
             values = [(id, pack_vectors(each), row["id"]) for id, each, row in zip(groups, vectors, rows, strict=True)]
             update = "UPDATE unanswered_questions SET group_id = ?, vector = ? WHERE id = ?"
-            await self._db.commit(Statement(update, values), *fence())
+            await self._db.commit(customer_id, Statement(update, values), *fence())
         return len(rows) == BATCH

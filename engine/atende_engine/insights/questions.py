@@ -85,11 +85,12 @@ class Questions:
         new = NewDocument(title=title, text=text, visibility="public", external_id=f"question:{id}")
         document = await self.documents.create(customer_id, new)
         await self.db.commit(
+            customer_id,
             sql(
                 "UPDATE unanswered_questions SET document_id = ?"
                 " WHERE customer_id = ? AND document_id IS NULL AND (group_id = ? OR gist = ?)",
                 *(document.id, customer_id, asked["group_id"], asked["gist"]),
-            )
+            ),
         )
         return document
 

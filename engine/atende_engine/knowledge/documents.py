@@ -125,7 +125,7 @@ class Documents:
         return await self._save(customer_id, current, change, checksum, await self._content(current, change, checksum))
 
     async def delete(self, customer_id: str, id: str) -> None:
-        await self._db.commit(self._table.delete(customer_id, id), self._index.changed(customer_id))
+        await self._db.commit(customer_id, self._table.delete(customer_id, id), self._index.changed(customer_id))
 
     async def _holder(self, customer_id: str, external_id: str | None) -> Document | None:
         return await self._table.find(customer_id, external_id=external_id) if external_id else None
@@ -156,7 +156,7 @@ class Documents:
                 sql("INSERT INTO document_texts (document_id, text) VALUES (?, ?)", document.id, content.text),
                 *self._indexer.store(customer_id, document.id, content.chunks),
             ]
-        await self._db.commit(*statements, self._index.changed(customer_id))
+        await self._db.commit(customer_id, *statements, self._index.changed(customer_id))
         await self._mark_state(document)
         return document
 

@@ -85,6 +85,7 @@ class Indexer:
         vectors = await self._embed(rows[0]["title"], [(row["position"], row["text"]) for row in rows])
         more = len(waiting) > len(rows)
         await self._db.commit(
+            job.customer_id,
             Statement(
                 "UPDATE chunks SET vectors = ? WHERE id = ?",
                 [(packed, row["id"]) for packed, row in zip(vectors, rows, strict=True)],

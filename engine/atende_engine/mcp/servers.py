@@ -93,7 +93,7 @@ class ToolServers:
             raise Invalid(f"a customer has at most {MAX_TOOL_SERVERS} tool servers; delete one first")
         fields = {**dict(new), "sealed_headers": self._sealed(new)}
         server, look = await self._tried(self._table.new(customer_id, fields))
-        await self._db.commit(self._table.insert(server))
+        await self._db.commit(customer_id, self._table.insert(server))
         self.health.note(server.id, look)
         return self._shown(server)
 
@@ -117,12 +117,12 @@ class ToolServers:
         if change.name != before.name:
             raise Invalid("name: cannot change, since agents and disabled_actions name its tools by it")
         server, look = await self._tried(revised)
-        await self._db.commit(self._table.update(server))
+        await self._db.commit(customer_id, self._table.update(server))
         self.health.note(id, look)
         return self._shown(server)
 
     async def delete(self, customer_id: str, id: str) -> None:
-        await self._db.commit(self._table.delete(customer_id, id))
+        await self._db.commit(customer_id, self._table.delete(customer_id, id))
         self.health.forget(id)
 
     async def holds(self, customer_id: str, id: str, given: GivenHeaders) -> bool:
@@ -171,7 +171,9 @@ class ToolServers:
         listing = await (await self._session(server)).list_tools()
         if listing != server.listing:
             with suppress(AtendeError):  # Somebody else has just changed it, or the next look will.
-                await self._db.commit(self._table.update(self._table.revised(server, listing=listing)))
+                await self._db.commit(
+                    server.customer_id, self._table.update(self._table.revised(server, listing=listing))
+                )
 
     async def _session(self, server: ToolServer) -> ToolSession:
         if self._stand_in:

@@ -66,6 +66,7 @@ class Files:
             raise TooLarge(f"a file is at most {MAX_BYTES // 2**20} MiB")
         id, expiry = str(uuid4()), self._clock() + LIFETIME
         await self._db.commit(
+            customer_id,
             sql(
                 "INSERT INTO files (id, customer_id, run_id, name, content_type, expires_at, content)"
                 " SELECT ?, ?, ?, ?, ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = ? AND lease_until = '')",
@@ -97,7 +98,7 @@ class Files:
         return File(rows[0]["name"], rows[0]["content_type"], rows[0]["content"])
 
     async def _delete(self, job: Job) -> None:
-        await self._db.commit(sql("DELETE FROM files WHERE id = ?", job.subject))
+        await self._db.commit(job.customer_id, sql("DELETE FROM files WHERE id = ?", job.subject))
 
 
 def _missing() -> NotFound:

@@ -153,7 +153,7 @@ class Followups:
         followup = await self.get(customer_id, id)
         if followup.status == "scheduled":
             followup = self.table.revised(followup, status="cancelled")
-            await self._db.commit(self.table.update(followup))
+            await self._db.commit(customer_id, self.table.update(followup))
         if followup.status != "cancelled":
             raise Conflict("the follow-up's time has already come", code="not_scheduled")
         return followup
@@ -163,7 +163,9 @@ class Followups:
             conversation = await self._conversations.find(job.customer_id, id=followup.conversation_id)
             goes_out = await self._is_for_connector(followup, conversation)
             said = await self.saying(conversation, followup) if conversation and goes_out else []
-            await self._db.commit(*await self.firing(followup.within(conversation), is_said=goes_out), *said)
+            await self._db.commit(
+                job.customer_id, *await self.firing(followup.within(conversation), is_said=goes_out), *said
+            )
 
     async def _is_for_connector(self, followup: Followup, conversation: Conversation | None) -> bool:
         return bool(followup.is_for_owner and conversation and await self._courier.reaches(conversation))

@@ -100,7 +100,7 @@ class Outbox:
             if (due := datetime.fromisoformat(rows[0]["due_at"])) > self._clock():
                 return due
             failure = await self._post(target, rows[0]["id"], rows[0]["payload"])
-            await self._db.commit(*self._outcome(rows[0], failure))
+            await self._db.commit(job.customer_id, *self._outcome(rows[0], failure))
         return None
 
     async def _post(self, target: WebhookTarget, id: str, payload: str) -> str | None:

@@ -119,7 +119,9 @@ class Reminders:
         owner = record.lead_id if due.is_for_owner else None
         conversation = await latest_conversation(self._db, customer, owner) if owner else None
         said = await self._followups.saying(conversation, followup) if conversation else []
-        await self._db.commit(*await self._followups.firing(followup.within(conversation), is_said=bool(said)), *said)
+        await self._db.commit(
+            job.customer_id, *await self._followups.firing(followup.within(conversation), is_said=bool(said)), *said
+        )
 
 
 def _display(customer: Customer) -> Display:

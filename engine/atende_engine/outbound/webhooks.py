@@ -58,7 +58,7 @@ class Webhooks:
             raise Invalid(f"a customer has at most {MAX_WEBHOOKS} webhooks; delete one first")
         secret = f"whsec_{b64encode(secrets.token_bytes(32)).decode()}"
         webhook = self._table.new(customer_id, {**dict(new), "sealed_secret": self._vault.seal(secret)})
-        await self._db.commit(self._table.insert(webhook))
+        await self._db.commit(customer_id, self._table.insert(webhook))
         return IssuedWebhook(**dict(webhook), secret=secret)
 
     async def get(self, customer_id: str, id: str) -> WebhookWithBacklog:
@@ -71,11 +71,11 @@ class Webhooks:
     async def replace(self, customer_id: str, id: str, change: WebhookChange) -> Webhook:
         webhook = self._table.revised(await self._table.get(customer_id, id), change)
         await self._guard.check(webhook.url, "url")
-        await self._db.commit(self._table.update(webhook))
+        await self._db.commit(customer_id, self._table.update(webhook))
         return webhook
 
     async def delete(self, customer_id: str, id: str) -> None:
-        await self._db.commit(self._outbox.abandoning(id), self._table.delete(customer_id, id))
+        await self._db.commit(customer_id, self._outbox.abandoning(id), self._table.delete(customer_id, id))
 
     async def listening(self, customer_id: str, type: EventType) -> list[Webhook]:
         """Costs no query."""

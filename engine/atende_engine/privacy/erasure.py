@@ -102,7 +102,9 @@ class Mentions:
 
     async def _delete(self, table: str, ids: Sequence[str]) -> None:
         if ids:
-            await self.db.commit(Statement(f"DELETE FROM {table} WHERE id = ?", [(id,) for id in ids]))
+            await self.db.commit(
+                self.customer_id, Statement(f"DELETE FROM {table} WHERE id = ?", [(id,) for id in ids])
+            )
 
 
 def _if_the_operators(row: Row) -> Row | None:
@@ -168,7 +170,9 @@ class Erasure:
         return Mentions(self.db, self.removal, customer.id, await asyncio.to_thread(Traces, person, said, names))
 
     async def _remove(self, customer: Customer, person: Person, erased: Erased) -> None:
-        await self.db.commit(Statement("DELETE FROM followups WHERE id = ?", [(each.id,) for each in person.followups]))
+        await self.db.commit(
+            customer.id, Statement("DELETE FROM followups WHERE id = ?", [(each.id,) for each in person.followups])
+        )
         await self.removal.blank_runs(customer.id, person.run_ids)
         for conversation in person.conversations:
             await self.removal.delete_conversation(customer.id, conversation.id)
@@ -185,7 +189,7 @@ class Erasure:
         for record in records:
             if collection := collections.get(record.collection):
                 statements += await self.store.announcing(collection, "deleted", record.id)
-        await self.db.commit(*statements)
+        await self.db.commit(customer.id, *statements)
 
     async def _await_runs(self, customer: Customer) -> None:
         """An operator's run may have read them just before they went, and not have stored that yet."""

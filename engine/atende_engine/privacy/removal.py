@@ -32,6 +32,7 @@ class Removal:
             runs = [Run.model_validate_json(row["body"]) for row in rows]
             said = [(run.id, run.conversation_id) for run in runs if run.conversation_id and not run.end_user]
             await self.db.commit(
+                customer_id,
                 Statement(
                     "UPDATE runs SET revision = ?, lease_until = '', body = ? WHERE id = ?",
                     [(int(run.revision), run.model_dump_json(), run.id) for run in map(_blank, runs)],
@@ -53,7 +54,9 @@ class Removal:
                     " AND (SELECT COUNT(*) FROM turns WHERE conversation_id = ?) = ?",
                     *(id, id, len(turns)),
                 )
-                await self.db.commit(self.input_tombstones(turns), delete.or_raise(Conflict("a turn has just begun")))
+                await self.db.commit(
+                    customer_id, self.input_tombstones(turns), delete.or_raise(Conflict("a turn has just begun"))
+                )
 
         await retrying(attempt)
 

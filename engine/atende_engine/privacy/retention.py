@@ -81,14 +81,16 @@ class Retention:
         await self._delete_resources("runs", is_old_run, customer_id, cutoff)
         async for rows in pages(self.db, "conversations", "customer_id = ? AND created_at < ?", customer_id, cutoff):
             for row in rows:
-                await self._delete_turns(row["id"], cutoff)
-                await self._delete("inbox", "conversation_id = ? AND received_at < ?", row["id"], cutoff)
+                await self._delete_turns(customer_id, row["id"], cutoff)
+                await self._delete(customer_id, "inbox", "conversation_id = ? AND received_at < ?", row["id"], cutoff)
                 for table in ("attachments", "messages", "conversation_events"):
-                    await self._delete(table, "conversation_id = ? AND created_at < ?", row["id"], cutoff)
-        await self._delete("unanswered_questions", "customer_id = ? AND created_at < ?", customer_id, cutoff)
+                    await self._delete(customer_id, table, "conversation_id = ? AND created_at < ?", row["id"], cutoff)
+        await self._delete(
+            customer_id, "unanswered_questions", "customer_id = ? AND created_at < ?", customer_id, cutoff
+        )
         await self._delete_days(customer_id, moment.date().isoformat())
         tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND created_at < ?"
-        await self._delete("router_tests", tests, customer_id, cutoff)
+        await self._delete(customer_id, "router_tests", tests, customer_id, cutoff)
 
     async def _delete_resources(self, table: str, is_old: Callable[[Row], bool], customer_id: str, cutoff: str) -> None:
         """One that changes meanwhile stays."""
@@ -97,20 +99,24 @@ class Retention:
                 keys = (
                     [await self.removal.key_tombstones(customer_id, [id for id, _ in old])] if table == "runs" else []
                 )
-                await self.db.commit(Statement(f"DELETE FROM {table} WHERE id = ? AND revision = ?", old), *keys)
+                await self.db.commit(
+                    customer_id, Statement(f"DELETE FROM {table} WHERE id = ? AND revision = ?", old), *keys
+                )
 
-    async def _delete_turns(self, conversation_id: str, cutoff: str) -> None:
+    async def _delete_turns(self, customer_id: str, conversation_id: str, cutoff: str) -> None:
         query = f"{TURNS} WHERE conversation_id = ? AND turns.created_at < ? LIMIT {PAGE}"
         while turns := await self.db.fetch(query, conversation_id, cutoff):
             keys = [(conversation_id, turn["input_id"]) for turn in turns]
             delete = Statement("DELETE FROM turns WHERE conversation_id = ? AND input_id = ?", keys)
-            await self.db.commit(self.removal.input_tombstones(turns), delete)
+            await self.db.commit(customer_id, self.removal.input_tombstones(turns), delete)
 
     async def _delete_days(self, customer_id: str, before: str) -> None:
         days = "conversation_days WHERE customer_id = ? AND day"
         for row in await self.db.fetch(f"SELECT DISTINCT day FROM {days} < ?", customer_id, before):
-            await self.db.commit(Statement(f"DELETE FROM {days} = ?", [(customer_id, row["day"])]))
+            await self.db.commit(customer_id, Statement(f"DELETE FROM {days} = ?", [(customer_id, row["day"])]))
 
-    async def _delete(self, table: str, where: str, *args: str) -> None:
+    async def _delete(self, customer_id: str, table: str, where: str, *args: str) -> None:
         while rows := await self.db.fetch(f"SELECT id FROM {table} WHERE {where} LIMIT {PAGE}", *args):
-            await self.db.commit(Statement(f"DELETE FROM {table} WHERE id = ?", [(row["id"],) for row in rows]))
+            await self.db.commit(
+                customer_id, Statement(f"DELETE FROM {table} WHERE id = ?", [(row["id"],) for row in rows])
+            )

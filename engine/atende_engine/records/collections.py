@@ -146,7 +146,7 @@ class Collections:
 
     async def create(self, customer: Customer, new: NewCollection) -> Collection:
         collection, insert = await self.adding(customer, new)
-        await self._db.commit(insert)
+        await self._db.commit(customer.id, insert)
         return collection
 
     async def adding(self, customer: Customer, new: NewCollection) -> tuple[Collection, Statement]:

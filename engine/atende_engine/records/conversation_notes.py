@@ -31,7 +31,7 @@ async def note_some(db: Database, customer: Customer) -> bool:
     if has_more := len(behind) == BATCH:
         behind = await db.fetch(_NEWEST_BEHIND, customer.id, BATCH) or behind
     if behind:
-        await db.commit(await asyncio.to_thread(_noting, customer, behind))
+        await db.commit(customer.id, await asyncio.to_thread(_noting, customer, behind))
     return has_more
 
 

@@ -86,7 +86,7 @@ class Records:
     async def delete(self, customer: Customer, name: str, id: str) -> None:
         async def attempt() -> None:
             collection, record = await self.collections.get(customer, name), await self.get(customer, name, id)
-            await self._db.commit(*await self._store.deleting(customer, collection, record))
+            await self._db.commit(customer.id, *await self._store.deleting(customer, collection, record))
 
         await retrying(attempt)
 
@@ -99,10 +99,10 @@ class Records:
         async def attempt() -> None:
             version = await self._store.version(current)
             following = await self._following(customer, current, collection)
-            await self._db.commit(*statements, self._store.unchanged_since(current, version), *following)
+            await self._db.commit(customer.id, *statements, self._store.unchanged_since(current, version), *following)
 
         is_about_records = any(part(collection) != part(current) for part in (_constraints, _reminders))
-        await (retrying(attempt) if is_about_records else self._db.commit(*statements))
+        await (retrying(attempt) if is_about_records else self._db.commit(customer.id, *statements))
         return collection
 
     async def is_indexing(self, collection: Collection) -> bool:
@@ -113,6 +113,7 @@ class Records:
         """Delete it with its records."""
         collection = await self.collections.get(customer, name)
         await self._db.commit(
+            customer.id,
             *await self._store.announcing(collection, "deleted"),
             self.collections.deleting(collection),
             sql("DELETE FROM records WHERE customer_id = ? AND collection = ?", customer.id, name),
@@ -145,7 +146,9 @@ class Records:
         external_id = new.external_id or (before.external_id if before else None)
         data = VisibleCollection(collection, is_narrowed=False).coerced(new.data)
         record = self._store.draft(customer, collection, before, data, owner, external_id)
-        await self._db.commit(*await self._store.saving(customer, collection, before, record, vouched=True))
+        await self._db.commit(
+            customer.id, *await self._store.saving(customer, collection, before, record, vouched=True)
+        )
         return (await self._managed(record))[0]
 
     async def _managed(self, *records: Record) -> list[ManagedRecord]:

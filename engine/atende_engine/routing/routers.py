@@ -115,7 +115,7 @@ class Routers:
 
     async def archive(self, customer_id: str, id: str, seen: Revision) -> None:
         router = self._table.revised(await self.get(customer_id, id), seen, active=False, archived=True)
-        await self._db.commit(self._table.update(router), *await self._freeing(router))
+        await self._db.commit(customer_id, self._table.update(router), *await self._freeing(router))
 
     async def operate(self, customer_id: str, id: str, operation: RouterOperation) -> ShownRouter:
         seen = Revision(expected_revision=operation.expected_revision)
@@ -135,7 +135,7 @@ class Routers:
         return (await self._agents.activate_member(agent, agent.operation_revision, activation.mode)).operation_revision
 
     async def _save(self, router: Router, *statements: Statement) -> ShownRouter:
-        await self._db.commit(*statements)
+        await self._db.commit(router.customer_id, *statements)
         if router.config.asks_locally:
             self._local.prepare(router.config.intents)
         return await self._shown(router)

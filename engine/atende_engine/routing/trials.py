@@ -68,7 +68,7 @@ class Trials:
         if new.sticky_agent_id:
             await self._agents.get(customer_id, new.sticky_agent_id)
         key, request_hash = (router.id, str(new.request_key)), sha256(new.model_dump_json().encode()).hexdigest()
-        async with self._leases.queue_for(f"test {' '.join(key)}") as fence:
+        async with self._leases.queue_for(customer_id, f"test {' '.join(key)}") as fence:
             for row in await self._db.fetch("SELECT * FROM router_tests WHERE router_id = ? AND request_key = ?", *key):
                 if row["request_hash"] != request_hash:
                     raise Conflict("request_key: was used for another test", code="request_key_reused")
@@ -79,7 +79,7 @@ class Trials:
                 " VALUES (?, ?, ?, ?, ?, ?)",
                 *(trial.id, *key, request_hash, trial.created_at, trial.model_dump_json()),
             )
-            await self._db.commit(*fence(), insert)
+            await self._db.commit(customer_id, *fence(), insert)
             return trial
 
     async def _make(self, id: str, router: Router, new: NewTrial) -> Trial:

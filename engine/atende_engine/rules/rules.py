@@ -33,7 +33,7 @@ class Rules:
             raise TooLarge(f"a customer has at most {MAX_RULES} rules")
         rule = self._table.new(customer.id, dict(new))
         await self._check(customer, rule)
-        await self._db.commit(self._table.insert(rule))
+        await self._db.commit(customer.id, self._table.insert(rule))
         return rule
 
     async def get(self, customer_id: str, id: str) -> Rule:
@@ -45,11 +45,11 @@ class Rules:
     async def replace(self, customer: Customer, id: str, change: RuleChange) -> Rule:
         rule = self._table.revised(await self.get(customer.id, id), change)
         await self._check(customer, rule)
-        await self._db.commit(self._table.update(rule))
+        await self._db.commit(customer.id, self._table.update(rule))
         return rule
 
     async def delete(self, customer_id: str, id: str) -> None:
-        await self._db.commit(self._table.delete(customer_id, id))
+        await self._db.commit(customer_id, self._table.delete(customer_id, id))
 
     async def _check(self, customer: Customer, rule: Rule) -> None:
         if any(other.name == rule.name and other.id != rule.id for other in await self.all(customer.id)):

@@ -4,6 +4,7 @@ A run's revision is its fencing token: every save is a compare-and-swap on it, a
 worker that lost its run can commit nothing more, and of two that take one up together, one wins.
 """
 
+import asyncio
 import hashlib
 import json
 from collections.abc import Collection, Mapping
@@ -14,7 +15,7 @@ from atende_engine.core.errors import Conflict, NotFound
 from atende_engine.runs.requests import RunRequest
 from atende_engine.runs.run import Run, upgraded_step
 from atende_engine.runs.task import Step
-from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.storage.database import NO_CUSTOMER, Database, Statement, sql
 from atende_engine.storage.leases import Leases
 from atende_engine.storage.tables import Page, Paging, Table
 from atende_engine.tenancy.tombstones import Tombstones
@@ -55,7 +56,7 @@ class Journal:
         return run
 
     async def create(self, run: Run, *also: Statement) -> None:
-        await self._db.commit(self._table.insert(run), *also)
+        await self._db.commit(run.customer_id, self._table.insert(run), *also)
 
     async def save(self, run: Run, *also: Statement) -> None:
         """Commit the run, its newly finished steps and `also`, as one."""
@@ -63,6 +64,7 @@ class Journal:
         saved = self._table.revised(run, lease_until=lease, stored_steps=len(run.finished))
         steps = [(run.id, at, step.model_dump_json()) for at, step in enumerate(run.finished) if at >= run.stored_steps]
         await self._db.commit(
+            run.customer_id,
             self._table.update(saved).or_raise(RunInProgress()),
             *([Statement("INSERT INTO steps (run_id, position, body) VALUES (?, ?, ?)", steps)] if steps else []),
             *also,
@@ -124,19 +126,22 @@ class Journal:
 
     async def renew(self, runs: Collection[Run]) -> None:
         now, lease = timestamp(self._clock()), self.leases.end()
-        held = sorted((run for run in runs if run.lease_until > now), key=lambda run: run.id)
-        if held:
-            await self._db.commit(self.leases.renewal("runs", "id = ?", *([run.id] for run in held)))
-        for run in held:
-            if run.lease_until > timestamp(self._clock()):
-                run.lease_until = max(run.lease_until, lease)
+        held = [run for run in runs if run.lease_until > now]
+        await asyncio.gather(*(self._renew(run, lease) for run in held))
+
+    async def _renew(self, run: Run, lease: str) -> None:
+        await self._db.commit(run.customer_id, self.leases.renewal("runs", "id = ?", [run.id]))
+        if run.lease_until > timestamp(self._clock()):
+            run.lease_until = max(run.lease_until, lease)
 
     async def release(self, runs: Collection[Run]) -> None:
         release = "UPDATE runs SET lease_until = ? WHERE id = ? AND revision = ? AND lease_until <> ''"
-        await self._db.commit(Statement(release, [(_RELEASED, run.id, int(run.revision)) for run in runs]))
+        await asyncio.gather(
+            *(self._db.commit(run.customer_id, sql(release, _RELEASED, run.id, int(run.revision))) for run in runs)
+        )
 
     async def release_all(self) -> None:
-        await self._db.commit(sql("UPDATE runs SET lease_until = ? WHERE lease_until <> ''", _RELEASED))
+        await self._db.commit(NO_CUSTOMER, sql("UPDATE runs SET lease_until = ? WHERE lease_until <> ''", _RELEASED))
 
     async def running(self) -> set[str]:
         return {row["id"] for row in await self._db.fetch("SELECT id FROM runs WHERE lease_until <> ''")}

@@ -32,7 +32,7 @@ class PostgresIndex:
 
     async def index_newest(self, customer_id: str) -> bool:
         if waiting := await self._db.fetch(_WAITING, customer_id, BATCH):
-            await self._db.commit(await asyncio.to_thread(_indexing, waiting))
+            await self._db.commit(customer_id, await asyncio.to_thread(_indexing, waiting))
         return len(waiting) == BATCH
 
     async def find(self, customer_id: str, kind: str, clauses: Clauses, run_id: str, limit: int) -> Sequence[Row]:

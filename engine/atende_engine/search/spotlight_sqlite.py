@@ -20,7 +20,7 @@ class SqliteIndex:
 
     async def index_newest(self, customer_id: str) -> bool:
         if waiting := await self._db.fetch(_WAITING, customer_id, BATCH):
-            await self._db.commit(sql(_INDEX, customer_id, BATCH), sql(_MARK, customer_id, BATCH))
+            await self._db.commit(customer_id, sql(_INDEX, customer_id, BATCH), sql(_MARK, customer_id, BATCH))
         return len(waiting) == BATCH
 
     async def find(self, customer_id: str, kind: str, clauses: Clauses, run_id: str, limit: int) -> Sequence[Row]:

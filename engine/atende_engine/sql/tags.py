@@ -73,7 +73,7 @@ class SmartTags:
         if len(await self._table.all(customer.id)) >= MAX_TAGS:
             raise TooLarge(f"a customer has at most {MAX_TAGS} smart tags")
         tag = self._table.new(customer.id, {**dict(new), "arguments": await self._arguments(customer, new)})
-        await self._db.commit(self._table.insert(tag))
+        await self._db.commit(customer.id, self._table.insert(tag))
         return tag
 
     async def get(self, customer_id: str, id: str) -> SmartTag:
@@ -87,11 +87,11 @@ class SmartTags:
         tag = self._table.revised(current, change, arguments=await self._arguments(customer, change))
         if (holder := await self._table.find(customer.id, folded_name=tag.folded_name)) and holder.id != id:
             raise Conflict("name: another smart tag has it", code="already_exists")
-        await self._db.commit(self._table.update(tag))
+        await self._db.commit(customer.id, self._table.update(tag))
         return tag
 
     async def delete(self, customer_id: str, id: str) -> None:
-        await self._db.commit(self._table.delete(customer_id, id))
+        await self._db.commit(customer_id, self._table.delete(customer_id, id))
 
     async def open_to(self, audience: Audience) -> list[SmartTag]:
         return [tag for tag in await self._table.all(audience.customer.id) if tag.end_user or not audience.end_user]

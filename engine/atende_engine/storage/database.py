@@ -12,6 +12,9 @@ T = TypeVar("T")
 Value = str | int | float | bytes | None
 Dialect = Literal["sqlite", "postgres"]
 
+NO_CUSTOMER = ""
+"""The key of a commit that is no one customer's, such as a sweep. It excludes no customer's commits."""
+
 
 class Row(Protocol):
     def __getitem__(self, column: str, /) -> Any: ...
@@ -64,8 +67,11 @@ class Database(Protocol):
     async def refresh(self) -> None:
         """Make `recall` forget what other servers have changed. Every call and job starts with this."""
 
-    async def commit(self, *statements: Statement) -> None:
-        """Apply all the statements or none, and return once they are on disk."""
+    async def commit(self, customer_id: str, *statements: Statement) -> None:
+        """Apply all the statements or none, and return once they are on disk.
+
+        One customer's commits take turns, so a guard may read any row of that customer's, and of no other.
+        """
 
     async def scrub(self) -> None:
         """Rid the files of what has been deleted, as far as this store lets a client. Slow."""

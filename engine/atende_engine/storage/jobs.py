@@ -174,7 +174,7 @@ class Jobs:
     async def _claim(self, lane: _Lane, job: Job, due_at: str) -> None:
         still_due = sql("UPDATE jobs SET attempts = attempts WHERE id = ? AND due_at = ?", job.id, due_at)
         try:
-            async with self.leases.hold(job.id, still_due.or_raise(LeaseTaken()), wait_until=0):
+            async with self.leases.hold(job.customer_id, job.id, still_due.or_raise(LeaseTaken()), wait_until=0):
                 await self._attempt(lane, job)
         except LeaseTaken:
             pass
@@ -193,7 +193,7 @@ class Jobs:
             outcome = [sql("UPDATE jobs SET attempts = attempts + 1, due_at = ? WHERE id = ?", timestamp(due), job.id)]
         while True:
             try:
-                return await self._db.commit(*outcome)
+                return await self._db.commit(job.customer_id, *outcome)
             except AtendeError as error:  # Keep its place in the lane, or it would run again at once, without end.
                 log.error("job.unrecorded", kind=lane.kind, cause=error.message)
                 await asyncio.sleep(5)

@@ -12,7 +12,7 @@ import structlog
 
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import AtendeError, Unavailable
-from atende_engine.storage.database import Database, Statement, Value, sql
+from atende_engine.storage.database import NO_CUSTOMER, Database, Statement, Value, sql
 
 LEASE = timedelta(seconds=25)
 WAIT_POLL_SECONDS = 0.1
@@ -50,13 +50,13 @@ class Leases:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def queue_for(self, name: str, *, until: float | None = None) -> AsyncIterator[Fence]:
+    async def queue_for(self, customer_id: str, name: str, *, until: float | None = None) -> AsyncIterator[Fence]:
         """Hold `name` after those who asked this server first, or raise `TimeoutError` at `until`."""
         lock = self._locks.setdefault(name, asyncio.Lock())
         async with asyncio.timeout_at(until):
             await lock.acquire()
         try:
-            async with self.hold(name, wait_until=until) as fence:
+            async with self.hold(customer_id, name, wait_until=until) as fence:
                 yield fence
         except LeaseTaken:
             raise TimeoutError from None
@@ -64,7 +64,9 @@ class Leases:
             lock.release()
 
     @asynccontextmanager
-    async def hold(self, name: str, *guards: Statement, wait_until: float | None = None) -> AsyncIterator[Fence]:
+    async def hold(
+        self, customer_id: str, name: str, *guards: Statement, wait_until: float | None = None
+    ) -> AsyncIterator[Fence]:
         """Hold `name` during the block, which is cut off with `LeaseLost` if the lease lapses.
 
         Raises `LeaseTaken` if another still has it at `wait_until`, by the event loop's clock. `guards` commit with
@@ -74,10 +76,10 @@ class Leases:
             yield unfenced
             return
         holder = uuid4().hex
-        await self._claim(name, holder, guards, wait_until)
+        await self._claim(customer_id, name, holder, guards, wait_until)
         try:
             async with asyncio.timeout(None) as block:
-                renewing = asyncio.create_task(self.keep(partial(self._renew, name, holder, block)))
+                renewing = asyncio.create_task(self.keep(partial(self._renew, customer_id, name, holder, block)))
                 try:
                     yield partial(self._fence, name, holder)
                 finally:
@@ -88,7 +90,9 @@ class Leases:
             raise
         finally:
             with suppress(Unavailable):  # Then it lapses.
-                await self._db.commit(sql("DELETE FROM leases WHERE name = ? AND holder = ?", name, holder))
+                await self._db.commit(
+                    customer_id, sql("DELETE FROM leases WHERE name = ? AND holder = ?", name, holder)
+                )
 
     def end(self) -> str:
         """When a lease that is taken now lapses."""
@@ -111,9 +115,13 @@ class Leases:
 
     async def forget_lapsed(self) -> None:
         if not self._db.exclusive:
-            await self._db.commit(sql("DELETE FROM leases WHERE lease_until <= ?", timestamp(self._clock())))
+            await self._db.commit(
+                NO_CUSTOMER, sql("DELETE FROM leases WHERE lease_until <= ?", timestamp(self._clock()))
+            )
 
-    async def _claim(self, name: str, holder: str, guards: Sequence[Statement], wait_until: float | None) -> None:
+    async def _claim(
+        self, customer_id: str, name: str, holder: str, guards: Sequence[Statement], wait_until: float | None
+    ) -> None:
         while True:
             claim = sql(
                 "INSERT INTO leases (name, holder, lease_until) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE"
@@ -121,15 +129,15 @@ class Leases:
                 *(name, holder, self.end(), timestamp(self._clock())),
             )
             try:
-                return await self._db.commit(claim.or_raise(LeaseTaken()), *guards)
+                return await self._db.commit(customer_id, claim.or_raise(LeaseTaken()), *guards)
             except LeaseTaken:
                 if wait_until is not None and asyncio.get_running_loop().time() >= wait_until:
                     raise
             await asyncio.sleep(WAIT_POLL_SECONDS)
 
-    async def _renew(self, name: str, holder: str, block: asyncio.Timeout) -> None:
+    async def _renew(self, customer_id: str, name: str, holder: str, block: asyncio.Timeout) -> None:
         try:
-            await self._db.commit(*self._fence(name, holder))
+            await self._db.commit(customer_id, *self._fence(name, holder))
         except LeaseLost:
             cut_off(block)
 

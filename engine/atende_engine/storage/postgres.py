@@ -73,7 +73,7 @@ class PostgresDatabase:
     async def refresh(self) -> None:
         await self._refreshes.join(None)
 
-    async def commit(self, *statements: Statement) -> None:
+    async def commit(self, customer_id: str, *statements: Statement) -> None:
         steps = [
             (_template(text), [[_argument(value) for value in row] for row in rows], bool(refusal), invalidates_cache)
             for text, rows, refusal, invalidates_cache, _ in statements

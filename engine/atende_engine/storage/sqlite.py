@@ -60,7 +60,7 @@ class SqliteDatabase:
     async def refresh(self) -> None:
         """No other server changes it."""
 
-    async def commit(self, *statements: Statement) -> None:
+    async def commit(self, customer_id: str, *statements: Statement) -> None:
         await self._commits.join(statements)
 
     async def scrub(self) -> None:

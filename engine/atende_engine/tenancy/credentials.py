@@ -62,7 +62,7 @@ class Credentials:
     async def create(self, customer_id: str, new: NewCredential) -> Credential:
         fields = new.model_dump(exclude={"api_key"}) | await self._sealed_and_checked(new, new.api_key)
         credential = self._table.new(customer_id, fields)
-        await self._db.commit(self._table.insert(credential))
+        await self._db.commit(customer_id, self._table.insert(credential))
         return credential
 
     async def get(self, customer_id: str, id: str) -> Credential:
@@ -80,12 +80,12 @@ class Credentials:
             raise Invalid("api_key: required again when provider or base_url changes")
         key = change.api_key or self._vault.unseal(current.sealed_key)
         credential = credential.model_copy(update=await self._sealed_and_checked(change, key))
-        await self._db.commit(self._table.update(credential))
+        await self._db.commit(customer_id, self._table.update(credential))
         await self._clients.drop((customer_id, id))
         return credential
 
     async def delete(self, customer_id: str, id: str) -> None:
-        await self._db.commit(self._table.delete(customer_id, id))
+        await self._db.commit(customer_id, self._table.delete(customer_id, id))
         await self._clients.drop((customer_id, id))
 
     async def holds(self, customer_id: str, id: str, given: GivenKey) -> bool:
@@ -112,7 +112,9 @@ class Credentials:
         status = await self._clients.check(_endpoint(credential, self._vault.unseal(credential.sealed_key)))
         if status != "unreachable":
             with suppress(Conflict):  # Whoever changed it meanwhile has checked it too.
-                await self._db.commit(self._table.update(self._table.revised(credential, validation_status=status)))
+                await self._db.commit(
+                    customer_id, self._table.update(self._table.revised(credential, validation_status=status))
+                )
             await self._usable(customer_id, choice)
 
     async def complete(self, customer_id: str, choice: ModelChoice, prompt: Prompt) -> Completion:

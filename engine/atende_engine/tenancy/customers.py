@@ -107,7 +107,7 @@ class Customers:
         if self._check_actions:
             await self._check_actions(id, "disabled_actions", new.disabled_actions, ())
         customer = self._table.new(id, {**dict(new), "id": id})
-        await self._db.commit(self._table.insert(customer))
+        await self._db.commit(id, self._table.insert(customer))
         return customer
 
     async def get(self, id: str) -> Customer:
@@ -123,9 +123,9 @@ class Customers:
         customer = self._table.revised(current, change)
         if self._check_model and change.model and change.model != current.model:
             await self._check_model(id, change.model)
-        await self._db.commit(self._table.update(customer))
+        await self._db.commit(id, self._table.update(customer))
         return customer
 
     async def delete(self, id: str) -> None:
         """Delete the customer and everything of theirs."""
-        await self._db.commit(self._table.delete(id, id))
+        await self._db.commit(id, self._table.delete(id, id))

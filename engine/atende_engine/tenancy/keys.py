@@ -61,7 +61,7 @@ class Keys:
         customer = await self._customers.get(new.customer_id)
         token = f"atende_{secrets.token_urlsafe(32)}"
         key = self._table.new(customer.id, {**dict(new), "token_hash": _hash(token)})
-        await self._db.commit(self._table.insert(key))
+        await self._db.commit(customer.id, self._table.insert(key))
         return IssuedKey(**dict(key), token=token)
 
     async def get(self, id: str) -> Key:
@@ -71,7 +71,8 @@ class Keys:
         return await self._table.page(customer_id or ANY_CUSTOMER, paging)
 
     async def delete(self, id: str) -> None:
-        await self._db.commit(self._table.delete(ANY_CUSTOMER, id))
+        key = await self.get(id)
+        await self._db.commit(key.customer_id, self._table.delete(key.customer_id, id))
 
     async def authenticate(self, token: str) -> Caller:
         token_hash = _hash(token)

@@ -28,7 +28,7 @@ Key = tuple[str, str, str]
 """A customer, a day and a model."""
 
 _COUNTS = ("calls", "unpriced_calls", "input_tokens", "output_tokens", "nanodollars")
-# It selects from customers so that one who has just been deleted does not fail everybody's batch.
+# It selects from customers so that one who has just been deleted does not fail the batch.
 _ADD = (
     f"INSERT INTO model_usage (customer_id, day, model, writer, batch, {', '.join(_COUNTS)})"
     f" SELECT id, ?, ?, ?{', CAST(? AS BIGINT)' * (1 + len(_COUNTS))} FROM customers WHERE id = ?"
@@ -52,7 +52,7 @@ class UsageCounter:
         self._writer = str(uuid4())
         self._batches = 0
         self._fresh: defaultdict[Key, Counts] = defaultdict(Counter)
-        self._unconfirmed: Statement | None = None
+        self._unconfirmed: dict[str, list[list[Value]]] = {}
         self._storing = asyncio.Lock()
 
     def add(self, customer_id: str, day: date, model: str, usage: Usage) -> None:
@@ -88,25 +88,23 @@ class UsageCounter:
         try:
             async with self._storing:
                 await self._confirm()
-                if self._fresh:
-                    self._unconfirmed = self._next_batch()
-                    await self._confirm()
+                self._unconfirmed = self._next_batch()
+                await self._confirm()
         except AtendeError as error:
             log.error("usage.unstored", code=error.code)
 
-    def _next_batch(self) -> Statement:
+    def _next_batch(self) -> dict[str, list[list[Value]]]:
         self._batches += 1
-        rows: list[list[Value]] = [
-            [day, model, self._writer, self._batches, *(counts[name] for name in _COUNTS), customer_id]
-            for (customer_id, day, model), counts in self._fresh.items()
-        ]
+        rows: dict[str, list[list[Value]]] = {}
+        for (customer_id, day, model), counts in self._fresh.items():
+            row: list[Value] = [day, model, self._writer, self._batches, *(counts[name] for name in _COUNTS)]
+            rows.setdefault(customer_id, []).append([*row, customer_id])
         self._fresh.clear()
-        return Statement(_ADD, rows)
+        return rows
 
     async def _confirm(self) -> None:
-        if self._unconfirmed:
-            await self._db.commit(self._unconfirmed)
-            self._unconfirmed = None
+        await asyncio.gather(*(self._db.commit(id, Statement(_ADD, rows)) for id, rows in self._unconfirmed.items()))
+        self._unconfirmed = {}
 
 
 def _storable(tokens: int) -> int:

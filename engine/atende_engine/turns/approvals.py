@@ -205,6 +205,7 @@ class Approvals:
             decided_at=timestamp(self._clock()),
         )
         await self._db.commit(
+            customer.id,
             self._table.update(decided).or_raise(Conflict("the approval is no longer pending", code="not_pending")),
             noting(
                 approval.conversation_id, "approval" if decision.approve else "rejection", decided.updated_at, None, id
@@ -277,7 +278,7 @@ class Approvals:
         if error := answer.reply.error:
             result, failure = "failed", failure or error.message or error.code
         if error and not is_last_try:
-            await self._db.commit(self._table.update(self._table.revised(approval, failure=failure)))
+            await self._db.commit(customer.id, self._table.update(self._table.revised(approval, failure=failure)))
             raise Unavailable(error.message or error.code)
         if text and approval.kind == "answer" and approval.status == "approved":
             edited = reworded(answer, text, language)

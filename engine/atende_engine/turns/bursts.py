@@ -72,7 +72,7 @@ class Bursts:
         if not (burst := await Burst.load(self.db, conversation)):
             return None
         if not (channel := await self.channels.find(job.customer_id, conversation.channel_id)):
-            await self.db.commit(burst.ending())
+            await self.db.commit(job.customer_id, burst.ending())
             return self.clock()
         quiet_at = burst.messages[-1].received_at + timedelta(seconds=channel.burst_seconds)
         due = min(quiet_at, burst.messages[0].received_at + LONGEST_WAIT)
@@ -81,7 +81,7 @@ class Bursts:
         try:
             again_at = await self._try(await self.customers.get(job.customer_id), channel, burst)
         except Superseded:
-            await self.db.commit(burst.counting("restarts"))
+            await self.db.commit(job.customer_id, burst.counting("restarts"))
             again_at = self.clock()
         # Later messages may have asked for this job before it began, and so not again.
         return again_at or (self.clock() if burst.has_acted else None)
@@ -105,7 +105,7 @@ class Bursts:
             error = TurnError(code=problem.code if isinstance(problem, AtendeError) else "internal", retryable=True)
             log.warning("burst.failed", conversation=burst.conversation.id, cause=type(problem).__name__)
         if error and error.retryable and burst.tries < len(RETRY_SECONDS):
-            await self.db.commit(burst.counting("tries"))
+            await self.db.commit(customer.id, burst.counting("tries"))
             return self.clock() + timedelta(seconds=RETRY_SECONDS[burst.tries])
         if error and (left := await Burst.load(self.db, burst.conversation)):
             if left.id == burst.id:  # Or else its last commit did land.
@@ -124,7 +124,7 @@ class Bursts:
                 fetch = bool(not fault and person and channel.admits(person, customer.locale))
                 message, may_confirm = await self.reader.read(customer, channel, burst, session, fetch=fetch)
                 if not (turn or message.content or message.notices):  # Reactions, to a question that has since closed.
-                    await self.db.commit(*lease(), burst.ending())
+                    await self.db.commit(customer.id, *lease(), burst.ending())
                     return None
                 waited = self.clock() - burst.messages[0].received_at
                 may_restart = not fault and (burst.restarts < FREE_RESTARTS or waited < LONGEST_WAIT)

@@ -33,9 +33,11 @@ class Lapses:
                 return
             if until > timestamp(self.clock()):
                 at = datetime.fromisoformat(until)
-                await self.db.commit(self.jobs.enqueue(LAPSE_JOB, run.customer_id, run.id, at=at))
+                await self.db.commit(job.customer_id, self.jobs.enqueue(LAPSE_JOB, run.customer_id, run.id, at=at))
             else:
-                await self.db.commit(*await self.runs.ending(run.customer_id, run.id, run.pause_id, LAPSED))
+                await self.db.commit(
+                    job.customer_id, *await self.runs.ending(run.customer_id, run.id, run.pause_id, LAPSED)
+                )
 
     async def _open_until(self, run: Run) -> str | None:
         """None while it waits for an operator, whose decision settles it."""

@@ -26,7 +26,7 @@ class TurnQueue:
         """Raises `TimeoutError` if the turns ahead are not over by `until`. The fence goes in the turn's commits."""
         # By hash, since the name is stored and a key may be a phone number.
         name = hashlib.sha256(json.dumps([customer_id, channel_id, key]).encode()).hexdigest()
-        return self._leases.queue_for(name, until=until)
+        return self._leases.queue_for(customer_id, name, until=until)
 
 
 class Turn(BaseModel):
@@ -96,8 +96,8 @@ class Ledger:
     def forget(self, conversation_id: str, input_id: str) -> Statement:
         return sql("DELETE FROM turns WHERE conversation_id = ? AND input_id = ?", conversation_id, input_id)
 
-    async def commit(self, *statements: Statement) -> None:
-        await self._db.commit(*statements)
+    async def commit(self, customer_id: str, *statements: Statement) -> None:
+        await self._db.commit(customer_id, *statements)
 
     def guard(self, turn: Turn, session: Session) -> Statement:
         """After `save`: refuses the commit if the session has changed since it was read."""

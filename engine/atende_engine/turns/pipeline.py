@@ -148,7 +148,7 @@ class Pipeline:
             return await self.caller.resume(reply.run, reply.text, agent, inbound, session, resuming)
         assert agent.published_config
         if inbound.burst and agent.published_config.external:  # What it does on being called is not known here.
-            await self.ledger.commit(*inbound.fence(), inbound.burst.acting())
+            await self.ledger.commit(channel.customer_id, *inbound.fence(), inbound.burst.acting())
         answer = await self.caller.begin(agent, agent.published_config, inbound, session, starting)
         # A picture that the agent cannot read leaves its question open. A yes would no longer follow a confirmation.
         stays_open = reply and asked and asked.run_id and not reply.run and not asked.is_confirmation

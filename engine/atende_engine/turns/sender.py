@@ -63,11 +63,11 @@ class Sender:
     async def _advance(self, customer_id: str, channel_id: str, piece: Piece) -> None:
         now = timestamp(self.clock())
         if piece.state == "sending":  # A conversation has one job, so whoever began this call is gone.
-            await self.db.commit(*self._unknown(piece, "the server stopped while it was sending"))
+            await self.db.commit(customer_id, *self._unknown(piece, "the server stopped while it was sending"))
         elif piece.state != "pending":
             await self._ask_for_a_person(await self.conversations.get(customer_id, piece.conversation_id), piece)
         elif piece.kind == "withdrawn":
-            await self.db.commit(*piece.becoming("failed", now, "the staff took over before it was sent"))
+            await self.db.commit(customer_id, *piece.becoming("failed", now, "the staff took over before it was sent"))
         elif piece.kind == "staff":
             await self.staff.take_up(await self.conversations.get(customer_id, piece.conversation_id), piece)
         else:
@@ -75,7 +75,7 @@ class Sender:
                 channel = await self.channels.get(customer_id, channel_id)
             except NotFound:
                 gone = piece.becoming("failed", now, "the channel has been deleted")
-                await self.db.commit(*(gone if piece.message_id else [_done(piece)]))
+                await self.db.commit(customer_id, *(gone if piece.message_id else [_done(piece)]))
             else:
                 await (self._send if piece.message_id else self._pass_on)(channel, piece)
 
@@ -88,7 +88,7 @@ class Sender:
             if connector.window and not piece.is_template and self.clock() - peer.last_wrote_at > connector.window:
                 hours = connector.window / timedelta(hours=1)
                 raise WindowClosed(f"the person last wrote over {hours:g} hours ago, and the channel has no template")
-            await self.db.commit(sql(claim, piece.id, piece.kind).or_raise(_Overtaken()))
+            await self.db.commit(channel.customer_id, sql(claim, piece.id, piece.kind).or_raise(_Overtaken()))
             platform_id = await connector.send(peer.address, json.loads(piece.body or ""), piece.id)
         except PlatformError as error:
             log.warning("message.unsent", channel=channel.id, message=piece.message_id, cause=error.reason)
@@ -96,7 +96,7 @@ class Sender:
                 outcome = self._unknown(piece, error.reason)
             else:
                 outcome = self._retry(piece, error) or await self.receipts.failing(channel, piece, error)
-            await self.db.commit(*outcome, *self._fault(channel, piece, error))
+            await self.db.commit(channel.customer_id, *outcome, *self._fault(channel, piece, error))
         else:
             await self.receipts.accepted(channel, piece, platform_id)
 
@@ -120,7 +120,7 @@ class Sender:
         except PlatformError as error:  # At worst, trying again repeats a private note.
             log.warning("conversation.unpassed", channel=channel.id, conversation=conversation.id, cause=error.reason)
             outcome = self._retry(piece, error) or [*outcome, self.connectors.fault(channel, error.reason)]
-        await self.db.commit(*outcome)
+        await self.db.commit(channel.customer_id, *outcome)
 
     async def _ask_for_a_person(self, conversation: Conversation, piece: Piece) -> None:
         """The agent is not silenced: its next reply may get through."""

@@ -109,7 +109,9 @@ class Sessions:
             along += await self._lapsing(session, asked) if session.asked != asked else []
             try:
                 await self._db.commit(
-                    (self._table.insert if session.revision == "1" else self._table.update)(session), *along
+                    conversation.customer_id,
+                    (self._table.insert if session.revision == "1" else self._table.update)(session),
+                    *along,
                 )
             except Conflict:
                 known, attempt = None, attempt + 1

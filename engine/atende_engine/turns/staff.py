@@ -48,7 +48,7 @@ class Staff:
             conversation, statements = meeting
             id = str(uuid5(NAMESPACE_OID, f"{conversation.id} {message.id}"))
             row = self.outbox.row(conversation, "staff", id, message.text[:MAX_CHARACTERS], platform_id=message.id)
-            await self.db.commit(*statements, row, self.outbox.waking(customer.id, conversation.id))
+            await self.db.commit(customer.id, *statements, row, self.outbox.waking(customer.id, conversation.id))
             to_do = "SELECT * FROM outbox WHERE conversation_id = ? AND due_at IS NOT NULL"
             pieces = [Piece.of(row) for row in await self.db.fetch(to_do, conversation.id)]
             if not any(piece.state == "sending" for piece in pieces):
@@ -108,7 +108,7 @@ class Staff:
 
         async def start() -> Conversation | None:
             if meeting := await self.peers.meet(customer, channel, peer, None, {}):
-                await self.db.commit(*meeting[1])
+                await self.db.commit(customer.id, *meeting[1])
             return meeting[0] if meeting else None
 
         conversation = await self.conversations.find(customer.id, channel.id, peer.key)
@@ -142,6 +142,7 @@ class Staff:
         same = same or [piece for piece in pieces if written.body and words in (piece.body or "")]
         if same:
             await self.db.commit(
+                conversation.customer_id,
                 sql("DELETE FROM outbox WHERE id = ?", written.id),
                 same[0].known_as(written.platform_id or ""),
                 *same[0].becoming("sent", timestamp(self.clock())),

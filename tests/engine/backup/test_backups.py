@@ -8,7 +8,7 @@ from atende_engine.backup import archive
 from atende_engine.backup.backups import back_up, restore
 from atende_engine.core.errors import Conflict, Invalid, NotFound, Unavailable
 from atende_engine.engine import open_engine
-from atende_engine.storage.database import sql
+from atende_engine.storage.database import NO_CUSTOMER, sql
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.keys import NewKey, Scope
 from tests.stored import sample
@@ -78,7 +78,7 @@ async def test_a_backup_is_of_one_moment_and_holds_up_no_writer(unused, file, mo
 
         def write_after_a_change(writer, row):
             if not writer.rows:
-                asyncio.run_coroutine_threadsafe(db.commit(sql("DELETE FROM steps")), loop).result(5)
+                asyncio.run_coroutine_threadsafe(db.commit(NO_CUSTOMER, sql("DELETE FROM steps")), loop).result(5)
             write_row(writer, row)
 
         monkeypatch.setattr(archive.ArchiveWriter, "write_row", write_after_a_change)

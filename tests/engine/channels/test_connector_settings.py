@@ -76,7 +76,9 @@ async def test_a_fault_is_shown_without_changing_the_channel_until_a_new_secret_
     db, channels, connectors, channel
 ):
     cached = await channels.get(channel.customer_id, "wa")
-    await db.commit(connectors.fault(channel, "first"), connectors.fault(channel, "the token has expired"))
+    await db.commit(
+        channel.customer_id, connectors.fault(channel, "first"), connectors.fault(channel, "the token has expired")
+    )
 
     assert await channels.get(channel.customer_id, "wa") is cached
     renamed = await replace(channels, channel, PUBLIC)

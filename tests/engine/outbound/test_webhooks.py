@@ -42,7 +42,7 @@ async def hook(webhooks, customer, site):
 @pytest.fixture
 def announce(db, webhooks):
     async def announce(customer, **data):
-        await db.commit(*await webhooks.announce(customer.id, "message.outbound", data))
+        await db.commit(customer.id, *await webhooks.announce(customer.id, "message.outbound", data))
 
     return announce
 
@@ -69,7 +69,7 @@ async def test_events_that_each_had_a_job_are_sent_once_after_the_upgrade(db, cl
         delivery, _ = await webhooks.announce(customer.id, "message.outbound", {"number": number})
         old += [delivery, Jobs(db, clock).enqueue("webhook", customer.id, hook.id)]
     script = dict(migrations_after(0))[25]
-    await db.commit(*old, *(sql(each) for each in script.split(";") if "'webhook'" in each))
+    await db.commit(customer.id, *old, *(sql(each) for each in script.split(";") if "'webhook'" in each))
 
     await until_rows(db, 0)
     assert sorted(request.json["data"]["number"] for request in site.requests) == [0, 1]
@@ -121,5 +121,5 @@ async def test_a_hanging_endpoint_holds_up_nobody_else(db, webhooks, customer, o
 async def test_a_webhook_deleted_meanwhile_does_not_undo_the_change(db, webhooks, customer, hook):
     statements = await webhooks.announce(customer.id, "message.outbound", {})
     await webhooks.delete(customer.id, hook.id)
-    await db.commit(*statements)
+    await db.commit(customer.id, *statements)
     assert not await db.fetch("SELECT id FROM deliveries")

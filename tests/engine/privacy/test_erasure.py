@@ -185,8 +185,8 @@ async def test_a_scrub_takes_the_copies_that_rows_leave_when_they_move(business)
     db = business.engine.privacy.erasure.db
     insert = "INSERT INTO spent_inputs (digest, customer_id) VALUES (?, ?)"
     keys = [f"{n * 7919 % 4001:04}{'fica' if n % 4 else 'quiabofrito'}{'x' * (n % 300)}" for n in range(4000)]
-    await db.commit(Statement(insert, [(key, business.customer.id) for key in keys]))
-    await db.commit(sql("DELETE FROM spent_inputs WHERE digest LIKE '%quiabofrito%'"))
+    await db.commit(business.customer.id, Statement(insert, [(key, business.customer.id) for key in keys]))
+    await db.commit(business.customer.id, sql("DELETE FROM spent_inputs WHERE digest LIKE '%quiabofrito%'"))
 
     await db.scrub()
 

@@ -134,7 +134,7 @@ async def test_capacity_counts_those_at_one_instant(diary, racing):
 
     if racing:  # Each is checked before any is stored, so only the commit can refuse it.
         staged = [await diary.staged(diary.drafted(None, data)) for data in wanted]
-        outcomes = [await outcome(diary.db.commit(*statements)) for statements in staged]
+        outcomes = [await outcome(diary.db.commit(diary.customer.id, *statements)) for statements in staged]
     else:
         outcomes = [await outcome(diary.add(data)) for data in wanted]
 
@@ -178,7 +178,7 @@ async def test_records_of_one_batch_may_swap_and_take_what_a_deleted_one_had(dia
     a, b, c = [await diary.add(at(f"1{n}:00", codigo=n)) for n in range(3)]
 
     changes = diary.drafted(a, b.data), diary.drafted(b, a.data), diary.drafted(None, c.data), (c, None)
-    await diary.db.commit(*await diary.staged(*changes))
+    await diary.db.commit(diary.customer.id, *await diary.staged(*changes))
 
     start = int(datetime.fromisoformat(a.data["inicio"]).timestamp())
     assert [each.record_id for each in await diary.store.constraints.booked(diary.collection, start, start + 1)] == [
@@ -198,7 +198,7 @@ async def test_a_batch_says_which_of_its_records_clash_and_one_that_loses_a_race
 
     staged = await diary.staged(*changes[1:])
     await diary.add(at("10:00", codigo=1))
-    assert await outcome(diary.db.commit(*staged)) == "revision_conflict"
+    assert await outcome(diary.db.commit(diary.customer.id, *staged)) == "revision_conflict"
     assert len(await diary.db.fetch("SELECT id FROM records")) == 1
 
 
@@ -208,7 +208,7 @@ async def test_a_batch_deletes_nothing_if_one_of_its_records_has_changed(diary):
     staged = await diary.staged((a, None), (b, None))
     await diary.edit(b, nota="nova")
 
-    assert await outcome(diary.db.commit(*staged)) == "revision_conflict"
+    assert await outcome(diary.db.commit(diary.customer.id, *staged)) == "revision_conflict"
 
 
 @pytest.mark.parametrize("settings", [{"booking": BOOKING}, {"unique": [["codigo"]]}])
@@ -234,7 +234,7 @@ async def test_a_write_checked_before_a_constraint_was_added_is_not_stored(diary
     late = await diary.store.saving(diary.customer, diary.collection, *diary.drafted(None, at("10:00")), vouched=True)
     await diary.change(booking=BOOKING)
 
-    assert await outcome(diary.db.commit(*late)) == "revision_conflict"
+    assert await outcome(diary.db.commit(diary.customer.id, *late)) == "revision_conflict"
 
 
 async def test_reminders_follow_each_change_and_each_change_of_settings(diary):
@@ -368,7 +368,7 @@ async def test_twenty_callers_who_want_different_slots_all_get_them(clinic):
 async def test_a_batch_of_hundreds_holds_every_one_of_its_records(diary):
     await diary.open(booking=BOOKING, unique=[["codigo"]])
     changes = [diary.drafted(None, at("10:00", sala=n, codigo=n)) for n in range(450)]
-    await diary.db.commit(*await diary.staged(*changes))
+    await diary.db.commit(diary.customer.id, *await diary.staged(*changes))
 
     assert len(await diary.db.fetch("SELECT record_id FROM bookings JOIN unique_values USING (record_id)")) == 450
 

@@ -48,7 +48,7 @@ class Shop:
 
     async def load(self, name, *rows):
         prepared = await self.prepare(name, *rows)
-        await self.db.commit(*prepared.statements)
+        await self.db.commit(self.customer.id, *prepared.statements)
         return len(prepared.created_ids), prepared.updated
 
 
@@ -88,7 +88,7 @@ async def test_a_write_checked_against_an_older_schema_does_not_commit(shop):
     await shop.change("orders", schema=ORDERS | {"required": ["item"]})
 
     with pytest.raises(Conflict):
-        await shop.db.commit(*prepared.statements)
+        await shop.db.commit(shop.customer.id, *prepared.statements)
 
 
 async def test_a_built_in_collection_keeps_its_fields_and_is_never_public(shop):
@@ -165,7 +165,7 @@ async def test_one_stale_row_undoes_a_whole_load(shop):
     await shop.add("orders", {"item": "3"}, external_id="b")
 
     with pytest.raises(Conflict):
-        await shop.db.commit(*prepared.statements)
+        await shop.db.commit(shop.customer.id, *prepared.statements)
     assert [each.data["item"] for each in await shop.all("orders")] == ["1", "3"]
 
 

@@ -97,7 +97,7 @@ async def test_steps_stored_before_they_declared_their_speech_still_ask_and_answ
         for row in await db.fetch(f"SELECT body FROM {table}"):
             older, found = re.subn(r'"speech":[^,]+,', "", row["body"])
             assert found
-            await db.commit(sql(f"UPDATE {table} SET body = ? WHERE body = ?", older, row["body"]))
+            await db.commit(run.customer_id, sql(f"UPDATE {table} SET body = ? WHERE body = ?", older, row["body"]))
 
     loaded = await journal.load(customer.id, run.id)
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from atende_engine.core.errors import Conflict
-from atende_engine.storage.database import Statement, sql
+from atende_engine.storage.database import NO_CUSTOMER, Statement, sql
 
 
 def add(id, body="{}", revision=1):
@@ -18,11 +18,11 @@ async def test_a_refused_transaction_is_undone_alone_with_its_own_refusal(db):
     taken, missing = Conflict("taken"), Conflict("missing")
 
     outcomes = await asyncio.gather(
-        db.commit(add("a")),
-        db.commit(add("b").or_raise(missing), add("a").or_raise(taken)),
-        db.commit(add("c"), sql("DELETE FROM customers WHERE id = ?", "b").or_raise(missing)),
-        db.commit(add("d"), Statement("DELETE FROM customers WHERE id = ?", [("a",), ("b",)], missing)),
-        db.commit(add("e"), Statement("DELETE FROM customers WHERE id = ?", [], missing)),
+        db.commit(NO_CUSTOMER, add("a")),
+        db.commit(NO_CUSTOMER, add("b").or_raise(missing), add("a").or_raise(taken)),
+        db.commit(NO_CUSTOMER, add("c"), sql("DELETE FROM customers WHERE id = ?", "b").or_raise(missing)),
+        db.commit(NO_CUSTOMER, add("d"), Statement("DELETE FROM customers WHERE id = ?", [("a",), ("b",)], missing)),
+        db.commit(NO_CUSTOMER, add("e"), Statement("DELETE FROM customers WHERE id = ?", [], missing)),
         return_exceptions=True,
     )
 
@@ -32,7 +32,7 @@ async def test_a_refused_transaction_is_undone_alone_with_its_own_refusal(db):
 
 @pytest.mark.parametrize("text", ["a\0b\1\1\2\1\0", "'; DROP TABLE keys; --", "\\' %L %s ? $1 \\u0000 ação 🙂"])
 async def test_any_text_comes_back_as_it_went(db, text):
-    await db.commit(add(text, text))
+    await db.commit(NO_CUSTOMER, add(text, text))
 
     rows = await db.fetch("SELECT body, '?%' AS mark FROM customers WHERE id = ?", text)
     assert [(row["body"], row["mark"]) for row in rows] == [(text, "?%")]
@@ -40,7 +40,7 @@ async def test_any_text_comes_back_as_it_went(db, text):
 
 async def test_text_sorts_by_code_point_and_numbers_have_64_bits(db):
     names = ["b", "a\0", "a\1", "a", "B", "á", "a-b", "ab"]
-    await db.commit(*(add(name, revision=2**40) for name in names))
+    await db.commit(NO_CUSTOMER, *(add(name, revision=2**40) for name in names))
 
     assert await ids(db) == sorted(names)
     [row] = await db.fetch("SELECT SUM(revision) AS total FROM customers")

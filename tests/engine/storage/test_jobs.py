@@ -28,7 +28,7 @@ async def seen(db, clock, monkeypatch):
 async def test_a_job_waits_for_its_time_and_runs_once(db, clock, customer, seen):
     jobs = Jobs(db, clock)
     later = jobs.enqueue("note", customer.id, "later", at=clock() + timedelta(hours=1))
-    await db.commit(later, *(jobs.enqueue("note", customer.id, str(n)) for n in range(20)))
+    await db.commit(customer.id, later, *(jobs.enqueue("note", customer.id, str(n)) for n in range(20)))
 
     assert {(await seen.get())[0] for _ in range(20)} == {str(n) for n in range(20)}
     clock.advance(hours=2)
@@ -36,7 +36,7 @@ async def test_a_job_waits_for_its_time_and_runs_once(db, clock, customer, seen)
 
 
 async def test_a_job_that_fails_is_tried_again(db, clock, customer, seen):
-    await db.commit(Jobs(db, clock).enqueue("note", customer.id, "flaky"))
+    await db.commit(customer.id, Jobs(db, clock).enqueue("note", customer.id, "flaky"))
 
     assert await seen.get() == ("flaky", 0)
     await asyncio.sleep(0.1)
@@ -63,9 +63,9 @@ async def held(db, clock, monkeypatch):
 
 async def test_a_key_asked_for_while_it_runs_runs_once_more_afterwards(db, customer, held):
     jobs, started = held
-    await db.commit(jobs.wake("note", customer.id, "a"))
+    await db.commit(customer.id, jobs.wake("note", customer.id, "a"))
     _, finish = await started.get()
-    await db.commit(*(jobs.wake("note", customer.id, key) for key in "aaab"))
+    await db.commit(customer.id, *(jobs.wake("note", customer.id, key) for key in "aaab"))
 
     assert (await started.get())[0] == "b"
     assert started.empty()
@@ -75,8 +75,8 @@ async def test_a_key_asked_for_while_it_runs_runs_once_more_afterwards(db, custo
 
 async def test_one_customer_leaves_half_of_a_lane_to_the_others(db, customer, other_customer, held):
     jobs, started = held
-    await db.commit(*(jobs.wake("note", customer.id, str(n)) for n in range(50)))
-    await db.commit(jobs.wake("note", other_customer.id, "other"))
+    await db.commit(customer.id, *(jobs.wake("note", customer.id, str(n)) for n in range(50)))
+    await db.commit(customer.id, jobs.wake("note", other_customer.id, "other"))
 
     assert "other" in [(await started.get())[0] for _ in range(3)]
     assert started.empty()
@@ -87,7 +87,7 @@ async def test_a_job_is_put_off_no_further_than_its_first_limit(db, clock, custo
     for seconds in (0, 2, 19):
         now = start + timedelta(seconds=seconds)
         until, latest = now + timedelta(seconds=3), now + timedelta(seconds=20)
-        await db.commit(jobs.put_off("note", customer.id, "a", until=until, latest=latest))
+        await db.commit(customer.id, jobs.put_off("note", customer.id, "a", until=until, latest=latest))
         [row] = await db.fetch("SELECT due_at FROM jobs")
         dues.append((datetime.fromisoformat(row["due_at"]) - start).total_seconds())
     assert dues == [3, 5, 20]

@@ -12,15 +12,15 @@ pytestmark = pytest.mark.usefixtures("postgres")
 
 async def test_a_lease_has_one_holder_and_fences_out_the_last(db, clock):
     leases = Leases(db, clock)
-    async with leases.hold("a") as old:
+    async with leases.hold("loja", "a") as old:
         with pytest.raises(LeaseTaken):
-            async with leases.hold("a", wait_until=0):
+            async with leases.hold("loja", "a", wait_until=0):
                 pass
         clock.advance(seconds=26)
-        async with leases.hold("a", wait_until=0) as new:
-            await db.commit(*new())
+        async with leases.hold("loja", "a", wait_until=0) as new:
+            await db.commit("loja", *new())
             with pytest.raises(LeaseLost):
-                await db.commit(*old())
+                await db.commit("loja", *old())
 
 
 async def test_replicas_share_jobs_and_take_over_a_silent_ones(db, clock, customer, monkeypatch):
@@ -33,7 +33,7 @@ async def test_replicas_share_jobs_and_take_over_a_silent_ones(db, clock, custom
 
     replicas = [Jobs(db, clock, Leases(db, clock, timedelta(minutes=1))) for _ in range(2)]
     subjects = [*"abcdefgh", "stuck"]
-    await db.commit(*(replicas[0].enqueue("note", customer.id, subject) for subject in subjects))
+    await db.commit(customer.id, *(replicas[0].enqueue("note", customer.id, subject) for subject in subjects))
     for jobs in replicas:
         jobs.handle("note", handler, at_once=4)
     working = asyncio.gather(*(jobs.work() for jobs in replicas), return_exceptions=True)

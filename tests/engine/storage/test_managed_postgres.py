@@ -7,7 +7,7 @@ import pytest
 from atende_engine.backup.backups import back_up, restore
 from atende_engine.core.errors import AtendeError, Conflict, Unavailable
 from atende_engine.core.settings import Settings
-from atende_engine.storage.database import sql
+from atende_engine.storage.database import NO_CUSTOMER, sql
 from atende_engine.storage.postgres import open_postgres
 from tests.engine.storage.test_database import add, ids
 from tests.standins.postgres import Cluster
@@ -98,10 +98,12 @@ async def test_replicas_behind_pgbouncer_migrate_once_and_take_turns(postgres):
 
     async def replica(url, id):
         async with open_postgres(url) as db:
-            taking = db.commit(sql(claim, id).or_raise(Conflict("taken")), sql("SELECT pg_sleep(0.05)"))
+            taking = db.commit(NO_CUSTOMER, sql(claim, id).or_raise(Conflict("taken")), sql("SELECT pg_sleep(0.05)"))
             [refusal] = await asyncio.gather(taking, return_exceptions=True)
             for number in range(10):
-                await asyncio.gather(db.commit(add(f"{id}{number}")), db.refresh(), *(ids(db) for _ in range(8)))
+                await asyncio.gather(
+                    db.commit(NO_CUSTOMER, add(f"{id}{number}")), db.refresh(), *(ids(db) for _ in range(8))
+                )
             return type(refusal).__name__
 
     direct = postgres.new_database(migrated=False)

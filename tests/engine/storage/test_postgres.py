@@ -8,7 +8,7 @@ import pytest
 from atende_engine.core.errors import AtendeError, Conflict, Invalid, NotFound, Unavailable
 from atende_engine.core.settings import Settings
 from atende_engine.storage import postgres as store_module
-from atende_engine.storage.database import sql
+from atende_engine.storage.database import NO_CUSTOMER, sql
 from atende_engine.storage.postgres import WRITERS_LOCK, open_postgres
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import Customers
@@ -48,7 +48,9 @@ async def test_a_guard_sees_what_another_replica_commits_at_the_same_time(db, re
         text = "INSERT INTO customers SELECT ?, '', 1, '', '' WHERE NOT EXISTS (SELECT 1 FROM customers)"
         return sql(text, id).or_raise(Conflict("taken")), sql("SELECT pg_sleep(0.05)")
 
-    await asyncio.gather(db.commit(*claim("a")), replica.commit(*claim("b")), return_exceptions=True)
+    await asyncio.gather(
+        db.commit(NO_CUSTOMER, *claim("a")), replica.commit(NO_CUSTOMER, *claim("b")), return_exceptions=True
+    )
 
     assert len(await ids(db)) == 1
 
@@ -57,11 +59,11 @@ async def test_a_refresh_forgets_what_another_replica_changed_and_nothing_else(d
     customers = Customers(replica, clock)
     await replica.refresh()
     kept = await customers.get(customer.id)
-    await db.commit(sql("DELETE FROM jobs"))
+    await db.commit(NO_CUSTOMER, sql("DELETE FROM jobs"))
     await replica.refresh()
     assert await customers.get(customer.id) is kept
 
-    await db.commit(sql("DELETE FROM customers")._replace(invalidates_cache=True))
+    await db.commit(NO_CUSTOMER, sql("DELETE FROM customers")._replace(invalidates_cache=True))
     await replica.refresh()
 
     with pytest.raises(NotFound):
@@ -69,29 +71,29 @@ async def test_a_refresh_forgets_what_another_replica_changed_and_nothing_else(d
 
 
 async def test_it_is_unavailable_while_postgres_is_down_and_then_goes_on(db, url, postgres):
-    await db.commit(add("a"))
+    await db.commit(NO_CUSTOMER, add("a"))
     async with outsider(url) as other:
         await other.execute("SELECT pg_advisory_xact_lock($1)", WRITERS_LOCK)
-        cut_off = asyncio.create_task(db.commit(add("b").or_raise(Conflict("taken"))))
+        cut_off = asyncio.create_task(db.commit(NO_CUSTOMER, add("b").or_raise(Conflict("taken"))))
         await until_blocked(db)
         await asyncio.to_thread(postgres.stop)
     try:
-        for call in (cut_off, db.commit(add("c")), ids(db), db.refresh()):
+        for call in (cut_off, db.commit(NO_CUSTOMER, add("c")), ids(db), db.refresh()):
             with pytest.raises(Unavailable):
                 await call
     finally:
         postgres.start()
 
-    await db.commit(add("d"))
+    await db.commit(NO_CUSTOMER, add("d"))
     assert await ids(db) == ["a", "d"]
 
 
 async def test_a_deadlock_with_another_session_is_retried(db, url):
-    await db.commit(add("a"), add("b"))
+    await db.commit(NO_CUSTOMER, add("a"), add("b"))
     bump = "UPDATE customers SET revision = revision + 1 WHERE id = '{}'".format
     async with outsider(url) as other:
         await other.execute(f"SET deadlock_timeout = '1min'; {bump('b')}")
-        committing = asyncio.create_task(db.commit(sql(bump("a")), sql(bump("b"))))
+        committing = asyncio.create_task(db.commit(NO_CUSTOMER, sql(bump("a")), sql(bump("b"))))
         await until_blocked(db)
         await other.execute(f"{bump('a')}; COMMIT")
     await committing
@@ -104,7 +106,7 @@ async def test_replicas_that_start_together_migrate_once(postgres):
 
     async def start(id):
         async with open_postgres(url) as db:
-            await db.commit(add(id))
+            await db.commit(NO_CUSTOMER, add(id))
 
     await asyncio.gather(*map(start, "abc"))
     assert postgres.execute("SELECT count(*) FROM customers, versions", url) == "3"
@@ -146,7 +148,7 @@ async def test_a_wrong_url_is_a_clear_error_without_the_password(postgres, form)
 
 async def test_a_rejected_value_is_not_repeated(db, url):
     with pytest.raises(Unavailable, match="22P02") as raised:
-        await db.commit(add("a", revision="private"))
+        await db.commit(NO_CUSTOMER, add("a", revision="private"))
 
     assert "private" not in raised.value.message
 

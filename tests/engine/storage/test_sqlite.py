@@ -6,7 +6,7 @@ import pytest
 
 from atende_engine.core.errors import Conflict, Unavailable
 from atende_engine.storage import sqlite
-from atende_engine.storage.database import sql
+from atende_engine.storage.database import NO_CUSTOMER, sql
 from atende_engine.storage.sqlite import open_sqlite
 
 pytestmark = pytest.mark.sqlite
@@ -44,9 +44,9 @@ async def test_waiting_transactions_share_a_commit_and_a_refused_one_is_undone_a
     db = await open_with(lambda connection: connection.set_trace_callback(statements.append))
 
     outcomes = await asyncio.gather(
-        db.commit(add("a")),
-        db.commit(add("b"), add("a").or_raise(refusal)),
-        db.commit(add("c")),
+        db.commit(NO_CUSTOMER, add("a")),
+        db.commit(NO_CUSTOMER, add("b"), add("a").or_raise(refusal)),
+        db.commit(NO_CUSTOMER, add("c")),
         return_exceptions=True,
     )
 
@@ -57,11 +57,11 @@ async def test_waiting_transactions_share_a_commit_and_a_refused_one_is_undone_a
 
 async def test_a_full_database_is_a_clear_error_and_loses_nothing(open_with):
     db = await open_with(lambda connection: connection.execute("PRAGMA max_page_count = 1").close())
-    await db.commit(add("a"))
+    await db.commit(NO_CUSTOMER, add("a"))
 
     with pytest.raises(Unavailable, match="full"):
-        await db.commit(add("b"), add("c" * 1_000_000))
-    await db.commit(add("d"))
+        await db.commit(NO_CUSTOMER, add("b"), add("c" * 1_000_000))
+    await db.commit(NO_CUSTOMER, add("d"))
     assert await ids(db) == ["a", "d"]
 
 

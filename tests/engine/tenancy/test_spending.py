@@ -95,10 +95,10 @@ async def test_a_run_stopped_by_the_budget_goes_on_in_the_customers_next_month(b
 
 @pytest.mark.parametrize("was_stored", [False, True])
 async def test_a_batch_whose_commit_failed_counts_once(db, customer, was_stored):
-    async def lose_connection(*statements):
+    async def lose_connection(*commit):
         flaky.commit = db.commit
         if was_stored:
-            await db.commit(*statements)
+            await db.commit(*commit)
         raise Unavailable("the database is gone")
 
     flaky = SimpleNamespace(commit=lose_connection)

@@ -481,11 +481,11 @@ async def test_a_yes_is_carried_out_and_answered_once_whichever_commit_was_the_s
     db, done = phone.front.engine.talk.inbox.db, []
     commit = db.commit
 
-    async def dying(*statements):
+    async def dying(customer_id, *statements):
         if len(done) >= commits:
             raise Unavailable("the server is dead")
         done.append(statements)
-        await commit(*statements)
+        await commit(customer_id, *statements)
 
     db.commit = dying
     phone.clock.advance(seconds=4)

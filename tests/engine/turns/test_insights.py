@@ -145,7 +145,7 @@ async def test_retention_removes_old_questions_and_counts(front):
 )
 async def test_a_cost_that_is_not_known_is_not_zero(front, unpriced, nanodollars, cost):
     insert = "INSERT INTO model_usage VALUES (?, '2026-03-10', 'm', 'w', 1, 2, ?, 1, 1, ?)"
-    await front.engine.insights.db.commit(sql(insert, front.customer.id, unpriced, nanodollars))
+    await front.engine.insights.db.commit(front.customer.id, sql(insert, front.customer.id, unpriced, nanodollars))
     found = await report(front)
     assert (found["cost_usd"], found["unpriced_calls"]) == (cost, unpriced)
 

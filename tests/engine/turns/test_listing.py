@@ -179,7 +179,7 @@ async def test_an_upgrade_keeps_those_who_wait(front):
         body = json.loads(row["body"]) | {"variables": {"note": "\0"}}
         del body["person_request"], body["waiting_since"]
         released = "UPDATE sessions SET body = ?, needs_person_until = ? WHERE id = ?"
-        await db.commit(sql(released, json.dumps(body), body["handoff_until"], row["id"]))
+        await db.commit(front.customer.id, sql(released, json.dumps(body), body["handoff_until"], row["id"]))
 
     await upgrade_again(front, 32, "UPDATE sessions SET place_in_queue = '9999'")
 

@@ -25,7 +25,9 @@ async def waiting(front, paging=None):
 async def upgrade_again(front, version, undoing):
     db = front.engine.privacy.retention.db
     _, script = migrations_after(version - 1, db.dialect)[0]
-    await db.commit(sql(undoing), *(sql(statement) for statement in script.split(";") if "UPDATE" in statement))
+    await db.commit(
+        front.customer.id, sql(undoing), *(sql(statement) for statement in script.split(";") if "UPDATE" in statement)
+    )
 
 
 async def reply(front, text, request_key=None, key="ana"):

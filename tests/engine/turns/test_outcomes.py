@@ -162,7 +162,9 @@ async def test_events_are_exported_and_go_with_the_persons_data(front, end):
         await privacy.erasure.erase(front.customer, subject)
     else:
         body = front.customer.model_copy(update={"retention_days": 1}).model_dump_json()
-        await privacy.retention.db.commit(sql("UPDATE customers SET body = ?", body)._replace(invalidates_cache=True))
+        await privacy.retention.db.commit(
+            front.customer.id, sql("UPDATE customers SET body = ?", body)._replace(invalidates_cache=True)
+        )
         front.clock.advance(days=2)
         await privacy.retention.sweep()
 

@@ -53,7 +53,7 @@ class Line:
         [message] = self.parse(first_message)
         meeting = await self.talk.inbox.peers.meet(self.customer, self.channel, message.peer, self.clock(), {})
         self.conversation, statements = meeting
-        await self.db.commit(*statements)
+        await self.db.commit(self.customer.id, *statements)
         return self
 
     def parse(self, body):
@@ -231,7 +231,7 @@ async def test_a_number_with_another_lid_is_another_person(evolution):
         [message] = evolution.parse(evolution.platform.events[-1][1])
         peers, now = evolution.talk.inbox.peers, evolution.clock()
         conversation, statements = await peers.meet(evolution.customer, evolution.channel, message.peer, now, {})
-        await evolution.db.commit(*statements)
+        await evolution.db.commit(evolution.customer.id, *statements)
         return conversation.id
 
     former, new = await whose("1@lid", remoteJidAlt=ANA), await whose("2@lid", remoteJidAlt=ANA)
@@ -307,7 +307,7 @@ async def test_a_follow_up_that_the_person_asked_for_needs_no_webhook(line, meta
     followup, statements = await followups.draft(owner, "run", "Tome o remédio", at, line.conversation.key)
     with pytest.raises(Invalid, match="nobody would get"):
         await followups.draft(Audience(line.customer, None, "wa"), "run", "Cobrar", at, line.conversation.key)
-    await line.db.commit(*statements)
+    await line.db.commit(line.customer.id, *statements)
     line.clock.advance(hours=2)
     await line.until("sent")
     assert meta.taken[0].text == "Tome o remédio"

@@ -44,7 +44,7 @@ class Receipts:
             await self._apply(channel, piece, receipt)
 
     async def connection_changed(self, channel: Channel, change: ConnectionChanged) -> None:
-        await self.db.commit(self.connectors.fault(channel, change.fault))
+        await self.db.commit(channel.customer_id, self.connectors.fault(channel, change.fault))
 
     async def accepted(self, channel: Channel, piece: Piece, platform_id: str) -> None:
         """The call has returned."""
@@ -52,7 +52,7 @@ class Receipts:
         # An earlier receipt may have told of a fault, which this does not mend.
         cleared = self.connectors.fault(channel, None)
         is_failed = await self.db.fetch("SELECT id FROM outbox WHERE id = ? AND state = 'failed'", piece.id)
-        await self.db.commit(piece.known_as(platform_id), *sent, *([] if is_failed else [cleared]))
+        await self.db.commit(channel.customer_id, piece.known_as(platform_id), *sent, *([] if is_failed else [cleared]))
         for row in await self.db.fetch(
             "SELECT * FROM early_receipts WHERE digest = ?", self._digest(channel, platform_id)
         ):
@@ -77,7 +77,9 @@ class Receipts:
             statements.append(self.outbox.waking(channel.customer_id, piece.conversation_id))
         else:
             statements = piece.becoming(receipt.status, timestamp(self.clock()))
-        await self.db.commit(*([] if piece.platform_id else [piece.known_as(receipt.id)]), *statements)
+        await self.db.commit(
+            channel.customer_id, *([] if piece.platform_id else [piece.known_as(receipt.id)]), *statements
+        )
 
     async def _find(self, channel: Channel, receipt: Receipt) -> Piece | None:
         place = channel.customer_id, channel.id
@@ -88,6 +90,7 @@ class Receipts:
         now, failure = self.clock(), receipt.failure
         why = failure.reason if failure else None, int(isinstance(failure, WindowClosed))
         await self.db.commit(
+            channel.customer_id,
             sql("DELETE FROM early_receipts WHERE received_at < ?", timestamp(now - EARLY_RECEIPTS_LAST)),
             sql(
                 _KEEP,

@@ -97,6 +97,7 @@ class CatalogueIndexer:
             return
         records = [Record.model_validate_json(row["body"]) for row in waiting if row["body"]]
         await self._db.commit(
+            job.customer_id,
             await self._storing(Collection.model_validate_json(stored[0]["body"]), records),
             Statement(
                 f"UPDATE catalogue_changes SET is_waiting = 0, number = {_NEXT} WHERE record_id = ? AND number = ?",

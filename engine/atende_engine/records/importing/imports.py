@@ -144,7 +144,7 @@ class Imports:
                 f"it would delete {len(prepared.deleted)} of the records, and {new.max_deleted} were agreed to"
             )
         noting = self._noting(collection, new, last, checksum, prepared.created_ids)
-        await self._db.commit(*statements, *prepared.statements, *noting)
+        await self._db.commit(customer.id, *statements, *prepared.statements, *noting)
         warnings = heading.warnings + [each for note in prepared.notes.items() for each in about_rows(*note)]
         if is_outdated and heading.warnings and not prepared.deleted:
             warnings.append("An earlier version imported this file. What it stored and is now left out is not deleted.")

@@ -139,7 +139,7 @@ async def test_an_outdated_file_that_is_sent_again_adds_no_row(shop, db, monkeyp
         return (await shop.imports.page(shop.customer.id, Paging())).data[0].outdated
 
     await shop.load("planos", "sku,preco\n1,1\n2,2", key_column="sku")
-    await db.commit(sql("DELETE FROM records WHERE external_id = '2'"))
+    await db.commit(shop.customer.id, sql("DELETE FROM records WHERE external_id = '2'"))
     monkeypatch.setattr(sheet, "READER_VERSION", sheet.READER_VERSION + 1)
     assert await is_outdated()
 
@@ -211,7 +211,7 @@ async def test_the_upgrade_marks_what_a_collections_only_file_made(shop, db):
     await shop.load("itens", "sku\nc\nd", filename="b.csv", key_column="sku")
     [migration] = Path(storage.__file__).parent.glob("migrations/*_imported_records.sql")
     marking = migration.read_text().partition("INSERT")
-    await db.commit(sql("DELETE FROM imported_records"), sql("".join(marking[1:])))
+    await db.commit(shop.customer.id, sql("DELETE FROM imported_records"), sql("".join(marking[1:])))
 
     removed = [(await shop.load(name, "sku\na", **REMOVING)).deleted_keys for name in ("planos", "itens")]
 
