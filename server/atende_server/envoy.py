@@ -164,7 +164,7 @@ async def wait_until_healthy(address: Address) -> None:
 def _is_healthy(address: Address) -> bool:
     with closing(HTTPConnection(address.ip, address.port, timeout=2)) as connection:
         try:
-            connection.request("GET", "/healthz")
+            connection.request("GET", "/livez")
             return connection.getresponse().status == 200
         except (OSError, HTTPException):
             return False

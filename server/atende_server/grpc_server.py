@@ -20,6 +20,7 @@ from atende_server.edge.errors import report_errors
 from atende_server.edge.handlers import Interceptor, method_handlers
 from atende_server.edge.limits import Draining, Limits
 from atende_server.edge.watching import Watching
+from atende_server.health import ALIVE, report_readiness
 from atende_server.services import servicers
 
 _LAST_REPLIES_SECONDS = 1
@@ -54,7 +55,7 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
 
     names = [service.full_name for service in contracts.services().values()]
     statuses = health.aio.HealthServicer()
-    for name in names:
+    for name in (*names, ALIVE):
         await statuses.set(name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(statuses, server)
 
@@ -68,9 +69,11 @@ async def running_grpc(engine: Engine, settings: Settings, address: str, *, loca
     except RuntimeError:
         raise Unavailable(f"cannot listen on {address}") from None
     await server.start()
+    readiness = asyncio.create_task(report_readiness(engine.lifecycle.refresh, statuses, ["", *names]))
     try:
         yield
     finally:
+        readiness.cancel()
         await statuses.enter_graceful_shutdown()
         draining.has_begun = True
         now = asyncio.get_running_loop().time

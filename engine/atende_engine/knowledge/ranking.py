@@ -106,8 +106,9 @@ class Corpus:
             scores[self._embedded] = (
                 scores[self._embedded] + self._by_meaning(meaning, np.flatnonzero(self._embedded))
             ) / 2
+        by_meaning = self._embedded & (meaning is not None)
         order = np.argsort(-scores, kind="stable")[:limit]
-        return {self._ids[at]: float(scores[at]) for at in order if scores[at] > 0 or self._embedded[at]}
+        return {self._ids[at]: float(scores[at]) for at in order if scores[at] > 0 or by_meaning[at]}
 
     def shortlisted(self, query: str, meaning: Vectors | None, limit: int) -> list[WordMatch]:
         """Like `best`, but quicker: it scores a shortlist by words and one by meaning, not all the chunks."""

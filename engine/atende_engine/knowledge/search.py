@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from atende_engine.core.types import CamelModel
 from atende_engine.knowledge.ranking import Corpus
-from atende_engine.models.embedder import Embedder
+from atende_engine.models.embedder import Embedder, query_meaning
 from atende_engine.storage.cache import VersionedCache
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.tenancy.audience import Audience
@@ -37,7 +37,7 @@ class SearchIndex:
         query = query.strip()[:QUERY_CHARACTERS]
         if not query or not (corpus := await self._corpus(view)):
             return []
-        meaning = (await self._embedder.embed([query]))[0] if corpus.has_vectors else None
+        meaning = await query_meaning(self._embedder, query) if corpus.has_vectors else None
         scores = await asyncio.to_thread(corpus.best, query, meaning, limit)
         if not scores:
             return []

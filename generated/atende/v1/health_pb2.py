@@ -26,7 +26,7 @@ from atende.v1 import options_pb2 as atende_dot_v1_dot_options__pb2
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x61tende/v1/health.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\"\x14\n\x12\x43heckHealthRequest\"%\n\x13\x43heckHealthResponse\x12\x0e\n\x06status\x18\x01 \x01(\t2u\n\rHealthService\x12\x64\n\x0b\x43heckHealth\x12\x1d.atende.v1.CheckHealthRequest\x1a\x1e.atende.v1.CheckHealthResponse\"\x16\xc2\xf3\x18\x02\x18\x01\x82\xd3\xe4\x93\x02\n\x12\x08/healthzb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x61tende/v1/health.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\"\x14\n\x12\x43heckHealthRequest\"%\n\x13\x43heckHealthResponse\x12\x0e\n\x06status\x18\x01 \x01(\t\"\x13\n\x11\x43heckAliveRequest\"$\n\x12\x43heckAliveResponse\x12\x0e\n\x06status\x18\x01 \x01(\t2\xd6\x01\n\rHealthService\x12\x64\n\x0b\x43heckHealth\x12\x1d.atende.v1.CheckHealthRequest\x1a\x1e.atende.v1.CheckHealthResponse\"\x16\xc2\xf3\x18\x02\x18\x01\x82\xd3\xe4\x93\x02\n\x12\x08/healthz\x12_\n\nCheckAlive\x12\x1c.atende.v1.CheckAliveRequest\x1a\x1d.atende.v1.CheckAliveResponse\"\x14\xc2\xf3\x18\x02\x18\x01\x82\xd3\xe4\x93\x02\x08\x12\x06/livezb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,10 +35,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_HEALTHSERVICE'].methods_by_name['CheckHealth']._loaded_options = None
   _globals['_HEALTHSERVICE'].methods_by_name['CheckHealth']._serialized_options = b'\302\363\030\002\030\001\202\323\344\223\002\n\022\010/healthz'
+  _globals['_HEALTHSERVICE'].methods_by_name['CheckAlive']._loaded_options = None
+  _globals['_HEALTHSERVICE'].methods_by_name['CheckAlive']._serialized_options = b'\302\363\030\002\030\001\202\323\344\223\002\010\022\006/livez'
   _globals['_CHECKHEALTHREQUEST']._serialized_start=92
   _globals['_CHECKHEALTHREQUEST']._serialized_end=112
   _globals['_CHECKHEALTHRESPONSE']._serialized_start=114
   _globals['_CHECKHEALTHRESPONSE']._serialized_end=151
-  _globals['_HEALTHSERVICE']._serialized_start=153
-  _globals['_HEALTHSERVICE']._serialized_end=270
+  _globals['_CHECKALIVEREQUEST']._serialized_start=153
+  _globals['_CHECKALIVEREQUEST']._serialized_end=172
+  _globals['_CHECKALIVERESPONSE']._serialized_start=174
+  _globals['_CHECKALIVERESPONSE']._serialized_end=210
+  _globals['_HEALTHSERVICE']._serialized_start=213
+  _globals['_HEALTHSERVICE']._serialized_end=427
 # @@protoc_insertion_point(module_scope)

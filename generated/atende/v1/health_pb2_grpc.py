@@ -40,6 +40,11 @@ class HealthServiceStub:
                 request_serializer=atende_dot_v1_dot_health__pb2.CheckHealthRequest.SerializeToString,
                 response_deserializer=atende_dot_v1_dot_health__pb2.CheckHealthResponse.FromString,
                 _registered_method=True)
+        self.CheckAlive = channel.unary_unary(
+                '/atende.v1.HealthService/CheckAlive',
+                request_serializer=atende_dot_v1_dot_health__pb2.CheckAliveRequest.SerializeToString,
+                response_deserializer=atende_dot_v1_dot_health__pb2.CheckAliveResponse.FromString,
+                _registered_method=True)
 
 
 class HealthServiceServicer:
@@ -47,7 +52,14 @@ class HealthServiceServicer:
     """
 
     def CheckHealth(self, request, context):
-        """Succeeds once the server can serve.
+        """Succeeds while the server is ready: it is not stopping, and its database answers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckAlive(self, request, context):
+        """Succeeds while the server runs and is not stopping, even if its database is down.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -60,6 +72,11 @@ def add_HealthServiceServicer_to_server(servicer, server):
                     servicer.CheckHealth,
                     request_deserializer=atende_dot_v1_dot_health__pb2.CheckHealthRequest.FromString,
                     response_serializer=atende_dot_v1_dot_health__pb2.CheckHealthResponse.SerializeToString,
+            ),
+            'CheckAlive': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckAlive,
+                    request_deserializer=atende_dot_v1_dot_health__pb2.CheckAliveRequest.FromString,
+                    response_serializer=atende_dot_v1_dot_health__pb2.CheckAliveResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class HealthService:
             '/atende.v1.HealthService/CheckHealth',
             atende_dot_v1_dot_health__pb2.CheckHealthRequest.SerializeToString,
             atende_dot_v1_dot_health__pb2.CheckHealthResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckAlive(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/atende.v1.HealthService/CheckAlive',
+            atende_dot_v1_dot_health__pb2.CheckAliveRequest.SerializeToString,
+            atende_dot_v1_dot_health__pb2.CheckAliveResponse.FromString,
             options,
             channel_credentials,
             insecure,

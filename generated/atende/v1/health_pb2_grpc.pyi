@@ -34,7 +34,9 @@ class HealthServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> HealthServiceAsyncStub: ...
     CheckHealth: _grpc.UnaryUnaryMultiCallable[_health_pb2.CheckHealthRequest, _health_pb2.CheckHealthResponse]
-    """Succeeds once the server can serve."""
+    """Succeeds while the server is ready: it is not stopping, and its database answers."""
+    CheckAlive: _grpc.UnaryUnaryMultiCallable[_health_pb2.CheckAliveRequest, _health_pb2.CheckAliveResponse]
+    """Succeeds while the server runs and is not stopping, even if its database is down."""
 
 @_typing.type_check_only
 class HealthServiceAsyncStub(HealthServiceStub):
@@ -42,7 +44,9 @@ class HealthServiceAsyncStub(HealthServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CheckHealth: _aio.UnaryUnaryMultiCallable[_health_pb2.CheckHealthRequest, _health_pb2.CheckHealthResponse]  # type: ignore[assignment]
-    """Succeeds once the server can serve."""
+    """Succeeds while the server is ready: it is not stopping, and its database answers."""
+    CheckAlive: _aio.UnaryUnaryMultiCallable[_health_pb2.CheckAliveRequest, _health_pb2.CheckAliveResponse]  # type: ignore[assignment]
+    """Succeeds while the server runs and is not stopping, even if its database is down."""
 
 class HealthServiceServicer(metaclass=_abc_1.ABCMeta):
     """The health check for JSON callers. gRPC callers also have grpc.health.v1."""
@@ -53,6 +57,14 @@ class HealthServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _health_pb2.CheckHealthRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_health_pb2.CheckHealthResponse, _abc.Awaitable[_health_pb2.CheckHealthResponse]]:
-        """Succeeds once the server can serve."""
+        """Succeeds while the server is ready: it is not stopping, and its database answers."""
+
+    @_abc_1.abstractmethod
+    def CheckAlive(
+        self,
+        request: _health_pb2.CheckAliveRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_health_pb2.CheckAliveResponse, _abc.Awaitable[_health_pb2.CheckAliveResponse]]:
+        """Succeeds while the server runs and is not stopping, even if its database is down."""
 
 def add_HealthServiceServicer_to_server(servicer: HealthServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -46,7 +46,7 @@ def _service_objects(engine: Engine) -> list[object]:
         CustomerService(engine.tenancy.customers),
         EngineService(engine.runs.api, engine.runs.catalogue),
         FollowupService(engine.outbound.followups),
-        HealthService(),
+        HealthService(engine.lifecycle.refresh),
         InsightService(engine.insights),
         KeyService(engine.tenancy.keys),
         MetricsService(engine.lifecycle.telemetry.metrics),

@@ -1,4 +1,4 @@
-"""What the server says about itself: `/healthz`, `/metrics` and `/openapi.json`."""
+"""What the server says about itself: `/healthz`, `/livez`, `/metrics` and `/openapi.json`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,12 +10,20 @@ from pydantic_core import to_json
 from atende_engine.telemetry.work import Metrics
 from atende_server.edge.call import Call
 from atende_server.edge.servicers import Servicer
+from atende_server.health import Refresh, check_ready
 from atende_server.openapi.document import document
 
 
+@dataclass(frozen=True)
 class HealthService:
+    refresh: Refresh
+
     async def CheckHealth(self, call: Call) -> dict[str, str]:
+        await check_ready(self.refresh)
         return {"status": "serving"}
+
+    async def CheckAlive(self, call: Call) -> dict[str, str]:
+        return {"status": "alive"}
 
 
 @dataclass(frozen=True)

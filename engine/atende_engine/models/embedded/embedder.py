@@ -17,6 +17,7 @@ _POSITIONS = 512
 _SLOTS = 4
 _BATCH = _SLOTS - 1
 _BATCH_SECONDS = 120
+_HANG_SECONDS = 6
 _MAX_CHARACTERS = 16 * _POSITIONS
 _PARAMS = {
     "embedding": True,
@@ -29,7 +30,7 @@ _PARAMS = {
 
 class EmbeddedEmbedder:
     def __init__(self) -> None:
-        self._runtime = Runtime(EMBEDDING_MODEL, lambda _: _PARAMS)
+        self._runtime = Runtime(EMBEDDING_MODEL, lambda _: _PARAMS, _HANG_SECONDS)
         self._bulk = asyncio.Lock()
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
@@ -50,6 +51,7 @@ class EmbeddedEmbedder:
             async with asyncio.timeout(_BATCH_SECONDS):
                 reply = await self._runtime.post("/v1/embeddings", {"input": [await self._cut(text) for text in texts]})
         except TimeoutError:
+            await self._runtime.replace()
             raise ModelError(f"{EMBEDDING_MODEL} gave no reply in {_BATCH_SECONDS} s", code="model_timeout") from None
         return [row["embedding"] for row in reply["data"]]
 

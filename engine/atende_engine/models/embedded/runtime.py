@@ -1,4 +1,4 @@
-"""One llama.cpp server: started at first use, started again if it dies, and called over loopback."""
+"""One llama.cpp server: started at first use, started again if it dies or hangs, and called over loopback."""
 
 import asyncio
 import secrets
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import httpx2
+import structlog
 
 from atende_engine.core.types import Json
 from atende_engine.models.chat import ModelError
@@ -15,6 +16,7 @@ from atende_engine.models.embedded.child import Child
 from atende_engine.models.embedded.weights import Weights, fetch_weights
 
 _LOAD_SECONDS = 600
+_PING_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,18 @@ class _Server:
     weights: Weights
     child: Child
     http: httpx2.AsyncClient
+    watch: asyncio.Task[None]
 
 
 class Runtime:
-    def __init__(self, name: str, params: Callable[[Weights], Json]) -> None:
-        """`params` gives the fields of llama.cpp's `common_params` that this model needs."""
+    def __init__(self, name: str, params: Callable[[Weights], Json], hang_seconds: float = 30) -> None:
+        """`params` gives the fields of llama.cpp's `common_params` that this model needs.
+
+        The process answers a ping even while it computes. It is replaced if that takes `hang_seconds`.
+        """
         self._name = name
         self._params = params
+        self._hang_seconds = hang_seconds
         self._start: asyncio.Task[_Server] | None = None
         self._closed = False
 
@@ -58,12 +65,18 @@ class Runtime:
         reply = await self.post("/tokenize", {"content": text, "parse_special": special, "add_special": framed})
         return list(reply["tokens"])
 
+    async def replace(self) -> None:
+        """End a process that answers pings but not requests. The next request starts another."""
+        if self._start and self._start.done() and not self._start.cancelled() and not _ended(self._start):
+            await self._start.result().child.stop()
+
     async def close(self) -> None:
         self._closed = True
         if self._start:
             self._start.cancel()
             (server,) = await asyncio.gather(self._start, return_exceptions=True)
             if isinstance(server, _Server):
+                server.watch.cancel()
                 await server.child.stop()
                 await server.http.aclose()
 
@@ -99,7 +112,17 @@ class Runtime:
         except OSError as error:
             raise ModelError(f"could not load {self._name}: {error.strerror}") from None
         http.base_url = httpx2.URL(child.answer)
-        return _Server(weights, child, http)
+        return _Server(weights, child, http, asyncio.create_task(self._watch(child)))
+
+    async def _watch(self, child: Child) -> None:
+        """A ping that fails ends the process, so the requests that wait for it go to a new one."""
+        try:
+            while True:
+                await asyncio.sleep(_PING_SECONDS)
+                async with asyncio.timeout(self._hang_seconds):
+                    await child.ask({}, purpose=f"reach {self._name}")
+        except (ModelError, TimeoutError) as error:
+            structlog.get_logger().warning("model.stopped", name=self._name, hung=isinstance(error, TimeoutError))
 
 
 def _ended(start: asyncio.Task[_Server]) -> bool:

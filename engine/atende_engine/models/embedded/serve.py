@@ -26,4 +26,4 @@ def serve(order: Json) -> Any:
 
 
 if __name__ == "__main__":
-    obey(serve, lambda server: server.listening_address)
+    obey(serve, lambda server: server.listening_address, lambda *_: "alive")

@@ -8,10 +8,9 @@ from atende_engine.core.language import language_of as language_of_locale
 from atende_engine.core.words import STEMMERS, content_words, language_of, words
 from atende_engine.knowledge.ranking import WordMatch
 from atende_engine.knowledge.search import CACHE_BYTES
-from atende_engine.models.chat import ModelError
-from atende_engine.models.embedder import Embedder, Vectors
+from atende_engine.models.embedder import Embedder, Vectors, query_meaning
 from atende_engine.records.catalogues.index import CatalogueIndex, meant
-from atende_engine.records.catalogues.meaning import EMBED_SECONDS, prose
+from atende_engine.records.catalogues.meaning import prose
 from atende_engine.records.record import Record
 from atende_engine.records.view import RecordsView
 from atende_engine.records.visible import VisibleCollection
@@ -95,12 +94,7 @@ class CatalogueSearcher:
         said = words(text := prose(query))
         if not content_words(said, language_of(said)):
             return None
-        try:
-            async with asyncio.timeout(EMBED_SECONDS):
-                meaning: Vectors = (await self._embedder.embed([text]))[0]
-        except (ModelError, TimeoutError):
-            return None
-        return meaning
+        return await query_meaning(self._embedder, text)
 
     async def _records(self, matches: Sequence[tuple[WordMatch, VisibleCollection]]) -> dict[str, Record]:
         if not matches:
