@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Container
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
@@ -12,6 +13,9 @@ from atende_engine.records.collections import LEADS, RESERVED_FIELDS, TICKETS, C
 from atende_engine.storage.tables import Resource
 
 MAX_RECORD_BYTES = 256 * 1024
+
+Position = tuple[str, str]
+"""A record's `created_at` and `id`, which order a collection."""
 
 
 class Record(Resource):
@@ -32,6 +36,10 @@ class Record(Resource):
         return protocol_key(self.data["protocol"]) if self.collection == TICKETS else None
 
     @property
+    def position(self) -> Position:
+        return self.created_at, self.id
+
+    @property
     def flat(self) -> Json:
         """As an action's result shows it."""
         return {**self.data, "id": self.id}
@@ -39,6 +47,12 @@ class Record(Resource):
 
 Change = tuple[Record | None, Record | None]
 """A record before and after. It is new if it has no before, and deleted if it has no after."""
+
+
+class Changed(NamedTuple):
+    ids: list[str]
+    records: list[Record]
+    """Those of them that are still there, oldest first."""
 
 
 def protocol_key(written: object) -> str:

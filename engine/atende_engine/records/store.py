@@ -8,14 +8,16 @@ from uuid import uuid4
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict
 from atende_engine.core.types import Json
+from atende_engine.records import change_log
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
 from atende_engine.records.clashes import RecordRefused, raced
 from atende_engine.records.collections import LEADS, TICKETS, Collection, Collections
 from atende_engine.records.constraints import Constraints
 from atende_engine.records.identity import Identity, vouching
-from atende_engine.records.record import Change, Record, drafted
+from atende_engine.records.lookups import Lookups
+from atende_engine.records.record import Change, Changed, Position, Record, drafted
 from atende_engine.records.values import with_offsets
-from atende_engine.storage.database import Database, Statement, Value, sql
+from atende_engine.storage.database import Database, Statement, Value, places, sql
 from atende_engine.storage.tables import Table
 from atende_engine.tenancy.customers import Customer
 
@@ -71,6 +73,7 @@ class RecordStore:
         self.constraints = Constraints(db, clock)
         self.collections = Collections(db, clock)
         self.identity = Identity(db)
+        self.lookups = Lookups(self)
         self.table = Table(db, clock, "records", Record)
 
     @property
@@ -91,16 +94,40 @@ class RecordStore:
 
     async def scan(self, collection: Collection, lead_id: str | None = None) -> AsyncIterator[list[Record]]:
         """Its records, or those of one lead, oldest first, in pages small enough to handle on the event loop."""
+        after = ("", "")
+        while page := await self.page_after(collection, after, lead_id):
+            after = page[-1].position
+            yield page
+            if len(page) < SCAN_PAGE:
+                return
+
+    async def page_after(self, collection: Collection, after: Position, lead_id: str | None = None) -> list[Record]:
         owned, owner = ("AND lead_id = ?", [lead_id]) if lead_id else ("", [])
         query = f"""SELECT body FROM records WHERE customer_id = ? AND collection = ? {owned}
             AND (created_at, id) > (?, ?) ORDER BY created_at, id LIMIT {SCAN_PAGE}"""
-        after = ("", "")
-        while rows := await self._db.fetch(query, collection.customer_id, collection.name, *owner, *after):
-            page = [Record.model_validate_json(row["body"]) for row in rows]
-            after = (page[-1].created_at, page[-1].id)
-            yield page
-            if len(rows) < SCAN_PAGE:
-                return
+        rows = await self._db.fetch(query, collection.customer_id, collection.name, *owner, *after)
+        return [Record.model_validate_json(row["body"]) for row in rows]
+
+    async def with_ids(self, collection: Collection, ids: Sequence[str]) -> list[Record]:
+        """Those that it has, oldest first."""
+        records: list[Record] = []
+        for start in range(0, len(ids), SCAN_PAGE):
+            some = ids[start : start + SCAN_PAGE]
+            # With the collection in the query, SQLite would walk through all of it.
+            rows = await self._db.fetch(f"SELECT body FROM records WHERE id IN ({places(some)})", *some)
+            records += (Record.model_validate_json(row["body"]) for row in rows)
+        key = (collection.customer_id, collection.name)
+        return sorted(
+            (each for each in records if (each.customer_id, each.collection) == key), key=lambda r: r.position
+        )
+
+    async def changed(self, collection: Collection, old: str, new: str) -> Changed | None:
+        """What changed from one `version` to another. None if that is not known, so that all must be read again."""
+        if old == new:
+            return Changed([], [])
+        (settings, _, first), (new_settings, _, last) = old.rpartition(" "), new.rpartition(" ")
+        ids = await change_log.changed_between(self._db, collection, first, last) if settings == new_settings else None
+        return Changed([*ids], await self.with_ids(collection, [*ids])) if ids else None
 
     async def version(self, collection: Collection) -> str:
         """It changes with every change to the collection or its records, and never comes back."""
@@ -169,26 +196,36 @@ class RecordStore:
             raise
         if vouched and collection.name == LEADS:
             statements += vouching([(before, after)], customer.locale, named)
-        statements += await self.announcing(collection, "updated" if before else "created", after.id)
+        statements += await self.announcing(collection, "updated" if before else "created", after.id, alone=True)
         return statements + (await self.indexer.embedding(collection, after) if self.indexer else [])
 
     async def deleting(self, customer: Customer, collection: Collection, record: Record) -> list[Statement]:
         statements = await self.changing(customer, collection, [(record, None)])
-        return statements + await self.announcing(collection, "deleted", record.id)
+        return statements + await self.announcing(collection, "deleted", record.id, alone=True)
 
     async def announcing(
-        self, collection: Collection, operation: Operation, record_id: str | None = None
+        self, collection: Collection, operation: Operation, record_id: str | None = None, *, alone: bool = False
     ) -> list[Statement]:
-        """What follows every change: a new version, a guard that its rules still hold, the index and the hook."""
+        """What follows every change: a new version, a guard that its rules still hold, the index and the hook.
+
+        `alone` promises that no other record changes unannounced, so that servers need to read only this one again.
+        """
+        version = uuid4().hex
         key = (collection.customer_id, collection.name)
         new_version = sql(
             f"""INSERT INTO collection_versions (customer_id, collection, version) SELECT ?, ?, ?
             WHERE COALESCE((SELECT revision FROM collections WHERE customer_id = ? AND id = ?), ?) = ?
             {_SET_VERSION}""",
-            *(*key, uuid4().hex, *key, int(collection.is_built_in), int(collection.revision)),
+            *(*key, version, *key, int(collection.is_built_in), int(collection.revision)),
         ).or_raise(Conflict("the collection has just changed; try again"))
         further = await self._on_change(RecordChanged(*key, operation, record_id)) if self._on_change else ()
-        return [new_version, *(self.indexer.noting(collection, record_id) if self.indexer else ()), *further]
+        if alone and record_id:
+            log = change_log.appending(collection, record_id, version)
+        elif (collection.name, operation) == (LEADS, "deleted"):  # Erasure takes whatever the lead owns by then.
+            log = change_log.restarting(collection.customer_id, version)
+        else:
+            log = [change_log.clearing(collection)]
+        return [*log, new_version, *(self.indexer.noting(collection, record_id) if self.indexer else ()), *further]
 
     async def _disowning(self, customer: Customer, lead: Record) -> list[Statement]:
         statements: list[Statement] = []

@@ -8,7 +8,8 @@ from atende_engine.core.types import Json
 from atende_engine.records.collections import LEADS, TICKETS
 from atende_engine.records.contacts import KINDS, Contact, contact, readings
 from atende_engine.records.identity import vouched
-from atende_engine.records.record import Record, protocol_key
+from atende_engine.records.lookups import Filter
+from atende_engine.records.record import Changed, Record, protocol_key
 from atende_engine.records.slots import SlotSearch
 from atende_engine.records.store import RecordStore
 from atende_engine.records.visible import VisibleCollection, spelt_as
@@ -37,13 +38,17 @@ class RecordsView:
             return found
         raise NotFound(f"no such collection; there are: {', '.join(visible)}")
 
-    async def version(self, name: str) -> str:
+    async def version(self, visible: VisibleCollection) -> str:
         """It changes with every change to the collection or its records. One small query."""
-        return await self._store.version((await self.collection(name)).collection)
+        return await self._store.version(visible.collection)
 
-    async def scan(self, name: str, lead_id: str | None = None) -> AsyncIterator[list[Record]]:
+    async def changed(self, visible: VisibleCollection, old: str, new: str) -> Changed | None:
+        """From one `version` to another. None if that is not known, or if each end user sees other records."""
+        changed = None if visible.is_personal else await self._store.changed(visible.collection, old, new)
+        return Changed(changed.ids, visible.shown(changed.records)) if changed else None
+
+    async def scan(self, visible: VisibleCollection, lead_id: str | None = None) -> AsyncIterator[list[Record]]:
         """The visible records with their visible fields, oldest first, page by page; with `lead_id`, that lead's."""
-        visible = await self.collection(name)
         if self.is_end_user:
             is_own = visible.collection.end_user_access == "own"
             lead_id = await self.lead_id() if is_own else None
@@ -51,6 +56,17 @@ class RecordsView:
                 return
         async for page in self._store.scan(visible.collection, lead_id):
             yield visible.shown(page)
+
+    async def oldest(self, visible: VisibleCollection, wanted: Filter, limit: int, lead_id: str | None) -> list[Record]:
+        """Of the records that `scan` gives, the first that the filter accepts. It must name only visible fields."""
+        if not (lead_id or visible.is_personal) and (wanted.equal or wanted.holding):
+            return visible.shown(await self._store.lookups.oldest(visible.collection, wanted, limit))
+        found: list[Record] = []
+        async for page in self.scan(visible, lead_id):
+            found += filter(wanted.accepts, page)
+            if len(found) >= limit:
+                break
+        return found[:limit]
 
     async def get(self, name: str, id: str) -> Record:
         visible = await self.collection(name)
@@ -155,19 +171,11 @@ async def equal_to(view: RecordsView, name: str, wanted: Json, limit: int) -> li
     owner = str(wanted.pop("lead_id")) if "lead_id" in wanted and not view.is_end_user else None
     if owner == "":
         return []
-    unseen = wanted.keys() - {"id", *visible.readable}
-    found: list[Record] = []
-    async for page in view.scan(name, owner):
-        unseen = {field for field in unseen if not any(field in record.data for record in page)}
-        found += (each for each in page if all(_same(each.flat.get(key), value) for key, value in wanted.items()))
-        if len(found) >= limit:
-            break
+    unseen = sorted(wanted.keys() - {"id", *visible.readable})
+    # Each costs a search, so the first that no record holds ends them.
+    while unseen and visible.shows_undeclared and await view.oldest(visible, Filter({}, (unseen[0],)), 1, owner):
+        del unseen[0]
     if unseen:  # "None found" would be a wrong answer to a misspelt field.
-        raise Invalid(f"data: cannot filter by {', '.join(sorted(unseen))}; use {', '.join(visible.readable)}")
-    return found[:limit]
-
-
-def _same(stored: object, wanted: object) -> bool:
-    if isinstance(stored, str) and isinstance(wanted, str):
-        return stored.casefold() == wanted.casefold()
-    return stored == wanted
+        named = unseen[0] if visible.shows_undeclared else ", ".join(unseen)
+        raise Invalid(f"data: cannot filter by {named}; use {', '.join(visible.readable)}")
+    return await view.oldest(visible, Filter(wanted), limit, owner)

@@ -25,6 +25,15 @@ class VisibleCollection:
         return self.collection.description
 
     @property
+    def is_personal(self) -> bool:
+        """Whether its records depend on which end user asks."""
+        return self.is_narrowed and self.collection.end_user_access != "public"
+
+    @property
+    def shows_undeclared(self) -> bool:
+        return not self.is_narrowed or self.collection.is_wholly_public
+
+    @property
     def readable(self) -> dict[str, Json]:
         """Each field's schema, by its name."""
         return self._fields(self.collection.readable)

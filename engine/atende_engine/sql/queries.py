@@ -35,6 +35,7 @@ class Queries:
     def forget(self, customer_id: str) -> None:
         """Drop what this server has in memory of the customer's tables."""
         self._copies.forget(customer_id)
+        self._store.lookups.forget(customer_id)
 
     async def tables(self, audience: Audience) -> list[SourceTable]:
         return await sources(self._db, RecordsView(self._store, audience), audience)
@@ -44,7 +45,7 @@ class Queries:
         if table.takes_further_fields:
             with suppress(TooLarge):
                 async with self._sandbox.turn(audience.customer.id):
-                    return (await self._copies.of(audience, table)).columns
+                    return await self._copies.columns(audience, table)
         return table.columns
 
     async def run(self, audience: Audience, query: Query, arguments: Mapping[str, Cell]) -> Rows:

@@ -48,6 +48,7 @@ class Sandbox:
 
     async def run(self, query: Query, arguments: Mapping[str, Cell], images: Sequence[bytes], time_zone: str) -> Rows:
         """Raises `Invalid` for a fault in the SQL, and `TooLarge` for a query that meets a limit."""
+        images = sorted(images, key=len, reverse=True)
         sizes = [len(image) for image in images]
         order = {"sql": query.sql, "arguments": arguments, "sizes": sizes, "seconds": self._seconds}
         given, seconds = [json.dumps(order).encode() + b"\n", *images], PATIENCE_SECONDS + self._seconds

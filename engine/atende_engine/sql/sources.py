@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator, Mapping
 from functools import partial
 
 from atende_engine.core.types import Json
+from atende_engine.records.record import Record
 from atende_engine.records.store import SCAN_PAGE
 from atende_engine.records.view import RecordsView
 from atende_engine.records.visible import VisibleCollection
-from atende_engine.sql.copies import SourceTable, SqlColumn, cell
+from atende_engine.sql.copies import ChangedRows, History, SourceTable, SqlColumn, cell
 from atende_engine.storage.database import Database
 from atende_engine.tenancy.audience import Audience
 
@@ -30,23 +31,28 @@ def _collection(records: RecordsView, visible: VisibleCollection) -> SourceTable
     fields = [column for name in visible.readable for column in _columns(name, visible.readable)]
     mixed = {column.words_of: column.name for column in fields if column.words_of}
 
-    def row(record: Json) -> Json:
+    def row(stored: Record) -> Json:
+        record = stored.flat | {"lead_id": stored.lead_id, "created_at": stored.created_at}
         for name, words in mixed.items():
             if isinstance(record.get(name), str):
                 record |= {name: None, words: record[name]}
         return record
 
     async def pages() -> AsyncIterator[list[Json]]:
-        async for page in records.scan(visible.name):
-            yield [row(record.flat | {"lead_id": record.lead_id, "created_at": record.created_at}) for record in page]
+        async for page in records.scan(visible):
+            yield [*map(row, page)]
+
+    async def changes(old: str, new: str) -> ChangedRows | None:
+        changed = await records.changed(visible, old, new)
+        return ChangedRows(changed.ids, [*map(row, changed.records)]) if changed else None
 
     return SourceTable(
         visible.name,
         visible.description,
         [*fields, _ID, _LEAD_ID, _CREATED_AT],
         pages,
-        version=partial(records.version, visible.name),
-        takes_further_fields=not visible.is_narrowed or visible.collection.is_wholly_public,
+        history=None if visible.is_personal else History(partial(records.version, visible), changes),
+        takes_further_fields=visible.shows_undeclared,
     )
 
 
@@ -66,9 +72,11 @@ def _columns(name: str, fields: Mapping[str, Json]) -> list[SqlColumn]:
 async def _conversations(db: Database, audience: Audience) -> AsyncIterator[list[Json]]:
     own = "AND c.channel_id = ? AND c.ref = ?" if audience.end_user else ""
     owner = (audience.channel_id, audience.ref) if audience.end_user else ()
+    # Sorting by an expression keeps the database from walking through everybody's to find one person's.
+    order = "c.created_at || ''" if audience.end_user else "c.created_at"
     query = f"""SELECT c.id, r.lead_id, c.key, c.channel_id, c.ref, c.created_at FROM conversations c
         LEFT JOIN lead_refs r ON r.customer_id = c.customer_id AND r.channel_id = c.channel_id AND r.ref = c.ref
-        WHERE c.customer_id = ? {own} AND (c.created_at, c.id) > (?, ?) ORDER BY c.created_at, c.id LIMIT {SCAN_PAGE}"""
+        WHERE c.customer_id = ? {own} AND ({order}, c.id) > (?, ?) ORDER BY {order}, c.id LIMIT {SCAN_PAGE}"""
     after = ("", "")
     while rows := await db.fetch(query, audience.customer.id, *owner, *after):
         after = (rows[-1]["created_at"], rows[-1]["id"])

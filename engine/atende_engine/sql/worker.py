@@ -49,11 +49,13 @@ def main() -> None:
 
 
 def _load(source: BufferedIOBase, sizes: list[int]) -> sqlite3.Connection:
-    """Each table comes as a database of its own, and is copied because only ten could stay attached."""
+    """Each table comes as a database of its own. The others are copied into the first: only ten could stay attached."""
     db = sqlite3.connect(":memory:", isolation_level=None)
+    if sizes:
+        db.deserialize(source.read(sizes[0]))
     db.execute("PRAGMA temp_store = MEMORY")
     db.execute(f"PRAGMA hard_heap_limit = {WORKING_BYTES + 3 * sum(sizes)}")
-    for size in sizes:
+    for size in sizes[1:]:
         db.execute("ATTACH ':memory:' AS sent")
         db.deserialize(source.read(size), name="sent")
         [(name, definition)] = db.execute("""SELECT printf('"%w"', name), sql FROM sent.sqlite_master""").fetchall()

@@ -45,6 +45,11 @@ class VersionedCache(Generic[K, T]):
         self._entries.pop(key, None)
         return None
 
+    def take(self, key: K) -> T | None:
+        """Remove the value, whatever its version, to bring it up to date and `put` it back."""
+        entry = self._entries.pop(key, None)
+        return entry[1] if entry else None
+
     def put(self, key: K, version: Hashable, value: T) -> None:
         if self._size(value) <= self._entries.maxsize:
             self._entries[key] = version, value

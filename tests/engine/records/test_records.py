@@ -145,7 +145,7 @@ async def test_a_bulk_load_finds_or_makes_owners_keeps_order_and_is_announced_on
     assert shop.events == [("leads", "imported"), ("orders", "imported")]
     assert await shop.load("orders", ({"item": "again"}, "1")) == (0, 1)
     ana = shop.view(ref="a", phone="+5511987654321")
-    items = [each.data["item"] async for page in ana.scan("orders") for each in page]
+    items = [each.data["item"] async for page in ana.scan(await ana.collection("orders")) for each in page]
     assert items == ["again", *map(str, range(3, 1200, 2))]
     assert len(await shop.all("leads")) == 2
 
@@ -178,7 +178,7 @@ async def test_finding_a_lead_or_a_ticket_is_an_index_lookup(shop, tmp_path, mon
 
     await shop.view().leads_with("11987654321")
     await view.ticket("1")
-    assert [page async for page in view.scan("tickets")] == []
+    assert [page async for page in view.scan(await view.collection("tickets"))] == []
 
     assert queries
     with closing(sqlite3.connect(tmp_path / "data" / FILE_NAME)) as db:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from atende_engine.core.errors import Invalid, TooLarge
-from atende_engine.sql.copies import Copies, SourceTable, SqlColumn
+from atende_engine.sql.copies import Copies, History, SourceTable, SqlColumn
 from atende_engine.sql.query import Query
 from atende_engine.sql.sandbox import AT_ONCE, Sandbox
 
@@ -21,10 +21,14 @@ class People:
     def __init__(self, name="people"):
         self.scans = 0
         self.revision = 1
-        self.source = SourceTable(name, "", [SqlColumn("name")], self.pages, self.version, takes_further_fields=True)
+        history = History(self.version, self.changes)
+        self.source = SourceTable(name, "", [SqlColumn("name")], self.pages, history, takes_further_fields=True)
 
     async def version(self):
         return self.revision
+
+    async def changes(self, old, new):
+        return None
 
     async def pages(self):
         self.scans += 1
@@ -143,7 +147,7 @@ async def test_one_customers_endless_queries_leave_room_for_anothers():
         await asyncio.wait(endless)
 
 
-async def test_a_copy_is_reused_only_by_its_own_operator_and_while_it_is_current():
+async def test_a_copy_is_reused_only_by_the_same_kind_of_audience_and_while_it_is_current():
     copies, people = Copies(), People()
     scans = []
     for asker in (audience(), audience(), audience("b"), audience(end_user="x"), audience(end_user="x"), audience()):
@@ -151,7 +155,7 @@ async def test_a_copy_is_reused_only_by_its_own_operator_and_while_it_is_current
         scans.append(people.scans)
     people.revision += 1
     await copies.of(audience(), people.source)
-    assert [*scans, people.scans] == [1, 1, 2, 3, 4, 4, 5]
+    assert [*scans, people.scans] == [1, 1, 2, 3, 3, 3, 4]
 
 
 async def test_the_least_recently_used_copy_makes_room():

@@ -60,7 +60,7 @@ class CatalogueSearcher:
             records = await self._records(await asyncio.to_thread(_best, named, query, meaning))
             for index in named:
                 if len(records) <= MAX_FOUND:
-                    first: list[Record] = await anext(view.scan(index.visible.name), [])
+                    first: list[Record] = await anext(view.scan(await view.collection(index.visible.name)), [])
                     records |= {record.id: record for record in first[: MAX_FOUND + 1]}
         if len(records) < MAX_FOUND:
             records |= await self._records(matches)
