@@ -105,12 +105,12 @@ async def test_a_built_in_collection_keeps_its_fields_and_is_never_public(shop):
 async def test_deleting_a_lead_frees_its_records_and_contacts(shop):
     lead = await shop.add("leads", {"email": "ana@example.com"})
     await shop.add("orders", {"item": "pão"}, lead_id=lead.id)
-    version = await shop.view().version("orders")
+    version = await shop.view().version(await shop.view().collection("orders"))
 
     await shop.records.delete(shop.customer, "leads", lead.id)
 
     assert [each.lead_id for each in await shop.all("orders")] == [None]
-    assert await shop.view().version("orders") != version
+    assert await shop.view().version(await shop.view().collection("orders")) != version
     assert not await shop.view().is_vouched("ana@example.com")
 
 
