@@ -3,7 +3,8 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -14,10 +15,12 @@ from atende_engine.core.errors import Unavailable
 from atende_engine.storage.batches import Batches
 from atende_engine.storage.cache import ConfigCache
 from atende_engine.storage.database import Dialect, Row, Statement, Value, wake_after
+from atende_engine.storage.sqlite_scrub import STEP_SECONDS, DatabaseFile, LogInUse, begin_merge, merge_some, rewrite_once
 from atende_engine.storage.versions import migrations_after
 
 FILE_NAME = "atende.db"
 READERS = 3
+TRIES_BESIDE_READS = 20
 
 T = TypeVar("T")
 Transaction = Sequence[Statement]
@@ -37,7 +40,8 @@ class SqliteDatabase:
     dialect: Dialect = "sqlite"
     exclusive = True
 
-    def __init__(self, writer: _Connection, readers: Sequence[_Connection]) -> None:
+    def __init__(self, writer: _Connection, readers: Sequence[_Connection], file: DatabaseFile) -> None:
+        self._file = file
         self._writer = writer
         self._readers = list(readers)
         # A queue would let a caller who has just given a reader back take it again, ahead of those who wait.
@@ -64,15 +68,31 @@ class SqliteDatabase:
         await self._commits.join(statements)
 
     async def scrub(self) -> None:
-        async with self._scrubbing, AsyncExitStack() as held:
-            # `secure_delete` misses the copies that a row leaves when it moves between pages.
-            rewrite = "INSERT INTO spotlight (spotlight) VALUES ('optimize'); VACUUM"
-            await self._writer.call(lambda connection: connection.executescript(rewrite).close())
-            for _ in range(READERS):  # A read in progress would keep the log from being emptied.
+        async with self._scrubbing:
+            await self._writer.call(rewrite_once)
+            await self._writer.call(begin_merge)
+            while await self._writer.call(merge_some):
+                await asyncio.sleep(STEP_SECONDS / 5)
+            start: int | None = 0
+            try:
+                while start is not None:
+                    start = await self._zero_some(start)
+                    await asyncio.to_thread(self._file.sync)
+            except OSError as error:
+                raise Unavailable(f"the database failed: {error.strerror or error}") from error
+
+    async def _zero_some(self, start: int) -> int | None:
+        step = partial(self._file.zero_some, start=start)
+        for _ in range(TRIES_BESIDE_READS):
+            with suppress(LogInUse):
+                return await self._writer.call(step)
+            await asyncio.sleep(2 * STEP_SECONDS)
+        async with AsyncExitStack() as held:
+            for _ in range(READERS):  # Long reads that overlap would never leave the log alone.
                 await held.enter_async_context(self._reading)
-            empty = "PRAGMA wal_checkpoint(TRUNCATE)"
-            if await self._writer.call(lambda connection: connection.execute(empty).fetchall()[0]["busy"]):
-                raise Unavailable("another program, such as a backup, is reading the database; repeat this after it")
+            with suppress(LogInUse):
+                return await self._writer.call(step)
+        raise Unavailable("another program, such as a backup, is reading the database; repeat this after it")
 
     async def flush(self) -> None:
         await self._commits.flush()
@@ -150,6 +170,8 @@ def _prepare(connection: sqlite3.Connection) -> None:
     pending = migrations_after(connection.execute("PRAGMA user_version").fetchone()[0])
     connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA secure_delete = ON").close()
+    with suppress(sqlite3.OperationalError):  # With no room on the disk now, it is left to the first erasure.
+        rewrite_once(connection)
     for version, script in pending:
         with connection:
             connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version}")
@@ -163,6 +185,7 @@ async def open_sqlite(folder: Path) -> AsyncIterator[SqliteDatabase]:
             await asyncio.to_thread(folder.mkdir, mode=0o700, parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / "server.lock", blocking=False))
             await asyncio.to_thread(_create_private, folder / FILE_NAME)
+            file = stack.enter_context(closing(DatabaseFile(folder / FILE_NAME)))
         except Timeout:
             raise Unavailable(f"another server is using {folder}; stop it, or choose another data folder") from None
         except OSError as error:
@@ -170,7 +193,7 @@ async def open_sqlite(folder: Path) -> AsyncIterator[SqliteDatabase]:
         writer = await stack.enter_async_context(_connect(folder / FILE_NAME))
         await writer.call(_prepare)
         readers = [await stack.enter_async_context(_connect(folder / FILE_NAME)) for _ in range(READERS)]
-        database = SqliteDatabase(writer, readers)
+        database = SqliteDatabase(writer, readers, file)
         stack.push_async_callback(database.flush)
         yield database
 
