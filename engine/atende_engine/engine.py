@@ -77,6 +77,7 @@ from atende_engine.storage.stores import open_store
 from atende_engine.telemetry.work import Telemetry
 from atende_engine.tenancy.credentials import Credentials
 from atende_engine.tenancy.customers import Customers
+from atende_engine.tenancy.deletions import Deletions
 from atende_engine.tenancy.keys import Keys
 from atende_engine.tenancy.limits import Capacity
 from atende_engine.tenancy.model_pool import ModelPool
@@ -322,7 +323,7 @@ class _Builder:
         clients, usage = HostedClients(self.model_guard, settings.model_timeout_seconds), UsageCounter(db)
         self.closing.push_async_callback(clients.aclose)
         self.closing.push_async_callback(usage.flush)
-        self.background.append(usage.work)
+        self.background += [usage.work, Deletions(db).work]
         credentials = Credentials(db, clock, self.vault, self.model_guard, clients)
         customers = Customers(db, clock, self.action_names.check, credentials.check)
         keys = Keys(db, clock, customers, given_or_kept(settings.admin_token, settings.data_dir / ADMIN_TOKEN_FILE))

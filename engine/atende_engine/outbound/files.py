@@ -86,7 +86,7 @@ class Files:
     async def linked(self, id: str, signature: str) -> File:
         if not self._vault.is_signed(f"file {id}", signature):
             raise _missing()
-        return await self._find("id = ?", id)
+        return await self._find("id = ? AND (SELECT is_deleted FROM customers WHERE id = files.customer_id) = 0", id)
 
     async def _find(self, where: str, *args: Value) -> File:
         rows = await self._db.fetch(

@@ -128,7 +128,9 @@ class Collections:
                 Collection.model_validate({**dict(fields), **stamp, "id": name, "name": name, "revision": "1"})
                 for name, fields in _BUILT_IN.items()
             ]
-            return {each.name: each for each in (*built_in, *await self._table.all(customer.id))}
+            query = "SELECT body FROM collections WHERE customer_id = ? AND is_deleted = 0 ORDER BY created_at, id"
+            stored = [Collection.model_validate_json(row["body"]) for row in await self._db.fetch(query, customer.id)]
+            return {each.name: each for each in (*built_in, *stored)}
 
         return await self._db.recall((Collections, customer.id), read)
 
@@ -172,9 +174,11 @@ class Collections:
         return collection, self._table.update(collection)
 
     def deleting(self, collection: Collection) -> Statement:
+        """Marks it, for `Deletions` to finish. The new revision refuses any write that has already read it."""
         if collection.is_built_in:
             raise Invalid(f"{collection.name} is built in, and cannot be deleted")
-        return self._table.delete(collection.customer_id, collection.id)
+        mark = "UPDATE collections SET is_deleted = 1, revision = revision + 1 WHERE customer_id = ? AND id = ?"
+        return Statement(mark, [(collection.customer_id, collection.id)], invalidates_cache=True)
 
 
 def _checked(collection: Collection) -> Collection:

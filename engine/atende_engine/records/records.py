@@ -15,9 +15,10 @@ from atende_engine.records.constraints import Claims
 from atende_engine.records.record import Record
 from atende_engine.records.store import RecordStore
 from atende_engine.records.visible import VisibleCollection
-from atende_engine.storage.database import Database, Statement, sql
+from atende_engine.storage.database import Database, Statement
 from atende_engine.storage.tables import Page, Paging, Revision
 from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.deletions import Deletions
 
 ATTEMPTS = 5
 
@@ -116,8 +117,8 @@ class Records:
             customer.id,
             *await self._store.announcing(collection, "deleted"),
             self.collections.deleting(collection),
-            sql("DELETE FROM records WHERE customer_id = ? AND collection = ?", customer.id, name),
         )
+        await Deletions(self._db).finish_collection(customer.id, name)
 
     async def _following(self, customer: Customer, before: Collection, after: Collection) -> list[Statement]:
         """Check the stored records against new settings, and bring what they hold and their reminders into line."""

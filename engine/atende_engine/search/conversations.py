@@ -44,7 +44,7 @@ class ConversationSearch:
                 await asyncio.wait_for(self._is_behind.wait(), INDEX_EVERY_SECONDS)
             self._is_behind.clear()
             try:
-                for row in await self._db.fetch("SELECT id FROM customers"):
+                for row in await self._db.fetch("SELECT id FROM customers WHERE is_deleted = 0"):
                     await self.index_all(await self._customers.get(row["id"]))
             except AtendeError as error:
                 log.error("indexing.failed", cause=error.message)

@@ -141,7 +141,8 @@ class Jobs:
         args = [lane.kind, *lane.running, *[""] * (lane.at_once - len(lane.running)), now]
         customers = await self._db.fetch(
             f"SELECT * FROM (SELECT id, (SELECT due_at FROM jobs WHERE {waiting} AND customer_id = customers.id"
-            " ORDER BY due_at LIMIT 1) AS due FROM customers) AS firsts WHERE due < ? ORDER BY due LIMIT ?",
+            " ORDER BY due_at LIMIT 1) AS due FROM customers WHERE is_deleted = 0) AS firsts"
+            " WHERE due < ? ORDER BY due LIMIT ?",
             *args,
             timestamp(next_look),
             lane.at_once + 1,

@@ -15,7 +15,14 @@ from atende_engine.core.errors import Unavailable
 from atende_engine.storage.batches import Batches
 from atende_engine.storage.cache import ConfigCache
 from atende_engine.storage.database import Dialect, Row, Statement, Value, wake_after
-from atende_engine.storage.sqlite_scrub import STEP_SECONDS, DatabaseFile, LogInUse, begin_merge, merge_some, rewrite_once
+from atende_engine.storage.sqlite_scrub import (
+    STEP_SECONDS,
+    DatabaseFile,
+    LogInUse,
+    begin_merge,
+    merge_some,
+    rewrite_once,
+)
 from atende_engine.storage.versions import migrations_after
 
 FILE_NAME = "atende.db"
@@ -72,7 +79,7 @@ class SqliteDatabase:
             await self._writer.call(rewrite_once)
             await self._writer.call(begin_merge)
             while await self._writer.call(merge_some):
-                await asyncio.sleep(STEP_SECONDS / 5)
+                pass
             start: int | None = 0
             try:
                 while start is not None:

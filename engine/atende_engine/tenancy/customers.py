@@ -10,13 +10,18 @@ from babel import Locale, UnknownLocaleError
 from pydantic import AfterValidator, BaseModel, Field
 
 from atende_engine.core.clock import Clock
+from atende_engine.core.errors import NotFound
 from atende_engine.core.language import Language, say
 from atende_engine.core.types import Id, Key, Name, NotBlank
 from atende_engine.models.choice import ModelChoice
-from atende_engine.storage.database import Database
+from atende_engine.storage.database import Database, sql
 from atende_engine.storage.tables import ANY_CUSTOMER, Page, Paging, Resource, Revision, Table
+from atende_engine.tenancy.deletions import Deletions
 from atende_engine.tenancy.hours import Hours, Schedule
 from atende_engine.tenancy.mailboxes import Mailbox
+
+_STOP_RUNS = "DELETE FROM runs WHERE lease_until <> '' AND customer_id || '' = ?"
+"""A run stops at its next save. The `||` keeps the search to the small index of leased runs."""
 
 
 def _known_time_zone(name: str) -> str:
@@ -111,10 +116,12 @@ class Customers:
         return customer
 
     async def get(self, id: str) -> Customer:
-        return await self._table.get(id, id)
+        if customer := await self._table.find(id, id=id, is_deleted=0):
+            return customer
+        raise NotFound("no such customer")
 
     async def page(self, paging: Paging) -> Page[Customer]:
-        return await self._table.page(ANY_CUSTOMER, paging)
+        return await self._table.page(ANY_CUSTOMER, paging, is_deleted=0)
 
     async def replace(self, id: str, change: CustomerChange) -> Customer:
         current = await self.get(id)
@@ -127,5 +134,13 @@ class Customers:
         return customer
 
     async def delete(self, id: str) -> None:
-        """Delete the customer and everything of theirs."""
-        await self._db.commit(id, self._table.delete(id, id))
+        """It is gone for every caller with the first commit, and its id is free once this returns."""
+        mark = sql("UPDATE customers SET is_deleted = 1 WHERE id = ?", id)._replace(invalidates_cache=True)
+        await self._db.commit(
+            id,
+            mark.or_raise(NotFound("no such customer")),
+            sql("DELETE FROM keys WHERE customer_id = ?", id),
+            sql("DELETE FROM channels WHERE customer_id = ?", id),
+            sql(_STOP_RUNS, id),
+        )
+        await Deletions(self._db).finish_customer(id)

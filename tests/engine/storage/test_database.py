@@ -7,7 +7,13 @@ from atende_engine.storage.database import NO_CUSTOMER, Statement, sql
 
 
 def add(id, body="{}", revision=1):
-    return sql("INSERT INTO customers VALUES (?, ?, ?, '', ?)", id, id, revision, body)
+    return sql(
+        "INSERT INTO customers (id, customer_id, revision, created_at, body) VALUES (?, ?, ?, '', ?)",
+        id,
+        id,
+        revision,
+        body,
+    )
 
 
 async def ids(db):

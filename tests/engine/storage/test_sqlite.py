@@ -13,7 +13,7 @@ pytestmark = pytest.mark.sqlite
 
 
 def add(id):
-    return sql("INSERT INTO customers VALUES (?, ?, 1, '', '{}')", id, id)
+    return sql("INSERT INTO customers (id, customer_id, revision, created_at, body) VALUES (?, ?, 1, '', '{}')", id, id)
 
 
 async def ids(db):

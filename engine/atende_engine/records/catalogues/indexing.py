@@ -92,7 +92,9 @@ class CatalogueIndexer:
             *key,
         )
         # Read second: a later change to the collection renumbers the rows, and they stay waiting.
-        stored = await self._db.fetch("SELECT body FROM collections WHERE customer_id = ? AND id = ?", *key)
+        stored = await self._db.fetch(
+            "SELECT body FROM collections WHERE customer_id = ? AND id = ? AND is_deleted = 0", *key
+        )
         if not (waiting and stored):
             return
         records = [Record.model_validate_json(row["body"]) for row in waiting if row["body"]]
