@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from atende_engine.core.errors import Invalid, Unavailable
 from atende_server.address import Address
 from atende_server.edge import contracts
+from atende_server.health import ALIVE
 
 _START_SECONDS = 30
 
@@ -51,14 +52,15 @@ _RETRY_POLICY = {
 }
 
 
-def write_config(folder: Path, *, listener: Address, upstream: Sequence[str] | Path) -> Path:
+def write_config(folder: Path, *, listener: Address, upstream: Sequence[str] | Sequence[Path]) -> Path:
     """Write `envoy.yaml` and the descriptor set that it names.
 
-    `upstream` is each replica's `HOST:PORT`, or the unix socket of a server that runs this Envoy itself.
+    `upstream` is each replica's `HOST:PORT`, or the unix socket of each process of a server that runs this Envoy.
     """
+    sockets = [each for each in upstream if isinstance(each, Path)]
     blanks = {
         "listener": _socket(listener.ip, listener.port),
-        **(_own_server(upstream) if isinstance(upstream, Path) else _replicas(upstream)),
+        **(_own_server(sockets) if sockets else _replicas([str(each) for each in upstream])),
         "services": [service.full_name for service in contracts.services().values()],
     }
     template = Template(files("atende_server").joinpath("envoy.yaml").read_text(encoding="utf-8"))
@@ -69,9 +71,15 @@ def write_config(folder: Path, *, listener: Address, upstream: Sequence[str] | P
     return config
 
 
-def _own_server(socket: Path) -> dict[str, object]:
-    endpoints = [{"endpoint": {"address": {"pipe": {"path": str(socket)}}}}]
-    return {"endpoints": endpoints, "discovery": "STATIC", "health_checks": [], "retry_policy": None}
+def _own_server(sockets: Sequence[Path]) -> dict[str, object]:
+    """Workers lose their database all at once, and must then still answer `/livez`. So they need only be alive."""
+    has_workers = len(sockets) > 1
+    return {
+        "endpoints": [{"endpoint": {"address": {"pipe": {"path": str(socket)}}}} for socket in sockets],
+        "discovery": "STATIC",
+        "health_checks": [_HEALTH_CHECK | {"grpc_health_check": {"service_name": ALIVE}}] if has_workers else [],
+        "retry_policy": _RETRY_POLICY if has_workers else None,
+    }
 
 
 def _replicas(addresses: Sequence[str]) -> dict[str, object]:

@@ -109,7 +109,7 @@ def test_a_server_that_is_stopping_answers_the_500_that_chatwoot_retries(start_s
 
 async def test_with_the_server_away_a_webhook_gets_the_500_that_chatwoot_retries(tmp_path):
     port = free_port()
-    config = write_config(tmp_path, listener=Address("127.0.0.1", port), upstream=tmp_path / "gone.sock")
+    config = write_config(tmp_path, listener=Address("127.0.0.1", port), upstream=[tmp_path / "gone.sock"])
     async with running_envoy(config), httpx2.AsyncClient(trust_env=False) as client:
         await asyncio.to_thread(eventually, lambda: is_listening(port))
         hook, other = [

@@ -89,6 +89,8 @@ def test_a_port_in_use_is_a_clear_error(server, tmp_path):
     ("flags", "variables", "cause"),
     [
         (["--local", "--host", "0.0.0.0"], {}, "loopback"),
+        (["--workers", "2"], {}, "needs PostgreSQL"),
+        (["--workers", "2", "--grpc-only"], {"ATENDE_DATABASE_URL": "postgresql://unused"}, "needs the Envoy"),
         ([], {"ATENDE_END_USER_CALLS_PER_MINUTE": "many"}, "ATENDE_END_USER_CALLS_PER_MINUTE"),
     ],
 )

@@ -21,13 +21,14 @@ def serve(
         bool, typer.Option("--local", help="Calls with no token act as the admin; loopback only.")
     ] = False,
     grpc_only: Annotated[bool, typer.Option("--grpc-only", help="Leave Envoy out, to run your own.")] = False,
+    workers: Annotated[int, typer.Option(min=1, max=64, help="Processes behind the one Envoy. Needs PostgreSQL.")] = 1,
 ) -> None:
     """Start the gRPC server, and Envoy in front of it."""
     from atende_engine.core.settings import Settings
     from atende_server import serving
 
     settings = Settings(data_dir=data_dir) if data_dir else Settings()
-    serving.serve(settings, host=host, port=port, local=local, grpc_only=grpc_only)
+    serving.serve(settings, host=host, port=port, local=local, grpc_only=grpc_only, workers=workers)
 
 
 def envoy_config(

@@ -37,6 +37,9 @@ class LocalTranscriber:
         self._closed = False
 
     async def transcribe(self, recording: Recording, meter: Meter) -> str:
+        return await self.transcript(recording)
+
+    async def transcript(self, recording: Recording) -> str:
         texts = []
         try:
             async with asyncio.timeout(RECORDING_SECONDS), self._recordings.take(recording.customer_id):
