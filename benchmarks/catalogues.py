@@ -56,7 +56,9 @@ async def measure(settings: Settings, embedder: EmbeddedEmbedder) -> dict[str, l
 
         shops = [await Customers(db, system_clock).create(NewCustomer(name="Loja")) for _ in SIZES]
         for shop, rows in zip(shops, SIZES, strict=True):
-            seconds["the import"].append(await timed(Imports(db, system_clock, store).run(shop, spreadsheet(rows))))
+            seconds["the import"].append(
+                await timed(Imports(db, system_clock, store, jobs).run(shop, spreadsheet(rows)))
+            )
             seconds["the first search, which builds the index"].append(await timed(find(shop, "coleira")))
         worker = asyncio.create_task(jobs.work())
         for shop in shops:

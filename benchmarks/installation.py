@@ -51,7 +51,7 @@ class Installation:
             eventually(lambda: _read(edge.admin, "/healthz"))
         else:
             self.servers = [edge := server().start()]
-        self.address, self.http = edge.url, edge.new_customer().http
+        self.edge, self.address, self.http = edge, edge.url, edge.new_customer().http
 
     def faults(
         self, kills: int, chance: Random, while_frozen: Callable[[], None] = lambda: None

@@ -15,6 +15,7 @@ from atende_engine.core.clock import system_clock
 from atende_engine.records.importing.imports import Imports, NewImport
 from atende_engine.records.store import RecordStore
 from atende_engine.records.view import RecordsView
+from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.sqlite import open_sqlite
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import Customers, NewCustomer
@@ -54,7 +55,7 @@ async def shop(rows: int) -> AsyncIterator[Shop]:
         async with open_sqlite(Path(folder)) as db:
             customer = await Customers(db, system_clock).create(NewCustomer(name="Loja"))
             store = RecordStore(db, system_clock)
-            imports, seconds = Imports(db, system_clock, store), {}
+            imports, seconds = Imports(db, system_clock, store, Jobs(db, system_clock)), {}
             for name, text in spreadsheets(rows).items():
                 file = NewImport(name=name, filename=f"{name}.csv", content=text.encode("cp1252"))
                 seconds[name] = await timed(imports.run(customer, file))

@@ -20,13 +20,19 @@ from atende_engine.outbound.webhooks import NewWebhook
 from atende_engine.privacy.people import Subject
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.importing.imports import NewImport
+from atende_engine.records.importing.pending import PendingImport, PendingImports
+from atende_engine.records.importing.writes import Write, batches
 from atende_engine.records.records import NewRecord
+from atende_engine.records.store import RecordStore
 from atende_engine.routing.routers import NewRouter
 from atende_engine.rules.rule import NewRule
 from atende_engine.sql.tags import NewSmartTag
+from atende_engine.storage.jobs import Jobs
+from atende_engine.storage.leases import unfenced
+from atende_engine.storage.stores import open_store
 from atende_engine.storage.tables import Paging, Revision
 from atende_engine.tenancy.credentials import NewCredential
-from atende_engine.tenancy.customers import NewCustomer
+from atende_engine.tenancy.customers import Customers, NewCustomer
 from atende_engine.tenancy.keys import NewKey, Scope
 from atende_engine.turns.operator import OperatorMessage
 from atende_server.services.resources import plain_resources
@@ -160,6 +166,21 @@ async def add_examples(engine, customer):
             await resource.store.create(customer.id, resource.new_model.model_validate(example))
 
 
+async def add_pending_import(settings, customer):
+    """One that was cut off with a deletion left, of a record that has gone since."""
+    async with open_store(settings) as db:
+        store = RecordStore(db, sample.clock)
+        imports = PendingImports(db, store, Jobs(db, sample.clock), Customers(db, sample.clock))
+        stamp = {"collection_created_at": customer.created_at, "collection_revision": "1"}
+        pending = PendingImport(import_id="gone", collection="leads", changed=[], **stamp)
+
+        async def deletions():
+            yield next(batches([[Write(None, "gone")]]))
+
+        await imports.store(customer, unfenced, deletions())
+        await db.commit(customer.id, imports.beginning(customer, pending))
+
+
 async def main():
     with TemporaryDirectory() as folder, Site() as site:
         settings = Settings(
@@ -177,6 +198,7 @@ async def main():
             await add_connector(engine, customer, site)
             await add_outbox(engine, customer)
             await add_examples(engine, customer)
+        await add_pending_import(settings, customer)
         back_up(settings, sample.NEWEST, sample.clock)
     with reading(sample.NEWEST) as reader:
         empty = [heading.table for heading, rows in reader.tables() if not list(rows)]

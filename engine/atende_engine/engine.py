@@ -306,15 +306,16 @@ class _Builder:
         sessions = Sessions(
             db, clock, self.conversations, routing.channels, outbound.webhooks, jobs, runs, outbox, facts
         )
+        imports = Imports(db, clock, store, jobs)
         return Engine(
             tenancy=tenancy,
-            data=BusinessData(documents, Records(db, store), Imports(db, clock, store), queries.tags),
+            data=BusinessData(documents, Records(db, store), imports, queries.tags),
             outbound=outbound,
             routing=routing,
             runs=running,
             talk=self._talk(runs, sessions, routing, tenancy.customers, outbound.followups),
             insights=Insights(db, clock, tenancy.spending, questions),
-            privacy=self._privacy(running.api, sessions, store, queries, tenancy.customers, routing.channels),
+            privacy=self._privacy(running.api, sessions, store, queries, tenancy.customers, routing.channels, imports),
             lifecycle=Lifecycle(self.telemetry, db.refresh, lambda: asyncio.gather(worker.drain(), jobs.drain())),
         )
 
@@ -410,6 +411,7 @@ class _Builder:
         queries: Queries,
         customers: Customers,
         channels: Channels,
+        imports: Imports,
     ) -> Privacy:
         db, clock = self.db, self.clock
         people, removal = People(db), Removal(db, self.tombstones)
@@ -417,4 +419,6 @@ class _Builder:
         self.background.append(retention.work)
         export = Export(db, people, self.conversations, self.attachments, runs, sessions)
         scenarios = ScenarioWriter(self.conversations, channels, store, runs)
-        return Privacy(export, Erasure(db, clock, people, removal, store, queries), retention, scenarios)
+        return Privacy(
+            export, Erasure(db, clock, people, removal, store, queries, imports.pending), retention, scenarios
+        )

@@ -14,6 +14,7 @@ from atende_engine.privacy.removal import Removal
 from atende_engine.privacy.scanning import pages, picked, scan
 from atende_engine.privacy.traces import Traces
 from atende_engine.records.collections import LEADS
+from atende_engine.records.importing.pending import PendingImports
 from atende_engine.records.record import Record
 from atende_engine.records.records import retrying
 from atende_engine.records.store import RecordStore
@@ -131,10 +132,16 @@ class Erasure:
     removal: Removal
     store: RecordStore
     queries: Queries
+    imports: PendingImports
 
     async def erase(self, customer: Customer, subject: Subject) -> Erased:
         """It goes on if its caller leaves."""
-        return await asyncio.shield(self._erase(customer, subject))
+
+        async def between_imports() -> Erased:
+            async with self.imports.turn(customer):  # A row that waits would bring them back.
+                return await self._erase(customer, subject)
+
+        return await asyncio.shield(between_imports())
 
     async def _erase(self, customer: Customer, subject: Subject) -> Erased:
         erased, person = Erased(), await self.people.find(customer, subject)

@@ -43,11 +43,6 @@ class Identity:
             found[row["lead_id"]].append(Contact(row["kind"], row["value"]))
         return found
 
-    async def everyone(self, customer_id: str) -> Iterable[tuple[Contact, str]]:
-        """Every contact with its lead's id, to be gone through off the event loop."""
-        rows = await self._db.fetch("SELECT kind, value, lead_id FROM lead_contacts WHERE customer_id = ?", customer_id)
-        return ((Contact(row["kind"], row["value"]), row["lead_id"]) for row in rows)
-
     async def refs(self, customer_id: str) -> AsyncIterator[tuple[str, str, str]]:
         """The channel, the ref and the lead's id of every end user who is tied to a lead."""
         query = (

@@ -40,6 +40,11 @@ class Record(Resource):
         return self.created_at, self.id
 
     @property
+    def content(self) -> tuple[Json, str | None, str | None]:
+        """All that a change to it can set."""
+        return self.data, self.lead_id, self.external_id
+
+    @property
     def flat(self) -> Json:
         """As an action's result shows it."""
         return {**self.data, "id": self.id}

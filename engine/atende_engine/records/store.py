@@ -212,12 +212,7 @@ class RecordStore:
         """
         version = uuid4().hex
         key = (collection.customer_id, collection.name)
-        new_version = sql(
-            f"""INSERT INTO collection_versions (customer_id, collection, version) SELECT ?, ?, ?
-            WHERE COALESCE((SELECT revision FROM collections WHERE customer_id = ? AND id = ?), ?) = ?
-            {_SET_VERSION}""",
-            *(*key, version, *key, int(collection.is_built_in), int(collection.revision)),
-        ).or_raise(Conflict("the collection has just changed; try again"))
+        new_version = _versioning(collection, version)
         further = await self._on_change(RecordChanged(*key, operation, record_id)) if self._on_change else ()
         if alone and record_id:
             log = change_log.appending(collection, record_id, version)
@@ -226,6 +221,16 @@ class RecordStore:
         else:
             log = [change_log.clearing(collection)]
         return [*log, new_version, *(self.indexer.noting(collection, record_id) if self.indexer else ()), *further]
+
+    def noting_some(self, collection: Collection, ids: Sequence[str]) -> list[Statement]:
+        """`announcing` for a part of an import. The rest of it comes once, in `announcing_import`."""
+        noting = self.indexer.noting_some(collection, ids) if self.indexer else ()
+        return [change_log.clearing(collection), _versioning(collection, uuid4().hex), *noting]
+
+    async def announcing_import(self, collection: Collection) -> list[Statement]:
+        change = RecordChanged(collection.customer_id, collection.name, "imported", None)
+        further = await self._on_change(change) if self._on_change else ()
+        return [*(self.indexer.starting(collection) if self.indexer else ()), *further]
 
     async def _disowning(self, customer: Customer, lead: Record) -> list[Statement]:
         statements: list[Statement] = []
@@ -242,6 +247,17 @@ class RecordStore:
             raise raced()  # The same upsert, twice at once.
         if other:
             raise Conflict(f"another record has that {column}", code="already_exists")
+
+
+def _versioning(collection: Collection, version: str) -> Statement:
+    """It is refused if the collection has changed, or another has taken its name."""
+    key = (collection.customer_id, collection.name)
+    return sql(
+        f"""INSERT INTO collection_versions (customer_id, collection, version) SELECT ?, ?, ?
+        WHERE COALESCE((SELECT revision FROM collections WHERE customer_id = ? AND id = ? AND created_at = ?), ?) = ?
+        {_SET_VERSION}""",
+        *(*key, version, *key, collection.created_at, int(collection.is_built_in), int(collection.revision)),
+    ).or_raise(Conflict("the collection has just changed; try again"))
 
 
 def _writing(changes: Sequence[Change]) -> list[Statement]:

@@ -58,7 +58,7 @@ class SpreadsheetServiceServicer:
     """
 
     def ImportSpreadsheet(self, request, context):
-        """Imports all the rows of a file, or none. Creates the collection if need be.
+        """Checks every row of a file, and then imports them. A bad file changes nothing. Creates the collection if need be.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -35,7 +35,7 @@ class SpreadsheetServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> SpreadsheetServiceAsyncStub: ...
     ImportSpreadsheet: _grpc.UnaryUnaryMultiCallable[_spreadsheets_pb2.ImportSpreadsheetRequest, _spreadsheets_pb2.ImportSpreadsheetResponse]
-    """Imports all the rows of a file, or none. Creates the collection if need be."""
+    """Checks every row of a file, and then imports them. A bad file changes nothing. Creates the collection if need be."""
     ListImports: _grpc.UnaryUnaryMultiCallable[_spreadsheets_pb2.ListImportsRequest, _spreadsheets_pb2.ListImportsResponse]
     """Lists the last import of each file into each collection."""
     DownloadFile: _grpc.UnaryUnaryMultiCallable[_spreadsheets_pb2.DownloadFileRequest, _httpbody_pb2.HttpBody]
@@ -47,7 +47,7 @@ class SpreadsheetServiceAsyncStub(SpreadsheetServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ImportSpreadsheet: _aio.UnaryUnaryMultiCallable[_spreadsheets_pb2.ImportSpreadsheetRequest, _spreadsheets_pb2.ImportSpreadsheetResponse]  # type: ignore[assignment]
-    """Imports all the rows of a file, or none. Creates the collection if need be."""
+    """Checks every row of a file, and then imports them. A bad file changes nothing. Creates the collection if need be."""
     ListImports: _aio.UnaryUnaryMultiCallable[_spreadsheets_pb2.ListImportsRequest, _spreadsheets_pb2.ListImportsResponse]  # type: ignore[assignment]
     """Lists the last import of each file into each collection."""
     DownloadFile: _aio.UnaryUnaryMultiCallable[_spreadsheets_pb2.DownloadFileRequest, _httpbody_pb2.HttpBody]  # type: ignore[assignment]
@@ -62,7 +62,7 @@ class SpreadsheetServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _spreadsheets_pb2.ImportSpreadsheetRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_spreadsheets_pb2.ImportSpreadsheetResponse, _abc.Awaitable[_spreadsheets_pb2.ImportSpreadsheetResponse]]:
-        """Imports all the rows of a file, or none. Creates the collection if need be."""
+        """Checks every row of a file, and then imports them. A bad file changes nothing. Creates the collection if need be."""
 
     @_abc_1.abstractmethod
     def ListImports(

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from atende_engine.core.errors import Invalid
+from atende_engine.core.errors import Invalid, Unavailable
 from atende_engine.privacy.people import Subject
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.storage.database import Statement, sql
@@ -191,3 +191,22 @@ async def test_a_scrub_takes_the_copies_that_rows_leave_when_they_move(business)
     await db.scrub()
 
     assert await places(business) == set()
+
+
+async def test_an_import_that_was_cut_off_neither_brings_a_person_back_nor_keeps_their_bytes(business, monkeypatch):
+    db = business.engine.privacy.erasure.db
+    commit = db.commit
+
+    async def fail_to_apply(customer_id, *statements):
+        if any("INSERT INTO records" in each.sql for each in statements):
+            raise Unavailable("the database failed")
+        await commit(customer_id, *statements)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(db, "commit", fail_to_apply)
+        with pytest.raises(Unavailable):
+            await load(business, "leads", f"Nome;Telefone\n{NAME};{PHONE}\nBia;11912345678")
+        assert "import_batches" in await places(business)
+
+    assert (await erase(business)).records == 1
+    assert (await places(business), len(await db.fetch("SELECT id FROM records"))) == (set(), 1)

@@ -15,6 +15,7 @@ from atende_engine.records.view import RecordsView, equal_to
 from atende_engine.sql.queries import Queries
 from atende_engine.sql.query import Query
 from atende_engine.storage.database import sql
+from atende_engine.storage.jobs import Jobs
 from atende_engine.tenancy.audience import Audience, EndUser
 from atende_engine.tenancy.customers import Customers, NewCustomer
 
@@ -117,7 +118,7 @@ async def test_an_import_between_two_writes_is_not_missed(shop, db):
     assert (await shop.listed(a="new"), await shop.selected("SELECT count(*) FROM items")) == ([], [[1]])
     await shop.put("y", a="y")
     file = NewImport(name="items", filename="items.csv", content=b"a,b\nnew,1\n")
-    await Imports(db, system_clock, shop.writer).run(shop.customer, file)
+    await Imports(db, system_clock, shop.writer, Jobs(db, system_clock)).run(shop.customer, file)
     await shop.put("z", a="z")
     assert (len(await shop.listed(a="new")), await shop.selected("SELECT count(*) FROM items")) == (1, [[4]])
 

@@ -6,10 +6,11 @@ import pytest
 
 from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.records.collections import CollectionChange, NewCollection
-from atende_engine.records.importing.bulk import Incoming, Options, prepare
+from atende_engine.records.importing.imports import Imports, NewImport
 from atende_engine.records.records import NewRecord, RecordChange, RecordFilter, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.records.view import RecordsView
+from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.sqlite import FILE_NAME
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.audience import Audience, EndUser
@@ -23,6 +24,7 @@ class Shop:
         self.db, self.customer, self.events = db, customer, []
         self.store = RecordStore(db, clock, self._heard)
         self.records = Records(db, self.store)
+        self.imports = Imports(db, clock, self.store, Jobs(db, clock))
 
     async def _heard(self, change):
         self.events.append((change.collection, change.operation))
@@ -41,15 +43,10 @@ class Shop:
         change = CollectionChange(expected_revision=revision, **fields)
         return await self.records.change_collection(self.customer, name, change)
 
-    async def prepare(self, name, *rows):
-        collection = await self.store.collections.get(self.customer, name)
-        rows = [Incoming(number, *row) for number, row in enumerate(rows, 1)]
-        return await prepare(self.store, self.customer, collection, rows, Options(any(row.contact for row in rows)))
-
-    async def load(self, name, *rows):
-        prepared = await self.prepare(name, *rows)
-        await self.db.commit(self.customer.id, *prepared.statements)
-        return len(prepared.created_ids), prepared.updated
+    async def load(self, name, *lines, **options):
+        new = NewImport(name=name, filename="a.csv", content="\n".join(lines), key_column="n", **options)
+        done = await self.imports.run(self.customer, new)
+        return done.created, done.updated
 
 
 @pytest.fixture
@@ -84,11 +81,13 @@ async def test_a_schema_that_a_stored_record_does_not_fit_is_refused(shop):
 
 
 async def test_a_write_checked_against_an_older_schema_does_not_commit(shop):
-    prepared = await shop.prepare("orders", ({},))
+    orders = await shop.store.collections.get(shop.customer, "orders")
+    record = shop.store.draft(shop.customer, orders, None, {}, None, None)
+    saving = await shop.store.saving(shop.customer, orders, None, record, vouched=False)
     await shop.change("orders", schema=ORDERS | {"required": ["item"]})
 
     with pytest.raises(Conflict):
-        await shop.db.commit(shop.customer.id, *prepared.statements)
+        await shop.db.commit(shop.customer.id, *saving)
 
 
 async def test_a_built_in_collection_keeps_its_fields_and_is_never_public(shop):
@@ -137,36 +136,17 @@ async def test_another_customers_lead_is_missing_and_owns_nothing(shop, clock):
 
 
 async def test_a_bulk_load_finds_or_makes_owners_keeps_order_and_is_announced_once(shop):
-    assert await shop.load("leads", ({"name": "Ana", "phone": "(11) 98765-4321"}, "a")) == (1, 0)
+    assert await shop.load("leads", "n;name;phone", "a;Ana;(11) 98765-4321") == (1, 0)
     shop.events.clear()
-    rows = [({"item": str(n)}, str(n), "1187654321" if n % 2 else "bia@example.com") for n in range(1200)]
+    rows = [f"{n};{n};{'1187654321' if n % 2 else 'bia@example.com'}" for n in range(1200)]
 
-    assert await shop.load("orders", *rows) == (1200, 0)
+    assert await shop.load("orders", "n;item;who", *rows, contact_column="who") == (1200, 0)
     assert shop.events == [("leads", "imported"), ("orders", "imported")]
-    assert await shop.load("orders", ({"item": "again"}, "1")) == (0, 1)
+    assert await shop.load("orders", "n;item", "1;again") == (0, 1)
     ana = shop.view(ref="a", phone="+5511987654321")
     items = [each.data["item"] async for page in ana.scan(await ana.collection("orders")) for each in page]
     assert items == ["again", *map(str, range(3, 1200, 2))]
     assert len(await shop.all("leads")) == 2
-
-
-@pytest.mark.parametrize(
-    ("row", "cause"),
-    [(({"item": 1},), "item"), (({}, "a"), "row 1 has the same key"), (({}, "b", "ninguém"), "the contact")],
-)
-async def test_a_bad_row_is_named(shop, row, cause):
-    with pytest.raises(Invalid, match=f"row 2: {cause}"):
-        await shop.prepare("orders", ({}, "a"), row)
-
-
-async def test_one_stale_row_undoes_a_whole_load(shop):
-    await shop.load("orders", ({"item": "1"}, "a"), ({"item": "1"}, "b"))
-    prepared = await shop.prepare("orders", ({"item": "2"}, "a"), ({"item": "2"}, "b"))
-    await shop.add("orders", {"item": "3"}, external_id="b")
-
-    with pytest.raises(Conflict):
-        await shop.db.commit(shop.customer.id, *prepared.statements)
-    assert [each.data["item"] for each in await shop.all("orders")] == ["1", "3"]
 
 
 @pytest.mark.sqlite

@@ -53,6 +53,15 @@ class CatalogueIndexer:
             *([] if record_id else [self._jobs.enqueue(JOB, *key)]),
         ]
 
+    def noting_some(self, collection: Collection, ids: Sequence[str]) -> list[Statement]:
+        """To commit after a change to these records, which wait for `starting`."""
+        alike = zip(*(self.noting(collection, id) for id in ids), strict=True)
+        return [same[0]._replace(rows=[each.rows[0] for each in same]) for same in alike]
+
+    def starting(self, collection: Collection) -> list[Statement]:
+        """Have a job embed the records that wait."""
+        return [self._jobs.enqueue(JOB, collection.customer_id, collection.name)] if collection.is_catalogue else []
+
     async def embedding(self, collection: Collection, record: Record) -> list[Statement]:
         """To commit after `noting` one record. If the embedder fails, the write goes on and a job makes up for it."""
         if not collection.is_catalogue:

@@ -1,6 +1,5 @@
-"""Storing many rows at once: the record that each stands for, its owner and its contacts."""
+"""Checking many rows at once: the record that each stands for, its owner and its contacts."""
 
-import asyncio
 import json
 import re
 from collections import Counter, defaultdict, deque
@@ -14,14 +13,12 @@ from atende_engine.core.errors import AtendeError, Conflict, Invalid
 from atende_engine.core.types import Json
 from atende_engine.core.words import words
 from atende_engine.records.clashes import RecordRefused
-from atende_engine.records.collections import LEADS, TICKETS, Collection
-from atende_engine.records.contacts import Contact, Kind, contact, readings, several
-from atende_engine.records.identity import adding, vouching
-from atende_engine.records.record import Change, Record, drafted
-from atende_engine.records.store import RecordStore
+from atende_engine.records.collections import LEADS, Collection
+from atende_engine.records.constraints import Claims
+from atende_engine.records.contacts import KINDS, Contact, Kind, contact, readings, several
+from atende_engine.records.importing.writes import Replaced, Write, batches, in_groups
+from atende_engine.records.record import Record, drafted
 from atende_engine.records.values import with_offsets
-from atende_engine.storage.database import Statement
-from atende_engine.tenancy.customers import Customer
 
 _NO_CONTACT = "No phone, e-mail or legal id, so only an equal row finds the record again"
 _SHARED = "Imported as a person apart from another who has the same contact"
@@ -144,62 +141,6 @@ class Options(NamedTuple):
     contact_kind: Kind | None = None
     """Tells a column of CPFs from one of phones."""
     only_updates: bool = False
-    removable: Set[str] = frozenset()
-    """The ids of the records to delete if no row stands for them."""
-
-
-class Prepared(NamedTuple):
-    statements: list[Statement]
-    """To commit as one, after any that adds or changes the collection. On a `Conflict`, prepare them again."""
-    created_ids: list[str]
-    updated: int
-    deleted: list[Record]
-    notes: dict[str, list[int]]
-    """What the importer should know, and of which rows."""
-
-
-async def prepare(
-    store: RecordStore,
-    customer: Customer,
-    collection: Collection,
-    rows: Sequence[Incoming],
-    options: Options,
-) -> Prepared:
-    """Check every row, or raise for the first bad one."""
-    leads = await store.collections.get(customer, LEADS)
-    batch = await _matched(store, customer, collection, rows, options)
-    await asyncio.to_thread(batch.add)
-    changes: list[Change] = [*((record, None) for record in batch.missing), *batch.changes]
-    statements = await store.changing(customer, leads, [(None, lead) for lead in batch.new_owners])
-    try:
-        statements += await store.changing(customer, collection, changes)
-    except RecordRefused as refusal:
-        raise batch.blamed(refusal) from None
-    statements += await asyncio.to_thread(batch.identities)
-    if batch.new_owners:
-        statements += await store.announcing(leads, "imported")
-    if changes:
-        statements += await store.announcing(collection, "imported")
-    created = [record.id for before, record in batch.changes if not before]
-    return Prepared(statements, created, batch.updated, batch.missing, batch.notes)
-
-
-async def missing(
-    store: RecordStore, customer: Customer, collection: Collection, rows: Sequence[Incoming], options: Options
-) -> list[Record]:
-    """What `prepare` would delete. It checks no row."""
-    return (await _matched(store, customer, collection, rows, options)).missing
-
-
-async def _matched(
-    store: RecordStore, customer: Customer, collection: Collection, rows: Sequence[Incoming], options: Options
-) -> "_Batch":
-    if options.removable and not rows:
-        raise Invalid("the file has no rows, so remove_missing would delete all its records; delete them yourself")
-    may_collide = collection.name in (LEADS, TICKETS) or options.by_contact or any(row.external_id for row in rows)
-    stored = [record async for page in store.scan(collection) for record in page] if may_collide else []
-    known = await store.identity.everyone(customer.id) if options.by_contact else ()
-    return await asyncio.to_thread(_Batch, customer, collection, store.now, rows, stored, known, options)
 
 
 @contextmanager
@@ -210,19 +151,24 @@ def _blaming(row: Incoming) -> Iterator[None]:
         raise Invalid(f"row {row.number}: {error.message.removeprefix('data.')}") from None
 
 
-class _Batch:
+class Plan:
+    """Making one matches the rows with the records. `check` then finds what to write."""
+
     def __init__(
         self,
-        customer: Customer,
         collection: Collection,
+        locale: str,
+        time_zone: str,
         now: str,
         rows: Sequence[Incoming],
         stored: Sequence[Record],
         known: Iterable[tuple[Contact, str]],
         options: Options,
+        removable: Set[str],
     ) -> None:
-        self._locale = customer.locale
-        self._time_zone = customer.time_zone
+        """`removable` has the ids of the records to delete if no row stands for them."""
+        self._locale = locale
+        self._time_zone = time_zone
         self._rows = rows
         self._collection = collection
         self._now = now
@@ -235,20 +181,27 @@ class _Batch:
         # Ids in a row keep the file's order among records of one instant.
         self._ids = (str(UUID(int=number)) for number in count(uuid4().int))
         self._first_rows: dict[tuple[str, str], int] = {}
-        self._contacts: list[tuple[Record, Contact]] = []
-        self.changes: list[tuple[Record | None, Record]] = []
-        self.new_owners: list[Record] = []
+        self._writes: list[Write] = []
+        self._owners: list[Write] = []
+        self._taken = Claims(collection, locale)
+        self._held = Claims(collection, locale)
         self.notes: defaultdict[str, list[int]] = defaultdict(list)
-        self.updated = 0
+        self.created = self.updated = 0
         self._row_of: dict[str, int] = {}
         self._people = {row.number: self._readings(row) for row in rows}
         self._found = self._match()
         # A key that is read another way now would lose its record, and get no new one.
         is_unsure = options.only_updates and len(self._found) < len(rows)
-        gone = set() if is_unsure else options.removable - {record.id for record in self._found.values()}
+        gone = set() if is_unsure else removable - {record.id for record in self._found.values()}
         self.missing = [record for record in stored if record.id in gone]
 
-    def add(self) -> None:
+    @property
+    def changed(self) -> list[str]:
+        return [LEADS] * bool(self._owners) + [self._collection.name] * bool(self._writes or self.missing)
+
+    def check(self) -> None:
+        """Raises for the first bad row."""
+        self._taken.add([(record, None) for record in self.missing])
         for record in self.missing:
             self._protocols.pop(record.protocol or "", None)
         for row in self._rows:
@@ -258,12 +211,27 @@ class _Batch:
                 continue
             with _blaming(row):
                 self._add(row, before, self._people[row.number])
+        if self._collection.unique or self._collection.booking:
+            self._held.add([(None, record) for record in self._stored])
+            holders = {each.digest: each.record_id for each in self._held.values}
+            # Records that were read while they were being moved can seem to clash with each other.
+            refusals = self._taken.refusals(holders, self._held.booked)
+            if refusal := next((each for each in refusals if each.record_id in self._row_of), None):
+                raise self._blamed(refusal)
 
-    def identities(self) -> list[Statement]:
-        vouched = vouching(self.changes, self._locale) if self._collection.name == LEADS else []
-        return vouched + adding(self._contacts)
+    def batches(self) -> Iterator[str]:
+        """Deletions come first, since rows may take what they free."""
+        uses = Counter(each for write in (*self._owners, *self._writes) for each in set(write.contacts))
 
-    def blamed(self, refusal: RecordRefused) -> AtendeError:
+        def settled(write: Write) -> Write:
+            return write._replace(unheld=[each for each in write.unheld if uses[each] == 1])
+
+        yield from batches([Write(None, record.id)] for record in self.missing)
+        yield from batches(([settled(write)] for write in self._owners), is_of_owners=True)
+        groups = in_groups(self._writes, self._taken, self._held)
+        yield from batches([settled(write) for write in group] for group in groups)
+
+    def _blamed(self, refusal: RecordRefused) -> AtendeError:
         message = f"row {self._row_of.get(refusal.record_id)}: {refusal.message.removeprefix('data.')}"
         if other := refusal.other_id:
             message += f" (see row {self._row_of[other]})" if other in self._row_of else f" (see the record {other})"
@@ -281,7 +249,7 @@ class _Batch:
         is_lead = self._collection.name == LEADS
         owner = before.lead_id if before else None
         if contacts and not is_lead and not self._holds(owner, contacts):
-            owner = self._holder(contacts) or self._new_owner(contacts, row.contact)
+            owner = self._holder(contacts) or self._new_owner(contacts, row)
         record = drafted(
             self._collection,
             before,
@@ -295,15 +263,29 @@ class _Batch:
         self._claim(row, record)
         self._row_of[record.id] = row.number
         self.updated += bool(before)
-        if not before or _content(before) != _content(record):
-            self.changes.append((before, record))
+        self.created += not before
+        given: list[Contact] = []
+        is_changed = not before or before.content != record.content
+        unheld = [each for part in contacts for each in part if not self._holders.get(each)]
         if self._options.by_contact and not row.external_id and not (is_lead and contacts):
             if before or not contacts:
                 self.notes[_ALREADY_THERE if before else _NO_CONTACT].append(row.number)
         elif is_lead:
-            self._give_contacts(row, before, record, contacts)
+            given = self._give_contacts(row, before, record, contacts)
+        if not (is_changed or given):
+            return
+        if is_lead and not before:
+            own = (each for kind in KINDS for each in several(kind, record.data.get(kind), self._locale))
+            given = list(dict.fromkeys((*given, *own)))
+        replaced = _replaced(before, record) if before else None
+        unheld = unheld if is_lead and not (before or row.external_id) else []
+        self._writes.append(Write(row.number, record.id, record.model_dump_json(), replaced, given, unheld))
+        self._taken.add([(before, record)] if self._collection.unique or self._collection.booking else [])
 
-    def _give_contacts(self, row: Incoming, before: Record | None, lead: Record, contacts: list[list[Contact]]) -> None:
+    def _give_contacts(
+        self, row: Incoming, before: Record | None, lead: Record, contacts: list[list[Contact]]
+    ) -> list[Contact]:
+        given = []
         others = [holders for part in contacts for each in part if (holders := self._holders.get(each))]
         if others and not before:
             is_told_apart = row.external_id or row.data.get("name") or row.data.get("legal_id")
@@ -315,9 +297,11 @@ class _Batch:
             found = part[0]
             if len(part) > 1:
                 found = next((each for each in part if row.data.get(each.kind) == row.contact), found)
+            # A change to its fields may take away a contact that it has.
+            if lead.id not in self._holders[found] or (before and before.data != lead.data):
+                given.append(found)
             self._holders[found].add(lead.id)
-            if before or row.data.get(found.kind) != row.contact:  # A new lead's own fields are vouched for anyway.
-                self._contacts.append((lead, found))
+        return given
 
     def _claim(self, row: Incoming, record: Record) -> None:
         for what, value in (("key", record.external_id), ("protocol", record.protocol)):
@@ -349,15 +333,16 @@ class _Batch:
             raise Invalid("several leads have that contact")
         return next(iter(leads), None)
 
-    def _new_owner(self, contacts: list[list[Contact]], written: str | None) -> str:
-        data: Json = {contacts[0][0].kind: written}
+    def _new_owner(self, contacts: list[list[Contact]], row: Incoming) -> str:
+        data: Json = {contacts[0][0].kind: row.contact}
         lead = Record.new_lead(self._collection.customer_id, next(self._ids), self._now, data)
-        self.new_owners.append(lead)
-        for found, *_ in contacts:
-            self._contacts.append((lead, found))
+        given = [found for found, *_ in contacts]
+        self._owners.append(Write(row.number, lead.id, lead.model_dump_json(), None, given, given))
+        for found in given:
             self._holders[found].add(lead.id)
         return lead.id
 
 
-def _content(record: Record) -> object:
-    return record.data, record.lead_id, record.external_id
+def _replaced(before: Record, after: Record) -> Replaced:
+    changed = (name for name in before.data | after.data if before.data.get(name) != after.data.get(name))
+    return Replaced({name: before.data.get(name) for name in changed}, before.lead_id, before.external_id)

@@ -1,39 +1,36 @@
-"""Imports a spreadsheet into a collection: all its rows, or none."""
+"""Imports a spreadsheet into a collection, once all its rows have been checked."""
 
 import asyncio
-import io
-import json
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Annotated, Self
-from weakref import WeakValueDictionary
 
 from babel.dates import get_date_format
 from babel.numbers import get_decimal_symbol
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, computed_field, model_validator
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from atende_engine.core.clock import Clock
-from atende_engine.core.errors import Invalid
+from atende_engine.core.errors import Invalid, Unavailable
 from atende_engine.core.types import Json, Key
 from atende_engine.records.collections import LEADS, Collection, CollectionName, NewCollection
 from atende_engine.records.contacts import KINDS, Kind
 from atende_engine.records.importing import bulk, sheet
-from atende_engine.records.importing.bulk import Incoming
 from atende_engine.records.importing.grid import EXTENSIONS
 from atende_engine.records.importing.headers import BUILT_IN
+from atende_engine.records.importing.pending import PendingImport, PendingImports
+from atende_engine.records.importing.planning import Planner, Request, Summary
 from atende_engine.records.importing.wording import about_rows
-from atende_engine.records.record import Record
-from atende_engine.records.records import retrying
 from atende_engine.records.schemas import Schema
 from atende_engine.records.store import RecordStore
 from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.jobs import Jobs
+from atende_engine.storage.leases import Fence
 from atende_engine.storage.tables import Page, Paging, Resource, Table
-from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.customers import Customer, Customers
 from atende_engine.uploads.child import ChildReader
 
-KEYS_SHOWN = 1000
-
-_KEY: TypeAdapter[str] = TypeAdapter(Key)
+_LEFT_OUT = "Not imported, since somebody changed the same data during the import; import the file again"
 
 
 class NewImport(BaseModel):
@@ -84,23 +81,36 @@ class Imported:
 
 
 class Imports:
-    def __init__(self, db: Database, clock: Clock, store: RecordStore) -> None:
+    def __init__(self, db: Database, clock: Clock, store: RecordStore, jobs: Jobs) -> None:
         self._db = db
         self._clock = clock
         self._store = store
         self._table = Table(db, clock, "imports", Import, ("collection", "collection_id", "filename"))
         self._child = ChildReader(sheet.__name__, EXTENSIONS)
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._planner = Planner(db)
+        self.pending = PendingImports(db, store, jobs, Customers(db, clock))
 
     async def run(self, customer: Customer, new: NewImport) -> Imported:
+        """If it is cancelled once the import has begun, a job finishes it."""
         # Two of a customer's imports at once would each make a lead for the same new contact.
-        async with self._turns.setdefault(customer.id, asyncio.Lock()):
-            return await retrying(lambda: self._attempt(customer, new))
+        async with self.pending.turn(customer) as fence:
+            summary = await self._begin(customer, new, fence)
+            try:
+                left_out = await self.pending.finish(customer, fence)
+            except Unavailable as error:
+                raise Unavailable(f"the import has begun and will finish by itself ({error.message})") from error
+        return Imported(
+            created=summary.created - left_out.created,
+            updated=summary.updated - left_out.updated,
+            warnings=summary.warnings + about_rows(_LEFT_OUT, left_out.rows, most=len(left_out.rows)),
+            deleted=summary.deleted - left_out.deleted,
+            deleted_keys=summary.deleted_keys,
+        )
 
     async def page(self, customer_id: str, paging: Paging) -> Page[Import]:
         return await self._table.page(customer_id, paging)
 
-    async def _attempt(self, customer: Customer, new: NewImport) -> Imported:
+    async def _begin(self, customer: Customer, new: NewImport, fence: Fence) -> Summary:
         collection = (await self._store.collections.all(customer)).get(new.name)
         locale = customer.locale.replace("-", "_")
         rules = Schema(new.preview_schema) if new.preview and new.preview_schema else collection and collection.rules
@@ -115,7 +125,7 @@ class Imports:
             this_year=self._clock().year,
         )
         lines = await self._child.read(new.filename, new.content, target.model_dump_json())
-        heading, rows = await asyncio.to_thread(_incoming, lines)
+        heading = sheet.Heading.model_validate_json(lines[: lines.index(b"\n")])
         statements = []
         # A schema that exists is never widened: a field that it declares may be open to end users.
         if not collection:
@@ -132,63 +142,51 @@ class Imports:
             contact_kind=_contact_kind(heading.contact_field),
             # All its rows went in before, so a key that is not found was deleted since, or was read another way.
             only_updates=bool(is_outdated and is_same and new.key_column),
-            removable=await self._made_by(last) if last and new.remove_missing else frozenset(),
         )
-        if new.preview:
-            return _imported(
-                0, 0, heading.warnings, await bulk.missing(self._store, customer, collection, rows, options)
+        request = Request(
+            collection=collection,
+            locale=customer.locale,
+            time_zone=customer.time_zone,
+            now=self._store.now,
+            key_field=heading.key_field,
+            contact_field=heading.contact_field,
+            options=options,
+            removes_from=last.id if last and new.remove_missing else None,
+            is_preview=new.preview,
+        )
+        async with aclosing(self._planner.plan(request, lines)) as answers:
+            summary = Summary.read(await anext(answers))
+            summary.warnings[:0] = heading.warnings
+            if new.preview:
+                return summary
+            if new.max_deleted is not None and summary.deleted > new.max_deleted:
+                raise Invalid(f"it would delete {summary.deleted} of the records, and {new.max_deleted} were agreed to")
+            has_writes = await self.pending.store(customer, fence, answers)
+        file, noting = self._noting(collection, new, last, checksum)
+        if has_writes:
+            pending = PendingImport(
+                import_id=file.id,
+                collection=collection.name,
+                collection_created_at=collection.created_at,
+                collection_revision=collection.revision,
+                changed=summary.changed,
             )
-        prepared = await bulk.prepare(self._store, customer, collection, rows, options)
-        if new.max_deleted is not None and len(prepared.deleted) > new.max_deleted:
-            raise Invalid(
-                f"it would delete {len(prepared.deleted)} of the records, and {new.max_deleted} were agreed to"
+            statements.append(self.pending.beginning(customer, pending))
+        await self._db.commit(customer.id, *fence(), *statements, noting)
+        if is_outdated and heading.warnings and not summary.deleted:
+            summary.warnings.append(
+                "An earlier version imported this file. What it stored and is now left out is not deleted."
             )
-        noting = self._noting(collection, new, last, checksum, prepared.created_ids)
-        await self._db.commit(customer.id, *statements, *prepared.statements, *noting)
-        warnings = heading.warnings + [each for note in prepared.notes.items() for each in about_rows(*note)]
-        if is_outdated and heading.warnings and not prepared.deleted:
-            warnings.append("An earlier version imported this file. What it stored and is now left out is not deleted.")
-        return _imported(len(prepared.created_ids), prepared.updated, warnings, prepared.deleted)
-
-    async def _made_by(self, file: Import) -> set[str]:
-        rows = await self._db.fetch("SELECT record_id FROM imported_records WHERE import_id = ?", file.id)
-        return {row["record_id"] for row in rows}
+        return summary
 
     def _noting(
-        self, collection: Collection, new: NewImport, last: Import | None, checksum: str, created_ids: list[str]
-    ) -> list[Statement]:
+        self, collection: Collection, new: NewImport, last: Import | None, checksum: str
+    ) -> tuple[Import, Statement]:
         fields: Json = {"checksum": checksum, "reader_version": sheet.READER_VERSION}
         fields |= new.model_dump(include={"filename", "key_column", "contact_column", "remove_missing"})
         fields |= {"collection": new.name, "collection_id": None if collection.is_built_in else collection.id}
         file = self._table.revised(last, None, **fields) if last else self._table.new(collection.customer_id, fields)
-        marks = [(id, file.id) for id in created_ids]
-        return [
-            self._table.update(file) if last else self._table.insert(file),
-            Statement("INSERT INTO imported_records (record_id, import_id) VALUES (?, ?)", marks),
-        ]
-
-
-def _imported(created: int, updated: int, warnings: list[str], deleted: list[Record]) -> Imported:
-    keys = [record.external_id or record.id for record in deleted[:KEYS_SHOWN]]
-    return Imported(created, updated, warnings, deleted=len(deleted), deleted_keys=keys)
-
-
-def _incoming(answer: bytes) -> tuple[sheet.Heading, list[Incoming]]:
-    """Line by line, since one long call into the JSON parser would hold up the event loop."""
-    lines = io.BytesIO(answer)
-    heading = sheet.Heading.model_validate_json(next(lines))
-    rows = []
-    for number, data in map(json.loads, lines):
-        try:
-            written = data.get(heading.key_field)
-            key = _KEY.validate_python("" if written is None else str(written)) if heading.key_field else None
-        except ValidationError as error:
-            raise Invalid.from_validation(error, f"row {number}: the key column {heading.key_field}") from None
-        contact = data.get(heading.contact_field)
-        rows.append(
-            Incoming(number, data, key, None if contact is None else str(contact), heading.bare_keys.get(number))
-        )
-    return heading, rows
+        return file, self._table.update(file) if last else self._table.insert(file)
 
 
 def _contact_kind(field: str | None) -> Kind | None:

@@ -11,6 +11,7 @@ from atende_engine.records.importing.imports import Imported, Imports, NewImport
 from atende_engine.records.records import NewRecord, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.storage.database import sql
+from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.tables import Paging
 from tests.engine.records.importing.files import xlsx
 
@@ -19,7 +20,8 @@ class Shop:
     def __init__(self, db, clock, customer):
         self.customer = customer
         self.store = RecordStore(db, clock)
-        self.imports = Imports(db, clock, self.store)
+        self.jobs = Jobs(db, clock)
+        self.imports = Imports(db, clock, self.store, self.jobs)
 
     async def load(self, name, text, filename="a.csv", **options):
         return await self.imports.run(self.customer, NewImport(name=name, filename=filename, content=text, **options))
@@ -55,6 +57,7 @@ async def test_a_contact_finds_each_owner_however_it_is_written(shop):
     [
         ("a,b\nx,1\nx,2", {"key_column": "a"}, "row 3: row 2 has the same key"),
         ("a,b\nx,1\n,2", {"key_column": "a"}, "row 3: the key column a: must not be blank"),
+        ("a,b\nx,1\ny,ninguém", {"contact_column": "a"}, "row 2: the contact"),
         ("a,b\nx,1", {"key_column": "c"}, 'none of the columns: "a", "b"'),
         ("a,b\nx,1", {"filename": "a.xlsx"}, "not really .xlsx"),
     ],
