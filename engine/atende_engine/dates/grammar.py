@@ -14,7 +14,7 @@ from datetime import datetime
 from atende_engine.dates import clocks, days
 from atende_engine.dates.clocks import Clock
 from atende_engine.dates.days import Length
-from atende_engine.dates.rewriting import Rule
+from atende_engine.dates.rewriting import Grammar, Rule
 
 DATE = "date span"
 PERIOD = "period span"
@@ -312,7 +312,7 @@ _TIMES = (
     Rule(PERIOD, days.timed, "@span:period comma? @clock"),
 )
 
-RULES = (
+GRAMMAR = Grammar(
     *_NUMBERS,
     *_LENGTHS,
     *_DURATIONS,

@@ -8,8 +8,7 @@ from atende_engine.core.language import Language
 from atende_engine.core.types import CamelModel
 from atende_engine.dates.clocks import EARLIEST_USUAL_HOUR, Clock, DayPart
 from atende_engine.dates.days import Span
-from atende_engine.dates.grammar import RULES
-from atende_engine.dates.rewriting import rewritten
+from atende_engine.dates.grammar import GRAMMAR
 from atende_engine.dates.tokens import known_words, tokens
 
 VERB_REACH = 5
@@ -29,7 +28,7 @@ class Mention(CamelModel):
 
 def mentions(text: str, reference: datetime, language: Language) -> list[Mention]:
     """The text's dates, in order. `reference` is when it was written, in the writer's local time."""
-    read = rewritten(tokens(text, language), RULES, reference)
+    read = GRAMMAR.rewritten(tokens(text, language), reference)
     found: list[Mention] = []
     for at, token in enumerate(read):
         if "clock" in token.tags:

@@ -11,6 +11,7 @@ A pattern is a row of terms:
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,7 +25,7 @@ _TERM = re.compile(r"(\()?(!)?(?:(@)(?:(\w+):)?)?([\w|]+)([?*])?\)?")
 
 @dataclass(frozen=True, slots=True)
 class TokenPattern:
-    tags: list[str]
+    tags: tuple[str, ...]
     name: str | None
     negated: bool
     neighbour: bool
@@ -48,18 +49,10 @@ class Rule:
     def __init__(self, tags: str, meaning: Callable[..., object], *patterns: str) -> None:
         self._tags = tags.split()
         self._meaning = meaning
-        self._patterns = [[_term(term) for term in pattern.split()] for pattern in patterns]
-        self._needs = [[term.tags for term in terms if term.least and not term.negated] for terms in self._patterns]
+        self.patterns = [[_term(term) for term in pattern.split()] for pattern in patterns]
 
-    def apply(self, tokens: list[Token], present: set[str], now: datetime) -> list[Token]:
-        """Most rules cannot match, which the tags that are `present` show quickly."""
-        patterns = [
-            terms
-            for terms, needs in zip(self._patterns, self._needs, strict=True)
-            if not any(map(present.isdisjoint, needs))
-        ]
-        if not patterns:
-            return tokens
+    def apply(self, patterns: list[list[TokenPattern]], tokens: list[Token], now: datetime) -> list[Token]:
+        """With those of its `patterns` that may match."""
         done, at = [tokens[0]], 1
         while at < len(tokens):
             token, at = next(self._rewrites(patterns, done[-1], tokens, at, now), (tokens[at], at + 1))
@@ -70,9 +63,10 @@ class Rule:
         self, patterns: list[list[TokenPattern]], before: Token, tokens: list[Token], at: int, now: datetime
     ) -> Iterator[tuple[Token, int]]:
         for terms in patterns:
-            if terms[0].neighbour and not terms[0].accepts(before):
+            first = terms[0]
+            if (first.neighbour or first.least) and not first.accepts(before if first.neighbour else tokens[at]):
                 continue
-            for end, values in _matches(terms[1:] if terms[0].neighbour else terms, tokens, at):
+            for end, values in _matches(terms[1:] if first.neighbour else terms, tokens, at):
                 try:
                     value = self._meaning(now, **values)
                 except (ValueError, OverflowError):
@@ -82,13 +76,39 @@ class Rule:
                         yield Token(dict.fromkeys(self._tags, value), tokens[at].start, tokens[end - 1].end), end
 
 
-def rewritten(tokens: list[Token], rules: Sequence[Rule], now: datetime) -> list[Token]:
-    before, present = None, set[str]()
-    for rule in rules:
-        if tokens is not before:
-            present = {tag for token in tokens for tag in token.tags}
-        before, tokens = tokens, rule.apply(tokens, present, now)
-    return tokens
+class Grammar:
+    """Rules, in their order. A text tries only the patterns that it has a token for each term of: in most, none."""
+
+    def __init__(self, *rules: Rule) -> None:
+        self._rules = rules
+        self._patterns = [
+            (frozenset("|".join(term.tags) for term in terms if term.least and not term.negated), number, terms)
+            for number, rule in enumerate(rules)
+            for terms in rule.patterns
+        ]
+        self._needs_met_by: dict[str, set[str]] = defaultdict(set)
+        for need in {need for needs, _, _ in self._patterns for need in needs}:
+            for tag in need.split("|"):
+                self._needs_met_by[tag].add(need)
+
+    def rewritten(self, tokens: list[Token], now: datetime) -> list[Token]:
+        possible = self._possible(tokens, first=0)
+        while possible:
+            number = min(possible)
+            before, tokens = tokens, self._rules[number].apply(possible.pop(number), tokens, now)
+            if tokens != before:
+                possible = self._possible(tokens, first=number + 1)
+        return tokens
+
+    def _possible(self, tokens: list[Token], *, first: int) -> dict[int, list[list[TokenPattern]]]:
+        """The patterns that may match, by their rule's number."""
+        present = {tag for token in tokens for tag in token.tags}
+        met = {need for tag in present for need in self._needs_met_by.get(tag, ())}
+        possible = defaultdict(list)
+        for needs, number, terms in self._patterns:
+            if needs <= met and number >= first:
+                possible[number].append(terms)
+        return possible
 
 
 def _matches(terms: Sequence[TokenPattern], tokens: list[Token], at: int) -> Iterator[tuple[int, Tags]]:
@@ -107,7 +127,7 @@ def _matches(terms: Sequence[TokenPattern], tokens: list[Token], at: int) -> Ite
 
 def _term(text: str) -> TokenPattern:
     [(neighbour, negated, captured, name, alternatives, repeat)] = _TERM.findall(text)
-    tags = alternatives.split("|")
+    tags = tuple(alternatives.split("|"))
     most = A_FEW if repeat == "*" else 1
     return TokenPattern(
         tags, (name or tags[0]) if captured else None, bool(negated), bool(neighbour), int(not repeat), most

@@ -54,18 +54,21 @@ def known_words(text: str, language: Language) -> int:
 
 
 def _read(text: str, language: Language) -> Iterator[Token]:
-    lexicon, pieces = _lexicon(language), list(_PIECE.finditer(text))
+    lexicon, longest, pieces = _lexicon(language), _longest_phrases(language), list(_PIECE.finditer(text))
     words = [_fold(piece[0]) for piece in pieces]
     at = 0
     while at < len(pieces):
-        sizes = range(min(LONGEST_PHRASE, len(pieces) - at), 0, -1)
-        size = next((size for size in sizes if " ".join(words[at : at + size]) in lexicon), 1)
+        size = min(longest.get(words[at], 1), len(pieces) - at)
+        while size > 1 and " ".join(words[at : at + size]) not in lexicon:
+            size -= 1
         tags = lexicon.get(" ".join(words[at : at + size])) or _unlisted(pieces[at], language)
         yield Token(tags, pieces[at].start(), pieces[at + size - 1].end())
         at += size
 
 
 def _unlisted(piece: re.Match[str], language: Language) -> Tags:
+    if piece.lastgroup in {"word", "figure", "other"}:
+        return {"word": None}
     match piece.lastgroup, re.findall(r"\d+", piece[0]):
         case "digits", parts:
             fraction = piece[0] in {"1/2", "1/3", "2/3", "1/4", "3/4", "1/8", "3/8", "24/7"}
@@ -77,8 +80,8 @@ def _unlisted(piece: re.Match[str], language: Language) -> Tags:
         case "integer", [digits]:
             sized = {2: "two_digits", 4: "year" if 1900 <= int(digits) < 2100 else "number"}
             return _number(int(digits)) | {sized.get(len(digits), "number"): int(digits)}
-        case kind, _:
-            return {"word": None} if kind in {"word", "figure", "other"} else {}
+        case _:
+            return {}
 
 
 def _number(value: int) -> Tags:
@@ -99,6 +102,13 @@ def _fold(text: str) -> str:
 @cache
 def _vocabulary(language: Language) -> frozenset[str]:
     return frozenset(word for phrase in _lexicon(language) for word in phrase.split())
+
+
+@cache
+def _longest_phrases(language: Language) -> dict[str, int]:
+    """How many words the longest phrase has that begins with each word."""
+    phrases = sorted((phrase.split() for phrase in _lexicon(language)), key=len)
+    return {words[0]: min(len(words), LONGEST_PHRASE) for words in phrases}
 
 
 @cache
