@@ -17,6 +17,8 @@ _ABSENT = object()
 
 
 def references_in(value: object) -> list[re.Match[str]]:
+    if not value:
+        return []
     if isinstance(value, str):
         return list(REFERENCE.finditer(value))
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()

@@ -52,13 +52,11 @@ class RunApi:
         events: list[Event] = []
         serving = self._serve(request, Attempt(customer, emit=events.append))
         run = await asyncio.shield(self._runs.detach(customer, serving, _end_user(request)))
-        for event in events:  # The result has the steps, and they can be large.
-            event.step, event.steps = None, ()
         return RunReply(result=run.result(), events=[*events, self._ending(run)])
 
     async def stream(self, customer: Customer, request: RunRequest) -> AsyncIterator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
-        serving = self._serve(request, Attempt(customer, emit=events.put_nowait))
+        serving = self._serve(request, Attempt(customer, emit=events.put_nowait, is_streamed=True))
         call = self._runs.detach(customer, serving, _end_user(request))
         call.add_done_callback(lambda _: events.put_nowait(None))
         while event := await events.get():

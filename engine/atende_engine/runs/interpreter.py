@@ -35,6 +35,8 @@ MAX_STEPS_BETWEEN_STOPS = 200
 MAX_TRIES = 3
 """Of one step that keeps failing, and of a run that gets no further."""
 WRITE_ATTEMPTS = 50
+QUICK_READ_SECONDS = 0.1
+"""Reads that end this soon share one commit with their plan, unless the run is streamed."""
 
 Emit = Callable[[Event], None]
 Problem = Pause | AtendeError | None
@@ -46,6 +48,7 @@ class Terms(NamedTuple):
     """Asked at each step, so that a new rule binds a run that is under way."""
     cutoff: float
     emit: Emit | None
+    is_streamed: bool
     telemetry: Telemetry
     on_stopping: Callable[[], Sequence[Statement]]
     """What commits with the run's completion, pause or failure."""
@@ -66,7 +69,8 @@ class Interpreter:
         self._planner = planner
         self._journal = journal
         self._clock = clock
-        self._unsent: list[tuple[EventType, Step | None, Sequence[Step]]] = []
+        self._unsent: list[Event] = []
+        self._has_news = False
         self._has_acted = False
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
         self._steps = StepRunner(
@@ -99,6 +103,8 @@ class Interpreter:
                 await self._plan()
                 if run.status == "running" and run.pending[-1].result:  # The answer commits with its plan.
                     self._conclude(await self._run_next())
+                elif run.status == "running" and self._is_a_read(run.pending[0]):
+                    continue
             await self._save(*(() if run.status == "running" else self._terms.on_stopping()))
 
     async def _plan(self) -> None:
@@ -172,29 +178,33 @@ class Interpreter:
         step = self._run.pending[0]
         if step.result:  # It was worked out with the plan, and so was the rest.
             for each in self._run.pending:
-                self._unsent.append(("step_started", each.model_copy(update={"status": "pending", "result": None}), ()))
+                self._tell("step_started", each.model_copy(update={"status": "pending", "result": None}))
                 self._record((await self._steps.perform(each)).step)
             return None
-        if self._available.actions[step.action].effect is Effect.READ:
-            return await self._run_reads()
-        return await self._run_alone(step)
+        return await (self._run_reads() if self._is_a_read(step) else self._run_alone(step))
+
+    def _is_a_read(self, step: Step) -> bool:
+        return self._available.actions[step.action].effect is Effect.READ
 
     async def _run_reads(self) -> Problem:
         """Run the reads at the head of the plan, each as soon as what it refers to is there."""
         running: dict[int, asyncio.Task[StepOutcome]] = {}
         problems: dict[int, Problem] = {}
+        quick_until = time.monotonic() + (0 if self._terms.is_streamed else QUICK_READ_SECONDS)
         try:
             while True:
                 startable = [] if problems else ready_reads(self._run.pending, self._available.actions, running)
                 if not startable and not running:
                     return problems[min(problems)] if problems else None  # In the plan's order, whichever ended first.
-                if self._unsent:
+                builds_on_news = startable and len(self._run.finished) > self._run.stored_steps
+                if self._has_news and (builds_on_news or time.monotonic() >= quick_until):
                     await self._save()
                 for step in startable:
-                    self._emit("step_started", step)
+                    self._tell("step_started", step)
                     work = self._steps.perform(step)
                     running[step.step_number] = asyncio.create_task(work)
-                await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
+                patience = quick_until - time.monotonic() if self._has_news else None
+                await asyncio.wait(running.values(), timeout=patience, return_when=asyncio.FIRST_COMPLETED)
                 for number in [number for number, task in running.items() if task.done()]:
                     outcome = running.pop(number).result()
                     self._record(outcome.step)
@@ -204,7 +214,7 @@ class Interpreter:
                 task.cancel()
 
     async def _run_alone(self, step: Step) -> Problem:
-        self._emit("step_started", step)
+        self._tell("step_started", step)
         attempt = 0
         while True:
             attempt += 1
@@ -223,14 +233,15 @@ class Interpreter:
         """Commit a write together with its journal entry. If one of its guards refuses, neither happened."""
         run = self._run
         pending, asked, finished, audited = run.pending, run.asked, len(run.finished), len(run.audit)
+        unsent, had_news = len(self._unsent), self._has_news
         self._record(outcome.step)
         try:
             await self._save(*outcome.staged)
         except (RunInProgress, Unavailable):
             raise
         except AtendeError as refusal:
-            run.pending, run.asked = pending, asked
-            del run.finished[finished:], run.audit[audited:], self._unsent[:]
+            run.pending, run.asked, self._has_news = pending, asked, had_news
+            del run.finished[finished:], run.audit[audited:], self._unsent[unsent:]
             return refusal
         return None
 
@@ -311,37 +322,41 @@ class Interpreter:
 
     def _note(self, type: EventType, detail: str, *, step: Step | None = None, steps: Sequence[Step] = ()) -> None:
         self._audit(type, detail, step.step_number if step else None)
-        self._unsent.append((type, step, steps))
+        self._has_news = True
+        self._tell(type, step, steps)
 
     def _audit(self, type: str, detail: str, step_number: int | None = None) -> None:
         self._run.log(self._clock(), type, detail, step_number)
 
-    def _emit(self, type: EventType, step: Step | None = None, steps: Sequence[Step] = ()) -> None:
-        if not (emit := self._terms.emit):
+    def _tell(self, type: EventType, step: Step | None = None, steps: Sequence[Step] = ()) -> None:
+        """An event goes out once all that came before it is in the journal."""
+        if not self._terms.emit:
             return
-        number, action = (step.step_number, step.action) if step else (None, None)
-        at, round = timestamp(self._clock()), next((s.round for s in (step, *steps) if s), self._run.round.number)
-        emit(
-            Event(
-                type=type,
-                intent_id=self._run.id,
-                at=at,
-                round=round,
-                step_number=number,
-                action=action,
-                step=step,
-                steps=steps,
-            )
+        event = Event(
+            type=type,
+            intent_id=self._run.id,
+            at=timestamp(self._clock()),
+            round=step.round if step else self._run.round.number,
+            step_number=step.step_number if step else None,
+            action=step.action if step else None,
+            step=step if self._terms.is_streamed else None,
+            steps=tuple(steps) if self._terms.is_streamed else (),
         )
+        self._unsent.append(event)
+        if not self._has_news:
+            self._send()
+
+    def _send(self) -> None:
+        while self._terms.emit and self._unsent:
+            self._terms.emit(self._unsent.pop(0))
 
     async def _save(self, *also: Statement) -> None:
         self._run.metrics.total_duration_ms = round((time.monotonic() - self._began) * 1000)
         self._journal.check_held(self._run)
         acting = self._terms.on_acting if self._has_acted else ()
         await self._journal.save(self._run, *also, *self._terms.fence(), *acting)
-        for event in self._unsent:
-            self._emit(*event)
-        self._unsent.clear()
+        self._has_news = False
+        self._send()
 
 
 def _names(steps: list[Step]) -> str:

@@ -1,6 +1,5 @@
 """What the engine tells a caller about a run."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -86,14 +85,14 @@ class RunResult(CamelModel):
     error_code: str | None
 
 
-class Event(Changing, CamelModel):
+class Event(CamelModel):
     type: EventType
     intent_id: str
     at: str
     step_number: int | None = None
     action: str | None = None
     round: int = 1
-    steps: Sequence[Step] = ()
+    steps: tuple[Step, ...] = ()
     """In a stream, with `plan_created`: the steps that were planned."""
     step: Step | None = None
     """In a stream, with `step_*`."""

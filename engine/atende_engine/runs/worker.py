@@ -51,6 +51,8 @@ class Attempt:
     """Its turn's, for each of its commits."""
     on_acting: Sequence[Statement] = ()
     """Follows the fence in the commit that makes or begins an effect, and in each later one."""
+    is_streamed: bool = False
+    """Whether `emit` tells somebody at once, and with each event's steps."""
 
 
 class _InHand(NamedTuple):
@@ -184,6 +186,7 @@ class Worker:
             rules=rules,
             cutoff=attempt.cutoff or asyncio.get_running_loop().time() + MAX_SECONDS,
             emit=attempt.emit,
+            is_streamed=attempt.is_streamed,
             telemetry=self._telemetry,
             on_stopping=transcript.of_ending,
             fence=attempt.fence,
