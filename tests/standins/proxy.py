@@ -1,10 +1,10 @@
-"""A TCP proxy on loopback that loses a reply, as a bad network does."""
+"""A TCP proxy on loopback that loses a reply or goes silent, as a bad network does."""
 
 import select
 import socket
 import socketserver
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 
 class LossyProxy(socketserver.ThreadingTCPServer):
@@ -16,6 +16,8 @@ class LossyProxy(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), None)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_address[1]}"
         self.lost = 0
+        self._flowing = threading.Event()
+        self._flowing.set()
         self._port, self._tls, self._doomed = port, tls, []
         if tls:
             tls.set_alpn_protocols(["h2"])
@@ -28,6 +30,15 @@ class LossyProxy(socketserver.ThreadingTCPServer):
     def lose(self, text):
         """Cut the connection in place of the next bytes from the server that hold `text`."""
         self._doomed.append(text.encode())
+
+    @contextmanager
+    def frozen(self):
+        """Hold all bytes, with every connection left open."""
+        self._flowing.clear()
+        try:
+            yield
+        finally:
+            self._flowing.set()
 
     def finish_request(self, caller, _):
         with (
@@ -42,6 +53,7 @@ class LossyProxy(socketserver.ThreadingTCPServer):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         while True:
             for source in select.select([caller, server], [], [])[0]:
+                self._flowing.wait()
                 if not (data := source.recv(1 << 16)):
                     return
                 if source is server and self._doomed and self._doomed[0] in data:

@@ -23,6 +23,11 @@ from atende_engine.turns.pipeline import BLOCKED, SILENCE, Pipeline
 TIMED_OUT = failure("timeout", "the turn did not finish before the deadline", retryable=True)
 
 
+def margin_of(seconds: float) -> float:
+    """Work stops this long before a deadline, which leaves time to store the reply and send it."""
+    return min(max(seconds * 0.1, 0.35), 2.0)
+
+
 @dataclass(frozen=True)
 class Turns:
     clock: Clock
@@ -35,25 +40,26 @@ class Turns:
     media: Media
     pipeline: Pipeline
 
-    async def take(self, customer: Customer, channel_id: str, request: TurnRequest) -> TurnReply:
+    async def take(self, customer: Customer, channel_id: str, request: TurnRequest, *, waited: float = 0) -> TurnReply:
+        """`waited` is how many seconds of its deadline have already gone."""
         with self.telemetry.watch("turn", "turn", customer=customer.id) as watched:
-            reply = await self._take(customer, channel_id, request, watched)
+            reply = await self._take(customer, channel_id, request, watched, waited)
             # An external agent chooses its own error codes, and might put anything in them.
             watched.outcome, watched.error = reply.status, reply.status if reply.error else None
         return reply
 
-    async def _take(self, customer: Customer, channel_id: str, request: TurnRequest, watched: Work) -> TurnReply:
-        """Work stops at a cut-off, which leaves time to store the reply and send it before the deadline."""
-        seconds = request.deadline_ms / 1000
-        margin = min(max(seconds * 0.1, 0.35), 2.0)
-        deadline = asyncio.get_running_loop().time() + seconds
+    async def _take(
+        self, customer: Customer, channel_id: str, request: TurnRequest, watched: Work, waited: float
+    ) -> TurnReply:
+        seconds, now = request.deadline_ms / 1000, asyncio.get_running_loop().time
+        deadline, margin = now() + seconds - waited, margin_of(seconds)
         channel = await self.channels.get(customer.id, channel_id)
         if not channel.owner:
             raise NotFound("no agent or router answers this channel")
         watched.facts["channel"] = channel.id
         taking = self._in_its_turn(customer, channel, request, deadline - margin, self.clock())
         work = self.runs.detach(customer, taking, (channel.id, request.user.ref))
-        await asyncio.wait([work], timeout=seconds - margin / 3)
+        await asyncio.wait([work], timeout=deadline - margin / 3 - now())
         return work.result() if work.done() else TIMED_OUT
 
     async def _in_its_turn(

@@ -1,5 +1,6 @@
 """One call, as interceptors and servicers see it."""
 
+import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,7 @@ class Call:
     end_users_only: bool = False
     """Whether the key is one that faces the public, and may never act as the operator."""
     _request: Any = None
+    _arrived: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
         self.headers = {}
@@ -46,6 +48,15 @@ class Call:
             if isinstance(value, str):
                 # As in HTTP, so that neither of two different values wins in silence.
                 self.headers[name] = f"{self.headers[name]},{value}" if name in self.headers else value
+
+    @property
+    def age(self) -> float:
+        """The seconds since it came."""
+        return time.monotonic() - self._arrived
+
+    @property
+    def is_a_turn(self) -> bool:
+        return Scope.TURNS_WRITE in self.policy.scopes
 
     @property
     def null_marker(self) -> str | None:
@@ -83,7 +94,7 @@ class Call:
     @property
     def sender(self) -> tuple[str, str] | None:
         """The end user whom the call counts against: their channel, if it is a turn, and their ref."""
-        if Scope.TURNS_WRITE not in self.policy.scopes:
+        if not self.is_a_turn:
             return ("", ref) if (ref := self.end_user_ref) else None
         match self.json_body:
             case None if self.request.user.ref:

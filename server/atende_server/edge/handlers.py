@@ -15,6 +15,7 @@ from atende.v1 import options_pb2
 from atende_server.edge.call import Call, Context
 from atende_server.edge.convert import to_message
 from atende_server.edge.servicers import Method, Servicer
+from atende_server.edge.turn_replies import by_its_deadline
 
 Interceptor = Callable[[Call], AbstractAsyncContextManager[None]]
 
@@ -44,12 +45,15 @@ def _handler(
             async for value in values:
                 await call.context.write(encode(value, call))
 
-    async def handle(body: bytes, context: Context) -> bytes | None:
-        call = Call(method, policy, body, context)
+    async def serve(call: Call) -> bytes | None:
         async with AsyncExitStack() as stack:
             for intercept in interceptors:
                 await stack.enter_async_context(intercept(call))
             return await (reply_in_stream(call) if method.server_streaming else reply_once(call))
+
+    async def handle(body: bytes, context: Context) -> bytes | None:
+        call = Call(method, policy, body, context)
+        return await (by_its_deadline(call, serve(call), encode) if call.is_a_turn else serve(call))
 
     bind = grpc.unary_stream_rpc_method_handler if method.server_streaming else grpc.unary_unary_rpc_method_handler
     return bind(handle)
