@@ -133,12 +133,13 @@ class Jobs:
         if self._is_draining or len(lane.running) >= lane.at_once:
             return next_look
         now = timestamp(self._clock())
+        # Padded to a power of two, so that the query has few texts and each is prepared once.
+        padded = 2 ** len(lane.running).bit_length()
         waiting = (
-            f"kind = ? AND jobs.id NOT IN ({', '.join('?' * lane.at_once)})"
+            f"kind = ? AND jobs.id NOT IN ({', '.join('?' * padded)})"
             " AND NOT EXISTS (SELECT 1 FROM leases WHERE name = jobs.id AND lease_until > ?)"
         )
-        # Padded, so that the query's text stays the same and is prepared once.
-        args = [lane.kind, *lane.running, *[""] * (lane.at_once - len(lane.running)), now]
+        args = [lane.kind, *lane.running, *[""] * (padded - len(lane.running)), now]
         customers = await self._db.fetch(
             f"SELECT * FROM (SELECT id, (SELECT due_at FROM jobs WHERE {waiting} AND customer_id = customers.id"
             " ORDER BY due_at LIMIT 1) AS due FROM customers WHERE is_deleted = 0) AS firsts"

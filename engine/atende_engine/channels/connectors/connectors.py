@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from cachetools import TTLCache
 from pydantic import BaseModel
 
 from atende_engine.channels.channels import Channel
@@ -9,12 +10,20 @@ from atende_engine.channels.connectors.chatwoot import Chatwoot
 from atende_engine.channels.connectors.connector import Connector, NotSent
 from atende_engine.channels.connectors.evolution import Evolution
 from atende_engine.channels.connectors.http import PlatformHttp
-from atende_engine.channels.connectors.settings import ChatwootSettings, EvolutionSettings, WhatsAppCloudSettings
+from atende_engine.channels.connectors.settings import (
+    ChatwootSettings,
+    EvolutionSettings,
+    StoredConnector,
+    WhatsAppCloudSettings,
+)
 from atende_engine.channels.connectors.whatsapp_cloud.connector import WhatsAppCloud
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.url_guard import UrlGuard
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.tenancy.secrets import Vault
+
+KEPT = 1024
+KEPT_SECONDS = 60
 
 
 class Fault(BaseModel):
@@ -34,11 +43,19 @@ class Connectors:
         self._vault = vault
         self._http = PlatformHttp(guard)
         self._site = site
+        self._kept: TTLCache[str, tuple[StoredConnector, Connector]] = TTLCache(KEPT, KEPT_SECONDS)
 
     def of(self, channel: Channel) -> Connector:
         """It costs no query. Raises `NotSent` if the channel has none."""
-        stored = channel.connector
-        match stored and stored.settings_with(stored.secrets(self._vault)):
+        if not (stored := channel.connector):
+            raise NotSent("the channel has no connector")
+        # A burst asks ten times, and each making unseals and checks the secrets.
+        if not (kept := self._kept.get(stored.sealed_secrets)) or kept[0] != stored:
+            kept = self._kept[stored.sealed_secrets] = stored, self._made(stored)
+        return kept[1]
+
+    def _made(self, stored: StoredConnector) -> Connector:
+        match stored.settings_with(stored.secrets(self._vault)):
             case WhatsAppCloudSettings() as settings:
                 return WhatsAppCloud(settings, self._http)
             case ChatwootSettings() as settings:

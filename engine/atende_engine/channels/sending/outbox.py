@@ -25,6 +25,8 @@ from atende_engine.storage.tables import new_id
 from atende_engine.tenancy.customers import Customers
 
 SEND_JOB = "send"
+CONVERTED_AT_ONCE = 300
+"""A reply of up to this many characters is converted on the event loop: a thread would cost more."""
 
 _INSERT = (
     "INSERT INTO outbox"
@@ -75,7 +77,8 @@ class Outbox:
         """Puts it in the history too. For a conversation that the outbox `reaches`."""
         connector = self.connectors.of(await self.channels.get(conversation.customer_id, conversation.channel_id))
         if is_markdown and not connector.takes_markdown:
-            parts = await asyncio.to_thread(_for_whatsapp, parts)
+            is_short = sum(len(part.text) for part in parts if isinstance(part, TextPart)) <= CONVERTED_AT_ONCE
+            parts = _for_whatsapp(parts) if is_short else await asyncio.to_thread(_for_whatsapp, parts)
         peer = await self.peers.of(conversation.id)
         bodies = connector.compose(parts, language or await self._language(conversation), peer.address if peer else "")
         said = said._replace(id=said.id or new_id(), delivery="pending" if bodies else None)
