@@ -60,6 +60,7 @@ constraints: | $(BIN)/uv
 bench: .venv/.development
 	$(BIN)/python -m benchmarks.engine $(ARGS)
 	$(BIN)/python -m benchmarks.postgres
+	$(BIN)/python -m benchmarks.cpu
 	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.connectors
 	$(BIN)/python -m benchmarks.records

@@ -95,7 +95,8 @@ class Interpreter:
         run = self._run
         if run.has_fixed_plan and not any(entry.type == "plan_created" for entry in run.audit):
             self._note("plan_created", f"The caller gave the plan: {_names(run.pending)}.", steps=run.pending)
-            await self._save()
+            if self._terms.is_streamed:  # The plan itself was committed with the run.
+                await self._save()
         while run.status == "running":
             if run.round.is_planned:
                 self._conclude(self._obstacle() or self._expand_lists() or await self._run_next())
@@ -336,7 +337,7 @@ class Interpreter:
             type=type,
             intent_id=self._run.id,
             at=timestamp(self._clock()),
-            round=step.round if step else self._run.round.number,
+            round=next((each.round for each in (step, *steps) if each), self._run.round.number),
             step_number=step.step_number if step else None,
             action=step.action if step else None,
             step=step if self._terms.is_streamed else None,
