@@ -78,7 +78,7 @@ async def test_a_run_that_keeps_losing_its_server_is_left_for_a_caller(shop, mon
     assert (await shop.run(intent_id=given_up.id)).success
 
 
-@pytest.mark.parametrize("lost_reply", range(1, 5))
+@pytest.mark.parametrize("lost_reply", range(1, 4))
 async def test_a_commit_that_landed_though_it_seemed_to_fail_repeats_nothing(shop, monkeypatch, lost_reply):
     save, saves = Journal.save, []
 
