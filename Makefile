@@ -66,6 +66,7 @@ bench: .venv/.development
 	$(BIN)/python -m benchmarks.records
 	$(BIN)/python -m benchmarks.bookings
 	$(BIN)/python -m benchmarks.inbox
+	$(BIN)/python -m benchmarks.erasure
 	$(BIN)/python -m benchmarks.insights
 
 chaos: .venv/.development

@@ -48,6 +48,7 @@ from atende_engine.privacy.export import Export
 from atende_engine.privacy.people import People
 from atende_engine.privacy.removal import Removal
 from atende_engine.privacy.retention import Retention
+from atende_engine.privacy.run_owners import RunOwners
 from atende_engine.privacy.scenarios import ScenarioWriter
 from atende_engine.records.catalogues.indexing import CatalogueIndexer
 from atende_engine.records.catalogues.search import CatalogueSearcher
@@ -416,7 +417,7 @@ class _Builder:
         db, clock = self.db, self.clock
         people, removal = People(db), Removal(db, self.tombstones)
         retention = Retention(db, clock, customers, removal)
-        self.background.append(retention.work)
+        self.background += [retention.work, RunOwners(db, customers).work]
         export = Export(db, people, self.conversations, self.attachments, runs, sessions)
         scenarios = ScenarioWriter(self.conversations, channels, store, runs)
         return Privacy(

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from atende_engine.core.clock import Clock, timestamp
-from atende_engine.privacy.people import Ownership, People, Person, Subject
+from atende_engine.privacy.people import People, Person, Subject
 from atende_engine.privacy.removal import Removal
+from atende_engine.privacy.run_owners import note_runs
 from atende_engine.privacy.scanning import pages, picked, scan
-from atende_engine.privacy.traces import Traces
+from atende_engine.privacy.traces import Traces, has_a_lone_name
 from atende_engine.records.collections import LEADS
 from atende_engine.records.importing.pending import PendingImports
 from atende_engine.records.record import Record
@@ -38,8 +39,8 @@ class Mentions:
         """How many runs it blanked."""
         mine = ("customer_id = ?", self.customer_id)
         blanked = 0
-        async for rows in pages(self.db, "runs", *mine):
-            ids = await self._runs_among(await picked(rows, _if_the_operators))
+        async for rows in pages(self.db, "runs", "customer_id = ? AND is_operators = 1", self.customer_id):
+            ids = await self._runs_among(rows)
             await self.removal.blank_runs(self.customer_id, ids)
             blanked += len(ids)
         async for rows in pages(self.db, "conversations", "customer_id = ? AND ref IS NULL", self.customer_id):
@@ -65,8 +66,6 @@ class Mentions:
         ]
 
     async def _runs_among(self, runs: Sequence[Row]) -> list[str]:
-        if not runs:
-            return []
         ids = [run["id"] for run in runs]
         steps = await self.db.fetch(f"SELECT * FROM steps WHERE run_id IN ({', '.join('?' * len(ids))})", *ids)
         bodies = defaultdict(list)
@@ -106,12 +105,6 @@ class Mentions:
             await self.db.commit(
                 self.customer_id, Statement(f"DELETE FROM {table} WHERE id = ?", [(id,) for id in ids])
             )
-
-
-def _if_the_operators(row: Row) -> Row | None:
-    """An agent's test has a channel and no conversation."""
-    run = Ownership.model_validate_json(row["body"])
-    return row if not run.end_user or (run.channel_id and not run.conversation_id) else None
 
 
 @dataclass
@@ -156,19 +149,14 @@ class Erasure:
             mentions = await self._mentions(customer, person)
         self.queries.forget(customer.id)
         await self._await_runs(customer)
+        await note_runs(self.db, customer)
         erased.operator_runs += await first.remove()
         erased.records_left = await first.in_records(await self.store.collections.all(customer))
         await self.db.scrub()
         return erased
 
     async def _mentions(self, customer: Customer, person: Person) -> Mentions:
-        own = {record.id for record in person.records}
-
-        def others_name(row: Row) -> str | None:
-            return None if row["id"] in own else str(Record.model_validate_json(row["body"]).data.get("name") or "")
-
-        leads = ("records", "customer_id = ? AND collection = ?", customer.id, LEADS)
-        names = [*person.others_names, *(await scan(self.db, others_name, *leads) if person.names else ())]
+        names = await self.people.others_names(customer, person) if has_a_lone_name(person) else []
         query = (
             "SELECT text FROM messages WHERE conversation_id = ? AND role = 'user'"
             " UNION ALL SELECT text FROM attachments WHERE conversation_id = ? AND text IS NOT NULL"
@@ -200,8 +188,8 @@ class Erasure:
 
     async def _await_runs(self, customer: Customer) -> None:
         """An operator's run may have read them just before they went, and not have stored that yet."""
-        query = (
-            "SELECT id FROM runs WHERE lease_until <> '' AND lease_until > ? AND customer_id = ?"
+        query = (  # The `||` keeps the search to the small index of leased runs.
+            "SELECT id FROM runs WHERE lease_until <> '' AND lease_until > ? AND customer_id || '' = ?"
             """ AND body LIKE '%"end_user":null%'"""
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from atende_engine.core.errors import Conflict
+from atende_engine.privacy.run_owners import NOBODYS
 from atende_engine.privacy.scanning import PAGE
 from atende_engine.records.records import retrying
 from atende_engine.runs.run import Failure, Run
@@ -34,8 +35,11 @@ class Removal:
             await self.db.commit(
                 customer_id,
                 Statement(
-                    "UPDATE runs SET revision = ?, lease_until = '', body = ? WHERE id = ?",
-                    [(int(run.revision), run.model_dump_json(), run.id) for run in map(_blank, runs)],
+                    f"UPDATE runs SET {NOBODYS}, revision = ?, lease_until = '', body = ? WHERE id = ?",
+                    [
+                        (int(run.revision), int(run.revision), run.model_dump_json(), run.id)
+                        for run in map(_blank, runs)
+                    ],
                 ),
                 Statement("DELETE FROM steps WHERE run_id = ?", [(id,) for id in batch]),
                 Statement("DELETE FROM messages WHERE run_id = ? AND conversation_id = ?", said),

@@ -46,6 +46,11 @@ class Traces:
         return not self._ids.isdisjoint(_UUID.findall(text))
 
 
+def has_a_lone_name(person: Person) -> bool:
+    """Whether `Traces` needs the others' names."""
+    return any(len(words) == 1 and len(words[0]) >= SHORTEST_LONE_NAME for words in map(_words, person.names))
+
+
 def _values(value: object) -> Iterator[str]:
     if isinstance(value, dict):
         yield from value

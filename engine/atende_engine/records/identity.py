@@ -1,7 +1,7 @@
 """Who is which lead. Only the operator, an import and a vouching caller write this; a lead's fields are just data."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from atende_engine.core.errors import Conflict
@@ -43,17 +43,6 @@ class Identity:
             found[row["lead_id"]].append(Contact(row["kind"], row["value"]))
         return found
 
-    async def refs(self, customer_id: str) -> AsyncIterator[tuple[str, str, str]]:
-        """The channel, the ref and the lead's id of every end user who is tied to a lead."""
-        query = (
-            "SELECT * FROM lead_refs WHERE customer_id = ? AND (channel_id, ref) > (?, ?)"
-            " ORDER BY channel_id, ref LIMIT 1000"
-        )
-        last = "", ""
-        while rows := await self._db.fetch(query, customer_id, *last):
-            for row in rows:
-                last = row["channel_id"], row["ref"]
-                yield *last, row["lead_id"]
 
     async def match(self, audience: Audience) -> LeadMatch:
         """An end user's lead: that of their ref, or else the only one that has their vouched contacts."""

@@ -20,7 +20,9 @@ class _Rows(NamedTuple):
     """A table that can be large. The small ones are left to their foreign keys."""
 
     table: str
-    key: Sequence[str] = ("id",)
+    key: str = "id"
+    """Unique in the table, or else along with the columns `within`."""
+    within: Sequence[str] = ()
     order: str = ""
     """That of an index, without which PostgreSQL would read the table from its start for each batch."""
     batch: int = 250
@@ -34,27 +36,27 @@ _OF_CONVERSATION = (
     _Rows("attachments", batch=2),
     _Rows("outbox"),
     _Rows("messages"),
-    _Rows("turns", ("conversation_id", "input_id")),
+    _Rows("turns", "input_id", ["conversation_id"]),
     _Rows("conversation_events"),
 )
 _OWNED = _Rows("records", only="id <> lead_id")
 _RECORDS = _Rows("records", order=f"collection, {_OLDEST}", children=[("lead_id", _OWNED)])
-_CHANGES = _Rows("catalogue_changes", ("record_id",), "collection, number")
+_CHANGES = _Rows("catalogue_changes", "record_id", order="collection, number")
 _OF_CUSTOMER = (
     _Rows("import_batches", ("customer_id", "number"), "number DESC", batch=10),
     _Rows("files", batch=2),
     _Rows("webhooks", children=[("webhook_id", _Rows("deliveries"))]),
     _Rows("jobs"),
     _Rows("runs", order=_OLDEST, batch=100),
-    _Rows("request_keys", ("customer_id", "request_key"), "request_key"),
+    _Rows("request_keys", "request_key", ["customer_id"], "request_key"),
     _Rows("followups", order=_OLDEST),
     _Rows("conversations", order=_OLDEST, batch=100, children=[("conversation_id", each) for each in _OF_CONVERSATION]),
     _RECORDS,
     _CHANGES,
     _Rows("documents", order=_OLDEST, batch=5, children=[("document_id", _Rows("chunks"))]),
     _Rows("routers", children=[("router_id", _Rows("router_tests"))]),
-    _Rows("spent_inputs", ("digest",)),
-    _Rows("received_ids", ("digest",)),
+    _Rows("spent_inputs", "digest"),
+    _Rows("received_ids", "digest"),
 )
 
 
@@ -102,20 +104,20 @@ class Deletions:
             await self.db.commit(customer_id, last._replace(invalidates_cache=True))
 
     async def _remove(self, customer_id: str, guard: Statement, rows: _Rows, where: str, args: Sequence[Value]) -> None:
-        order = f"ORDER BY {rows.order}" if rows.order else ""
-        query = (
-            f"SELECT {', '.join(rows.key)} FROM {rows.table} WHERE {where} AND {rows.only} {order} LIMIT {rows.batch}"
-        )
-        delete = f"DELETE FROM {rows.table} WHERE {' AND '.join(f'{column} = ?' for column in rows.key)}"
+        order, columns = f"ORDER BY {rows.order}" if rows.order else "", (rows.key, *rows.within)
+        query = f"SELECT {', '.join(columns)} FROM {rows.table} WHERE {where} AND {rows.only} {order}"
         refused = None
-        while found := await self.db.fetch(query, *args):
-            keys = [[row[column] for column in rows.key] for row in found]
+        while found := await self.db.fetch(f"{query} LIMIT {rows.batch}", *args):
+            keys = [row[rows.key] for row in found]
             for column, child in rows.children:
-                await self._remove(customer_id, guard, child, f"{column} IN ({places(keys)})", [id for [id] in keys])
+                await self._remove(customer_id, guard, child, f"{column} IN ({places(keys)})", keys)
+            if rows.within:
+                each = " AND ".join(f"{column} = ?" for column in columns)
+                delete = Statement(f"DELETE FROM {rows.table} WHERE {each}", [[r[c] for c in columns] for r in found])
+            else:  # One statement for all, since SQLite's search index writes a segment for each.
+                delete = sql(f"DELETE FROM {rows.table} WHERE {rows.key} IN ({places(keys)})", *keys)
             try:
-                await self.db.commit(
-                    customer_id, guard, Statement(delete, keys, Conflict("it is still being written to"))
-                )
+                await self.db.commit(customer_id, guard, delete.or_raise(Conflict("it is still being written to")))
             except Conflict:  # Another replica took these rows, or a call that began earlier gave a lead a record.
                 if keys == refused:
                     raise

@@ -1,10 +1,12 @@
 import asyncio
 import json
+import re
 
 import pytest
 
 from atende_engine.core.errors import Invalid, Unavailable
 from atende_engine.privacy.people import Subject
+from atende_engine.privacy.run_owners import note_runs
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.storage.database import Statement, sql
 from tests.standins.providers import Raw
@@ -178,6 +180,61 @@ async def test_an_operators_run_is_blanked_by_any_spelling_and_not_by_a_common_n
     await erase(business, "ana")
 
     assert [value for value, run in runs.items() if await is_blank(business, run)] == traces
+
+
+async def test_an_erasure_reads_nothing_of_other_end_users(business, monkeypatch):
+    await done(business, ECHO, **BY_API)
+    await done(business, ECHO, on_behalf_of={"ref": "outra", "name": "Bia Souza"}, conversation_key="outra")
+    await export(business)
+    db, read = business.engine.privacy.erasure.db, []
+    fetch = db.fetch
+
+    async def noting(*query):
+        rows = await fetch(*query)
+        read.extend(map(tuple, rows))
+        return rows
+
+    monkeypatch.setattr(db, "fetch", noting)
+
+    assert (await erase(business)).runs == 1
+    assert "outra" not in str(read)
+
+
+@pytest.mark.sqlite
+async def test_no_query_of_an_erasure_goes_through_all_of_the_customers_turns(business, monkeypatch):
+    await load(business, "leads", f"nome,telefone\n{NAME},(11) 98765-1234\n")
+    await done(business, ECHO, **BY_API)
+    db, plans = business.engine.privacy.erasure.db, set()
+    fetch = db.fetch
+
+    async def explained(query, *args):
+        plans.update(row["detail"] for row in await fetch(f"EXPLAIN QUERY PLAN {query}", *args))
+        return await fetch(query, *args)
+
+    monkeypatch.setattr(db, "fetch", explained)
+    await erase(business)
+
+    of_turns = {plan for plan in plans if plan.split()[1] in ("runs", "conversations", "lead_refs", "messages")}
+    whole = {plan for plan in of_turns if re.search(r"^SCAN|\(customer_id=\?(\)| AND \(created_at)", plan)}
+    small = {"runs_leased", "runs_to_note", "conversations_with_old_contacts"}
+    assert {plan for plan in whole if small.isdisjoint(plan.split())} == set()
+
+
+async def test_a_run_that_is_blanked_while_it_is_being_noted_does_not_get_its_person_back(business, monkeypatch):
+    run = await done(business, ECHO, on_behalf_of={"ref": "crm-zuleica-7"})
+    erasure = business.engine.privacy.erasure
+    commit = erasure.db.commit
+
+    async def late(*args):
+        monkeypatch.setattr(erasure.db, "commit", commit)
+        await erasure.removal.blank_runs(business.customer.id, [run.intent_id])
+        await commit(*args)
+
+    monkeypatch.setattr(erasure.db, "commit", late)
+    await note_runs(erasure.db, business.customer)
+
+    assert await is_blank(business, run)
+    assert "runs" not in await places(business)
 
 
 @pytest.mark.sqlite
