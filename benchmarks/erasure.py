@@ -20,6 +20,7 @@ from atende_engine.privacy.people import People, Subject
 from atende_engine.privacy.removal import Removal
 from atende_engine.privacy.run_owners import note_runs
 from atende_engine.records.collections import LEADS, NewCollection
+from atende_engine.records.importing.pending import PendingImports
 from atende_engine.records.records import NewRecord, Records
 from atende_engine.records.store import RecordStore
 from atende_engine.runs.run import Run
@@ -27,6 +28,7 @@ from atende_engine.runs.task import Task
 from atende_engine.search.conversations import ConversationSearch
 from atende_engine.sql.queries import Queries
 from atende_engine.storage.database import Database, Statement
+from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.postgres import open_postgres
 from atende_engine.storage.sqlite import open_sqlite
 from atende_engine.storage.tables import Table
@@ -68,7 +70,8 @@ async def main(cluster: Cluster | None, folder: Path, count: int) -> None:
     async with open_postgres(cluster.new_database()) if cluster else open_sqlite(folder) as db:
         customers, store = Customers(db, system_clock), RecordStore(db, system_clock)
         records, removal = Records(db, store), Removal(db, Tombstones(Vault(secrets.token_hex())))
-        erasure = Erasure(db, system_clock, People(db), removal, store, Queries(db, system_clock, store))
+        imports = PendingImports(db, store, Jobs(db, system_clock), customers)
+        erasure = Erasure(db, system_clock, People(db), removal, store, Queries(db, system_clock, store), imports)
         small, large, other = [await customers.create(NewCustomer(name="Loja")) for _ in range(3)]
 
         async def measure(label: str, work: Awaitable[object]) -> None:
@@ -89,7 +92,7 @@ async def main(cluster: Cluster | None, folder: Path, count: int) -> None:
             for ref in ("u0", "u1"):
                 await measure(f"erasing {ref} among {turns:,} turns", erasure.erase(customer, Subject(contact=ref)))
 
-        await store.collections.create(large, NewCollection(name="pedidos", schema={"type": "object"}))
+        await store.collections.create(large, NewCollection(name="pedidos", json_schema={"type": "object"}))
         for name, share in ((LEADS, 4), ("tickets", 2), ("pedidos", 4)):
             await add_records(db, store, large, name, count // share)
         await ConversationSearch(db, customers).index_all(large)

@@ -107,12 +107,15 @@ class People:
             user = Conversation.model_validate_json(row["body"]).end_user
             return user.name if user and (row["channel_id"], user.ref) not in person.users else None
 
+        def of_run(row: Row) -> str | None:
+            return None if (row["channel_id"], row["ref"]) in person.users else row["user_name"]
+
         query = "SELECT DISTINCT channel_id, ref, user_name FROM runs WHERE customer_id = ? AND user_name IS NOT NULL"
         ran = await self._db.fetch(query, customer.id)
         return [
             *await scan(self._db, of_lead, "records", "customer_id = ? AND collection = ?", customer.id, LEADS),
             *await scan(self._db, of_conversation, "conversations", "customer_id = ?", customer.id),
-            *await picked(ran, lambda row: (row["channel_id"], row["ref"]) not in person.users and row["user_name"]),
+            *await picked(ran, of_run),
         ]
 
     async def _users(self, customer: Customer, tables: Sequence[str], any_of: Iterable[tuple[str, str]]) -> set[User]:

@@ -43,7 +43,6 @@ class Identity:
             found[row["lead_id"]].append(Contact(row["kind"], row["value"]))
         return found
 
-
     async def match(self, audience: Audience) -> LeadMatch:
         """An end user's lead: that of their ref, or else the only one that has their vouched contacts."""
         query = "SELECT * FROM lead_refs WHERE customer_id = ? AND channel_id = ? AND ref = ?"

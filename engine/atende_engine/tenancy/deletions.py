@@ -43,7 +43,7 @@ _OWNED = _Rows("records", only="id <> lead_id")
 _RECORDS = _Rows("records", order=f"collection, {_OLDEST}", children=[("lead_id", _OWNED)])
 _CHANGES = _Rows("catalogue_changes", "record_id", order="collection, number")
 _OF_CUSTOMER = (
-    _Rows("import_batches", ("customer_id", "number"), "number DESC", batch=10),
+    _Rows("import_batches", "number", ["customer_id"], "number DESC", batch=10),
     _Rows("files", batch=2),
     _Rows("webhooks", children=[("webhook_id", _Rows("deliveries"))]),
     _Rows("jobs"),
