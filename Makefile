@@ -68,6 +68,7 @@ bench: .venv/.development
 	$(BIN)/python -m benchmarks.inbox
 	$(BIN)/python -m benchmarks.erasure
 	$(BIN)/python -m benchmarks.insights
+	$(BIN)/python -m benchmarks.features
 
 chaos: .venv/.development
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
