@@ -64,6 +64,7 @@ bench: .venv/.development
 	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.connectors
 	$(BIN)/python -m benchmarks.records
+	$(BIN)/python -m benchmarks.lookups
 	$(BIN)/python -m benchmarks.bookings
 	$(BIN)/python -m benchmarks.inbox
 	$(BIN)/python -m benchmarks.erasure
