@@ -35,7 +35,7 @@ async def measure(db: Database, size: int) -> dict[str, list[float]]:
     customer = await Customers(db, system_clock).create(NewCustomer(name="Loja"))
     store = RecordStore(db, system_clock)
     records, queries = Records(db, store), Queries(db, system_clock, store)
-    new = NewCollection(name="produtos", schema=SCHEMA, end_user_access="public")
+    new = NewCollection.model_validate({"name": "produtos", "schema": SCHEMA, "end_user_access": "public"})
     products = await records.collections.create(customer, new)
     rows = ({"nome": f"Mesa {n}", "preco": n} for n in range(size))
     changes = [(None, store.draft(customer, products, None, row, None, None)) for row in rows]

@@ -44,7 +44,7 @@ def natively(channel: grpc.Channel, business: Business, call: Call) -> float:
     # On the wire, a single reply is a stream of one.
     send = channel.unary_stream(f"/{method.containing_service.full_name}/{method.name}", bytes, bytes)
     began = time.perf_counter()
-    replies = [*send(request.SerializeToString(), 120, [("authorization", f"Bearer {business.token}")])]
+    replies = [*send(request.SerializeToString(), 120, (("authorization", f"Bearer {business.token}"),))]
     seconds = time.perf_counter() - began
     check(call, b"".join(replies), is_success=True)
     return seconds
