@@ -275,7 +275,9 @@ class Plan:
         if not (is_changed or given):
             return
         if is_lead and not before:
-            own = (each for kind in KINDS for each in several(kind, record.data.get(kind), self._locale))
+            # Reading a phone is most of the work, so the contact column is not read again.
+            kinds = (k for k in KINDS if not (k == self._options.contact_kind and record.data.get(k) == row.contact))
+            own = (each for kind in kinds for each in several(kind, record.data.get(kind), self._locale))
             given = list(dict.fromkeys((*given, *own)))
         replaced = _replaced(before, record) if before else None
         unheld = unheld if is_lead and not (before or row.external_id) else []
