@@ -13,6 +13,7 @@ from huggingface_hub import constants
 from atende_engine.models.chat import ModelError, Prompt
 from atende_engine.models.embedded import prefixes
 from atende_engine.models.embedded.chat import EmbeddedChat
+from atende_engine.models.embedded.embedder import EmbeddedEmbedder
 from atende_engine.models.embedded.runtime import Runtime
 from atende_engine.models.embedded.weights import fetch_weights
 
@@ -188,6 +189,26 @@ async def test_any_text_gets_a_unit_vector_in_its_place(embedding_model):
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(np.ones(len(texts)), abs=1e-3)
     assert (vectors @ (await embedding_model.embed([texts[9]]))[0]).argmax() == 9
     assert (await embedding_model.embed([])).shape == (0, vectors.shape[1])
+
+
+PASSAGES = ["O frete é grátis acima de R$ 200.", "¿Dónde está mi pedido? 📦", "", "Open at nine. " * 200, "carência"]
+
+
+async def test_texts_embedded_together_are_comparable_with_those_embedded_alone(embedding_model):
+    alone = np.concatenate([await embedding_model.embed([text]) for text in PASSAGES])
+    tokens = [await embedding_model._cut(text) for text in PASSAGES]
+    assert ((await embedding_model._bulk.embed(tokens) * alone).sum(axis=1) > 0.999).all()
+
+
+@pytest.mark.slow
+async def test_many_texts_are_embedded_although_the_download_was_deleted(embedding_model, tmp_path, monkeypatch):
+    expected = await embedding_model.embed(PASSAGES)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    embedder = EmbeddedEmbedder()
+    try:
+        assert ((await embedder.embed(PASSAGES) * expected).sum(axis=1) > 0.999).all()
+    finally:
+        await embedder.close()
 
 
 async def test_a_query_overtakes_a_large_batch(embedding_model):

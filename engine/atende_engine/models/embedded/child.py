@@ -32,9 +32,9 @@ class Child:
     answer: str
 
     @classmethod
-    async def start(cls, module: str, order: Json, *, purpose: str, quiet: bool) -> "Child":
+    async def start(cls, module: str, order: Json, *, purpose: str, quiet: bool, **variables: str) -> "Child":
         """Run `module` until it answers. The order goes by stdin, which keeps a key out of the process list."""
-        process = await start_python(["-P", "-m", module], _ENVIRONMENT, quiet=quiet, own_session=True)
+        process = await start_python(["-P", "-m", module], _ENVIRONMENT | variables, quiet=quiet, own_session=True)
         return cls(process, await _exchange(process, order, purpose))
 
     async def ask(self, request: Json, *, purpose: str) -> str:

@@ -1,12 +1,13 @@
 """Multilingual sentence embeddings, computed on this machine."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
 
 import numpy as np
 
 from atende_engine.models.chat import ModelError
+from atende_engine.models.embedded.bulk import MAX_TEXTS, BulkEncoder
 from atende_engine.models.embedded.runtime import Runtime
 from atende_engine.models.embedder import Vectors
 
@@ -31,31 +32,43 @@ _PARAMS = {
 class EmbeddedEmbedder:
     def __init__(self) -> None:
         self._runtime = Runtime(EMBEDDING_MODEL, lambda _: _PARAMS, _HANG_SECONDS)
-        self._bulk = asyncio.Lock()
+        self._bulk = BulkEncoder(EMBEDDING_MODEL)
+        self._turn = asyncio.Lock()
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         vectors = np.empty((len(texts), _DIMENSIONS), np.float32)
-        # Calls with several texts take turns, a batch at a time, which leaves a slot free for a query.
-        turn = self._bulk if len(texts) > 1 else nullcontext()
-        for start in range(0, len(texts), _BATCH):
-            async with turn:
-                vectors[start : start + _BATCH] = await self._embed_batch(texts[start : start + _BATCH])
+        for start in range(0, len(texts), MAX_TEXTS):
+            await self._runtime.load()
+            tokens = [await self._cut(text) for text in texts[start : start + MAX_TEXTS]]
+            bulk = await self._bulk.embed(tokens) if len(tokens) > _BATCH else None
+            vectors[start : start + MAX_TEXTS] = await self._embed_in_slots(tokens) if bulk is None else bulk
         return vectors
 
     async def close(self) -> None:
+        await self._bulk.close()
         await self._runtime.close()
 
-    async def _embed_batch(self, texts: Sequence[str]) -> list[list[float]]:
-        await self._runtime.load()
+    async def _embed_in_slots(self, tokens: list[list[int]]) -> list[list[float]]:
+        rows = []
+        # Calls with several texts take turns, a batch at a time, which leaves a slot free for a query.
+        turn = self._turn if len(tokens) > 1 else nullcontext()
+        for start in range(0, len(tokens), _BATCH):
+            async with turn, self._in_time():
+                reply = await self._runtime.post("/v1/embeddings", {"input": tokens[start : start + _BATCH]})
+            rows += [row["embedding"] for row in reply["data"]]
+        return rows
+
+    @asynccontextmanager
+    async def _in_time(self) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(_BATCH_SECONDS):
-                reply = await self._runtime.post("/v1/embeddings", {"input": [await self._cut(text) for text in texts]})
+                yield
         except TimeoutError:
             await self._runtime.replace()
             raise ModelError(f"{EMBEDDING_MODEL} gave no reply in {_BATCH_SECONDS} s", code="model_timeout") from None
-        return [row["embedding"] for row in reply["data"]]
 
     async def _cut(self, text: str) -> list[int]:
         """The server fails on a text that is too long, instead of cutting it."""
-        *tokens, end = await self._runtime.tokenize(text[:_MAX_CHARACTERS], framed=True)
+        async with self._in_time():
+            *tokens, end = await self._runtime.tokenize(text[:_MAX_CHARACTERS], framed=True)
         return [*tokens[: _POSITIONS - 2], end]
