@@ -40,12 +40,11 @@ async def report_readiness(refresh: Refresh, statuses: aio.HealthServicer, names
             if failures != _FAILURES_IN_A_ROW:
                 continue
             log.error("not_ready", cause=error.message)
-            status = HealthCheckResponse.NOT_SERVING
         else:
             was_ready, failures = failures < _FAILURES_IN_A_ROW, 0
             if was_ready:
                 continue
             log.info("ready")
-            status = HealthCheckResponse.SERVING
+        status = HealthCheckResponse.NOT_SERVING if failures else HealthCheckResponse.SERVING
         for name in names:
             await statuses.set(name, status)
