@@ -4,7 +4,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.e2e.harness import eventually, is_listening, saying
+from tests.e2e.harness import eventually, free_port, is_listening, saying
 from tests.e2e.test_health import down, embedders_of
 from tests.standins.replies import small_talk
 
@@ -54,8 +54,11 @@ def test_workers_share_one_embedder_are_replaced_and_end_with_their_parent(postg
     eventually(lambda: all(map(has_ended, family)))
 
 
-def test_stopping_lets_the_calls_of_every_worker_finish(postgres, start_server, provider):
-    server = start_server("--workers", "2", ATENDE_DRAIN_SECONDS=20)
+def test_each_worker_has_its_metrics_and_finishes_its_calls_when_stopped(postgres, start_server, provider):
+    port = next(port for port in iter(free_port, None) if not is_listening(port + 1))
+    server = start_server("--workers", "2", ATENDE_DRAIN_SECONDS=20, ATENDE_METRICS_PORT=port)
+    for each in (port, port + 1):
+        assert "atende_in_progress" in server.client().get(f"http://127.0.0.1:{each}/metrics").text
     tenant = server.new_customer()
     provider.respond = lambda request: request.reply(small_talk("Olá"), delay=4)
     with ThreadPoolExecutor(6) as pool:
