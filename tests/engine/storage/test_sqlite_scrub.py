@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from atende_engine.core.errors import Unavailable
 from atende_engine.storage import sqlite_scrub
 from atende_engine.storage.database import Statement, sql
 from atende_engine.storage.sqlite import FILE_NAME, open_sqlite
@@ -87,6 +88,19 @@ async def test_the_search_index_keeps_no_deleted_word_however_often_it_is_scrubb
                 await db.commit("loja", Statement(INDEX, entries(1, "fica")))
             await scrub
             assert copies(tmp_path) == 0
+
+
+async def test_a_scrub_says_so_while_another_program_reads_and_works_after_it(tmp_path):
+    async with open_sqlite(tmp_path) as db:
+        await db.commit("loja", sql(NOTES), sql(PUT, "a", "quiabofrito"))
+        with closing(sqlite3.connect(tmp_path / FILE_NAME, isolation_level=None)) as backup:
+            backup.executescript("BEGIN; SELECT * FROM notes")
+            await db.commit("loja", sql("DELETE FROM notes"))
+            with pytest.raises(Unavailable, match="backup"):
+                await db.scrub()
+            assert backup.execute("SELECT text FROM notes").fetchall() == [("quiabofrito",)]
+        await db.scrub()
+        assert copies(tmp_path) == 0
 
 
 async def test_a_file_that_was_written_without_secure_delete_is_rewritten_when_it_is_opened(tmp_path):
