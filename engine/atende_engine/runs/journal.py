@@ -8,6 +8,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from atende_engine.core.clock import Clock, timestamp
@@ -127,7 +128,9 @@ class Journal:
     async def renew(self, runs: Collection[Run]) -> None:
         now, lease = timestamp(self._clock()), self.leases.end()
         held = [run for run in runs if run.lease_until > now]
-        await asyncio.gather(*(self._renew(run, lease) for run in held))
+        renewals = asyncio.gather(*(self._renew(run, lease) for run in held))
+        with suppress(TimeoutError):  # A slow one goes on alone, or it would keep other customers' next renewals back.
+            await asyncio.wait_for(asyncio.shield(renewals), self.leases.length.total_seconds() / 6)
 
     async def _renew(self, run: Run, lease: str) -> None:
         await self._db.commit(run.customer_id, self.leases.renewal("runs", "id = ?", [run.id]))

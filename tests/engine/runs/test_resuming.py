@@ -1,5 +1,6 @@
 import asyncio
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -83,6 +84,25 @@ async def test_a_lease_lapses_unless_renewed_and_its_old_worker_is_fenced_out(db
     await journal.save(new)
     with pytest.raises(RunInProgress):
         await journal.save(old)
+
+
+async def test_a_customers_stuck_commit_does_not_stop_the_renewal_of_anothers_lease(db, clock, customer, monkeypatch):
+    journal = Journal(db, clock, Tombstones(Vault("key")), Leases(db, clock, timedelta(seconds=0.6)))
+    fields = {"end_user": None, "task": {"instructions": "oi"}, "default_language": "pt", "max_continuations": 4}
+    runs = [journal.new(id, {**fields, "has_fixed_plan": False}) for id in ("stuck", customer.id)]
+    freed, renewed = asyncio.Event(), asyncio.Queue()
+
+    async def commit(customer_id, *statements):
+        await (freed.wait() if customer_id == "stuck" else renewed.put(customer_id))
+
+    monkeypatch.setattr(db, "commit", commit)
+    keeping = asyncio.create_task(journal.leases.keep(lambda: journal.renew(runs)))
+    try:
+        async with asyncio.timeout(5):
+            assert [await renewed.get(), await renewed.get()] == [customer.id] * 2
+    finally:
+        freed.set()
+        keeping.cancel()
 
 
 async def test_steps_stored_before_they_declared_their_speech_still_ask_and_answer(db, clock, customer):
