@@ -22,7 +22,7 @@ _IS_USED = "SELECT to_regclass('versions') IS NOT NULL"
 _PARENTS = """
     SELECT relname, array(SELECT confrelid::regclass::name FROM pg_constraint WHERE conrelid = t.oid AND contype = 'f')
     FROM pg_class AS t
-    WHERE relkind = 'r' AND relname <> 'versions'
+    WHERE relkind = 'r' AND relname NOT IN ('versions', 'cache_marks')
     AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = to_regclass('versions'))
 """
 

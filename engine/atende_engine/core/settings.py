@@ -6,12 +6,15 @@ from typing import Literal
 from pydantic import Field, HttpUrl, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+DATABASE_WRITERS = 8
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ATENDE_", env_ignore_empty=True, hide_input_in_errors=True)
 
     data_dir: Path = Path(".atende")
     database_url: SecretStr | None = None
+    database_writers: int = Field(default=DATABASE_WRITERS, ge=1, le=100)
     admin_token: SecretStr | None = None
     secret_key: SecretStr | None = None
     public_url: HttpUrl | None = None

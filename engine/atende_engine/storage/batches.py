@@ -2,15 +2,24 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 
 class Batches(Generic[T]):
-    """One batch at a time, of all that waited for it. `serve` gives each item's failure, or None."""
+    """One batch at a time, of all that waited for it. `serve` gives each item's failure, or None.
 
-    def __init__(self, serve: Callable[[Sequence[T]], Awaitable[Sequence[Exception | None]]]) -> None:
+    A batch takes one of the `places` that it shares with others, and grows while it waits for it.
+    """
+
+    def __init__(
+        self,
+        serve: Callable[[Sequence[T]], Awaitable[Sequence[Exception | None]]],
+        places: asyncio.Semaphore | None = None,
+    ) -> None:
+        self._place = places or nullcontext()
         self._serve = serve
         self._waiting: list[tuple[T, asyncio.Future[None]]] = []
         self._serving: asyncio.Task[None] | None = None
@@ -28,11 +37,12 @@ class Batches(Generic[T]):
 
     async def _serve_waiting(self) -> None:
         while self._waiting:
-            batch, self._waiting = self._waiting, []
-            try:
-                failures = await self._serve([item for item, _ in batch])
-            except Exception as error:
-                failures = [error] * len(batch)
+            async with self._place:
+                batch, self._waiting = self._waiting, []
+                try:
+                    failures = await self._serve([item for item, _ in batch])
+                except Exception as error:
+                    failures = [error] * len(batch)
             for (_, served), failure in zip(batch, failures, strict=True):
                 if served.cancelled():
                     continue

@@ -115,9 +115,10 @@ class Leases:
 
     async def forget_lapsed(self) -> None:
         if not self._db.exclusive:
-            await self._db.commit(
-                NO_CUSTOMER, sql("DELETE FROM leases WHERE lease_until <= ?", timestamp(self._clock()))
-            )
+            # It waits for no row, so it cannot deadlock with a customer's commit.
+            lapsed = "SELECT name FROM leases WHERE lease_until <= ? FOR UPDATE SKIP LOCKED"
+            forget = sql(f"DELETE FROM leases WHERE name IN ({lapsed})", timestamp(self._clock()))
+            await self._db.commit(NO_CUSTOMER, forget)
 
     async def _claim(
         self, customer_id: str, name: str, holder: str, guards: Sequence[Statement], wait_until: float | None

@@ -1,24 +1,29 @@
 """The PostgreSQL database, which several servers can share.
 
-Commits take turns under one lock, so a guard sees what it would see on SQLite. Waiting transactions go together, as a
-single call of the function in `postgres.sql`: that is one round trip, and a server that freezes holds no lock.
-Nothing outlives a transaction, so a pooler may give each one another connection.
+One customer's commits take turns under that customer's lock, so a guard sees what it would see on SQLite. Those that
+wait go together, as a single call of a function in `postgres.sql`: that is one round trip, and a server that freezes
+holds no lock. A call never has two customers, so neither can hold the other up, and their locks cannot deadlock.
+Nothing relies on a session, so a pooler may give each one another connection.
 """
 
+import asyncio
+import hashlib
 import re
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.resources import files
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 import asyncpg
 import stamina
 from pydantic_core import to_json
 
 from atende_engine.core.errors import Invalid, TooLarge, Unavailable
+from atende_engine.core.settings import DATABASE_WRITERS
 from atende_engine.storage.batches import Batches
 from atende_engine.storage.cache import ConfigCache
 from atende_engine.storage.database import Dialect, Row, Statement, Value, wake_after
@@ -32,8 +37,9 @@ if TYPE_CHECKING:
 READERS = 8
 READ_SECONDS = 30
 WRITE_SECONDS = 120
-DEADLOCK_RETRIES = 3
+RETRIES = 3
 WRITERS_LOCK = int.from_bytes(b"atende")
+"""Commits share it. A migration or a restore takes it alone."""
 
 _NAME = {"application_name": "atende"}
 # A statement must see what was committed while its transaction waited for the lock.
@@ -54,13 +60,16 @@ class PostgresDatabase:
     dialect: Dialect = "postgres"
     exclusive = False
 
-    def __init__(self, writer: "Pool", readers: "Pool") -> None:
-        self._writer = writer
+    def __init__(self, writers: "Pool", readers: "Pool") -> None:
+        self._writers = writers
         self._readers = readers
-        self._commits = Batches(self._write)
+        # The pool would let a customer who has just given a connection back take it again, ahead of those who wait.
+        self._writing = asyncio.Semaphore(writers.get_max_size())
+        self._commits: WeakValueDictionary[str, Batches[_Transaction]] = WeakValueDictionary()
+        self._defined: set[str] = set()
         self._refreshes = Batches(self._check_cache)
         self._cache = ConfigCache()
-        self._cache_version = ""
+        self._cache_marks: set[object] = set()
 
     async def fetch(self, query: str, *args: Value) -> Sequence[Row]:
         with reported():
@@ -74,44 +83,59 @@ class PostgresDatabase:
         await self._refreshes.join(None)
 
     async def commit(self, customer_id: str, *statements: Statement) -> None:
-        steps = [
-            (_template(text), [[_argument(value) for value in row] for row in rows], bool(refusal), invalidates_cache)
-            for text, rows, refusal, invalidates_cache, _ in statements
-        ]
-        await self._commits.join(_Transaction(statements, to_json(steps).decode()))
+        if not (commits := self._commits.get(customer_id)):
+            commits = self._commits[customer_id] = Batches(partial(self._write, customer_id), self._writing)
+        await commits.join(_Transaction(statements, to_json([_step(each) for each in statements]).decode()))
 
     async def scrub(self) -> None:
         """Dead rows and the write-ahead log are the PostgreSQL server's to reclaim."""
 
     async def flush(self) -> None:
-        await self._commits.flush()
+        for commits in list(self._commits.values()):
+            await commits.flush()
         await self._refreshes.flush()
 
     async def _check_cache(self, callers: Sequence[None]) -> Sequence[None]:
-        [row] = await self.fetch("SELECT settled FROM versions")
-        if row["settled"] != self._cache_version:
-            self._cache_version = row["settled"]
+        marks = {row["mark"] for row in await self.fetch("SELECT mark FROM cache_marks")}
+        if marks != self._cache_marks:
+            self._cache_marks = marks
             self._cache.forget()
         return callers
 
-    async def _write(self, group: Sequence[_Transaction]) -> Sequence[Exception | None]:
+    async def _write(self, customer_id: str, group: Sequence[_Transaction]) -> Sequence[Exception | None]:
         try:
             with reported():
-                failed = {row["place"]: row for row in await self._commit_together([each.json for each in group])}
+                failed = {row["place"]: row for row in await self._commit_together(customer_id, group)}
         finally:
             if any(statement.invalidates_cache for each in group for statement in each.statements):
                 self._cache.forget()
             wake_after(statement for each in group for statement in each.statements)
         return [_failure(each, failed[place]) if place in failed else None for place, each in enumerate(group)]
 
-    async def _commit_together(self, transactions: list[str]) -> Sequence[Row]:
+    async def _commit_together(self, customer_id: str, group: Sequence[_Transaction]) -> Sequence[Row]:
         """Never sent again after a lost connection: it may have been committed."""
-        query = "SELECT * FROM commit_together($1, $2)"
-        undone = asyncpg.DeadlockDetectedError, asyncpg.SerializationError
-        async for attempt in stamina.retry_context(undone, DEADLOCK_RETRIES + 1, timeout=None, wait_max=0):
+        query = "SELECT * FROM commit_together($1, $2, $3)"
+        args = WRITERS_LOCK, customer_lock(customer_id), [each.json for each in group]
+        undone = asyncpg.DeadlockDetectedError, asyncpg.SerializationError, asyncpg.UndefinedFunctionError
+        async for attempt in stamina.retry_context(undone, RETRIES + 1, timeout=None, wait_max=0):
             with attempt:
-                rows = await self._writer.fetch(query, WRITERS_LOCK, transactions, timeout=WRITE_SECONDS)
+                texts = {statement.sql for each in group for statement in each.statements}
+                # After a migration or a failover, a function that this server once made may be gone.
+                for text in texts - self._defined if attempt.num == 1 else texts:
+                    await self._define(text)
+                rows = await self._writers.fetch(query, *args, timeout=WRITE_SECONDS)
         return rows
+
+    async def _define(self, text: str) -> None:
+        if name := _function(text):
+            forms = _numbered(text), _numbered(text, "argument_")
+            query = "SELECT define_statement($1, $2, $3, $4)"
+            await self._writers.execute(query, WRITERS_LOCK, name, *forms, timeout=WRITE_SECONDS)
+            self._defined.add(text)
+
+
+def customer_lock(customer_id: str) -> int:
+    return int.from_bytes(hashlib.sha256(customer_id.encode()).digest()[:8], signed=True)
 
 
 def _failure(transaction: _Transaction, row: Row) -> Exception | None:
@@ -152,15 +176,22 @@ def reported() -> Iterator[None]:
 
 
 @lru_cache(maxsize=1024)
-def _numbered(query: str) -> str:
+def _numbered(query: str, prefix: str = "$") -> str:
     numbers = count(1)
-    return _PLACEHOLDER.sub(lambda found: found[1] or f"${next(numbers)}", query)
+    return _PLACEHOLDER.sub(lambda found: found[1] or f"{prefix}{next(numbers)}", query)
 
 
 @lru_cache(maxsize=1024)
-def _template(statement: str) -> str:
-    """PostgreSQL itself quotes each `%L`, and gives it the type of the place where it stands."""
-    return _PLACEHOLDER.sub(lambda found: found[1] or "%L", statement.replace("%", "%%"))
+def _function(text: str) -> str | None:
+    """The name of the stored function that binds a statement's values, if it takes any."""
+    return f"statement_{hashlib.sha256(text.encode()).hexdigest()[:32]}" if _numbered(text) != text else None
+
+
+def _step(statement: Statement) -> tuple[str, list[list[Value]] | None, bool, bool]:
+    flags = bool(statement.refusal), statement.invalidates_cache
+    if name := _function(statement.sql):
+        return f"SELECT {name}($1)", [[_argument(value) for value in row] for row in statement.rows], *flags
+    return statement.sql, None, *flags
 
 
 def _argument(value: Value) -> Value:
@@ -247,18 +278,19 @@ async def prepare(connection: "Connection") -> int:
 async def migrate(connection: "Connection", version: int, script: str) -> None:
     await connection.execute(re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda name: _TYPES[name[0]], script))
     await connection.execute("UPDATE versions SET format = $1", version)
+    await connection.execute("SELECT forget_statements()")
 
 
 @asynccontextmanager
-async def open_postgres(url: str) -> AsyncIterator[PostgresDatabase]:
+async def open_postgres(url: str, writers: int = DATABASE_WRITERS) -> AsyncIterator[PostgresDatabase]:
     """Open the database, migrating it if need be."""
     async with AsyncExitStack() as stack:
-        writer = await stack.enter_async_context(open_pool(url, 1))
+        pool = await stack.enter_async_context(open_pool(url, writers))
         with reported():
-            async with writer.acquire() as connection, connection.transaction():
+            async with pool.acquire() as connection, connection.transaction():
                 await connection.execute("SET LOCAL idle_in_transaction_session_timeout = '5s'")  # It holds the lock.
                 for version, script in migrations_after(await prepare(connection), "postgres"):
                     await migrate(connection, version, script)
-        database = PostgresDatabase(writer, await stack.enter_async_context(open_pool(url, READERS)))
+        database = PostgresDatabase(pool, await stack.enter_async_context(open_pool(url, READERS)))
         stack.push_async_callback(database.flush)
         yield database

@@ -15,4 +15,4 @@ def open_store(settings: Settings) -> AbstractAsyncContextManager[Database]:
         raise Invalid("ATENDE_SECRET_KEY: is required with ATENDE_DATABASE_URL, and must be the same on every replica")
     from atende_engine.storage.postgres import open_postgres
 
-    return open_postgres(settings.database_url.get_secret_value())
+    return open_postgres(settings.database_url.get_secret_value(), settings.database_writers)

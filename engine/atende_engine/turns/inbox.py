@@ -21,7 +21,7 @@ from atende_engine.channels.peers import Met, Peers
 from atende_engine.channels.sending.receipts import Receipts
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import AtendeError, Conflict, Unavailable
-from atende_engine.storage.database import NO_CUSTOMER, Database, Statement, sql
+from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Jobs
 from atende_engine.storage.tables import new_id
 from atende_engine.tenancy.customers import Customer
@@ -85,11 +85,10 @@ class Inbox:
 
     async def sweep(self) -> None:
         """Forget the ids that no platform will send again."""
-        old = f"SELECT digest FROM received_ids WHERE received_at < ? LIMIT {SWEPT_AT_ONCE}"
+        old = f"SELECT customer_id, digest FROM received_ids WHERE received_at < ? LIMIT {SWEPT_AT_ONCE}"
         while rows := await self.db.fetch(old, timestamp(self.clock() - REPEATS_LAST)):
-            await self.db.commit(
-                NO_CUSTOMER, Statement("DELETE FROM received_ids WHERE digest = ?", [(r["digest"],) for r in rows])
-            )
+            forget = "DELETE FROM received_ids WHERE digest = ?"
+            await asyncio.gather(*(self.db.commit(row["customer_id"], sql(forget, row["digest"])) for row in rows))
 
     async def _store(self, customer: Customer, channel: Channel, messages: Sequence[UserMessage]) -> None:
         now = self.clock()

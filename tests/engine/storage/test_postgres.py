@@ -9,7 +9,7 @@ from atende_engine.core.errors import AtendeError, Conflict, Invalid, NotFound, 
 from atende_engine.core.settings import Settings
 from atende_engine.storage import postgres as store_module
 from atende_engine.storage.database import NO_CUSTOMER, sql
-from atende_engine.storage.postgres import WRITERS_LOCK, open_postgres
+from atende_engine.storage.postgres import WRITERS_LOCK, customer_lock, open_postgres, prepare
 from atende_engine.storage.stores import open_store
 from atende_engine.tenancy.customers import Customers
 from tests.engine.storage.test_database import add, ids
@@ -53,6 +53,101 @@ async def test_a_guard_sees_what_another_replica_commits_at_the_same_time(db, re
     )
 
     assert len(await ids(db)) == 1
+
+
+@asynccontextmanager
+async def held_open(db, url, customer_id, *statements):
+    """The customer's commit has applied the statements, and ends after the block."""
+    async with outsider(url) as other:
+        await other.execute("SELECT pg_advisory_xact_lock(1)")
+        commit = asyncio.create_task(db.commit(customer_id, *statements, sql("SELECT pg_advisory_xact_lock(1)")))
+        await until_blocked(db)
+        yield
+        assert not commit.done()
+    await commit
+
+
+async def test_a_commit_held_open_holds_up_only_its_own_customer(db, replica, url):
+    def configure(id):
+        return add(id)._replace(invalidates_cache=True)
+
+    await db.commit("a", configure("a0"))
+    async with held_open(db, url, "a", configure("a1")), asyncio.timeout(20):
+        same = [asyncio.create_task(db.commit("a", add("a2"))), asyncio.create_task(replica.commit("a", add("a3")))]
+        await asyncio.gather(db.commit("b", configure("b")), replica.commit("c", configure("c")))
+        assert await ids(db) == ["a0", "b", "c"]
+    await asyncio.gather(*same)
+
+    assert await ids(db) == ["a0", "a1", "a2", "a3", "b", "c"]
+
+
+async def test_a_change_that_began_first_and_ends_last_still_reaches_other_caches(db, replica, url):
+    def cached():
+        return replica.recall("ids", lambda: ids(replica))
+
+    async with held_open(db, url, "a", add("a")._replace(invalidates_cache=True)):
+        await db.commit("b", add("b")._replace(invalidates_cache=True))
+        await replica.refresh()
+        assert await cached() == ["b"]
+    await replica.refresh()
+
+    assert await cached() == ["a", "b"]
+
+
+async def test_a_customer_who_waits_for_another_replica_takes_one_connection(url):
+    async with open_postgres(url, writers=2) as db, asyncio.timeout(20):
+        async with outsider(url) as other:
+            await other.execute("SELECT pg_advisory_xact_lock($1)", customer_lock("a"))
+            waiting = []
+            for number in range(3):
+                waiting.append(asyncio.create_task(db.commit("a", add(f"a{number}"))))
+                await until_blocked(db)
+            await db.commit("b", add("b"))
+            assert await ids(db) == ["b"]
+        await asyncio.gather(*waiting)
+
+
+async def test_a_migration_or_a_restore_holds_up_every_customer(db, url):
+    await db.commit("a", add("a"))
+    async with outsider(url) as other:
+        await prepare(other)
+        commit = asyncio.create_task(db.commit("b", add("b")))
+        await until_blocked(db)
+        assert await ids(db) == ["a"]
+    await commit
+
+
+async def test_values_are_never_part_of_a_statements_text(db, postgres, url):
+    postgres.execute(
+        "CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE stack text;"
+        " BEGIN GET DIAGNOSTICS stack = PG_CONTEXT; new.body := stack; RETURN new; END $$;"
+        " CREATE TRIGGER tell BEFORE INSERT ON customers FOR EACH ROW EXECUTE FUNCTION tell()",
+        url,
+    )
+    await db.commit("a", add("private"))
+
+    [row] = await db.fetch("SELECT body FROM customers")
+    assert "INSERT INTO customers" in row["body"]
+    assert "private" not in row["body"]
+
+
+async def test_a_replica_goes_on_after_another_has_migrated(db, url, monkeypatch):
+    await db.commit("a", add("a"))
+    monkeypatch.setattr(store_module, "migrations_after", lambda *_: [(9999, "CREATE TABLE a (x TEXT)")])
+    async with open_postgres(url):
+        assert not await db.fetch("SELECT 1 FROM pg_proc WHERE prosrc LIKE '%INTO customers%'")
+
+    await db.commit("a", add("b"))
+    assert await ids(db) == ["a", "b"]
+
+
+async def test_a_replica_that_would_miss_changes_to_the_configuration_is_shut_out(postgres, url):
+    older = "CREATE FUNCTION commit_together(bigint, jsonb[]) RETURNS void LANGUAGE sql AS ''"
+    postgres.execute(f"ALTER TABLE versions ADD settled text; {older}", url)
+
+    async with open_postgres(url) as db:
+        with pytest.raises(Unavailable, match="settled"):
+            await db.fetch("SELECT settled FROM versions")
 
 
 async def test_a_refresh_forgets_what_another_replica_changed_and_nothing_else(db, replica, customer, clock):
