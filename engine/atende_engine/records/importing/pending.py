@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from atende_engine.core.errors import Conflict, Invalid, NotFound, TooLarge
 from atende_engine.records.collections import LEADS, Collection
+from atende_engine.records.contacts import Contact
 from atende_engine.records.identity import adding, vouching
 from atende_engine.records.importing.writes import Batch, Write
 from atende_engine.records.record import Change, Record
@@ -168,7 +169,7 @@ class PendingImports:
         for write in writes:
             before = stored.get(write.id)
             after = self._merged(customer, collection, write, before, is_checked=is_checked)
-            contacts += [(after, each) for each in write.contacts] if after else []
+            contacts += [(after, each) for each in _contacts_to_give(write, after)] if after else []
             if (before and before.content) != (after and after.content):
                 changes.append((before, after))
         statements = await self._store.changing(customer, collection, changes)
@@ -215,6 +216,14 @@ class PendingImports:
         announcing = [each for collection in changed for each in await self._store.announcing_import(collection)]
         ending = sql("DELETE FROM pending_imports WHERE customer_id = ?", customer.id)
         await self._db.commit(customer.id, *fence(), ending, *announcing)
+
+
+def _contacts_to_give(write: Write, merged: Record) -> Sequence[Contact]:
+    """Not one that somebody has replaced meanwhile, or whoever has it now would pass for the lead."""
+    if not (write.replaced and write.record and write.contacts):
+        return write.contacts
+    planned = Record.model_validate_json(write.record)
+    return [each for each in write.contacts if planned.data.get(each.kind) == merged.data.get(each.kind)]
 
 
 def _either(was: T, ours: T, theirs: T) -> T:

@@ -155,3 +155,15 @@ async def test_a_child_process_checks_a_large_file_whole(shop, db, monkeypatch):
         await shop.load("p", "sku,cor\nd," + "azul " * 20_000, key_column="sku", remove_missing=True, max_deleted=0)
 
     assert (await keys(shop, "p"), await waiting(db)) == (["a", "b", "c"], 0)
+
+
+async def test_a_contact_that_is_replaced_meanwhile_is_not_given_back(shop, db):
+    await shop.load("leads", "id,email,cor\na,velho@example.com,azul", key_column="id", contact_column="email")
+    [lead] = await shop.records("leads")
+    shop.db.meanwhile = lambda: put(shop, "leads", "a", **lead.data | {"email": "novo@example.com"})
+
+    await shop.load("leads", "id,email,cor\na,velho@example.com,rosa", key_column="id", contact_column="email")
+
+    [lead] = await shop.records("leads")
+    assert (lead.data["email"], lead.data["cor"]) == ("novo@example.com", "rosa")
+    assert [row["value"] for row in await db.fetch("SELECT value FROM lead_contacts")] == ["novo@example.com"]
