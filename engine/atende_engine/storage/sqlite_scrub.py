@@ -58,7 +58,7 @@ class DatabaseFile:
 
     def __init__(self, path: Path) -> None:
         self._descriptor = os.open(path, os.O_RDWR)
-        self._log = path.with_name(f"{path.name}-wal")
+        self._log = Path(f"{path.resolve()}-wal")  # SQLite follows links.
 
     def close(self) -> None:
         os.close(self._descriptor)

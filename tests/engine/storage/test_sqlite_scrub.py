@@ -112,3 +112,15 @@ async def test_a_file_that_was_written_without_secure_delete_is_rewritten_when_i
 
     async with open_sqlite(tmp_path):
         assert copies(tmp_path) == 0
+
+
+async def test_a_database_that_is_a_link_to_another_folder_is_scrubbed(tmp_path):
+    async with open_sqlite(tmp_path / "disk") as db:
+        await db.commit("loja", sql(NOTES), sql(PUT, "a", "quiabofrito"))
+    (tmp_path / FILE_NAME).symlink_to(tmp_path / "disk" / FILE_NAME)
+
+    async with open_sqlite(tmp_path) as db:
+        await db.commit("loja", sql("DELETE FROM notes"))
+        await db.scrub()
+
+        assert copies(tmp_path / "disk") == 0
