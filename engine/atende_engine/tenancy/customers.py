@@ -22,6 +22,11 @@ from atende_engine.tenancy.mailboxes import Mailbox
 
 _STOP_RUNS = "DELETE FROM runs WHERE lease_until <> '' AND customer_id || '' = ?"
 """A run stops at its next save. The `||` keeps the search to the small index of leased runs."""
+_NOTE_AGAIN = (
+    "UPDATE runs SET noted_revision = 0 WHERE customer_id = ? AND ref IS NOT NULL",
+    "UPDATE conversations SET contacts_revision = 0 WHERE customer_id = ? AND ref IS NOT NULL",
+)
+"""An erasure finds people by their noted phones, and one with no country is read by the locale."""
 
 
 def _known_time_zone(name: str) -> str:
@@ -130,7 +135,8 @@ class Customers:
         customer = self._table.revised(current, change)
         if self._check_model and change.model and change.model != current.model:
             await self._check_model(id, change.model)
-        await self._db.commit(id, self._table.update(customer))
+        noting = [sql(each, id) for each in _NOTE_AGAIN if customer.locale != current.locale]
+        await self._db.commit(id, self._table.update(customer), *noting)
         return customer
 
     async def delete(self, id: str) -> None:

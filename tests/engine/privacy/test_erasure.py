@@ -9,6 +9,7 @@ from atende_engine.privacy.people import Subject
 from atende_engine.privacy.run_owners import note_runs
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.storage.database import Statement, sql
+from atende_engine.tenancy.customers import CustomerChange
 from tests.standins.providers import Raw
 from tests.standins.replies import plan, small_talk
 
@@ -267,3 +268,15 @@ async def test_an_import_that_was_cut_off_neither_brings_a_person_back_nor_keeps
 
     assert (await erase(business)).records == 1
     assert (await places(business), len(await db.fetch("SELECT id FROM records"))) == (set(), 1)
+
+
+async def test_a_phone_with_no_country_is_still_found_after_the_locale_changes(business):
+    await done(business, ECHO, **BY_API)
+    await export(business)
+    customers, old = business.engine.tenancy.customers, business.customer
+    change = CustomerChange(name=old.name, locale="es-AR", time_zone=old.time_zone, expected_revision=old.revision)
+    customer = await customers.replace(old.id, change)
+
+    erased = await business.engine.privacy.erasure.erase(customer, Subject(contact="(11) 98765-1234"))
+
+    assert (erased.runs, erased.conversations) == (1, 1)
