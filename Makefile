@@ -60,10 +60,12 @@ constraints: | $(BIN)/uv
 bench: .venv/.development
 	$(BIN)/python -m benchmarks.engine $(ARGS)
 	$(BIN)/python -m benchmarks.postgres
+	$(BIN)/python -m benchmarks.writers
 	$(BIN)/python -m benchmarks.cpu
 	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.connectors
 	$(BIN)/python -m benchmarks.records
+	$(BIN)/python -m benchmarks.imports
 	$(BIN)/python -m benchmarks.lookups
 	$(BIN)/python -m benchmarks.bookings
 	$(BIN)/python -m benchmarks.inbox
