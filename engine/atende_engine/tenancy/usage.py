@@ -24,8 +24,8 @@ FLUSH_SECONDS = 1
 NANO = 10**9
 
 Counts = Counter[str]
-Key = tuple[str, str, str]
-"""A customer, a day and a model."""
+Key = tuple[str, str]
+"""A day and a model."""
 
 _COUNTS = ("calls", "unpriced_calls", "input_tokens", "output_tokens", "nanodollars")
 # It selects from customers so that one who has just been deleted does not fail the batch.
@@ -51,12 +51,12 @@ class UsageCounter:
         self._db = db
         self._writer = str(uuid4())
         self._batches = 0
-        self._fresh: defaultdict[Key, Counts] = defaultdict(Counter)
+        self._fresh: defaultdict[str, defaultdict[Key, Counts]] = defaultdict(lambda: defaultdict(Counter))
         self._unconfirmed: dict[str, list[list[Value]]] = {}
-        self._storing = asyncio.Lock()
+        self._storing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def add(self, customer_id: str, day: date, model: str, usage: Usage) -> None:
-        counts = self._fresh[customer_id, day.isoformat(), model]
+        counts = self._fresh[customer_id][day.isoformat(), model]
         counts["calls"] += 1
         counts["input_tokens"] += _storable(usage.input_tokens)
         counts["output_tokens"] += _storable(usage.output_tokens)
@@ -65,16 +65,16 @@ class UsageCounter:
         else:
             counts["nanodollars"] += round(usage.cost_usd * NANO)
 
-    async def read(self, customer_id: str, first: date, last: date) -> dict[tuple[str, str], Counts]:
+    async def read(self, customer_id: str, first: date, last: date) -> dict[Key, Counts]:
         """By day and model: what every server has stored, and what this one has counted since."""
         days = first.isoformat(), last.isoformat()
-        found: defaultdict[tuple[str, str], Counts] = defaultdict(Counter)
-        async with self._storing:  # Or a batch on its way would be seen twice, or not at all.
-            await self._confirm()
+        found: defaultdict[Key, Counts] = defaultdict(Counter)
+        async with self._storing[customer_id]:  # Or a batch on its way would be seen twice, or not at all.
+            await self._confirm(customer_id)
             for row in await self._db.fetch(_READ, customer_id, *days):
                 found[row["day"], row["model"]].update({name: int(row[name]) for name in _COUNTS})
-            for (owner, day, model), counts in self._fresh.items():
-                if owner == customer_id and days[0] <= day <= days[1]:
+            for (day, model), counts in self._fresh.get(customer_id, {}).items():
+                if days[0] <= day <= days[1]:
                     found[day, model].update(counts)
         return found
 
@@ -85,26 +85,26 @@ class UsageCounter:
 
     async def flush(self) -> None:
         """What cannot be stored is kept for the next time."""
+        await asyncio.gather(*map(self._flush, {*self._fresh, *self._unconfirmed}))
+
+    async def _flush(self, customer_id: str) -> None:
         try:
-            async with self._storing:
-                await self._confirm()
-                self._unconfirmed = self._next_batch()
-                await self._confirm()
+            async with self._storing[customer_id]:
+                await self._confirm(customer_id)
+                if fresh := self._fresh.pop(customer_id, None):
+                    self._batches += 1
+                    self._unconfirmed[customer_id] = [
+                        [*key, self._writer, self._batches, *(counts[name] for name in _COUNTS), customer_id]
+                        for key, counts in fresh.items()
+                    ]
+                    await self._confirm(customer_id)
         except AtendeError as error:
             log.error("usage.unstored", code=error.code)
 
-    def _next_batch(self) -> dict[str, list[list[Value]]]:
-        self._batches += 1
-        rows: dict[str, list[list[Value]]] = {}
-        for (customer_id, day, model), counts in self._fresh.items():
-            row: list[Value] = [day, model, self._writer, self._batches, *(counts[name] for name in _COUNTS)]
-            rows.setdefault(customer_id, []).append([*row, customer_id])
-        self._fresh.clear()
-        return rows
-
-    async def _confirm(self) -> None:
-        await asyncio.gather(*(self._db.commit(id, Statement(_ADD, rows)) for id, rows in self._unconfirmed.items()))
-        self._unconfirmed = {}
+    async def _confirm(self, customer_id: str) -> None:
+        if rows := self._unconfirmed.get(customer_id):
+            await self._db.commit(customer_id, Statement(_ADD, rows))
+            del self._unconfirmed[customer_id]
 
 
 def _storable(tokens: int) -> int:

@@ -116,3 +116,22 @@ async def test_neither_a_deleted_customer_nor_absurd_counts_hold_up_the_others(d
     await Customers(db, clock).delete(other_customer.id)
     await usage_counter.flush()
     assert (await UsageCounter(db).read(customer.id, DAY, DAY))["2026-03-10", "a:b"]["unpriced_calls"] == 1
+
+
+async def test_one_customers_stuck_commit_does_not_hold_up_anothers_budget(db):
+    began, ended = asyncio.Event(), asyncio.Event()
+
+    async def stuck(*_):
+        began.set()
+        await ended.wait()
+
+    usage_counter = UsageCounter(SimpleNamespace(fetch=db.fetch, commit=stuck))
+    usage_counter.add("slow", DAY, "a:b", Usage(1, 1, None))
+    flushing = asyncio.create_task(usage_counter.flush())
+    await began.wait()
+    usage_counter.add("other", DAY, "a:b", Usage(1, 1, None))
+
+    async with asyncio.timeout(10):
+        assert (await usage_counter.read("other", DAY, DAY))["2026-03-10", "a:b"]["calls"] == 1
+    ended.set()
+    await flushing
