@@ -65,7 +65,7 @@ def import_(
     customer: CustomerId = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Import the same file again without asking.")] = False,
 ) -> None:
-    """Import a spreadsheet into a collection: all its rows, or none."""
+    """Import a spreadsheet into a collection. A bad file changes nothing."""
     from atende_engine.records.importing.headers import snake_case
     from atende_server.cli.importing import Upload, import_file
     from atende_server.cli.terminal import Terminal
