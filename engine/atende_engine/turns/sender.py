@@ -20,7 +20,7 @@ from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Job
 from atende_engine.tenancy.customers import Customers
 from atende_engine.turns.handoff_note import NOTED_MESSAGES, handoff_note
-from atende_engine.turns.session import UNDELIVERED, Session
+from atende_engine.turns.session import UNDELIVERED, AlreadySaid, Session
 from atende_engine.turns.sessions import Sessions
 from atende_engine.turns.staff import Staff
 
@@ -116,11 +116,27 @@ class Sender:
                 outcome = [sql("UPDATE outbox SET due_at = ? WHERE id = ?", timestamp(opens), piece.id)]
             elif peer and (request or is_with_a_person) and not session.is_in_staff_inbox:
                 messages = await self.conversations.last(conversation, NOTED_MESSAGES)
-                await self.connectors.of(channel).pass_to_staff(peer.address, handoff_note(customer, request, messages))
-        except PlatformError as error:  # At worst, trying again repeats a private note.
+                await self._note_once(channel, piece, peer.address, handoff_note(customer, request, messages))
+                await self.connectors.of(channel).pass_to_staff(peer.address)
+        except PlatformError as error:
             log.warning("conversation.unpassed", channel=channel.id, conversation=conversation.id, cause=error.reason)
             outcome = self._retry(piece, error) or [*outcome, self.connectors.fault(channel, error.reason)]
         await self.db.commit(channel.customer_id, *outcome)
+
+    async def _note_once(self, channel: Channel, piece: Piece, address: str, note: str) -> None:
+        """Raises only if it is to be tried again: the staff are better off with no note than with no conversation."""
+        claim = sql("UPDATE outbox SET sent_at = ? WHERE id = ? AND sent_at IS NULL", timestamp(self.clock()), piece.id)
+        try:
+            await self.db.commit(channel.customer_id, claim.or_raise(AlreadySaid()))
+            await self.connectors.of(channel).leave_note(address, note)
+        except AlreadySaid:
+            pass
+        except PlatformError as error:
+            if isinstance(error, NotSent) and self._retry(piece, error):
+                unclaim = sql("UPDATE outbox SET sent_at = NULL WHERE id = ?", piece.id)
+                await self.db.commit(channel.customer_id, unclaim)
+                raise
+            log.warning("note.unsent", channel=channel.id, conversation=piece.conversation_id, cause=error.reason)
 
     async def _ask_for_a_person(self, conversation: Conversation, piece: Piece) -> None:
         """The agent is not silenced: its next reply may get through."""

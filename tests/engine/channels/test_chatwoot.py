@@ -238,20 +238,13 @@ async def test_a_quote_names_the_reply_by_the_id_that_sending_gave(site, bot):
     assert bot.message(conversation, "Sim", content_attributes=quote).about == id
 
 
-async def test_a_handoff_is_one_note_and_then_open_and_can_be_undone(site, bot):
+async def test_a_handoff_is_a_private_note_and_then_open_and_can_be_undone(site, bot):
     address = bot.address(conversation := site.start())
-    site.fail("/toggle_status", Raw(502))
-    await bot.connector.pass_to_staff(address, "Quer trocar")
-    assert [each.path.rpartition("/")[2] for each in site.requests] == ["messages", "toggle_status", "toggle_status"]
+    await bot.connector.leave_note(address, "Quer trocar")
+    await bot.connector.pass_to_staff(address)
     assert (conversation.notes, conversation.texts, conversation.status) == (["Quer trocar"], [], "open")
     await bot.connector.pass_to_agent(address)
     assert conversation.status == "pending"
-
-
-async def test_a_refused_note_does_not_stop_a_handoff(site, bot):
-    site.fail("/messages", Raw(422))
-    await bot.connector.pass_to_staff(bot.address(conversation := site.start()), "Quer trocar")
-    assert conversation.status == "open"
 
 
 async def test_an_attachment_is_fetched_through_its_redirect_with_no_token(site, bot):

@@ -202,8 +202,9 @@ async def test_after_24_hours_only_the_template_is_taken(meta):
     [
         (error(131056), NotSent, True, False),
         (error(130429, 429), NotSent, True, False),
-        (error(131000, 500), NotSent, True, False),
-        (error(2, 503, is_transient=True), NotSent, True, False),
+        (error(131016, 503), NotSent, True, False),
+        (error(131000, 500), PlatformError, False, False),
+        (error(2, 503, is_transient=True), PlatformError, False, False),
         (error(190, 401), NotSent, False, True),
         (error(200, 403), NotSent, False, True),
         (error(100, error_subcode=33), NotSent, False, True),

@@ -360,6 +360,46 @@ async def test_a_handoff_opens_chatwoot_after_its_reply_and_a_release_hands_it_b
     assert (ticket.status, (await line.read()).status) == ("pending", "with_agent")
 
 
+@pytest.mark.parametrize("status", [500, 502, 503, 504])
+async def test_a_proxys_error_after_chatwoot_took_a_reply_does_not_send_it_again(chatwoot, status):
+    line, ticket = chatwoot
+    line.platform.fail("/messages", Raw(status), after_acting=True)
+    await line.reply("um")
+    await line.until_row("state = 'unknown' OR attempts = 1")
+    line.clock.advance(minutes=2)
+    await line.until_idle()
+    assert (ticket.texts, await line.deliveries()) == (["um"], ["unknown"])
+
+
+@pytest.mark.parametrize(
+    ("path", "faults", "after_acting", "notes"),
+    [
+        ("/toggle_status", [Raw(502)] * 2, False, 1),
+        ("/messages", [Raw(None)], True, 1),
+        ("/messages", [Raw(429)], False, 1),
+        ("/messages", [Raw(429)] * 3, False, 0),
+        ("/messages", [Raw(422)], False, 0),
+    ],
+)
+async def test_a_handoff_opens_chatwoot_with_at_most_one_note(chatwoot, monkeypatch, path, faults, after_acting, notes):
+    line, ticket = chatwoot
+    monkeypatch.setattr(sender, "BACKOFF_SECONDS", (0, 0))
+    line.platform.fail(path, *faults, after_acting=after_acting)
+    await line.talk.operator.take_over(line.customer, line.conversation.id)
+    await line.until_idle()
+    assert (ticket.status, len(ticket.notes)) == ("open", notes)
+
+
+async def test_a_restart_does_not_repeat_a_handoffs_note(chatwoot):
+    line, ticket = chatwoot
+    line.platform.fail("/messages", Raw(200, delay=60), after_acting=True)
+    await line.talk.operator.take_over(line.customer, line.conversation.id)
+    await until(lambda: ticket.notes)
+    await line.front.business.restart()
+    await line.until_idle()
+    assert (ticket.status, len(ticket.notes)) == ("open", 1)
+
+
 async def test_chatwoots_status_takes_a_conversation_and_gives_it_back(chatwoot):
     line, ticket = chatwoot
     for status, ours in [("open", "taken_over"), ("resolved", "with_agent")]:

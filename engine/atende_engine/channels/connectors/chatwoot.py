@@ -108,18 +108,12 @@ class Chatwoot:
         if response.status_code != 401:  # Older versions do not let a bot do this.
             _checked(response)
 
-    async def pass_to_staff(self, address: str, note: str) -> None:
-        try:
-            if note:
-                body = {"content": _inert(note[:_MAX_NOTE]), "message_type": "outgoing", "private": True}
-                _checked(await self._http.call("POST", self._url(address, "/messages"), self._headers, body))
-        except PlatformError as error:
-            if error.can_retry:  # Otherwise the staff are better off with no note than with no conversation.
-                raise
-        try:
-            await self._set_status(address, "open")
-        except PlatformError:  # Once more here, since the caller's retry would repeat the note.
-            await self._set_status(address, "open")
+    async def leave_note(self, address: str, note: str) -> None:
+        body = {"content": _inert(note[:_MAX_NOTE]), "message_type": "outgoing", "private": True}
+        _checked(await self._http.call("POST", self._url(address, "/messages"), self._headers, body))
+
+    async def pass_to_staff(self, address: str) -> None:
+        await self._set_status(address, "open")
 
     async def pass_to_agent(self, address: str) -> None:
         await self._set_status(address, "pending")

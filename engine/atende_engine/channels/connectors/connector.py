@@ -150,8 +150,11 @@ class Connector(Protocol):
     async def show_typing(self, address: str, message_id: str) -> None:
         """`message_id` is the platform's id of the person's latest message. Raises `PlatformError`."""
 
-    async def pass_to_staff(self, address: str, note: str) -> None:
-        """Open the conversation in the platform's own inbox, if it has one. Raises `PlatformError`."""
+    async def leave_note(self, address: str, note: str) -> None:
+        """For only the staff to read, in the platform's own inbox, if it has one. Raises as `send` does."""
+
+    async def pass_to_staff(self, address: str) -> None:
+        """Open the conversation there. It may be repeated. Raises `PlatformError`."""
 
     async def pass_to_agent(self, address: str) -> None:
         """The reverse. Raises `PlatformError`."""

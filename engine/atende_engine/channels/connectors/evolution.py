@@ -90,7 +90,10 @@ class Evolution:
         body = {"number": _number(address), "presence": "composing", "delay": TYPING_SECONDS * 1000}
         _checked(await self._call("chat/sendPresence", body))
 
-    async def pass_to_staff(self, address: str, note: str) -> None:
+    async def leave_note(self, address: str, note: str) -> None:
+        """It has no inbox of its own."""
+
+    async def pass_to_staff(self, address: str) -> None:
         """It has no inbox of its own."""
 
     async def pass_to_agent(self, address: str) -> None:

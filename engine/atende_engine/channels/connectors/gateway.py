@@ -54,7 +54,5 @@ def failure(platform: str, response: httpx2.Response) -> PlatformError:
     reason = f"{platform} answered HTTP {status}"
     if status in (401, 403):
         return NotSent(f"{reason}; check access_token", is_channel_fault=True)
-    if status in (429, 503):
-        return NotSent(reason, can_retry=True)
-    # After any other 5xx, its own or a proxy's, the message may have been stored.
-    return NotSent(reason) if 400 <= status < 500 else PlatformError(reason)
+    # After a 5xx the message may have been stored. Envoy and others answer 503 when a connection breaks midway.
+    return NotSent(reason, can_retry=status == 429) if 400 <= status < 500 else PlatformError(reason)

@@ -83,7 +83,10 @@ class WhatsAppCloud:
         if not response.is_success:
             raise failure_of(response)
 
-    async def pass_to_staff(self, address: str, note: str) -> None:
+    async def leave_note(self, address: str, note: str) -> None:
+        """Meta has no inbox."""
+
+    async def pass_to_staff(self, address: str) -> None:
         """Meta has no inbox."""
 
     async def pass_to_agent(self, address: str) -> None:
