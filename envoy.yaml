@@ -81,17 +81,28 @@ static_resources:
                           response_headers_to_add: *null_marker
                           typed_per_filter_config: {json: *snake_case}
 
-                        - name: connectors
-                          match: {prefix: /hooks/}
+                        - name: Evolution API
+                          match: {prefix: /hooks/, headers: [{name: x-atende-secret, present_match: true}]}
                           route: *to_server
                           request_headers_to_add: *null_marker
-                          response_headers_to_add:
+                          response_headers_to_add: &hook_headers
                             - header: {key: x-atende-unavailable, value: "500"}  # Chatwoot does not retry a 503
                             - header: {key: x-content-type-options, value: nosniff}  # a challenge is never a page
                           typed_per_filter_config:
                             size:
                               "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.BufferPerRoute
-                              buffer: {max_request_bytes: 26214400}  # Evolution can put a file in the body
+                              buffer: {max_request_bytes: 26214400}  # it can put a file in the body
+                            surrogates: *disabled
+
+                        - name: connectors
+                          match: {prefix: /hooks/}
+                          route: *to_server
+                          request_headers_to_add: *null_marker
+                          response_headers_to_add: *hook_headers
+                          typed_per_filter_config:
+                            size:
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.BufferPerRoute
+                              buffer: {max_request_bytes: 4194304}  # Meta sends 3 MB at most
                             surrogates: *disabled  # a signature is of the very bytes
 
                         - name: downloads and turns
@@ -236,7 +247,7 @@ static_resources:
                             - status_code_filter: {comparison: {op: EQ, value: {default_value: 431}}}
                       body_format_override:
                         json_format:
-                          error: {code: too_large, message: "a body is at most 1 MiB, a file 25 MiB, and headers 60 KiB"}
+                          error: {code: too_large, message: "a body is at most 1 MiB, a webhook 4 MiB, a file 25 MiB, and headers 60 KiB"}
                     - filter: {status_code_filter: {comparison: {op: LE, value: {default_value: 499}}}}
                       status_code: 422
                       body_format_override:

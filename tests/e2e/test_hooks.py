@@ -76,6 +76,13 @@ def test_whatever_is_signed_is_200_and_nothing_else_is(tenant, meta, body):
     assert (unknown.status_code, unknown.json()) == (401, changed.json())
 
 
+def test_only_a_webhook_with_evolutions_header_may_be_large(tenant, meta):
+    stranger, body = tenant.server.client(), bytes(5 * 2**20)
+
+    assert error_of(stranger.post(meta.webhook_url, content=body, headers=signed(body))) == (413, "too_large")
+    assert stranger.post(meta.webhook_url, content=body, headers={"X-Atende-Secret": "x"}).status_code == 401
+
+
 @pytest.mark.slow
 def test_a_local_server_takes_a_tunnels_webhooks_and_a_strangers_calls_cost_the_customer_nothing(start_server, meta):
     variables = {"ATENDE_ALLOWED_PRIVATE_HOSTS": "127.0.0.1", "ATENDE_CUSTOMER_CALLS_PER_MINUTE": 5}
