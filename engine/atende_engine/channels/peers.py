@@ -24,7 +24,8 @@ _FIND = (
 )
 _SAVE = (
     "INSERT INTO peers (conversation_id, address, last_wrote_at) VALUES (?, ?, ?) ON CONFLICT (conversation_id)"
-    " DO UPDATE SET address = CASE WHEN peers.last_wrote_at > excluded.last_wrote_at OR ? = 1"
+    " DO UPDATE SET address ="
+    " CASE WHEN peers.last_wrote_at > excluded.last_wrote_at OR (? = 1 AND peers.address <> '')"
     " THEN peers.address ELSE excluded.address END,"
     " last_wrote_at = CASE WHEN peers.last_wrote_at > excluded.last_wrote_at"
     " THEN peers.last_wrote_at ELSE excluded.last_wrote_at END"
@@ -40,6 +41,7 @@ Met = dict[str, Conversation]
 
 class Whereabouts(NamedTuple):
     address: str
+    """Empty once their number has passed to somebody else."""
     last_wrote_at: datetime
 
 
@@ -82,13 +84,19 @@ class Peers:
         else:  # Under the same ref, a new key is a new conversation, as a platform with tickets has.
             known = known or next((each for each in found.values() if each.ref != peer.user.ref), None)
         known, user = known and met.get(known.id, known), peer.user
+        holders = [found[name] for name in (held, phone) if name in found] if held in found else []
+        if any(not known or (each.id != known.id and _phone_of(known) != user.phone) for each in holders):
+            user = user.model_copy(update={"phone": None})  # It would lead to the former holder's records.
         if known and known.end_user:
             user = known.end_user.model_copy(update=user.model_dump(exclude_none=True, exclude={"ref"}))
         if not channel.admits(user, customer.locale):
             return None
         conversation, statements = self.conversations.opening(Audience(customer, user, channel.id), peer.key, known)
-        if phone and user_id:
-            new = [digests[name] for name in names if name not in found or found[name].id != conversation.id]
+        if phone and user_id:  # The phone itself goes on naming its first holder.
+            others = [name for name in found if found[name].id != conversation.id and not (holders and name == phone)]
+            new = [digests[name] for name in names if name not in found or name in others]
+            if held in others and _phone_of(found[held]) in (None, peer.user.phone):
+                statements.append(sql("UPDATE peers SET address = '' WHERE conversation_id = ?", found[held].id))
         else:
             new = [digests[name] for name in refs if name not in found]
         met |= dict.fromkeys([conversation.id, f"key {conversation.key}", *new], conversation)
@@ -99,6 +107,10 @@ class Peers:
         if new:
             statements.append(Statement(_NAME, [(digest, conversation.id) for digest in new]))
         return conversation, statements
+
+
+def _phone_of(conversation: Conversation) -> str | None:
+    return conversation.end_user.phone if conversation.end_user else None
 
 
 def _phone_and_id(peer: Peer) -> tuple[str | None, str | None]:
