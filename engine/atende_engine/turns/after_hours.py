@@ -21,7 +21,7 @@ _DAYS = {"pt": "EEEE, d 'de' MMMM", "es": "EEEE d 'de' MMMM", "en": "EEEE, MMMM 
 
 def heeding_hours(answer: Answer, customer: Customer, now: datetime) -> Answer:
     """For an answer as it goes out, whoever wrote it: a draft may be approved long after it was made."""
-    reasons = [signal.reason for signal in answer.reply.signals if isinstance(signal, HandoffRequested)]
+    reasons = handoff_reasons(answer)
     if not reasons or answer.by_operator or answer.reply.error or customer.schedule.is_open(now):
         return answer
     language = answer.language or language_of(customer.locale)
@@ -34,6 +34,10 @@ def heeding_hours(answer: Answer, customer: Customer, now: datetime) -> Answer:
     else:
         closed = customer.say("closed", language, when=when)
     return answer.with_outputs(joined(said, render(closed, (), (), language)), is_after_hours=True)
+
+
+def handoff_reasons(answer: Answer) -> list[str | None]:
+    return [signal.reason for signal in answer.reply.signals if isinstance(signal, HandoffRequested)]
 
 
 def _without(promise: str, parts: list[Part]) -> list[Part]:

@@ -15,14 +15,14 @@ from atende_engine.routing.decision import RoutingState
 from atende_engine.runs.consent import verdict
 from atende_engine.runs.run import LAPSED, Run
 from atende_engine.storage.database import Statement
-from atende_engine.turns.after_hours import NO_AGENT, heeding_hours
+from atende_engine.turns.after_hours import NO_AGENT, handoff_reasons, heeding_hours
 from atende_engine.turns.agent_caller import AgentCaller, Inbound
 from atende_engine.turns.approvals import Approval, Approvals
 from atende_engine.turns.dispatch import Dispatcher, unrouted
 from atende_engine.turns.ledger import Ledger, SessionChanged, Turn
 from atende_engine.turns.person_reasons import reason_in_turn
 from atende_engine.turns.replies import Answer, Asked, asking_again, handing_off, joined, offering_a_person, saying
-from atende_engine.turns.session import Session
+from atende_engine.turns.session import EVER, Session
 from atende_engine.turns.sessions import Sessions
 
 MESSAGES_SINCE_A_HANDOFF = 100
@@ -177,8 +177,14 @@ class Pipeline:
             answer = await self.approvals.submit(customer, state.conversation, session, agent.id, answer, along)
         if agent and (answer.writes or (agent.mode == "assisted" and answer.is_a_draft)):
             return await self.approvals.request(state.conversation, session, agent.id, answer, along)
-        answer = heeding_hours(answer, customer, self.clock())
+        answer = heeding_hours(answer, customer, now := self.clock())
+        is_told = bool(session.person_request and session.person_request.closed_until > state.now)
+        if answer.is_after_hours and is_told and NO_AGENT in handoff_reasons(answer):
+            return await self._while_waiting(state, session, along)
         along += await self.sessions.record_reply(state.conversation, session, answer)
+        if answer.is_after_hours and session.person_request:
+            until = timestamp(opens) if (opens := customer.schedule.next_opening(now)) else EVER
+            session.person_request = session.person_request.model_copy(update={"closed_until": until})
         return answer.reply
 
     async def _while_waiting(self, state: _TurnState, session: Session, along: list[Statement]) -> TurnReply:

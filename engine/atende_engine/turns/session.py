@@ -41,6 +41,8 @@ class PersonRequest(BaseModel):
     """Whether the answer that hands off is a draft that has not gone out."""
     is_acknowledged: bool = False
     """Whether they have since been told that they are still waiting, or have been answered."""
+    closed_until: str = ""
+    """When the business opens, if they have been told that it is closed."""
 
 
 class Session(Resource):
