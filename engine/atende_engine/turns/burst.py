@@ -75,8 +75,10 @@ class OpenQuestion(NamedTuple):
     options: Sequence[str]
 
     def is_answered_by(self, stored: Stored) -> bool:
-        """A platform tells the time in whole seconds."""
+        """A platform tells the time in whole seconds. What was forwarded was said by another, to something else."""
         said = stored.message
+        if said.is_forwarded:
+            return False
         if said.about:
             return said.about in self.platform_ids
         return stored.received_at >= self.sent_at and said.sent_at >= self.sent_at.replace(microsecond=0)

@@ -70,6 +70,15 @@ def test_the_businesss_own_ids_are_never_taken_for_a_persons(site, heard, jid, a
     assert (peer.address, peer.other_refs) == (address, others)
 
 
+@pytest.mark.parametrize("mark", [True, False, None])
+def test_a_forwarded_message_is_marked(site, heard, mark):
+    context = {"contextInfo": {"isForwarded": mark}}
+    text = {"key": {"id": "3A1", "remoteJid": ANA}, "message": {"conversation": "sim"}} | context
+    [typed] = heard(site.emit("messages.upsert", text))
+    [spoken] = heard(site.says({"audioMessage": VOICE["audioMessage"] | context}))
+    assert typed.is_forwarded == spoken.is_forwarded == bool(mark)
+
+
 def test_a_lid_is_never_a_phone(site, heard):
     peer = heard(site.says("Oi", LID))[0].peer
     assert (peer.user.ref, peer.user.phone, peer.address) == (LID, None, LID)

@@ -8,15 +8,19 @@ import pytest
 
 from atende_engine.actions.action import Effect, Origin, Params, Result, action
 from atende_engine.channels.connectors.connector import WebhookCall
+from atende_engine.core.clock import timestamp
 from atende_engine.core.errors import Unavailable
 from atende_engine.core.language import say
 from atende_engine.models.chat import ModelError
 from atende_engine.privacy.people import Subject
+from atende_engine.records.identity import Identity
+from atende_engine.records.records import NewRecord
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import CustomerChange
 from atende_engine.tenancy.usage import BudgetExceeded
 from atende_engine.turns.approvals import ApprovalDecision
 from atende_engine.turns.inbox import MAX_WAITING
+from atende_engine.turns.operator import OperatorMessage
 from tests.standins.providers import Raw
 from tests.standins.replies import plan, question_plan, small_talk
 from tests.standins.whatsapp_cloud import Meta, Person, batch, error, signed
@@ -30,8 +34,8 @@ class Phone:
     def __init__(self, front, meta):
         self.front, self.meta, self.clock, self.model = front, meta, front.clock, front.model
 
-    async def stored(self, query):
-        return await self.front.engine.talk.inbox.db.fetch(query)
+    async def stored(self, query, *args):
+        return await self.front.engine.talk.inbox.db.fetch(query, *args)
 
     async def open(self, channel=(), **config):
         await self.front.open(channel={"connector": self.meta.connector()} | dict(channel), **config)
@@ -51,9 +55,10 @@ class Phone:
 
     async def settle(self):
         """Lets time pass until nothing waits, and gives all that the person has received."""
-        busy = "SELECT due_at FROM jobs WHERE kind IN ('burst', 'send') ORDER BY due_at"
+        busy = "SELECT due_at FROM jobs WHERE kind IN ('burst', 'send') AND due_at < ? ORDER BY due_at"
+        soon = timestamp(self.clock() + timedelta(hours=12))  # A handoff may wait for the business to open.
         async with asyncio.timeout(20):
-            while jobs := await self.stored(busy):
+            while jobs := await self.stored(busy, soon):
                 if not await self.stored("SELECT name FROM leases"):  # A jump would make them lapse.
                     self.clock.now = max(self.clock.now, datetime.fromisoformat(jobs[0]["due_at"]))
                 await asyncio.sleep(0.01)
@@ -147,11 +152,12 @@ async def test_a_burst_is_one_turn_in_the_order_it_was_written(phone):
 
 async def test_somebody_who_never_pauses_is_answered_after_twenty_seconds(phone):
     phone.model.script(small_talk("Olá!"))
-    for _ in range(10):
+    began = phone.clock()
+    for count in range(1, 11):
         await phone.post("e")
         await asyncio.sleep(0.03)
         assert not phone.model.prompts
-        phone.clock.advance(seconds=1.8)
+        phone.clock.now = began + timedelta(seconds=1.8 * count)  # Each reading moves it too.
     await phone.post("e")
     phone.clock.advance(seconds=2)
 
@@ -202,6 +208,47 @@ async def test_the_new_owner_of_a_number_gets_nothing_of_the_former_ones(phone, 
         assert await phone.say(phone.text("oi", person=person), script=[small_talk("Oi!")]) == ["Oi!"]
         assert "segredo" not in str(phone.model.prompts[-1])
     assert sorted(each.end_user.name for each in await phone.conversations()) == ["Ana", "Bia"]
+
+
+@pytest.mark.parametrize("first", [ANA, Person(user_id=None)])
+async def test_the_new_owner_of_a_number_is_not_the_former_ones_lead(phone, first):
+    engine, customer, bia = phone.front.engine, phone.front.customer, Person(ANA.wa_id, "BR.2", "Bia")
+    lead = await engine.data.records.create(customer, "leads", NewRecord(data={"phone": f"+{ANA.wa_id}"}))
+
+    async def after_writing(*people):
+        for person in people:
+            await phone.say(phone.text("oi", person=person), script=[small_talk("Oi!")])
+        [theirs] = [each for each in await phone.conversations() if each.end_user.name == people[0].name]
+        return theirs.end_user.phone, (await Identity(engine.talk.inbox.db).match(theirs.owner(customer))).lead_id
+
+    number, lead_id = await after_writing(first, ANA)
+    assert lead_id == lead.id
+    for person in (bia, Person(ANA.wa_id, None, "Bia"), bia):
+        assert await after_writing(person) == (None, None)
+
+    await phone.change(retention_days=30)
+    phone.clock.advance(days=40)
+    await engine.privacy.retention.sweep()
+    assert await after_writing(bia) == (None, None)
+
+    await engine.privacy.erasure.erase(customer, Subject(contact=number))
+    assert await after_writing(bia) == (number, None)
+
+
+async def test_what_is_said_to_the_former_owner_of_a_number_does_not_go_to_it(phone):
+    await phone.say("oi", script=[small_talk("Olá!")])
+    [former] = await phone.conversations()
+    await phone.say(phone.text("oi", person=Person(ANA.wa_id, "BR.2", "Bia")), script=[small_talk("Oi!")])
+    operator, customer = phone.front.engine.talk.operator, phone.front.customer
+    await operator.take_over(customer, former.id)
+    await operator.say(customer, former.id, OperatorMessage(text="Seu exame saiu"))
+
+    assert await phone.settle() == ["Olá!", "Oi!"]
+    assert "new owner" in (await operator.read(customer.id, former.id, Paging())).messages[-1].delivery_reason
+    await phone.post(phone.text("mudei de número", person=Person(wa_id=None)))
+    await operator.say(customer, former.id, OperatorMessage(text="Seu exame saiu"))
+    await phone.settle()
+    assert phone.meta.taken[-1].body["recipient"] == ANA.user_id
 
 
 async def test_a_turn_request_cannot_speak_in_a_connectors_conversation(phone):
@@ -344,6 +391,15 @@ async def test_a_yes_that_was_written_before_the_question_does_not_count(phone):
     assert not phone.front.effects
 
 
+@pytest.mark.parametrize("mark", ["forwarded", "frequently_forwarded"])
+async def test_a_forwarded_yes_does_not_count(phone, mark):
+    await phone.propose()
+    [reply] = await phone.say(phone.text("sim", context={mark: True}), script=[NOTE])
+
+    assert not phone.front.effects
+    assert reply.endswith("Confirma?")
+
+
 async def test_a_yes_does_not_count_for_a_question_that_was_never_sent(phone):
     phone.meta.fail(error(131026))
     await phone.say("anote", script=[NOTE])
@@ -432,12 +488,18 @@ async def test_a_channel_with_no_agent_asks_for_a_person(phone):
     assert (await phone.read()).handoff_reason == "no_agent"
 
 
-async def test_out_of_hours_a_channel_with_no_agent_does_not_offer_to_go_on(phone):
+async def test_out_of_hours_a_channel_with_no_agent_says_so_once_each_time_it_is_closed(phone):
     await phone.front.operate("automatic", active=False)
     await phone.change(hours={f"{phone.clock() + timedelta(days=3):%a}".lower(): ["09:00-18:00"]})
 
     [reply] = await phone.say("oi")
     assert reply.endswith("Sua conversa fica aguardando uma pessoa.")
+    assert await phone.say("alguém?") == [say("still_waiting", "pt")]
+    assert await phone.say("olá?") == []
+    phone.clock.advance(days=5)
+    [reply] = await phone.say("e agora?")
+    assert reply.endswith("Sua conversa fica aguardando uma pessoa.")
+    assert await phone.say("olá?") == []
 
 
 async def test_a_message_waits_for_room(unopened):

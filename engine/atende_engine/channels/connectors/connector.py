@@ -64,6 +64,7 @@ class UserMessage(BaseModel):
     """The platform's id of the message whose button was tapped, or that was quoted or reacted to."""
     media: list[Medium] = Field(default_factory=list)
     location: Location | None = None
+    is_forwarded: bool = False
     is_with_staff: bool | None = None
     """Who had the conversation in the platform's own inbox, if it has one. An `OwnerChanged` may have been lost."""
 

@@ -83,6 +83,7 @@ class _Upsert(Loose):
     message_type: str = ""
     message_timestamp: Annotated[Moment, _LONG] | None = None
     quoted: Text = Field("", validation_alias=AliasPath("contextInfo", "stanzaId"))
+    is_forwarded: bool | None = Field(None, validation_alias=AliasPath("contextInfo", "isForwarded"))
 
 
 class _Content(Loose):
@@ -97,6 +98,7 @@ class _Content(Loose):
         ),
     )
     about: Text = Field("", validation_alias=AliasChoices(AliasPath("key", "id"), AliasPath("contextInfo", "stanzaId")))
+    is_forwarded: bool | None = Field(None, validation_alias=AliasPath("contextInfo", "isForwarded"))
     mimetype: Text = ""
     file_name: Text = ""
     file_length: Annotated[int, _LONG] = 0
@@ -153,6 +155,7 @@ def _message(upsert: _Upsert, business: str | None, now: datetime) -> Iterator[E
         about=content.about or upsert.quoted or None,
         media=[_medium(upsert, type, raw, content)] if type in _KINDS and isinstance(raw, dict) else [],
         location=_location(content),
+        is_forwarded=bool(content.is_forwarded or upsert.is_forwarded),
     )
 
 

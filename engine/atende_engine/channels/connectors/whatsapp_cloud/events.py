@@ -81,8 +81,9 @@ def _user_message(item: Json, contacts: dict[str, Json]) -> Iterator[Event]:
         return
     peer = _peer(_text(item, "from"), _text(item, "from_user_id"), contacts)
     sent_at = datetime.fromtimestamp(envelope.timestamp, UTC)
-    about = _text(_object(item, "context"), "id") or None
-    bare = {"id": envelope.id, "peer": peer, "sent_at": sent_at, "about": about}
+    context = _object(item, "context")
+    bare = {"id": envelope.id, "peer": peer, "sent_at": sent_at, "about": _text(context, "id") or None}
+    bare["is_forwarded"] = bool(context.get("forwarded") or context.get("frequently_forwarded"))
     try:
         message = UserMessage.model_validate(bare | _content(item))
     except ValidationError:  # The person did send something, and must not be left in silence.
