@@ -59,6 +59,10 @@ class _Lane:
     woken: asyncio.Event = field(default_factory=asyncio.Event)
     next_look: datetime | None = None
     """None while it is looking."""
+    is_crowded: bool = False
+    """Whether its last look may have left a due job without a place."""
+    asked_again: set[str] = field(default_factory=set)
+    """The jobs in hand that this server has asked for since they began."""
 
 
 class Jobs:
@@ -71,7 +75,7 @@ class Jobs:
 
     def __init__(self, db: Database, clock: Clock, leases: Leases | None = None) -> None:
         self.leases = leases or Leases(db, clock)
-        self._running: set[asyncio.Task[None]] = set()
+        self._running: set[asyncio.Task[bool]] = set()
         self._is_draining = False
         self._db = db
         self._clock = clock
@@ -107,10 +111,14 @@ class Jobs:
 
     def _storing(self, text: str, kind: str, job: Job, at: datetime, latest: str | None = None) -> Statement:
         statement = sql(text, job.id, kind, job.customer_id, job.subject, timestamp(at), latest, uuid4().hex)
-        return statement._replace(wakes=partial(self._wake_lane, kind, at))
+        return statement._replace(wakes=partial(self._wake_lane, kind, job.id, at))
 
-    def _wake_lane(self, kind: str, at: datetime) -> None:
-        if (lane := self._lanes.get(kind)) and not (lane.next_look and lane.next_look <= at):
+    def _wake_lane(self, kind: str, id: str, at: datetime) -> None:
+        if not (lane := self._lanes.get(kind)):
+            return
+        if id in lane.running:
+            lane.asked_again.add(id)
+        if not (lane.next_look and lane.next_look <= at):
             lane.woken.set()
 
     async def _work_on(self, lane: _Lane) -> None:
@@ -130,7 +138,8 @@ class Jobs:
 
     async def _start_due(self, lane: _Lane, tasks: asyncio.TaskGroup, next_look: datetime) -> datetime:
         """Gives when to look again. It reads by customer, so it never walks through one's backlog to reach another."""
-        if self._is_draining or len(lane.running) >= lane.at_once:
+        lane.is_crowded = len(lane.running) >= lane.at_once
+        if self._is_draining or lane.is_crowded:
             return next_look
         now = timestamp(self._clock())
         # Padded to a power of two, so that the query has few texts and each is prepared once.
@@ -153,19 +162,27 @@ class Jobs:
             places = min(lane.at_once - len(lane.running), (lane.at_once + 1) // 2 - taken[customer["id"]])
             if customer["due"] > now:
                 next_look = min(next_look, datetime.fromisoformat(customer["due"]))
-            elif places > 0:
-                due = f"SELECT * FROM jobs WHERE {waiting} AND customer_id = ? AND due_at <= ? ORDER BY due_at LIMIT ?"
-                for row in await self._db.fetch(due, *args, customer["id"], now, places):
-                    job = Job(row["id"], row["customer_id"], row["subject"], row["attempts"], row["version"])
-                    self._start(lane, tasks, job, row["due_at"])
-                next_look = min(next_look, self._clock())  # To learn when this customer's next one is due.
+                continue
+            soon = f"SELECT * FROM jobs WHERE {waiting} AND customer_id = ? AND due_at < ? ORDER BY due_at LIMIT ?"
+            rows = await self._db.fetch(soon, *args, customer["id"], timestamp(next_look), places) if places > 0 else []
+            for row in rows:
+                if row["due_at"] > now:
+                    next_look = min(next_look, datetime.fromisoformat(row["due_at"]))
+                    break
+                job = Job(row["id"], row["customer_id"], row["subject"], row["attempts"], row["version"])
+                self._start(lane, tasks, job, row["due_at"])
+            else:
+                lane.is_crowded |= len(rows) >= places
         return next_look
 
     def _start(self, lane: _Lane, tasks: asyncio.TaskGroup, job: Job, due_at: str) -> None:
-        def end(task: asyncio.Task[None]) -> None:
+        def end(task: asyncio.Task[bool]) -> None:
             self._running.discard(task)
             del lane.running[job.id]
-            lane.woken.set()
+            is_over = not (task.cancelled() or task.exception()) and task.result() and job.id not in lane.asked_again
+            lane.asked_again.discard(job.id)
+            if not is_over or lane.is_crowded or not lane.next_look:
+                lane.woken.set()
 
         if not self._is_draining:
             lane.running[job.id] = job.customer_id
@@ -173,29 +190,32 @@ class Jobs:
             self._running.add(task)
             task.add_done_callback(end)
 
-    async def _claim(self, lane: _Lane, job: Job, due_at: str) -> None:
+    async def _claim(self, lane: _Lane, job: Job, due_at: str) -> bool:
+        """Gives whether it ran, and has no more to do."""
         still_due = sql("UPDATE jobs SET attempts = attempts WHERE id = ? AND due_at = ?", job.id, due_at)
         try:
             async with self.leases.hold(job.customer_id, job.id, still_due.or_raise(LeaseTaken()), wait_until=0):
-                await self._attempt(lane, job)
+                return await self._attempt(lane, job)
         except LeaseTaken:
             pass
         except AtendeError as error:
             log.warning("job.unclaimed", kind=lane.kind, cause=error.message)
             await asyncio.sleep(POLL_SECONDS)
+        return False
 
-    async def _attempt(self, lane: _Lane, job: Job) -> None:
+    async def _attempt(self, lane: _Lane, job: Job) -> bool:
         try:
             await self._db.refresh()
-            outcome = _done(job, await lane.handler(job))
+            outcome = _done(job, again_at := await lane.handler(job))
         except Exception as error:
             cause = error.message if isinstance(error, AtendeError) else type(error).__name__
             log.warning("job.failed", kind=lane.kind, subject=job.subject, attempts=job.attempts + 1, cause=cause)
-            due = self._clock() + min(timedelta(seconds=2 ** min(job.attempts, 20)), MAX_BACKOFF)
+            again_at = due = self._clock() + min(timedelta(seconds=2 ** min(job.attempts, 20)), MAX_BACKOFF)
             outcome = [sql("UPDATE jobs SET attempts = attempts + 1, due_at = ? WHERE id = ?", timestamp(due), job.id)]
         while True:
             try:
-                return await self._db.commit(job.customer_id, *outcome)
+                await self._db.commit(job.customer_id, *outcome)
+                return not again_at
             except AtendeError as error:  # Keep its place in the lane, or it would run again at once, without end.
                 log.error("job.unrecorded", kind=lane.kind, cause=error.message)
                 await asyncio.sleep(5)

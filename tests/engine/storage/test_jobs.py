@@ -82,6 +82,27 @@ async def test_one_customer_leaves_half_of_a_lane_to_the_others(db, customer, ot
     assert started.empty()
 
 
+async def test_a_job_that_waits_for_a_place_starts_when_one_is_free(db, customer, held):
+    jobs, started = held
+    await db.commit(customer.id, *(jobs.wake("note", customer.id, str(n)) for n in range(5)))
+    subjects = []
+    async with asyncio.timeout(20):
+        for _ in range(5):
+            subject, finish = await started.get()
+            subjects.append(subject)
+            await asyncio.sleep(0.02)
+            finish.set()
+    assert sorted(subjects) == list("01234")
+
+
+async def test_a_job_that_is_not_yet_due_starts_by_itself_behind_one_that_is(db, clock, customer, held):
+    jobs, started = held
+    later = jobs.wake("note", customer.id, "b", at=clock() + timedelta(milliseconds=50))
+    await db.commit(customer.id, jobs.wake("note", customer.id, "a"), later)
+    async with asyncio.timeout(20):
+        assert [(await started.get())[0] for _ in range(2)] == ["a", "b"]
+
+
 async def test_a_job_is_put_off_no_further_than_its_first_limit(db, clock, customer):
     jobs, start, dues = Jobs(db, clock), clock(), []
     for seconds in (0, 2, 19):

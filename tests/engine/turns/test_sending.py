@@ -192,6 +192,14 @@ async def test_receipts_end_the_same_in_any_order(line, meta):
             assert (await line.deliveries())[place] == max(order[:count], key=["sent", "delivered", "read"].index)
 
 
+async def test_a_receipt_counts_only_in_its_own_channel(line, meta):
+    await line.reply("um")
+    await line.until("sent")
+    receipt = line.parse(json.dumps(batch(meta.status(meta.taken[0], "read"))).encode())
+    await line.talk.inbox.receive(line.customer, line.channel.model_copy(update={"id": "another"}), receipt)
+    assert await line.deliveries() == ["sent"]
+
+
 async def test_a_long_reply_is_as_far_along_as_its_worst_piece(line, meta):
     await line.reply(LONG)
     await line.until("sent")

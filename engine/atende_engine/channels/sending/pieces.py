@@ -21,7 +21,8 @@ _WORST = "FROM outbox WHERE message_id = messages.id ORDER BY CASE state {} END,
 )
 _SUM_UP = (
     f"UPDATE messages SET (delivery, delivery_reason) = (SELECT state, reason {_WORST})"
-    f" WHERE id = ? AND (SELECT state {_WORST}) NOT IN ('pending', 'sending')"
+    " WHERE id = (SELECT message_id FROM outbox WHERE outbox.id = ?)"
+    f" AND (SELECT state {_WORST}) NOT IN ('pending', 'sending')"
     f" AND NOT (delivery = 'sent' AND (SELECT state {_WORST}) = 'unknown')"
 )
 
@@ -47,24 +48,7 @@ class Piece:
         return cls(*(row[field.name] for field in fields(cls)))
 
     def becoming(self, state: State, at: str, reason: str | None = None) -> list[Statement]:
-        """`at` is when it was sent, or when to ask for a person. A message is as far along as its worst piece."""
-        earlier = ", ".join(f"'{each}'" for each in _ORDER[: _ORDER.index(state)])
-        is_trouble = state in ("failed", "unknown")
-        body = "body" if state == "unknown" else "NULL"  # Its echo would be known by its words.
-        statements = [
-            sql(
-                f"UPDATE outbox SET state = ?, reason = ?, body = {body}, sent_at = COALESCE(sent_at, ?),"
-                f" due_at = CASE WHEN kind <> 'withdrawn' THEN ? END WHERE id = ? AND state IN ({earlier})",
-                *(state, reason, None if is_trouble else at, at if is_trouble else None, self.id),
-            )
-        ]
-        if state == "failed":  # The rest of a message may mislead without its beginning.
-            abandon = (
-                "UPDATE outbox SET state = 'failed', reason = ?, body = NULL, due_at = NULL WHERE message_id = ?"
-                " AND state = 'pending' AND EXISTS (SELECT 1 FROM outbox WHERE id = ? AND state = 'failed')"
-            )
-            statements.append(sql(abandon, reason, self.message_id, self.id))
-        return [*statements, sql(_SUM_UP, self.message_id)]
+        return becoming(self.id, state, at, reason)
 
     def known_as(self, platform_id: str) -> Statement:
         return sql("UPDATE outbox SET platform_id = ? WHERE id = ?", platform_id, self.id)
@@ -84,3 +68,24 @@ class Piece:
                 *(self.message_id, id, id),
             ),
         ]
+
+
+def becoming(id: str, state: State, at: str, reason: str | None = None) -> list[Statement]:
+    """`at` is when it was sent, or when to ask for a person. A message is as far along as its worst piece."""
+    earlier = ", ".join(f"'{each}'" for each in _ORDER[: _ORDER.index(state)])
+    is_trouble = state in ("failed", "unknown")
+    body = "body" if state == "unknown" else "NULL"  # Its echo would be known by its words.
+    statements = [
+        sql(
+            f"UPDATE outbox SET state = ?, reason = ?, body = {body}, sent_at = COALESCE(sent_at, ?),"
+            f" due_at = CASE WHEN kind <> 'withdrawn' THEN ? END WHERE id = ? AND state IN ({earlier})",
+            *(state, reason, None if is_trouble else at, at if is_trouble else None, id),
+        )
+    ]
+    if state == "failed":  # The rest of a message may mislead without its beginning.
+        abandon = (
+            "UPDATE outbox SET state = 'failed', reason = ?, body = NULL, due_at = NULL WHERE state = 'pending'"
+            " AND message_id = (SELECT message_id FROM outbox WHERE id = ? AND state = 'failed')"
+        )
+        statements.append(sql(abandon, reason, id))
+    return [*statements, sql(_SUM_UP, id)]

@@ -1,6 +1,7 @@
 """What a platform says of a message of ours, when it is sent or later."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -8,8 +9,9 @@ from atende_engine.channels.channels import Channel
 from atende_engine.channels.connectors.connector import ConnectionChanged, NotSent, Receipt, WindowClosed
 from atende_engine.channels.connectors.connectors import Connectors
 from atende_engine.channels.sending.outbox import Outbox
-from atende_engine.channels.sending.pieces import OURS, Piece
+from atende_engine.channels.sending.pieces import OURS, Piece, becoming
 from atende_engine.core.clock import Clock, timestamp
+from atende_engine.core.errors import NotFound
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.tenancy.secrets import Vault
 
@@ -25,6 +27,11 @@ _KEEP = (
     " SELECT ?, ?, customer_id, ?, ?, ? FROM outbox WHERE customer_id = ? AND channel_id = ? AND state = 'sending'"
     " LIMIT 1 ON CONFLICT DO NOTHING"
 )
+_NAME = f"UPDATE outbox SET platform_id = COALESCE(platform_id, ?) WHERE id = ? AND {_IN_CHANNEL}"
+_CLEAR_FAULT = (
+    "DELETE FROM channel_faults WHERE customer_id = ? AND channel_id = ?"
+    " AND NOT EXISTS (SELECT 1 FROM outbox WHERE id = ? AND state = 'failed')"
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,12 @@ class Receipts:
 
     async def receive(self, channel: Channel, receipt: Receipt) -> None:
         """One that fits nothing may be about a call that has yet to return, which then finds it, or is found now."""
+        if receipt.our_id and receipt.status != "failed":  # Most are such, and need no read.
+            named = sql(_NAME, receipt.id, receipt.our_id, channel.customer_id, channel.id)
+            moved = becoming(receipt.our_id, receipt.status, timestamp(self.clock()))
+            with suppress(NotFound):
+                await self.db.commit(channel.customer_id, named.or_raise(NotFound("no such message")), *moved)
+                return
         if not (piece := await self._find(channel, receipt)):
             await self._keep(channel, receipt)
             piece = await self._find(channel, receipt)
@@ -50,9 +63,8 @@ class Receipts:
         """The call has returned."""
         sent = piece.becoming("sent", timestamp(self.clock()))
         # An earlier receipt may have told of a fault, which this does not mend.
-        cleared = self.connectors.fault(channel, None)
-        is_failed = await self.db.fetch("SELECT id FROM outbox WHERE id = ? AND state = 'failed'", piece.id)
-        await self.db.commit(channel.customer_id, piece.known_as(platform_id), *sent, *([] if is_failed else [cleared]))
+        cleared = sql(_CLEAR_FAULT, channel.customer_id, channel.id, piece.id)
+        await self.db.commit(channel.customer_id, piece.known_as(platform_id), *sent, cleared)
         for row in await self.db.fetch(
             "SELECT * FROM early_receipts WHERE digest = ?", self._digest(channel, platform_id)
         ):
