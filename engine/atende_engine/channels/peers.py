@@ -30,6 +30,7 @@ _SAVE = (
     " last_wrote_at = CASE WHEN peers.last_wrote_at > excluded.last_wrote_at"
     " THEN peers.last_wrote_at ELSE excluded.last_wrote_at END"
 )
+_LEAVE = "UPDATE peers SET address = '' WHERE conversation_id = ?"
 _NAME = (
     "INSERT INTO peer_refs (digest, conversation_id) VALUES (?, ?)"
     " ON CONFLICT (digest) DO UPDATE SET conversation_id = excluded.conversation_id"
@@ -41,7 +42,7 @@ Met = dict[str, Conversation]
 
 class Whereabouts(NamedTuple):
     address: str
-    """Empty once their number has passed to somebody else."""
+    """Empty once their number is no longer theirs."""
     last_wrote_at: datetime
 
 
@@ -96,7 +97,7 @@ class Peers:
             others = [name for name in found if found[name].id != conversation.id and not (holders and name == phone)]
             new = [digests[name] for name in names if name not in found or name in others]
             if held in others and _phone_of(found[held]) in (None, peer.user.phone):
-                statements.append(sql("UPDATE peers SET address = '' WHERE conversation_id = ?", found[held].id))
+                statements.append(sql(_LEAVE, found[held].id))
         else:
             new = [digests[name] for name in refs if name not in found]
         met |= dict.fromkeys([conversation.id, f"key {conversation.key}", *new], conversation)
@@ -107,6 +108,11 @@ class Peers:
         if new:
             statements.append(Statement(_NAME, [(digest, conversation.id) for digest in new]))
         return conversation, statements
+
+    async def left(self, customer: Customer, channel: Channel, peer: Peer) -> None:
+        """Nothing more is sent to that number in its last holder's conversation, unless they write again."""
+        if meeting := await self.meet(customer, channel, peer, None, {}):
+            await self.db.commit(customer.id, sql(_LEAVE, meeting[0].id))
 
 
 def _phone_of(conversation: Conversation) -> str | None:

@@ -12,6 +12,7 @@ from atende_engine.channels.channels import Channel
 from atende_engine.channels.connectors.connector import (
     ConnectionChanged,
     Event,
+    NumberLeft,
     OwnerChanged,
     Receipt,
     StaffMessage,
@@ -71,6 +72,8 @@ class Inbox:
                     await self.staff.wrote(customer, channel, event)
                 case OwnerChanged():
                     await self.staff.owner_changed(channel, event)
+                case NumberLeft():
+                    await self.peers.left(customer, channel, event.peer)
                 case ConnectionChanged():
                     await self.receipts.connection_changed(channel, event)
         await asyncio.gather(*(self.receipts.receive(channel, each) for each in events if isinstance(each, Receipt)))

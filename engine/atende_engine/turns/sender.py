@@ -86,7 +86,7 @@ class Sender:
         try:
             connector = self.connectors.of(channel)
             if not peer.address:
-                raise NotSent("the person's number has a new owner")
+                raise NotSent("the person no longer has that number")
             if connector.window and not piece.is_template and self.clock() - peer.last_wrote_at > connector.window:
                 hours = connector.window / timedelta(hours=1)
                 raise WindowClosed(f"the person last wrote over {hours:g} hours ago, and the channel has no template")

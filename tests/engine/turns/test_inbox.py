@@ -244,11 +244,23 @@ async def test_what_is_said_to_the_former_owner_of_a_number_does_not_go_to_it(ph
     await operator.say(customer, former.id, OperatorMessage(text="Seu exame saiu"))
 
     assert await phone.settle() == ["Olá!", "Oi!"]
-    assert "new owner" in (await operator.read(customer.id, former.id, Paging())).messages[-1].delivery_reason
+    assert "no longer has" in (await operator.read(customer.id, former.id, Paging())).messages[-1].delivery_reason
     await phone.post(phone.text("mudei de número", person=Person(wa_id=None)))
     await operator.say(customer, former.id, OperatorMessage(text="Seu exame saiu"))
     await phone.settle()
     assert phone.meta.taken[-1].body["recipient"] == ANA.user_id
+
+
+async def test_nothing_is_sent_to_a_number_that_its_owner_has_left(phone):
+    await phone.say("oi", script=[small_talk("Olá!")])
+    moved = {"type": "user_changed_number", "wa_id": "5511999990000"}
+    await phone.post(*(phone.message("system", moved, person=each) for each in (ANA, Person("551199991111", "BR.2"))))
+    operator, customer, id = phone.front.engine.talk.operator, phone.front.customer, (await phone.read()).id
+    await operator.take_over(customer, id)
+    await operator.say(customer, id, OperatorMessage(text="Seu exame saiu"))
+
+    assert await phone.settle() == ["Olá!"]
+    assert (await phone.read()).messages[-1].delivery == "failed"
 
 
 async def test_a_turn_request_cannot_speak_in_a_connectors_conversation(phone):

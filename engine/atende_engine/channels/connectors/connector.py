@@ -84,6 +84,12 @@ class OwnerChanged(NamedTuple):
     is_with_staff: bool
 
 
+class NumberLeft(NamedTuple):
+    """Whoever had this peer's number has moved to another, so it may pass to a stranger."""
+
+    peer: Peer
+
+
 class Receipt(NamedTuple):
     id: str
     status: Literal["sent", "delivered", "read", "failed"]
@@ -96,7 +102,7 @@ class ConnectionChanged(NamedTuple):
     fault: str | None
 
 
-Event = UserMessage | StaffMessage | OwnerChanged | Receipt | ConnectionChanged
+Event = UserMessage | StaffMessage | OwnerChanged | NumberLeft | Receipt | ConnectionChanged
 
 
 class PlatformError(Exception):

@@ -13,6 +13,7 @@ from atende_engine.channels.connectors.connector import (
     Location,
     Medium,
     NotSent,
+    NumberLeft,
     Peer,
     Receipt,
     StaffMessage,
@@ -78,6 +79,8 @@ def _events(value: Json) -> Iterator[Event]:
 def _user_message(item: Json, contacts: dict[str, Json]) -> Iterator[Event]:
     envelope = _Envelope.model_validate(item)
     if envelope.type in _NOTICES:
+        if _text(_object(item, "system"), "type") == "user_changed_number" and (former := _text(item, "from")):
+            yield NumberLeft(_peer(former, "", {}))
         return
     peer = _peer(_text(item, "from"), _text(item, "from_user_id"), contacts)
     sent_at = datetime.fromtimestamp(envelope.timestamp, UTC)
