@@ -73,12 +73,17 @@ class Interpreter:
         self._has_news = False
         self._has_acted = False
         self._began = time.monotonic() - run.metrics.total_duration_ms / 1000
-        self._steps = StepRunner(
+
+    @property
+    def _steps(self) -> StepRunner:
+        """Not kept, since it refers back to this object, and the whole run would wait for the garbage collector."""
+        run, terms = self._run, self._terms
+        return StepRunner(
             run,
-            context,
+            self._context,
             terms.available.actions,
             terms.rules,
-            partial(journal.earlier_steps, run),
+            partial(self._journal.earlier_steps, run),
             terms.cutoff,
             self._mark_started,
             terms.telemetry,

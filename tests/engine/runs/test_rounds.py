@@ -1,9 +1,11 @@
 import asyncio
+import gc
 
 import pytest
 
 from atende_engine.models.chat import ModelError
 from atende_engine.records.records import NewRecord, RecordFilter
+from atende_engine.runs.run import Run
 from atende_engine.storage.tables import Paging
 from tests.standins.replies import answer, plan, question_plan, small_talk
 
@@ -185,3 +187,14 @@ async def test_a_reply_that_needs_no_source_goes_out(business):
     result = await business.run("O que você faz?")
 
     assert (result.final_answer.message, result.audit_insight) == ("Posso ajudar com pedidos e trocas.", None)
+
+
+async def test_a_finished_run_is_freed_without_the_garbage_collector(business):
+    business.model.script(plan(("echo", {"value": 1})), answer("Pronto."))
+    gc.disable()
+    try:
+        id = (await business.run("Leia")).intent_id
+        await asyncio.sleep(0)
+        assert not [each for each in gc.get_objects() if type(each) is Run and each.id == id]
+    finally:
+        gc.enable()
