@@ -73,9 +73,9 @@ class HostedChat:
         try:
             text = await retried(send, self._endpoint, prompt.user, self._timeout)
         except ModelError as error:
-            error.usage = await self._usage(billed)
+            error.usage = self._usage(billed)
             raise
-        return Completion(text, await self._usage(billed))
+        return Completion(text, self._usage(billed))
 
     async def close(self) -> None:
         if self._opening:
@@ -94,11 +94,12 @@ class HostedChat:
         fault.provider_said = masked(reply.text, self._endpoint)
         raise fault
 
-    async def _usage(self, billed: list[Tokens]) -> Usage | None:
-        return await asyncio.to_thread(priced, billed, self._endpoint) if billed else None
+    def _usage(self, billed: list[Tokens]) -> Usage | None:
+        return priced(billed, self._endpoint) if billed else None
 
     def _open(self) -> tuple[Wire, httpx2.AsyncClient]:
-        """In a thread, since an SDK takes about a second to import."""
+        """In a thread, since an SDK and the price list take about a second to load."""
+        self._usage([Tokens(input=0, output=0)])
         http = http_client(self._endpoint, self._transport)
         match self._endpoint.provider.wire:
             case "openai":

@@ -44,7 +44,7 @@ class Wire(Protocol):
 
 
 def priced(attempts: Sequence[Tokens], endpoint: Endpoint) -> Usage:
-    """Call it in a thread: the first call loads the price list."""
+    """The first call loads the price list, so make that one in a thread."""
     costs = [_list_price(each, endpoint) if each.billed_usd is None else each.billed_usd for each in attempts]
     cost = None if None in costs else sum(filter(None, costs))
     return Usage(sum(each.input for each in attempts), sum(each.output for each in attempts), cost)
