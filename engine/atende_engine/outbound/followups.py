@@ -11,7 +11,7 @@ from atende_engine.core.errors import Conflict, Invalid, NotFound
 from atende_engine.outbound.webhooks import Webhooks
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Job, Jobs
-from atende_engine.storage.tables import Page, Paging, Resource, Table
+from atende_engine.storage.tables import Condition, Page, Paging, Resource, Table
 from atende_engine.tenancy.audience import Audience
 
 MAX_FOUND = 50
@@ -21,6 +21,9 @@ Status = Literal["scheduled", "fired", "cancelled", "unheard"]
 
 _JOB = "followup"
 _ADD_A_WEBHOOK = "add a webhook for followup.due at /ai/webhooks"
+_IS_SHOWN = """NOT EXISTS (SELECT 1 FROM records WHERE records.id = followups.record_id
+    AND (SELECT is_deleted FROM collections WHERE customer_id = records.customer_id AND id = records.collection) = 1)"""
+"""A deleted collection's reminders keep their rows until their records are removed."""
 _UNANNOUNCED = {"customer_id", "revision", "created_at", "updated_at", "status", "is_for_owner"}
 
 
@@ -101,14 +104,17 @@ class Followups:
         return followup, [self.table.insert(followup), job]
 
     async def get(self, customer_id: str, id: str) -> Followup:
-        return await self.table.get(customer_id, id)
+        if found := (await self.table.page(customer_id, Paging(), Condition(_IS_SHOWN, ()), id=id)).data:
+            return found[0]
+        raise NotFound("no such follow-up")
 
     async def page(self, customer_id: str, paging: Paging, only: FollowupFilter) -> Page[Followup]:
-        return await self.table.page(customer_id, paging, newest_first=True, **only.model_dump(exclude_none=True))
+        columns = only.model_dump(exclude_none=True)
+        return await self.table.page(customer_id, paging, Condition(_IS_SHOWN, ()), newest_first=True, **columns)
 
     async def coming(self, audience: Audience, lead_id: str | None, id: str | None = None) -> list[Followup]:
         """An end user's own, soonest first, or the newest of everybody's for the operator. `id` asks for one."""
-        query = "SELECT body FROM followups WHERE customer_id = ? AND status = 'scheduled'"
+        query = f"SELECT body FROM followups WHERE customer_id = ? AND status = 'scheduled' AND {_IS_SHOWN}"
         args = [audience.customer.id]
         if id is not None:
             query, args = f"{query} AND id = ?", [*args, id]

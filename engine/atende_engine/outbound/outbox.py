@@ -16,6 +16,7 @@ from atende_engine.core.errors import Invalid
 from atende_engine.core.url_guard import UrlGuard, cause_of
 from atende_engine.storage.database import Database, Row, Statement, sql
 from atende_engine.storage.jobs import Job, Jobs
+from atende_engine.tenancy.deletions import NOT_OF_DELETED_CUSTOMER
 
 ATTEMPT_SECONDS = 15
 BACKOFF_SECONDS = (1, 5, 30, 120, 600, 3600, 4 * 3600)
@@ -93,8 +94,8 @@ class Outbox:
         return Backlog(pending=row["pending"], last_error=row["last_error"])
 
     async def _send_due(self, job: Job) -> datetime | None:
-        oldest = "SELECT * FROM deliveries WHERE webhook_id = ? ORDER BY due_at LIMIT 1"
-        while (rows := await self._db.fetch(oldest, job.subject)) and (
+        oldest = f"SELECT * FROM deliveries WHERE webhook_id = ? AND {NOT_OF_DELETED_CUSTOMER} ORDER BY due_at LIMIT 1"
+        while (rows := await self._db.fetch(oldest, job.subject, job.customer_id)) and (
             target := await self._find_target(job.customer_id, job.subject)
         ):
             if (due := datetime.fromisoformat(rows[0]["due_at"])) > self._clock():

@@ -109,7 +109,8 @@ class Reminders:
         if not (followup and (record := await self._records.find(job.customer_id, id=followup.record_id))):
             return
         customer = await self._customers.get(job.customer_id)
-        collection = await self._collections.get(customer, record.collection)
+        if not (collection := (await self._collections.all(customer)).get(record.collection)):
+            return
         # The words and the owner come from one reading of the record, so nobody is told of another's.
         due = reminders_of(record, collection, _display(customer)).get(followup.id)
         if not due or due.too_late_at <= self._clock():

@@ -22,6 +22,7 @@ from atende_engine.records.store import RecordStore
 from atende_engine.sql.queries import Queries
 from atende_engine.storage.database import Database, Row, Statement
 from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.deletions import Deletions
 
 PASSES = 3
 """What they were doing during one pass is found by the next."""
@@ -152,6 +153,7 @@ class Erasure:
         await note_runs(self.db, customer)
         erased.operator_runs += await first.remove()
         erased.records_left = await first.in_records(await self.store.collections.all(customer))
+        await Deletions(self.db).finish_collections(customer.id)  # Their rows are in no list, and may mention them.
         await self.db.scrub()
         return erased
 

@@ -15,6 +15,7 @@ from atende_engine.runs.results import RunSummary
 from atende_engine.storage.database import Database
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customer
+from atende_engine.tenancy.deletions import Deletions
 from atende_engine.turns.burst import not_yet_in_history
 from atende_engine.turns.sessions import Sessions
 
@@ -43,14 +44,15 @@ class Export:
 
     async def of(self, customer: Customer, subject: Subject) -> PersonalData:
         person = await self.people.find(customer, subject)
+        deleted = await Deletions(self.db).marked_collections(customer.id)
         sessions = [await self.sessions.of(each) for each in person.conversations]
         return PersonalData(
             leads=[record for record in person.records if record.collection == LEADS],
-            records=[record for record in person.records if record.collection != LEADS],
+            records=[record for record in person.records if record.collection not in (LEADS, *deleted)],
             conversations=[await self._whole(each) for each in person.conversations],
             attachments=[file for each in person.conversations for file in await self.attachments.of(each)],
             runs=[await self.runs.get(customer.id, id) for id in person.run_ids],
-            followups=person.followups,
+            followups=[each for each in person.followups if each.collection not in deleted],
             unanswered_questions=[q for each in person.conversations for q in await questions_of(self.db, each.id)],
             variables={session.id: session.variables for session in sessions if session.variables},
         )

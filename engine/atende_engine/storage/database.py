@@ -40,7 +40,10 @@ def sql(text: str, *args: Value) -> Statement:
 
 
 def places(values: Sized) -> str:
-    """A `?` for each, to go in `IN (…)`."""
+    """A `?` for each, to go in `IN (…)`.
+
+    In a commit, pad the values to a fixed number: on PostgreSQL, each text becomes a stored function.
+    """
     return ", ".join("?" * len(values))
 
 

@@ -13,6 +13,9 @@ from atende_engine.storage.database import Database, Statement, Value, places, s
 
 SWEEP_SECONDS = 60
 
+NOT_OF_DELETED_CUSTOMER = "EXISTS (SELECT 1 FROM customers WHERE id = ? AND is_deleted = 0)"
+"""No job of a deleted customer starts. One that goes on from row to row asks this with each."""
+
 log = structlog.get_logger()
 
 
@@ -82,8 +85,16 @@ class Deletions:
     async def sweep(self) -> None:
         for row in await self.db.fetch("SELECT id FROM customers WHERE is_deleted = 1"):
             await self.finish_customer(row["id"])
-        for row in await self.db.fetch("SELECT customer_id, id FROM collections WHERE is_deleted = 1"):
-            await self.finish_collection(row["customer_id"], row["id"])
+        for row in await self.db.fetch("SELECT DISTINCT customer_id FROM collections WHERE is_deleted = 1"):
+            await self.finish_collections(row["customer_id"])
+
+    async def marked_collections(self, customer_id: str) -> list[str]:
+        query = "SELECT id FROM collections WHERE customer_id = ? AND is_deleted = 1"
+        return [row["id"] for row in await self.db.fetch(query, customer_id)]
+
+    async def finish_collections(self, customer_id: str) -> None:
+        for name in await self.marked_collections(customer_id):
+            await self.finish_collection(customer_id, name)
 
     async def finish_customer(self, id: str) -> None:
         await self._finish("customers", id, id, _OF_CUSTOMER, "customer_id = ?", [id])
@@ -115,7 +126,8 @@ class Deletions:
                 each = " AND ".join(f"{column} = ?" for column in columns)
                 delete = Statement(f"DELETE FROM {rows.table} WHERE {each}", [[r[c] for c in columns] for r in found])
             else:  # One statement for all, since SQLite's search index writes a segment for each.
-                delete = sql(f"DELETE FROM {rows.table} WHERE {rows.key} IN ({places(keys)})", *keys)
+                padded = keys + keys[-1:] * (rows.batch - len(keys))
+                delete = sql(f"DELETE FROM {rows.table} WHERE {rows.key} IN ({places(padded)})", *padded)
             try:
                 await self.db.commit(customer_id, guard, delete.or_raise(Conflict("it is still being written to")))
             except Conflict:  # Another replica took these rows, or a call that began earlier gave a lead a record.

@@ -19,6 +19,7 @@ from atende_engine.core.errors import NotFound
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.jobs import Job
 from atende_engine.tenancy.customers import Customers
+from atende_engine.tenancy.deletions import NOT_OF_DELETED_CUSTOMER
 from atende_engine.turns.handoff_note import NOTED_MESSAGES, handoff_note
 from atende_engine.turns.session import UNDELIVERED, AlreadySaid, Session
 from atende_engine.turns.sessions import Sessions
@@ -51,8 +52,8 @@ class Sender:
     staff: Staff
 
     async def work_through(self, job: Job) -> datetime | None:
-        to_do = "SELECT * FROM outbox WHERE conversation_id = ? AND due_at IS NOT NULL"
-        while rows := await self.db.fetch(to_do, job.subject):
+        to_do = f"SELECT * FROM outbox WHERE conversation_id = ? AND due_at IS NOT NULL AND {NOT_OF_DELETED_CUSTOMER}"
+        while rows := await self.db.fetch(to_do, job.subject, job.customer_id):
             piece, now = _next(sorted(map(Piece.of, rows), key=lambda each: each.position)), timestamp(self.clock())
             if piece.due_at and piece.due_at > now and piece.state != "sending":
                 return datetime.fromisoformat(piece.due_at)

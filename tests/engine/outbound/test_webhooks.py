@@ -123,3 +123,19 @@ async def test_a_webhook_deleted_meanwhile_does_not_undo_the_change(db, webhooks
     await webhooks.delete(customer.id, hook.id)
     await db.commit(customer.id, *statements)
     assert not await db.fetch("SELECT id FROM deliveries")
+
+
+async def test_a_backlog_stops_once_its_customer_is_deleted(db, customer, webhooks, hook, site, monkeypatch):
+    events = [each for n in range(3) for each in await webhooks.announce(customer.id, "message.outbound", {"n": n})]
+    commit = db.commit
+
+    async def deleted_meanwhile(id, *statements):
+        await commit(id, *statements, *[sql("UPDATE customers SET is_deleted = 1")] * len(site.requests))
+
+    monkeypatch.setattr(db, "commit", deleted_meanwhile)
+    await commit(customer.id, *events)
+    async with asyncio.timeout(20):
+        while await db.fetch("SELECT id FROM jobs"):  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+
+    assert len(site.requests) == 1

@@ -1,6 +1,10 @@
+import re
+from collections import Counter
+
 import pytest
 
 from atende_engine.core.errors import Conflict, NotFound, Unauthenticated, Unavailable
+from atende_engine.privacy.people import Subject
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.records.records import NewRecord
@@ -80,3 +84,44 @@ async def test_a_replica_that_is_late_removes_nothing_from_whoever_has_the_id_no
 
     assert await records(db) == 2 * ROWS
     assert await db.fetch("SELECT id FROM collections WHERE id = 'pedidos'")
+
+
+async def test_an_erasure_takes_what_a_deleted_collection_still_holds_of_the_person(business, db, stored_bytes):
+    data, customer = business.engine.data.records, business.customer
+    await data.create(customer, "pedidos", NewRecord(data={"item": "quiabofrito para 11987650007"}))
+    await db.commit(customer.id, data.collections.deleting(await data.collections.get(customer, "pedidos")))
+
+    await business.engine.privacy.erasure.erase(customer, Subject(contact="11987650007"))
+
+    assert b"quiabofrito" not in stored_bytes(business.folder, business.store.get("database_url"))
+
+
+async def test_the_texts_of_statements_do_not_vary_with_the_number_of_rows(business, monkeypatch):
+    """On PostgreSQL, each text becomes a stored function."""
+    engine, texts = business.engine, set()
+    db = engine.privacy.erasure.db
+    commit = db.commit
+
+    async def noting(id, *statements):
+        texts.update(each.sql for each in statements)
+        await commit(id, *statements)
+
+    async def fill_and_delete(rows):
+        customer = business.customer = await engine.tenancy.customers.create(NewCustomer(name="Nova"))
+        content = "".join(["telefone,item\n", *(f"1198765{n:04},item {n}\n" for n in range(rows))]).encode()
+        for name in ("leads", "pedidos", "trocas"):
+            new = NewImport(name=name, filename="a.csv", content=content, contact_column="telefone")
+            await engine.data.imports.run(customer, new)
+        for n in range(2 * rows):
+            user = {"ref": f"ref-{n % 2}"}
+            await business.run_plan(("echo", {}), on_behalf_of=user, conversation_key=str(n), request_key=str(n))
+        await engine.privacy.erasure.erase(customer, Subject(contact="ref-0"))
+        await engine.data.records.delete_collection(customer, "trocas")
+        await engine.tenancy.customers.delete(customer.id)
+
+    monkeypatch.setattr(db, "commit", noting)
+    await fill_and_delete(2)
+    await fill_and_delete(5)
+
+    shapes = Counter(re.sub(r"\?(, \?)*", "?", text) for text in texts)
+    assert [shape for shape, count in shapes.items() if count > 1] == []

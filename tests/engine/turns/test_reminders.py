@@ -5,13 +5,14 @@ import json
 
 import pytest
 
-from atende_engine.core.errors import Invalid
+from atende_engine.core.errors import Invalid, NotFound
 from atende_engine.outbound.followups import FollowupFilter
 from atende_engine.privacy.people import Subject
 from atende_engine.records.collections import CollectionChange, NewCollection
 from atende_engine.records.importing.imports import NewImport
 from atende_engine.records.records import NewRecord
 from atende_engine.storage.tables import Paging
+from atende_engine.tenancy.audience import Audience
 from tests.standins.replies import small_talk
 
 TEXT = {"type": "string"}
@@ -75,6 +76,32 @@ async def test_it_moves_and_ends_with_its_record(clinic):
         assert not await clinic.due()
     await clinic.records.delete(clinic.customer, "visitas", (await clinic.book()).id)
     assert not await clinic.due()
+
+
+async def test_nothing_of_a_collection_is_shown_or_fires_while_its_rows_are_being_removed(clinic):
+    engine, customer = clinic.business.engine, clinic.customer
+    followups, db = engine.outbound.followups, engine.privacy.erasure.db
+    await clinic.book()
+    [reminder] = await clinic.listed()
+    collection = await clinic.records.collections.get(customer, "visitas")
+
+    await db.commit(customer.id, clinic.records.collections.deleting(collection))
+
+    assert not await clinic.listed()
+    assert not await followups.coming(Audience(customer), None)
+    with pytest.raises(NotFound):
+        await followups.get(customer.id, reminder.id)
+    assert "Rex" not in str(await engine.privacy.export.of(customer, Subject(contact=ANA["phone"])))
+    for step in (
+        ("queryDatabase", {"sql": "SELECT pet FROM visitas"}),
+        ("formFlowCrud", {"collection": "visitas", "operation": "list"}),
+    ):
+        assert not (await clinic.business.run_plan(step)).success
+    clinic.business.clock.advance(hours=3)
+    async with asyncio.timeout(10):
+        while await db.fetch("SELECT 1 FROM jobs WHERE kind = 'reminder'"):  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+    assert [row["status"] for row in await db.fetch("SELECT status FROM followups")] == ["scheduled"]
 
 
 async def test_it_follows_its_collection(clinic):

@@ -13,6 +13,7 @@ from atende_engine.core.errors import Invalid
 from atende_engine.privacy.people import Subject
 from atende_engine.records.collections import NewCollection
 from atende_engine.records.records import NewRecord
+from atende_engine.storage.database import sql
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.audience import Audience
 from atende_engine.tenancy.customers import CustomerChange
@@ -132,6 +133,24 @@ async def test_a_retried_message_keeps_its_place(line, meta):
     line.clock.advance(seconds=1)
     await line.until("sent", "sent")
     assert [message.text for message in meta.taken] == ["um", "dois"]
+
+
+async def test_messages_that_wait_are_not_sent_once_their_customer_is_deleted(line, meta, monkeypatch):
+    meta.fail(error(131056))
+    await line.reply("um")
+    await line.reply("dois")
+    await line.until_row("attempts = 1")
+    commit = line.db.commit
+
+    async def deleted_by_another_replica(id, *statements):
+        await commit(id, *statements, *[sql("UPDATE customers SET is_deleted = 1")] * len(meta.taken))
+
+    monkeypatch.setattr(line.db, "commit", deleted_by_another_replica)
+    line.clock.advance(seconds=1)
+    await until(lambda: meta.taken)
+    await line.front.engine.lifecycle.drain()
+
+    assert [message.text for message in meta.taken] == ["um"]
 
 
 async def test_when_retries_run_out_a_person_is_asked_for(line, meta, monkeypatch):
