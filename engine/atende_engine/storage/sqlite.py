@@ -87,6 +87,8 @@ class SqliteDatabase:
                     await asyncio.to_thread(self._file.sync)
             except OSError as error:
                 raise Unavailable(f"the database failed: {error.strerror or error}") from error
+            finally:
+                await self._writer.call(self._file.end_zeroing)
 
     async def _zero_some(self, start: int) -> int | None:
         step = partial(self._file.zero_some, start=start)

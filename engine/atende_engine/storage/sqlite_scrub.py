@@ -3,7 +3,8 @@
 `secure_delete` zeroes a row where it lies. It misses the copies that the row left when it moved between pages, which
 are in the unallocated middle of a b-tree page (sqlite.org/fileformat2.html, section 1.6). No SQL reaches those bytes
 but VACUUM, which holds the writer for the whole file, so they are zeroed in the file itself. SQLite never reads them,
-so a reader or a crash may find any mix of old and new.
+so a reader or a crash may find anything there. No other byte is written, and SQLite itself counts on a power cut to
+damage only the bytes that were being written (SQLITE_IOCAP_POWERSAFE_OVERWRITE).
 """
 
 import os
@@ -21,6 +22,9 @@ _HEADER_SIZES = {2: 12, 5: 12, 10: 8, 13: 8}
 _MOST_PAGES = 2**25
 """Other pages start with a page's number, whose first byte is 0 or 1 in a file with fewer pages than this."""
 _PAGES_AT_ONCE = 64
+_LOG_HEADER_BYTES, _FRAME_HEADER_BYTES = 32, 24
+_CHECKPOINT_PAGES = 1000
+"""SQLite's default."""
 
 
 def rewrite_once(connection: sqlite3.Connection) -> None:
@@ -59,15 +63,26 @@ class DatabaseFile:
     def __init__(self, path: Path) -> None:
         self._descriptor = os.open(path, os.O_RDWR)
         self._log = Path(f"{path.resolve()}-wal")  # SQLite follows links.
+        self._rewritten: set[int] = set()
+        """The offsets of the pages that commits have written since the last step.
+
+        SQLite swaps the numbers of neighbouring pages, so one that is yet to be zeroed can move to where that is done.
+        """
 
     def close(self) -> None:
         os.close(self._descriptor)
 
     def sync(self) -> None:
+        """SQLite does not sync the log when it empties it, so a power cut could bring its pages back."""
         os.fsync(self._descriptor)
+        with self._log.open("rb") as log:  # SQLite holds no lock on this file.
+            os.fsync(log.fileno())
 
     def zero_some(self, writer: sqlite3.Connection, start: int) -> int | None:
-        """Goes on from the offset `start`, and gives the next one, or None at the end."""
+        """Goes on from the offset `start`, and gives the next one, or None at the end. Then `end_zeroing`."""
+        page_size = _setting(writer, "page_size")
+        writer.execute("PRAGMA wal_autocheckpoint = 0").close()  # The log must show every page written between steps.
+        self._rewritten |= self._offsets_in_log(page_size, before=start)
         if _setting(writer, "auto_vacuum") or _setting(writer, "page_count") >= _MOST_PAGES:
             writer.execute("VACUUM")  # Its b-tree pages cannot be told from the others.
             if _empty_log(writer):
@@ -78,32 +93,46 @@ class DatabaseFile:
                     # With this lock and an empty log, the file is the whole database, and nobody else changes it.
                     writer.execute("BEGIN IMMEDIATE")
                     if not self._log.stat().st_size:
-                        return self._zero_from(start, _setting(writer, "page_size"))
+                        return self._zero_from(start, page_size)
             finally:
                 writer.execute("PRAGMA shrink_memory")  # Or it would write its cached copy of a page back.
         raise LogInUse
 
+    def end_zeroing(self, writer: sqlite3.Connection) -> None:
+        self._rewritten.clear()
+        writer.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}").close()
+
+    def _offsets_in_log(self, page_size: int, before: int) -> set[int]:
+        """Each frame of the log starts with its page's number, from 1."""
+        with self._log.open("rb") as log:
+            frames = range(_LOG_HEADER_BYTES, os.fstat(log.fileno()).st_size, _FRAME_HEADER_BYTES + page_size)
+            offsets = ((int.from_bytes(os.pread(log.fileno(), 4, frame)) - 1) * page_size for frame in frames)
+            return {offset for offset in offsets if 0 <= offset < before}
+
     def _zero_from(self, start: int, page_size: int) -> int | None:
         until = time.monotonic() + STEP_SECONDS
-        while stored := os.pread(self._descriptor, _PAGES_AT_ONCE * page_size, start):
-            pages = bytearray(stored)
-            for page in range(0, len(pages), page_size):
-                _zero_unallocated(memoryview(pages)[page : page + page_size])
-            if pages != stored and os.pwrite(self._descriptor, pages, start) < len(pages):
-                raise OSError("a write was cut short")
-            start += len(pages)
+        while self._rewritten:
+            self._zero_pages(self._rewritten.pop(), 1, page_size)
+        while size := self._zero_pages(start, _PAGES_AT_ONCE, page_size):
+            start += size
             if time.monotonic() >= until:
                 return start
         return None
 
+    def _zero_pages(self, offset: int, count: int, page_size: int) -> int:
+        """Gives how many bytes it went through. The first page, which has only the schema, starts with a letter."""
+        pages = os.pread(self._descriptor, count * page_size, offset)
+        for page in range(0, len(pages), page_size):
+            if header_size := _HEADER_SIZES.get(pages[page]):
+                cells, content_start = struct.unpack_from(">HH", pages, page + 3)
+                start, end = page + header_size + 2 * cells, page + (content_start or 65536)
+                if start < end <= page + page_size and pages[start:end] != (zeros := bytes(end - start)):
+                    self._write(zeros, offset + start)
+        return len(pages)
 
-def _zero_unallocated(page: memoryview) -> None:
-    """The first page, which has only the schema, starts with a letter and is passed over."""
-    if header_size := _HEADER_SIZES.get(page[0]):
-        cells, content_start = struct.unpack_from(">HH", page, 3)
-        start, end = header_size + 2 * cells, content_start or 65536
-        if start < end <= len(page):
-            page[start:end] = bytes(end - start)
+    def _write(self, data: bytes, offset: int) -> None:
+        if os.pwrite(self._descriptor, data, offset) < len(data):
+            raise OSError("a write was cut short")
 
 
 def _empty_log(writer: sqlite3.Connection) -> bool:

@@ -1,5 +1,8 @@
 import asyncio
+import os
 import sqlite3
+import struct
+import sys
 from contextlib import closing
 from random import Random
 
@@ -124,3 +127,101 @@ async def test_a_database_that_is_a_link_to_another_folder_is_scrubbed(tmp_path)
         await db.scrub()
 
         assert copies(tmp_path / "disk") == 0
+
+
+async def littered(folder, rows):
+    """Stores the rows that stay, after free pages, with an erased word in the unallocated middle of every leaf."""
+    async with open_sqlite(folder) as db:
+        await db.commit("loja", sql("CREATE TABLE early AS SELECT zeroblob(1000000)"))
+        await db.commit("loja", sql(NOTES), Statement(PUT, rows), sql("DROP TABLE early"))
+    pages = bytearray((folder / FILE_NAME).read_bytes())
+    for page in range(0, len(pages), 4096):
+        cells, content_start = struct.unpack_from(">HH", pages, page + 3)
+        if pages[page] in (10, 13) and content_start - 8 - 2 * cells > 100:
+            middle = page + 8 + 2 * cells + 50
+            pages[middle : middle + 11] = b"quiabofrito"
+    (folder / FILE_NAME).write_bytes(pages)
+    assert copies(folder) > 100
+
+
+async def test_a_page_that_moves_to_where_the_scrub_has_been_is_scrubbed_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite_scrub, "_PAGES_AT_ONCE", 450)
+    random = Random(1)
+    await littered(tmp_path, [(f"{random.random()}{'x' * 300}", "a" * 300) for _ in range(3000)])
+    grow = "UPDATE notes SET text = text || text || text || text WHERE rowid % 40 = ?"
+
+    async with open_sqlite(tmp_path) as db:
+        scrub, commits = asyncio.create_task(db.scrub()), 0
+        while not scrub.done():
+            await db.commit("loja", sql(grow, commits))
+            commits += 1
+        await scrub
+
+        assert copies(tmp_path) == 0
+
+
+async def test_a_scrub_writes_no_byte_in_use_and_ends_with_both_files_on_disk(tmp_path, monkeypatch):
+    """A power cut may leave anything in the bytes that were being written, and undo what was not synced."""
+    rows = [(f"{n * 7919 % 4001:04}{'x' * 300}", "a" * 300) for n in range(1000)]
+    await littered(tmp_path, rows)
+    pwrite, fsync, synced = os.pwrite, os.fsync, set()
+
+    def garbled(descriptor, data, offset):
+        synced.clear()
+        return pwrite(descriptor, b"\xa5" * len(data), offset)
+
+    monkeypatch.setattr(os, "pwrite", garbled)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: (fsync(descriptor), synced.add(os.fstat(descriptor).st_ino)))
+    async with open_sqlite(tmp_path) as db:
+        await db.scrub()
+        assert synced == {(tmp_path / f"{FILE_NAME}{end}").stat().st_ino for end in ("", "-wal")}
+
+    async with open_sqlite(tmp_path) as db:
+        assert [tuple(row) for row in await db.fetch("PRAGMA integrity_check")] == [("ok",)]
+        assert [tuple(row) for row in await db.fetch("SELECT * FROM notes")] == rows
+
+
+SCRUB_AND_DIE = f"""
+import asyncio, itertools, os, pathlib, signal, sys
+from atende_engine.storage import sqlite_scrub
+from atende_engine.storage.database import sql
+from atende_engine.storage.sqlite import open_sqlite
+
+sqlite_scrub.STEP_SECONDS, pwrite, writes = 0, os.pwrite, itertools.count(1)
+
+def dying(descriptor, data, offset):
+    if next(writes) < int(sys.argv[2]):
+        return pwrite(descriptor, data, offset)
+    pwrite(descriptor, data[: len(data) // 2], offset)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+async def main():
+    async with open_sqlite(pathlib.Path(sys.argv[1])) as db:
+        os.pwrite = dying
+        scrub = asyncio.create_task(db.scrub())
+        while not scrub.done():
+            await db.commit("loja", sql({PUT!r}, key := os.urandom(150).hex(), "b"))
+            print(key, flush=True)
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.slow
+async def test_a_kill_in_the_middle_of_a_scrub_loses_nothing_and_the_next_scrub_finishes(tmp_path):
+    random = Random(2)
+    kept = {f"{random.random()}{'x' * 300}": "a" * 300 for _ in range(3000)}
+    await littered(tmp_path, list(kept.items()))
+
+    for last_write in (1, 7, 60, 150, 200):
+        arguments = sys.executable, "-c", SCRUB_AND_DIE, tmp_path, str(last_write)
+        child = await asyncio.create_subprocess_exec(*arguments, stdout=asyncio.subprocess.PIPE)
+        kept |= dict.fromkeys((await child.communicate())[0].decode().split(), "b")
+        assert child.returncode == -9
+    assert copies(tmp_path)
+
+    async with open_sqlite(tmp_path) as db:
+        assert [tuple(row) for row in await db.fetch("PRAGMA integrity_check")] == [("ok",)]
+        assert kept.items() <= dict(map(tuple, await db.fetch("SELECT * FROM notes"))).items()
+        await db.scrub()
+        assert copies(tmp_path) == 0
