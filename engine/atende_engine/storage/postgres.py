@@ -46,6 +46,8 @@ _NAME = {"application_name": "atende"}
 _SESSION = {"default_transaction_isolation": "read committed", "jit": "off"}
 # Migrations name SQLite's types: numbers of 64 bits, and text that sorts by code point.
 _TYPES = {"INTEGER": "BIGINT", "REAL": "DOUBLE PRECISION", "TEXT": 'TEXT COLLATE "C"'}
+_SETUP = (files(__package__) / "postgres.sql").read_text(encoding="utf-8")
+_SETUP_DIGEST = hashlib.sha256(_SETUP.encode()).hexdigest()
 _PLACEHOLDER = re.compile(r"('[^']*')|\?")
 
 T = TypeVar("T")
@@ -271,8 +273,15 @@ async def prepare(connection: "Connection") -> int:
     if (encoding := await connection.fetchval("SHOW server_encoding")) != "UTF8":
         raise Unavailable(f"the database's encoding is {encoding}; create it with ENCODING 'UTF8'")
     await connection.execute("SELECT pg_advisory_xact_lock($1)", WRITERS_LOCK)
-    await connection.execute((files(__package__) / "postgres.sql").read_text(encoding="utf-8"))
+    await connection.execute(f"{_SETUP}; COMMENT ON TABLE versions IS '{_SETUP_DIGEST}'")
     return int(await connection.fetchval("SELECT format FROM versions"))
+
+
+async def _is_up_to_date(connection: "Connection") -> bool:
+    """It takes no lock, which would wait for one customer's long commit and hold up all others meanwhile."""
+    if await connection.fetchval("SELECT obj_description(to_regclass('versions'), 'pg_class')") != _SETUP_DIGEST:
+        return False
+    return not migrations_after(await connection.fetchval("SELECT format FROM versions"), "postgres")
 
 
 async def migrate(connection: "Connection", version: int, script: str) -> None:
@@ -281,16 +290,22 @@ async def migrate(connection: "Connection", version: int, script: str) -> None:
     await connection.execute("SELECT forget_statements()")
 
 
+async def _bring_up_to_date(connection: "Connection") -> None:
+    async with connection.transaction():
+        await connection.execute("SET LOCAL idle_in_transaction_session_timeout = '5s'")  # It holds the lock.
+        for version, script in migrations_after(await prepare(connection), "postgres"):
+            await migrate(connection, version, script)
+
+
 @asynccontextmanager
 async def open_postgres(url: str, writers: int = DATABASE_WRITERS) -> AsyncIterator[PostgresDatabase]:
     """Open the database, migrating it if need be."""
     async with AsyncExitStack() as stack:
         pool = await stack.enter_async_context(open_pool(url, writers))
         with reported():
-            async with pool.acquire() as connection, connection.transaction():
-                await connection.execute("SET LOCAL idle_in_transaction_session_timeout = '5s'")  # It holds the lock.
-                for version, script in migrations_after(await prepare(connection), "postgres"):
-                    await migrate(connection, version, script)
+            async with pool.acquire() as connection:
+                if not await _is_up_to_date(connection):
+                    await _bring_up_to_date(connection)
         database = PostgresDatabase(pool, await stack.enter_async_context(open_pool(url, READERS)))
         stack.push_async_callback(database.flush)
         yield database

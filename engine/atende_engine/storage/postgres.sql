@@ -1,4 +1,4 @@
--- What postgres.py needs before any migration. It runs at every start.
+-- What postgres.py needs before any migration. It runs at a start that migrates, or finds that this file has changed.
 CREATE TABLE IF NOT EXISTS versions AS SELECT 0 AS format;
 
 -- A commit that changes what replicas cache gives any one row a new mark. It adds a row rather than wait for one.

@@ -117,6 +117,12 @@ async def test_a_migration_or_a_restore_holds_up_every_customer(db, url):
     await commit
 
 
+async def test_a_replica_with_nothing_to_migrate_starts_beside_a_commit_held_open(db, url):
+    async with held_open(db, url, "a", add("a")), asyncio.timeout(20), open_postgres(url) as replica:
+        await replica.commit("b", add("b"))
+        assert await ids(db) == ["b"]
+
+
 async def test_values_are_never_part_of_a_statements_text(db, postgres, url):
     postgres.execute(
         "CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE stack text;"
@@ -143,7 +149,7 @@ async def test_a_replica_goes_on_after_another_has_migrated(db, url, monkeypatch
 
 async def test_a_replica_that_would_miss_changes_to_the_configuration_is_shut_out(postgres, url):
     older = "CREATE FUNCTION commit_together(bigint, jsonb[]) RETURNS void LANGUAGE sql AS ''"
-    postgres.execute(f"ALTER TABLE versions ADD settled text; {older}", url)
+    postgres.execute(f"ALTER TABLE versions ADD settled text; COMMENT ON TABLE versions IS NULL; {older}", url)
 
     async with open_postgres(url) as db:
         with pytest.raises(Unavailable, match="settled"):
