@@ -14,7 +14,10 @@ SHORTEST_MESSAGE = 20
 
 _OPENING = 80
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_GAP = r"[ ()./-]{0,3}"
+_UUID_END = re.compile(r"-[0-9a-f]{12}")
+_NUMBER = re.compile(r"[0-9.e+-]+")
+_PUNCTUATION = " ()./-"
+_GAP = f"[{_PUNCTUATION}]{{0,3}}"
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
@@ -26,24 +29,46 @@ class Traces:
         self._openings = {text[:_OPENING] for text in messages if len(text) >= SHORTEST_MESSAGE}
         shared = {word for name in others_names for word in _words(name)}
         names = [
-            r"[\W_]+".join(words)
+            words
             for words in map(_words, person.names)
             if len(words) > 1 or (words and len(words[0]) >= SHORTEST_LONE_NAME and words[0] not in shared)
         ]
-        handles = {*(user.ref for user in person.users), *(each.key for each in person.conversations)}
-        wholes = [*names, *(re.escape(_folded(handle)) for handle in handles if _is_telling(handle))]
+        known_as = {*(user.ref for user in person.users), *(each.key for each in person.conversations)}
+        handles = [_folded(handle) for handle in known_as if _is_telling(handle)]
+        wholes = [*map(r"[\W_]+".join, names), *map(re.escape, handles)]
         patterns = [*(rf"(?<![^\W_]){whole}(?![^\W_])" for whole in wholes), *map(_spellings, person.contacts)]
         self._pattern = re.compile("|".join(patterns) or "(?!)")
+        # The patterns are slow, so they are tried only on a text that has a clue: a part that any match must have.
+        contacts = (_folded(value)[-8:] if kind == "phone" else _folded(value) for kind, value in person.contacts)
+        numbers = filter(_NUMBER.fullmatch, self._openings)  # JSON may have one outside quotes.
+        clues = (*(max(words, key=len) for words in names), *handles, *contacts, *numbers)
+        self._clues = set(map(_unpunctuated, clues))
+        self._id_ends = {id[-13:] for id in self._ids}
 
     def are_in(self, text: str) -> bool:
-        return text[:_OPENING] in self._openings or self.ids_are_in(text) or bool(self._pattern.search(_folded(text)))
+        if text[:_OPENING] in self._openings or self.ids_are_in(text):
+            return True
+        return self._has_a_clue(folded := _folded(text)) and bool(self._pattern.search(folded))
 
     def are_in_json(self, body: str) -> bool:
+        if "\\" not in body and not self._may_be_in_unescaped(body):
+            return False
         values = list(_values(json.loads(body)))
         return any(value[:_OPENING] in self._openings for value in values) or self.are_in("\0x\0".join(values))
 
     def ids_are_in(self, text: str) -> bool:
         return not self._ids.isdisjoint(_UUID.findall(text))
+
+    def _may_be_in_unescaped(self, body: str) -> bool:
+        """JSON with no escapes holds each of its strings as it is, so most bodies need no parsing."""
+        return (
+            not self._id_ends.isdisjoint(_UUID_END.findall(body))
+            or self._has_a_clue(_folded(body))
+            or not self._openings.isdisjoint([part[:_OPENING] for part in body.split('"')[1::2]])
+        )
+
+    def _has_a_clue(self, folded: str) -> bool:
+        return any(map(_unpunctuated(folded).__contains__, self._clues))
 
 
 def has_a_lone_name(person: Person) -> bool:
@@ -65,7 +90,11 @@ def _values(value: object) -> Iterator[str]:
 def _folded(text: str) -> str:
     """A text may itself be JSON, with its escapes."""
     plain = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", plain)).casefold()
+    return (plain if plain.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", plain))).casefold()
+
+
+def _unpunctuated(text: str) -> bytes:
+    return text.encode(errors="replace").translate(None, _PUNCTUATION.encode())
 
 
 def _words(name: str) -> list[str]:
