@@ -70,8 +70,9 @@ async def main(cluster: Cluster | None, folder: Path, count: int) -> None:
     async with open_postgres(cluster.new_database()) if cluster else open_sqlite(folder) as db:
         customers, store = Customers(db, system_clock), RecordStore(db, system_clock)
         records, removal = Records(db, store), Removal(db, Tombstones(Vault(secrets.token_hex())))
-        imports = PendingImports(db, store, Jobs(db, system_clock), customers)
-        erasure = Erasure(db, system_clock, People(db), removal, store, Queries(db, system_clock, store), imports)
+        jobs, queries = Jobs(db, system_clock), Queries(db, system_clock, store)
+        imports = PendingImports(db, store, jobs, customers)
+        erasure = Erasure(db, system_clock, People(db), removal, store, queries, imports, jobs, customers)
         small, large, other = [await customers.create(NewCustomer(name="Loja")) for _ in range(3)]
 
         async def measure(label: str, work: Awaitable[object]) -> None:

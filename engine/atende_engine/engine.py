@@ -43,7 +43,7 @@ from atende_engine.outbound.mail import Mailer
 from atende_engine.outbound.reminders import Reminders
 from atende_engine.outbound.webhooks import Webhooks
 from atende_engine.planning.planners import Planners
-from atende_engine.privacy.erasure import Erasure
+from atende_engine.privacy.erasure import SCRUB_JOB, Erasure
 from atende_engine.privacy.export import Export
 from atende_engine.privacy.people import People
 from atende_engine.privacy.removal import Removal
@@ -420,6 +420,6 @@ class _Builder:
         self.background += [retention.work, RunOwners(db, customers).work]
         export = Export(db, people, self.conversations, self.attachments, runs, sessions)
         scenarios = ScenarioWriter(self.conversations, channels, store, runs)
-        return Privacy(
-            export, Erasure(db, clock, people, removal, store, queries, imports.pending), retention, scenarios
-        )
+        erasure = Erasure(db, clock, people, removal, store, queries, imports.pending, self.jobs, customers)
+        self.jobs.handle(SCRUB_JOB, erasure.scrub)
+        return Privacy(export, erasure, retention, scenarios)

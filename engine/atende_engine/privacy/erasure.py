@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import partial
 
 from atende_engine.core.clock import Clock, timestamp
@@ -21,12 +22,15 @@ from atende_engine.records.records import retrying
 from atende_engine.records.store import RecordStore
 from atende_engine.sql.queries import Queries
 from atende_engine.storage.database import Database, Row, Statement
-from atende_engine.tenancy.customers import Customer
+from atende_engine.storage.jobs import Job, Jobs
+from atende_engine.tenancy.customers import Customer, Customers
 from atende_engine.tenancy.deletions import Deletions
 
 PASSES = 3
 """What they were doing during one pass is found by the next."""
 WAIT_SECONDS = 10
+SCRUB_JOB = "scrub"
+SCRUB_AFTER = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -127,15 +131,28 @@ class Erasure:
     store: RecordStore
     queries: Queries
     imports: PendingImports
+    jobs: Jobs
+    customers: Customers
 
     async def erase(self, customer: Customer, subject: Subject) -> Erased:
         """It goes on if its caller leaves."""
 
         async def between_imports() -> Erased:
             async with self.imports.turn(customer):  # A row that waits would bring them back.
-                return await self._erase(customer, subject)
+                later = self.jobs.wake(SCRUB_JOB, customer.id, customer.id, at=self.clock() + SCRUB_AFTER)
+                await self.db.commit(customer.id, later)
+                erased = await self._erase(customer, subject)
+                await self.db.commit(customer.id, self.jobs.call_off(SCRUB_JOB, customer.id))
+                return erased
 
         return await asyncio.shield(between_imports())
+
+    async def scrub(self, job: Job) -> None:
+        """For an erasure that failed or whose server died: once the person is not found, nobody may repeat it."""
+        async with self.imports.turn(await self.customers.get(job.customer_id)):
+            is_owed = await self.db.fetch("SELECT 1 FROM jobs WHERE id = ?", job.id)
+        if is_owed:
+            await self.db.scrub()
 
     async def _erase(self, customer: Customer, subject: Subject) -> Erased:
         erased, person = Erased(), await self.people.find(customer, subject)

@@ -15,9 +15,11 @@ from atende_engine.tenancy.tombstones import Tombstones
 FENCE = 1_000_000
 """A blanked run's revision jumps by this, past any that a worker holds, so that worker can commit nothing more."""
 
-TURNS = """SELECT conversation_id, input_id, customer_id, channel_id, key
+_TURNS = """SELECT conversation_id, input_id, customer_id, channel_id, key
     FROM turns JOIN conversations ON conversations.id = conversation_id"""
 
+_END_OF_TIME = "9999"
+_FILES_AT_ONCE = 2
 _KEPT = {"id", "customer_id", "created_at", "updated_at", "default_language", "max_continuations", "metrics"}
 
 
@@ -51,7 +53,7 @@ class Removal:
         """Its messages, session, turns, approvals and follow-ups go with it."""
 
         async def attempt() -> None:
-            turns = await self.db.fetch(f"{TURNS} WHERE conversation_id = ?", id)
+            turns = await self.db.fetch(f"{_TURNS} WHERE conversation_id = ?", id)
             if await self.db.fetch("SELECT id FROM conversations WHERE customer_id = ? AND id = ?", customer_id, id):
                 delete = sql(
                     "DELETE FROM conversations WHERE id = ?"
@@ -59,10 +61,31 @@ class Removal:
                     *(id, id, len(turns)),
                 )
                 await self.db.commit(
-                    customer_id, self.input_tombstones(turns), delete.or_raise(Conflict("a turn has just begun"))
+                    customer_id, self._input_tombstones(turns), delete.or_raise(Conflict("a turn has just begun"))
                 )
 
+        await self.delete_history(customer_id, id, _END_OF_TIME)
         await retrying(attempt)
+
+    async def delete_history(self, customer_id: str, conversation_id: str, before: str) -> None:
+        """What a conversation can have much of, in small commits."""
+        query = f"{_TURNS} WHERE conversation_id = ? AND turns.created_at < ? LIMIT {PAGE}"
+        while turns := await self.db.fetch(query, conversation_id, before):
+            keys = [(conversation_id, turn["input_id"]) for turn in turns]
+            delete = Statement("DELETE FROM turns WHERE conversation_id = ? AND input_id = ?", keys)
+            await self.db.commit(customer_id, self._input_tombstones(turns), delete)
+        await self.delete_rows(customer_id, "inbox", "conversation_id = ? AND received_at < ?", conversation_id, before)
+        for table in ("attachments", "messages", "conversation_events"):
+            await self.delete_rows(
+                customer_id, table, "conversation_id = ? AND created_at < ?", conversation_id, before
+            )
+
+    async def delete_rows(self, customer_id: str, table: str, where: str, *args: str) -> None:
+        limit = _FILES_AT_ONCE if table == "attachments" else PAGE
+        while rows := await self.db.fetch(f"SELECT id FROM {table} WHERE {where} LIMIT {limit}", *args):
+            await self.db.commit(
+                customer_id, Statement(f"DELETE FROM {table} WHERE id = ?", [(row["id"],) for row in rows])
+            )
 
     async def key_tombstones(self, customer_id: str, run_ids: Sequence[str]) -> Statement:
         rows = await self.db.fetch(
@@ -75,8 +98,8 @@ class Removal:
             [(self.tombstones.key(customer_id, row["request_key"]), customer_id, row["request_key"]) for row in rows],
         )
 
-    def input_tombstones(self, turns: Sequence[Row]) -> Statement:
-        """For rows of `TURNS`."""
+    def _input_tombstones(self, turns: Sequence[Row]) -> Statement:
+        """For rows of `_TURNS`."""
         rows = [
             (
                 self.tombstones.input(row["customer_id"], row["channel_id"], row["key"], row["input_id"]),

@@ -10,8 +10,8 @@ import structlog
 from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import AtendeError
 from atende_engine.outbound.followups import Followup
-from atende_engine.privacy.removal import TURNS, Removal
-from atende_engine.privacy.scanning import PAGE, pages, picked
+from atende_engine.privacy.removal import Removal
+from atende_engine.privacy.scanning import pages, picked
 from atende_engine.runs.run import Run
 from atende_engine.storage.database import Database, Row, Statement
 from atende_engine.storage.tables import Paging
@@ -81,16 +81,13 @@ class Retention:
         await self._delete_resources("runs", is_old_run, customer_id, cutoff)
         async for rows in pages(self.db, "conversations", "customer_id = ? AND created_at < ?", customer_id, cutoff):
             for row in rows:
-                await self._delete_turns(customer_id, row["id"], cutoff)
-                await self._delete(customer_id, "inbox", "conversation_id = ? AND received_at < ?", row["id"], cutoff)
-                for table in ("attachments", "messages", "conversation_events"):
-                    await self._delete(customer_id, table, "conversation_id = ? AND created_at < ?", row["id"], cutoff)
-        await self._delete(
+                await self.removal.delete_history(customer_id, row["id"], cutoff)
+        await self.removal.delete_rows(
             customer_id, "unanswered_questions", "customer_id = ? AND created_at < ?", customer_id, cutoff
         )
         await self._delete_days(customer_id, moment.date().isoformat())
         tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND created_at < ?"
-        await self._delete(customer_id, "router_tests", tests, customer_id, cutoff)
+        await self.removal.delete_rows(customer_id, "router_tests", tests, customer_id, cutoff)
 
     async def _delete_resources(self, table: str, is_old: Callable[[Row], bool], customer_id: str, cutoff: str) -> None:
         """One that changes meanwhile stays."""
@@ -103,20 +100,7 @@ class Retention:
                     customer_id, Statement(f"DELETE FROM {table} WHERE id = ? AND revision = ?", old), *keys
                 )
 
-    async def _delete_turns(self, customer_id: str, conversation_id: str, cutoff: str) -> None:
-        query = f"{TURNS} WHERE conversation_id = ? AND turns.created_at < ? LIMIT {PAGE}"
-        while turns := await self.db.fetch(query, conversation_id, cutoff):
-            keys = [(conversation_id, turn["input_id"]) for turn in turns]
-            delete = Statement("DELETE FROM turns WHERE conversation_id = ? AND input_id = ?", keys)
-            await self.db.commit(customer_id, self.removal.input_tombstones(turns), delete)
-
     async def _delete_days(self, customer_id: str, before: str) -> None:
         days = "conversation_days WHERE customer_id = ? AND day"
         for row in await self.db.fetch(f"SELECT DISTINCT day FROM {days} < ?", customer_id, before):
             await self.db.commit(customer_id, Statement(f"DELETE FROM {days} = ?", [(customer_id, row["day"])]))
-
-    async def _delete(self, customer_id: str, table: str, where: str, *args: str) -> None:
-        while rows := await self.db.fetch(f"SELECT id FROM {table} WHERE {where} LIMIT {PAGE}", *args):
-            await self.db.commit(
-                customer_id, Statement(f"DELETE FROM {table} WHERE id = ?", [(row["id"],) for row in rows])
-            )

@@ -97,6 +97,9 @@ class Jobs:
         job = Job(f"{kind}:{key}", customer_id, key, 0)
         return self._storing(_PUT_OFF, kind, job, min(until, latest), timestamp(latest))
 
+    def call_off(self, kind: str, key: str) -> Statement:
+        return sql("DELETE FROM jobs WHERE id = ?", f"{kind}:{key}")
+
     async def work(self) -> None:
         """Run due jobs until cancelled. Each kind has its own lane, so a slow one holds up no other."""
         async with asyncio.TaskGroup() as lanes:

@@ -1,10 +1,12 @@
 import asyncio
 import json
 import re
+from itertools import pairwise
 
 import pytest
 
 from atende_engine.core.errors import Invalid, Unavailable
+from atende_engine.privacy import removal
 from atende_engine.privacy.people import Subject
 from atende_engine.privacy.run_owners import note_runs
 from atende_engine.records.importing.imports import NewImport
@@ -280,3 +282,53 @@ async def test_a_phone_with_no_country_is_still_found_after_the_locale_changes(b
     erased = await business.engine.privacy.erasure.erase(customer, Subject(contact="(11) 98765-1234"))
 
     assert (erased.runs, erased.conversations) == (1, 1)
+
+
+@pytest.mark.sqlite
+async def test_a_scrub_that_a_crash_kept_from_ending_is_done_after_the_restart(business, monkeypatch):
+    await done(business, ECHO, **BY_API)
+
+    async def die():
+        raise Unavailable("died")
+
+    monkeypatch.setattr(business.engine.privacy.erasure.db, "scrub", die)
+    with pytest.raises(Unavailable):
+        await erase(business)
+    await business.restart()
+    db, scrubbed = business.engine.privacy.erasure.db, []
+    scrub = db.scrub
+
+    async def noting():
+        scrubbed.append(await scrub())
+
+    monkeypatch.setattr(db, "scrub", noting)
+    business.clock.advance(minutes=2)
+
+    await business.until(lambda: scrubbed)
+    assert await places(business) == set()
+
+
+async def test_an_erasure_that_ends_leaves_no_scrub_to_do(business):
+    await done(business, ECHO, **BY_API)
+    await erase(business)
+
+    assert not await business.stored("SELECT id FROM jobs")
+
+
+async def test_a_long_conversation_goes_a_little_at_a_time(front, monkeypatch):
+    await front.open()
+    for n in range(5):
+        await front.hear(f"oi {n}", small_talk("Olá!"), id=f"m{n}", **HERS)
+    db, left = front.business.engine.privacy.erasure.db, [15]
+    commit = db.commit
+
+    async def counting(*args):
+        await commit(*args)
+        left.append(len(await db.fetch("SELECT id FROM messages UNION ALL SELECT input_id FROM turns")))
+
+    monkeypatch.setattr(removal, "PAGE", 2)
+    monkeypatch.setattr(db, "commit", counting)
+    await erase(front.business)
+
+    assert (left[-1], max(before - after for before, after in pairwise(left))) == (0, 2)
+    assert await front.hear("oi 0", id="m0", **HERS) == ""
