@@ -1,6 +1,8 @@
 import asyncio
 import json
 import os
+import select
+import socket
 import struct
 import sys
 from dataclasses import replace
@@ -10,7 +12,9 @@ import psutil
 import pytest
 from huggingface_hub import constants
 
+from atende_engine.models import embedder as queries
 from atende_engine.models.chat import ModelError, Prompt
+from atende_engine.models.embedded import embedder as embedded
 from atende_engine.models.embedded import prefixes
 from atende_engine.models.embedded.chat import EmbeddedChat
 from atende_engine.models.embedded.embedder import EmbeddedEmbedder
@@ -217,3 +221,27 @@ async def test_a_query_overtakes_a_large_batch(embedding_model):
     await embedding_model.embed(["carência"])
     assert not batch.done()
     batch.cancel()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_stuck", [True, False])
+async def test_searches_that_give_up_replace_a_child_only_if_it_answers_no_request(monkeypatch, is_stuck):
+    monkeypatch.setattr(queries, "QUERY_SECONDS", 1)
+    monkeypatch.setattr(embedded, "_PROBE_SECONDS", 0.2 if is_stuck else 60)
+    embedder = EmbeddedEmbedder()
+    try:
+        server = await embedder._runtime._server()
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            # It still answers pings, which go by a pipe.
+            address, server.http.base_url = server.http.base_url, f"http://127.0.0.1:{silent.getsockname()[1]}"
+            searching = asyncio.create_task(queries.query_meaning(embedder, "frete"))
+            if not is_stuck:
+                await asyncio.to_thread(select.select, [silent], [], [], 10)
+                server.http.base_url = address
+            assert await searching is None
+            await embedder._probe
+
+        assert (server.child.process.returncode is not None) == is_stuck
+        assert len(await embedder.embed(["frete"])) == 1
+    finally:
+        await embedder.close()

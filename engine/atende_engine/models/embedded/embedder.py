@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 
 import numpy as np
 
@@ -19,6 +19,7 @@ _SLOTS = 4
 _BATCH = _SLOTS - 1
 _BATCH_SECONDS = 120
 _HANG_SECONDS = 6
+_PROBE_SECONDS = 20
 _MAX_CHARACTERS = 16 * _POSITIONS
 _PARAMS = {
     "embedding": True,
@@ -34,6 +35,7 @@ class EmbeddedEmbedder:
         self._runtime = Runtime(EMBEDDING_MODEL, lambda _: _PARAMS, _HANG_SECONDS)
         self._bulk = BulkEncoder(EMBEDDING_MODEL)
         self._turn = asyncio.Lock()
+        self._probe: asyncio.Task[None] | None = None
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         vectors = np.empty((len(texts), _DIMENSIONS), np.float32)
@@ -47,6 +49,8 @@ class EmbeddedEmbedder:
     async def close(self) -> None:
         await self._bulk.close()
         await self._runtime.close()
+        if self._probe:
+            self._probe.cancel()
 
     async def _embed_in_slots(self, tokens: list[list[int]]) -> list[list[float]]:
         rows = []
@@ -66,6 +70,19 @@ class EmbeddedEmbedder:
         except TimeoutError:
             await self._runtime.replace()
             raise ModelError(f"{EMBEDDING_MODEL} gave no reply in {_BATCH_SECONDS} s", code="model_timeout") from None
+        except asyncio.CancelledError:  # A search gives up long before that timeout.
+            if not self._probe or self._probe.done():
+                self._probe = asyncio.create_task(self._replace_unless_it_embeds())
+            raise
+
+    async def _replace_unless_it_embeds(self) -> None:
+        with suppress(ModelError):
+            await self._runtime.load()
+            try:
+                async with asyncio.timeout(_PROBE_SECONDS):
+                    await self._runtime.post("/v1/embeddings", {"input": "a"})
+            except TimeoutError:
+                await self._runtime.replace()
 
     async def _cut(self, text: str) -> list[int]:
         """The server fails on a text that is too long, instead of cutting it."""
