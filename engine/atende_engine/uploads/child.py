@@ -56,11 +56,15 @@ class ChildReader:
         return output
 
 
-def answer_parent(read: Read) -> None:
+def limit_this_process(seconds: int, memory_bytes: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))  # Ends it even if the server has died.
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))  # Ends it even if the server has died.
     if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
+
+
+def answer_parent(read: Read) -> None:
+    limit_this_process(MAX_SECONDS, MAX_MEMORY_BYTES)
     try:
         answer = "\n" + _attempt(read, sys.argv[1])
     except AtendeError as error:

@@ -2,9 +2,11 @@
 
 import json
 import re
+import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
+from hashlib import sha256
 from itertools import count
 from typing import NamedTuple
 from uuid import UUID, uuid4
@@ -13,7 +15,7 @@ from atende_engine.core.errors import AtendeError, Conflict, Invalid
 from atende_engine.core.types import Json
 from atende_engine.core.words import words
 from atende_engine.records.clashes import RecordRefused
-from atende_engine.records.collections import LEADS, Collection
+from atende_engine.records.collections import LEADS, TICKETS, Collection
 from atende_engine.records.constraints import Claims
 from atende_engine.records.contacts import KINDS, Contact, Kind, contact, readings, several
 from atende_engine.records.importing.writes import Replaced, Write, batches, in_groups
@@ -38,25 +40,43 @@ class Incoming(NamedTuple):
     """The key without its cell's format, under which an earlier import may have stored it."""
 
 
+class Holders:
+    """The ids of the leads that have each contact."""
+
+    def __init__(self) -> None:
+        self._leads: dict[Contact, str | set[str]] = {}
+        """Nearly every contact has one, and a set for each would double their memory."""
+
+    def of(self, each: Contact) -> Set[str]:
+        leads = self._leads.get(each, frozenset[str]())
+        return {leads} if isinstance(leads, str) else leads
+
+    def add(self, each: Contact, lead_id: str) -> None:
+        if isinstance(leads := self._leads.setdefault(each, lead_id), set):
+            leads.add(lead_id)
+        elif leads != lead_id:
+            self._leads[each] = {leads, lead_id}
+
+
 class Matching:
     """A record goes to one row at most, and the surest matches are made first."""
 
-    def __init__(self, collection: Collection, rows: Sequence[Incoming], stored: Sequence[Record]) -> None:
+    def __init__(self, collection: Collection, rows: Sequence[Incoming], stored: Mapping[str, Record]) -> None:
         self._collection = collection
         self._rows = rows
-        self._free = {record.id: record for record in stored}
-        self.found: dict[int, Record] = {}
-        """By row number."""
+        self._stored = stored
+        self._free = set(stored)
+        self.found: dict[int, str] = {}
+        """The id of each row's record, by row number."""
 
     def by_key(self) -> None:
-        keyed = {record.external_id: record for record in self._free.values() if record.external_id}
+        keyed = {key: id for id, record in self._stored.items() if (key := record.external_id)}
         for row in self._left():
             self._take(row, keyed.get(row.external_id or ""))
         for row in self._left():
             self._take(row, keyed.get(row.bare_id or ""))
 
-    def by_contact(self, contacts: Mapping[int, list[Contact]], holders: Mapping[Contact, set[str]]) -> None:
-        """`contacts` are by row number, and `holders` are the ids of the leads that have each."""
+    def by_contact(self, contacts: Callable[[Incoming], list[Contact]], holders: Holders) -> None:
         if not self._free:
             return
         self._by_content(contacts, holders)
@@ -64,60 +84,67 @@ class Matching:
             return
         for trait in (_legal_id, _name):
             self._by_trait(trait, contacts, holders)
-        uses = Counter(each for found in contacts.values() for each in found)
+        uses = Counter(each for row in self._rows for each in contacts(row))
         for row in self._left():
-            own = [each for each in contacts[row.number] if uses[each] == 1 and len(holders.get(each, ())) == 1]
-            leads = {id for each in own for id in holders[each]}
-            if len(leads) == 1 and (lead := self._free.get(leads.pop())) and _may_be(row, lead):
-                self._take(row, lead)
+            own = [each for each in contacts(row) if uses[each] == 1 and len(holders.of(each)) == 1]
+            leads = {id for each in own for id in holders.of(each)}
+            if len(leads) == 1 and (id := leads.pop()) in self._free and _may_be(row, self._stored[id]):
+                self._take(row, id)
 
-    def _by_content(self, contacts: Mapping[int, list[Contact]], holders: Mapping[Contact, set[str]]) -> None:
+    def _by_content(self, contacts: Callable[[Incoming], list[Contact]], holders: Holders) -> None:
         """A record that says just what the row does. Nothing is written to it, so a namesake learns nothing."""
         # A ticket that comes with no protocol is given one.
         fields = sorted({field for row in self._rows for field in row.data} - {"protocol"})
         defaults = self._collection.rules.defaults
 
-        def content(data: Json) -> str:
-            return json.dumps([data.get(field, defaults.get(field)) for field in fields])
+        def content(data: Json) -> bytes:
+            return sha256(json.dumps([data.get(field, defaults.get(field)) for field in fields]).encode()).digest()
 
-        alike: defaultdict[str, deque[Record]] = defaultdict(deque)
-        for record in self._free.values():
-            alike[content(record.data)].append(record)
+        # The oldest is last, where it is cheapest to remove.
+        alike: defaultdict[bytes, list[tuple[str, str | None, object]]] = defaultdict(list)
+        for id in filter(self._free.__contains__, reversed(list(self._stored))):
+            record = self._stored[id]
+            alike[content(record.data)].append(
+                (id, record.lead_id and sys.intern(record.lead_id), record.data.get("protocol"))
+            )
         for row in (row for row in self._left() if not row.external_id):
-            records, own = alike[content(row.data)], contacts[row.number]
-            for record in records:
-                is_theirs = not own or any(record.lead_id in holders.get(each, ()) for each in own)
-                if is_theirs and all(record.data.get(field) == value for field, value in row.data.items()):
-                    records.remove(record)
-                    self._take(row, record)
+            records, owners = alike.get(content(row.data), []), list(map(holders.of, contacts(row)))
+            for at in reversed(range(len(records))):
+                id, lead_id, protocol = records[at]
+                is_theirs = not owners or any(lead_id in each for each in owners)
+                if is_theirs and row.data.get("protocol", protocol) == protocol and _says(self._stored[id], row):
+                    del records[at]
+                    self._take(row, id)
                     break
 
     def _by_trait(
-        self,
-        trait: Callable[[Json], Hashable],
-        contacts: Mapping[int, list[Contact]],
-        holders: Mapping[Contact, set[str]],
+        self, trait: Callable[[Json], Hashable], contacts: Callable[[Incoming], list[Contact]], holders: Holders
     ) -> None:
         """Tell apart the people who share a contact."""
-        wanted = {each for row in self._left() for each in contacts[row.number]}
-        people: defaultdict[tuple[Contact, Hashable], deque[Record]] = defaultdict(deque)
+        wanted = {each for row in self._left() if trait(row.data) for each in contacts(row)}
+        people: defaultdict[tuple[Contact, Hashable], list[str]] = defaultdict(list)
         for each in wanted:
-            for id in sorted(holders.get(each, ())):
-                if (lead := self._free.get(id)) and (value := trait(lead.data)):
-                    people[each, value].append(lead)
+            for id in sorted(holders.of(each), reverse=True):
+                if id in self._free and (value := trait(self._stored[id].data)):
+                    people[each, value].append(id)
         for row in self._left() if people else ():
-            for each in contacts[row.number]:
-                leads = people[each, trait(row.data)]
-                while leads and leads[0].id not in self._free:
-                    leads.popleft()
-                self._take(row, next((lead for lead in leads if _may_be(row, lead)), None))
+            for each in contacts(row):
+                leads = people.get((each, trait(row.data)), [])
+                while leads and leads[-1] not in self._free:
+                    leads.pop()
+                self._take(row, next((id for id in reversed(leads) if _may_be(row, self._stored[id])), None))
 
     def _left(self) -> Iterator[Incoming]:
         return (row for row in self._rows if row.number not in self.found)
 
-    def _take(self, row: Incoming, record: Record | None) -> None:
-        if record and row.number not in self.found and self._free.pop(record.id, None):
-            self.found[row.number] = record
+    def _take(self, row: Incoming, id: str | None) -> None:
+        if id and row.number not in self.found and id in self._free:
+            self._free.remove(id)
+            self.found[row.number] = id
+
+
+def _says(record: Record, row: Incoming) -> bool:
+    return all(record.data.get(field) == value for field, value in row.data.items())
 
 
 def _may_be(row: Incoming, lead: Record) -> bool:
@@ -161,7 +188,7 @@ class Plan:
         time_zone: str,
         now: str,
         rows: Sequence[Incoming],
-        stored: Sequence[Record],
+        stored: Mapping[str, Record],
         known: Iterable[tuple[Contact, str]],
         options: Options,
         removable: Set[str],
@@ -169,15 +196,15 @@ class Plan:
         """`removable` has the ids of the records to delete if no row stands for them."""
         self._locale = locale
         self._time_zone = time_zone
-        self._rows = rows
+        self._rows = deque(rows)
         self._collection = collection
         self._now = now
         self._options = options
         self._stored = stored
-        self._protocols = {key: record.id for record in stored if (key := record.protocol)}
-        self._holders: defaultdict[Contact, set[str]] = defaultdict(set)
+        self._protocols = {key: id for id in stored if collection.name == TICKETS and (key := stored[id].protocol)}
+        self._holders = Holders()
         for each, lead_id in known:
-            self._holders[each].add(lead_id)
+            self._holders.add(each, lead_id)
         # Ids in a row keep the file's order among records of one instant.
         self._ids = (str(UUID(int=number)) for number in count(uuid4().int))
         self._first_rows: dict[tuple[str, str], int] = {}
@@ -192,8 +219,11 @@ class Plan:
         self._found = self._match()
         # A key that is read another way now would lose its record, and get no new one.
         is_unsure = options.only_updates and len(self._found) < len(rows)
-        gone = set() if is_unsure else removable - {record.id for record in self._found.values()}
-        self.missing = [record for record in stored if record.id in gone]
+        gone = set() if is_unsure else removable - set(self._found.values())
+        self.missing = [id for id in stored if id in gone]
+
+    def missing_records(self) -> Iterator[Record]:
+        return (self._stored[id] for id in self.missing)
 
     @property
     def changed(self) -> list[str]:
@@ -201,18 +231,20 @@ class Plan:
 
     def check(self) -> None:
         """Raises for the first bad row."""
-        self._taken.add([(record, None) for record in self.missing])
-        for record in self.missing:
+        for record in self.missing_records():
+            self._taken.add([(record, None)])
             self._protocols.pop(record.protocol or "", None)
-        for row in self._rows:
-            before = self._found.get(row.number)
+        while self._rows:
+            row = self._rows.popleft()  # Its memory goes to its write.
+            before = self._stored[self._found[row.number]] if row.number in self._found else None
             if self._options.only_updates and not before:
                 self.notes[_KEY_IS_GONE].append(row.number)
                 continue
             with _blaming(row):
-                self._add(row, before, self._people[row.number])
+                self._add(row, before, self._people.pop(row.number))
         if self._collection.unique or self._collection.booking:
-            self._held.add([(None, record) for record in self._stored])
+            for record in self._stored.values():
+                self._held.add([(None, record)])
             holders = {each.digest: each.record_id for each in self._held.values}
             # Records that were read while they were being moved can seem to clash with each other.
             refusals = self._taken.refusals(holders, self._held.booked)
@@ -226,7 +258,7 @@ class Plan:
         def settled(write: Write) -> Write:
             return write._replace(unheld=[each for each in write.unheld if uses[each] == 1])
 
-        yield from batches([Write(None, record.id)] for record in self.missing)
+        yield from batches([Write(None, id)] for id in self.missing)
         yield from batches(([settled(write)] for write in self._owners), is_of_owners=True)
         groups = in_groups(self._writes, self._taken, self._held)
         yield from batches([settled(write) for write in group] for group in groups)
@@ -237,12 +269,11 @@ class Plan:
             message += f" (see row {self._row_of[other]})" if other in self._row_of else f" (see the record {other})"
         return Conflict(message, code=refusal.code) if isinstance(refusal, Conflict) else Invalid(message)
 
-    def _match(self) -> dict[int, Record]:
+    def _match(self) -> dict[int, str]:
         matching = Matching(self._collection, self._rows, self._stored)
         matching.by_key()
         if self._options.by_contact:
-            contacts = {number: [each for part in parts for each in part] for number, parts in self._people.items()}
-            matching.by_contact(contacts, self._holders)
+            matching.by_contact(lambda row: [each for part in self._people[row.number] for each in part], self._holders)
         return matching.found
 
     def _add(self, row: Incoming, before: Record | None, contacts: list[list[Contact]]) -> None:
@@ -266,7 +297,7 @@ class Plan:
         self.created += not before
         given: list[Contact] = []
         is_changed = not before or before.content != record.content
-        unheld = [each for part in contacts for each in part if not self._holders.get(each)]
+        unheld = [each for part in contacts for each in part if not self._holders.of(each)]
         if self._options.by_contact and not row.external_id and not (is_lead and contacts):
             if before or not contacts:
                 self.notes[_ALREADY_THERE if before else _NO_CONTACT].append(row.number)
@@ -288,7 +319,7 @@ class Plan:
         self, row: Incoming, before: Record | None, lead: Record, contacts: list[list[Contact]]
     ) -> list[Contact]:
         given = []
-        others = [holders for part in contacts for each in part if (holders := self._holders.get(each))]
+        others = [holders for part in contacts for each in part if (holders := self._holders.of(each))]
         if others and not before:
             is_told_apart = row.external_id or row.data.get("name") or row.data.get("legal_id")
             if not is_told_apart and self._stored:
@@ -300,9 +331,9 @@ class Plan:
             if len(part) > 1:
                 found = next((each for each in part if row.data.get(each.kind) == row.contact), found)
             # A change to its fields may take away a contact that it has.
-            if lead.id not in self._holders[found] or (before and before.data != lead.data):
+            if lead.id not in self._holders.of(found) or (before and before.data != lead.data):
                 given.append(found)
-            self._holders[found].add(lead.id)
+            self._holders.add(found, lead.id)
         return given
 
     def _claim(self, row: Incoming, record: Record) -> None:
@@ -327,10 +358,10 @@ class Plan:
         return parts
 
     def _holds(self, lead_id: str | None, contacts: list[list[Contact]]) -> bool:
-        return any(lead_id in self._holders.get(each, ()) for part in contacts for each in part)
+        return any(lead_id in self._holders.of(each) for part in contacts for each in part)
 
     def _holder(self, contacts: list[list[Contact]]) -> str | None:
-        leads = {lead_id for part in contacts for each in part for lead_id in self._holders.get(each, ())}
+        leads = {lead_id for part in contacts for each in part for lead_id in self._holders.of(each)}
         if len(leads) > 1:
             raise Invalid("several leads have that contact")
         return next(iter(leads), None)
@@ -341,7 +372,7 @@ class Plan:
         given = [found for found, *_ in contacts]
         self._owners.append(Write(row.number, lead.id, lead.model_dump_json(), None, given, given))
         for found in given:
-            self._holders[found].add(lead.id)
+            self._holders.add(found, lead.id)
         return lead.id
 
 

@@ -11,19 +11,20 @@ import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing
 from io import BytesIO
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from atende_engine.core.errors import AtendeError, Conflict, Invalid, Unavailable
+from atende_engine.core.errors import AtendeError, Conflict, Invalid, TooLarge, Unavailable
 from atende_engine.core.subprocess import kill, start_python
 from atende_engine.core.types import Key
 from atende_engine.records.collections import LEADS, TICKETS, Collection
 from atende_engine.records.contacts import Contact
 from atende_engine.records.importing.bulk import Incoming, Options, Plan
+from atende_engine.records.importing.stored import StoredRecords
 from atende_engine.records.importing.wording import about_rows
-from atende_engine.records.record import Record
 from atende_engine.storage.database import Database
+from atende_engine.uploads.child import MAX_MEMORY_BYTES, limit_this_process
 
 KEYS_SHOWN = 1000
 MAX_BYTES_IN_A_THREAD = 64 * 1024
@@ -130,7 +131,7 @@ class Planner:
 
 async def _from_child(first: bytes, rest: AsyncIterator[bytes]) -> AsyncGenerator[str, None]:
     """Each answer comes after a line with its length. A length of 0 ends them."""
-    child = await start_python(["-P", "-m", __name__], {"OPENBLAS_NUM_THREADS": "1"})
+    child = await start_python(["-P", "-m", __name__, str(MAX_MEMORY_BYTES)], {"OPENBLAS_NUM_THREADS": "1"})
     assert child.stdin is not None
     assert child.stdout is not None
     try:
@@ -146,8 +147,13 @@ async def _from_child(first: bytes, rest: AsyncIterator[bytes]) -> AsyncGenerato
         while length:
             yield (await child.stdout.readexactly(length)).decode()
             length = int(await asyncio.wait_for(child.stdout.readline(), MAX_SECONDS))
-    except (OSError, EOFError, ValueError):
-        raise Unavailable("the check of the rows ran out of time or memory; nothing was imported") from None
+    except TimeoutError:
+        raise Unavailable("the check of the rows ran out of time; nothing was imported") from None
+    except (OSError, EOFError, ValueError):  # With no memory left, it cannot be counted on to say so.
+        raise TooLarge(
+            f"content: the check of the rows against the stored records stopped, most likely at its limit of "
+            f"{MAX_MEMORY_BYTES // 2**20} MiB of memory. Nothing was imported; split the file"
+        ) from None
     finally:
         child.stdin.close()
         await asyncio.gather(kill(child), child.stdout.read())  # It is not seen to end while its output is unread.
@@ -167,7 +173,7 @@ def _answers(lines: Iterator[bytes]) -> Iterator[str]:
         created=plan.created,
         updated=plan.updated,
         deleted=len(plan.missing),
-        deleted_keys=[record.external_id or record.id for record in plan.missing[:KEYS_SHOWN]],
+        deleted_keys=[record.external_id or record.id for record in islice(plan.missing_records(), KEYS_SHOWN)],
         warnings=[each for note in plan.notes.items() for each in about_rows(*note)],
         changed=plan.changed,
     ).model_dump_json()
@@ -181,12 +187,12 @@ def _matched(request: Request, lines: Iterator[bytes]) -> Plan:
 
     bare_keys = json.loads(next(lines))["bare_keys"]
     rows = [_incoming(request, line, bare_keys) for line in section()]
-    stored, removable = [], set()
+    stored, removable = StoredRecords(), set()
     for line in section():
-        stored.append(Record.model_validate_json(line[1:]))
+        id = stored.add(line[1:])
         if line.startswith(b"-"):
-            removable.add(stored[-1].id)
-    known = [(Contact(kind, value), id) for line in section() for kind, value, id in json.loads(line)]
+            removable.add(id)
+    known = ((Contact(kind, value), sys.intern(id)) for line in section() for kind, value, id in json.loads(line))
     if removable and not rows:
         raise Invalid("the file has no rows, so remove_missing would delete all its records; delete them yourself")
     where = request.collection, request.locale, request.time_zone, request.now
@@ -205,6 +211,7 @@ def _incoming(request: Request, line: bytes, bare_keys: dict[str, str]) -> Incom
 
 
 def _answer_parent() -> None:
+    limit_this_process(MAX_SECONDS, int(sys.argv[1]))
     gc.disable()  # Nearly all that it makes is needed to the end.
     for answer in map(str.encode, _answers(sys.stdin.buffer)):
         while sys.stdin.buffer.read(_PIECE_BYTES):  # After a bad row, the parent may still be writing.

@@ -1,9 +1,10 @@
 import asyncio
 import random
+import sys
 
 import pytest
 
-from atende_engine.core.errors import Invalid, Unavailable
+from atende_engine.core.errors import Invalid, TooLarge, Unavailable
 from atende_engine.records.collections import CollectionChange, NewCollection
 from atende_engine.records.importing import planning, writes
 from atende_engine.records.records import NewRecord, Records
@@ -155,6 +156,16 @@ async def test_a_child_process_checks_a_large_file_whole(shop, db, monkeypatch):
         await shop.load("p", "sku,cor\nd," + "azul " * 20_000, key_column="sku", remove_missing=True, max_deleted=0)
 
     assert (await keys(shop, "p"), await waiting(db)) == (["a", "b", "c"], 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+async def test_a_check_that_needs_too_much_memory_is_refused_and_changes_nothing(shop, db, monkeypatch):
+    monkeypatch.setattr(planning, "MAX_MEMORY_BYTES", 2**20)
+
+    with pytest.raises(TooLarge, match="limit of 1 MiB of memory"):
+        await shop.load("leads", "nome\n" + "".join(f"Maria {n}\n" for n in range(20_000)))
+
+    assert (await shop.records("leads"), await waiting(db)) == ([], 0)
 
 
 async def test_a_contact_that_is_replaced_meanwhile_is_not_given_back(shop, db):
