@@ -10,7 +10,6 @@ from atende_engine.channels.connectors.connector import NotSent, PlatformError, 
 from atende_engine.channels.connectors.http import json_of
 
 _WINDOW_CLOSED = 131047
-_UNKNOWN_ERROR = 131000
 _NO_SUCH_OBJECT = 33
 
 
@@ -24,7 +23,7 @@ class _Meaning(NamedTuple):
 _MEANINGS = (
     _Meaning({131056}, "too many messages went to this person at once", can_retry=True),
     _Meaning({4, 80007, 130429}, "the number is over its rate limit", can_retry=True),
-    _Meaning({_UNKNOWN_ERROR, 131016, 131057}, "WhatsApp has a passing fault", can_retry=True),
+    _Meaning({131000, 131016, 131057}, "WhatsApp has a passing fault", can_retry=True),
     _Meaning({0, 190}, "the access token has expired or is not valid", is_channel_fault=True),
     _Meaning({3, 10, 131005, *range(200, 300)}, "the access token lacks a permission", is_channel_fault=True),
     _Meaning({368, 131031, 131048}, "Meta has restricted the number or its account", is_channel_fault=True),
@@ -67,9 +66,9 @@ def failure_of(response: httpx2.Response, missing: PlatformError | None = None) 
         error = None
     if error and error.error_subcode == _NO_SUCH_OBJECT:
         return missing or NotSent("the access token reaches no such phone_number_id", is_channel_fault=True)
-    if error and (status < 500 or (error.meaning and error.code != _UNKNOWN_ERROR)):
+    if error and (status < 500 or error.meaning or error.is_transient):
         return error.refusal()
-    reason = f"WhatsApp answered with HTTP {status}" + (f" (error {error.code})" if error else "")
+    reason = f"WhatsApp answered with HTTP {status}"
     if status >= 500:
         return PlatformError(reason)
     return NotSent(reason, can_retry=status == 429, is_channel_fault=status in (401, 403, 404))
