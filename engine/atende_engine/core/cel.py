@@ -1,10 +1,10 @@
 """Conditions that a business writes in CEL (https://cel.dev), within limits of size and cost."""
 
+import math
 import operator
 import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
-from itertools import chain
 
 from cel_expr_python import cel
 from pydantic import AfterValidator
@@ -18,6 +18,7 @@ MAX_ADDITIONS_WITH_LOOPS = 8
 
 _LOOP = re.compile(r"\b(?:all|exists|exists_one|filter|map)\b")
 _STATUS = re.compile(r"^[A-Z_]+: (?:ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$")
+_SPELLS_NO_NUMBER = re.compile(r"\s*[+-]?(?:nan(?:\(.*\))?|inf(?:inity)?)\s*", re.IGNORECASE)
 _OPERATORS = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
 _MIXED = [(cel.Type.INT, cel.Type.DOUBLE), (cel.Type.DOUBLE, cel.Type.INT)]
 _MIXED_ARITHMETIC = cel.CelExtension(
@@ -51,6 +52,7 @@ class Condition:
             known = f"; the variables are {', '.join(variables)}" if "undeclared" in str(error) else ""
             raise ValueError(f"is not valid CEL: {_cause(error)}{known}") from None
         self._named = {name for name in variables if re.search(rf"\b{name}\b", source)}
+        self._reads_texts_as_numbers = bool(re.search(r"\bdouble\b", source))
         if self._compiled.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
             raise ValueError("must be true or false, such as a comparison")
 
@@ -58,9 +60,7 @@ class Condition:
         return variable in self._named
 
     def holds(self, values: Mapping[str, object]) -> bool:
-        values = {name: value for name, value in values.items() if name in self._named}
-        if _has_nul(values):  # The library would read a text only as far as that.
-            raise ConditionFailed("a text has a NUL character")
+        values = {name: self._safe(value) for name, value in values.items() if name in self._named}
         try:
             result = self._compiled.eval(data=values)
         except RuntimeError as error:
@@ -69,6 +69,19 @@ class Condition:
             return bool(result.value())
         # The library's own message may quote a value, which may be somebody's data.
         raise ConditionFailed("it met a missing field, or a value of the wrong type")
+
+    def _safe(self, value: object) -> object:
+        """NaN is above no limit, so it and the infinities become a text that no number can be compared with."""
+        match value:
+            case Mapping():
+                return {_without_nul(key): self._safe(each) for key, each in value.items()}
+            case list():
+                return [self._safe(each) for each in value]
+            case float() if not math.isfinite(value):
+                return "not a number"
+            case str() if self._reads_texts_as_numbers and _SPELLS_NO_NUMBER.fullmatch(value):
+                return "not a number"
+        return _without_nul(value)
 
 
 @lru_cache(maxsize=4096)
@@ -90,10 +103,10 @@ def over(*variables: str) -> AfterValidator:
     return AfterValidator(compiles)
 
 
-def _has_nul(value: object) -> bool:
-    if isinstance(value, Mapping):
-        return any(map(_has_nul, chain(value, value.values())))
-    return any(map(_has_nul, value)) if isinstance(value, list) else isinstance(value, str) and "\0" in value
+def _without_nul(value: object) -> object:
+    if isinstance(value, str) and "\0" in value:  # The library would read it only as far as that.
+        raise ConditionFailed("a text has a NUL character")
+    return value
 
 
 def _cause(error: RuntimeError) -> str:

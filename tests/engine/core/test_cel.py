@@ -63,3 +63,16 @@ def test_a_nul_cannot_hide_the_rest_of_a_text():
 def test_a_value_that_the_expression_does_not_name_cannot_fail_it():
     values = {"params": {"valor": 1}, "done": ["a\0"]}
     assert Condition("params.valor == 1", values).holds(values)
+
+
+@pytest.mark.parametrize("amount", [float("nan"), float("-inf"), "NaN", " -nan ", "nan(1)", "-Infinity"])
+@pytest.mark.parametrize("source", ["params.items[0].amount > 200", "double(params.items[0].amount) > 200.0"])
+def test_what_is_not_a_number_is_not_below_a_limit(source, amount):
+    with pytest.raises(ConditionFailed):
+        Condition(source, VALUES).holds({"params": {"items": [{"amount": amount}]}})
+
+
+def test_what_is_not_a_number_matters_only_where_it_is_read_as_one():
+    values = {"params": {"amount": "250.5", "pet": "Nan", "score": float("nan")}}
+    assert Condition("double(params.amount) > 200.0", values).holds(values)
+    assert Condition('params.pet == "Nan"', values).holds(values)
