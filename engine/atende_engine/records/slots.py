@@ -35,7 +35,10 @@ class _Occupancy:
 
 
 class SlotSearch:
-    def __init__(self, visible: VisibleCollection, booking: Booking, where: Json, schedule: Schedule) -> None:
+    def __init__(
+        self, visible: VisibleCollection, booking: Booking, where: Json, schedule: Schedule, moving: str | None
+    ) -> None:
+        self._moving = moving
         self._collection, self._capacity, self._schedule = visible.collection, booking.capacity, schedule
         where, fields = visible.as_declared(where), visible.readable | visible.writable
         for name in where.keys() - {*fields, *booking.per, booking.minutes}:
@@ -67,7 +70,8 @@ class SlotSearch:
     def _free(self, periods: Sequence[Period], booked: Sequence[Booked], now: datetime) -> Iterator[Json]:
         by_place = defaultdict(list)
         for each in booked:
-            by_place[each.place].append(each)
+            if each.record_id != self._moving:
+                by_place[each.place].append(each)
         occupancy = {key: _Occupancy(by_place[key]) for key in self._places}
         for opens, closes in periods:
             for seconds in range(int(opens.timestamp()), int(closes.timestamp()), self._seconds):

@@ -73,13 +73,16 @@ class RecordsView:
         return visible.shown([await self._whole(visible, id)])[0]
 
     async def free_slots(
-        self, name: str, where: Json, first: date, last: date, *, now: datetime, count: int
+        self, name: str, where: Json, first: date, last: date, *, now: datetime, count: int, moving: str | None = None
     ) -> list[Json]:
         visible = await self.collection(name)
         if not (booking := visible.collection.booking):
             booked = ", ".join(each.name for each in await self.collections() if each.collection.booking)
             raise Invalid(f"collection: {visible.name} takes no bookings; use {booked}")
-        search = SlotSearch(visible, booking, where, self._customer.schedule)
+        moved = await self._reachable(visible, id=moving) if moving else None
+        # Freeing somebody else's would tell when it is, which may be a hidden field.
+        is_theirs = moved and (not self.is_end_user or (moved.lead_id and moved.lead_id == await self.lead_id()))
+        search = SlotSearch(visible, booking, where, self._customer.schedule, moving if is_theirs else None)
         return await search.first(count, self._store.constraints, first, last, now)
 
     async def lead_id(self) -> str | None:

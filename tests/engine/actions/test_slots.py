@@ -37,7 +37,7 @@ async def book(business, time, **data):
 
 async def find(business, first=MONDAY, **params):
     step = ("findFreeSlots", {"collection": "visitas", "from": first} | params)
-    return (await business.run_plan(step, end_user={"ref": "bia"})).steps[0]
+    return (await business.run_plan(step, on_behalf_of={"ref": "bia"})).steps[0]
 
 
 async def starts(business, **params):
@@ -114,3 +114,15 @@ async def test_it_is_listed_only_once_a_collection_takes_bookings(business, clin
     assert "findFreeSlots" not in await listed()
     await clinic()
     assert "findFreeSlots" in await listed()
+
+
+async def test_a_booking_that_is_being_moved_frees_its_time_for_its_owner_alone(business, clinic):
+    await clinic()
+    data = {"inicio": f"{MONDAY}T08:15:00-03:00"}
+    create = ("formFlowCrud", {"operation": "create", "collection": "visitas", "data": data})
+    assert (await business.run_plan(create, on_behalf_of={"ref": "bia"})).success
+    await book(business, "13:00")
+    own, others = await business.engine.privacy.retention.db.fetch("SELECT record_id FROM bookings ORDER BY starts_at")
+
+    assert await starts(business, moving=own["record_id"]) == ["02T08:00", "02T08:30"]
+    assert await starts(business, moving=others["record_id"]) == await starts(business) == []

@@ -20,6 +20,7 @@ class FindSlots(Params):
     where: Json = Field(
         default_factory=dict, description="The place, such as a branch, and the minutes if a field holds them."
     )
+    moving: Key | None = Field(default=None, description="The id of a booking being moved, whose time counts as free.")
 
 
 class SlotsFound(Result):
@@ -35,5 +36,7 @@ async def _takes_bookings(services: Services, audience: Audience) -> bool:
 async def find_free_slots(params: FindSlots, run: RunContext) -> SlotsFound:
     """Find the times that are free to book. Nothing else knows them: do not work them out from hours or records."""
     days = params.first, params.to or params.first
-    slots = await run.records.free_slots(params.collection, params.where, *days, now=run.now, count=MAX_SLOTS + 1)
+    slots = await run.records.free_slots(
+        params.collection, params.where, *days, now=run.now, count=MAX_SLOTS + 1, moving=params.moving
+    )
     return SlotsFound(slots=slots[:MAX_SLOTS], truncated=len(slots) > MAX_SLOTS)
