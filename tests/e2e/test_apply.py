@@ -198,3 +198,33 @@ def test_a_row_that_left_a_public_spreadsheet_is_listed_before_it_is_deleted(app
         assert 'delete record "tosa"' in done.stdout, done.stderr
     assert "Made" in done.stdout, done.stderr
     assert "Nothing to change" in apply().stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("old", "new"), ["ab", "ba"])
+def test_a_row_that_moves_to_another_file_keeps_its_record_until_no_file_has_it(apply, folder, tenant, old, new):
+    def write(**rows):
+        for name, more in rows.items():
+            (folder / f"{name}.csv").write_text(f"sku,preco\n{name},1\n{more}")
+        done = apply("--yes")
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def stored():
+        found = tenant.http.get("/ai/collections/precos/records?external_id=tosa").json()["data"]
+        return [(each["id"], each["data"]["preco"]) for each in found]
+
+    (folder / "atende.yaml").write_text(
+        "collections: [{name: precos, end_user_access: public, schema: {properties: {preco: {type: number}}}}]\n"
+        "imports: [{collection: precos, file: a.csv, key_column: sku},\n"
+        "  {collection: precos, file: b.csv, key_column: sku}]\n"
+        "customer: {id: '${CUSTOMER}', name: Loja}"
+    )
+    write(**{old: "tosa,70", new: ""})
+    [(id, _)] = stored()
+
+    assert "delete" not in write(**{old: "", new: "tosa,80"})
+    assert (stored(), write()) == ([(id, 80)], "Nothing to change.\n")
+
+    assert 'delete record "tosa"' in write(**{new: ""})
+    assert stored() == []

@@ -28,7 +28,7 @@ from google.api import httpbody_pb2 as google_dot_api_dot_httpbody__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x61tende/v1/spreadsheets.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xbc\x02\n\x18ImportSpreadsheetRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08\x66ilename\x18\x03 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\x0c\x12\x17\n\nkey_column\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x1b\n\x0e\x63ontact_column\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x16\n\x0eremove_missing\x18\x07 \x01(\x08\x12\x18\n\x0bmax_deleted\x18\x08 \x01(\x05H\x02\x88\x01\x01\x12\x0f\n\x07preview\x18\t \x01(\x08\x12/\n\x0epreview_schema\x18\n \x01(\x0b\x32\x17.google.protobuf.StructB\r\n\x0b_key_columnB\x11\n\x0f_contact_columnB\x0e\n\x0c_max_deleted\"\x88\x01\n\x19ImportSpreadsheetResponse\x12\x0f\n\x07\x63reated\x18\x01 \x01(\x05\x12\x0f\n\x07updated\x18\x02 \x01(\x05\x12\x10\n\x08warnings\x18\x03 \x03(\t\x12\x10\n\x08outdated\x18\x04 \x01(\x08\x12\x0f\n\x07\x64\x65leted\x18\x05 \x01(\x05\x12\x14\n\x0c\x64\x65leted_keys\x18\x06 \x03(\t\"\x9d\x02\n\x06Import\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x12\n\ncollection\x18\x06 \x01(\t\x12\x10\n\x08\x66ilename\x18\x07 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x08 \x01(\t\x12\x17\n\nkey_column\x18\t \x01(\tH\x00\x88\x01\x01\x12\x1b\n\x0e\x63ontact_column\x18\n \x01(\tH\x01\x88\x01\x01\x12\x10\n\x08outdated\x18\x0b \x01(\x08\x12\x16\n\x0eremove_missing\x18\x0c \x01(\x08\x42\r\n\x0b_key_columnB\x11\n\x0f_contact_column\"P\n\x12ListImportsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"O\n\x13ListImportsResponse\x12\x1f\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x11.atende.v1.Import\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x13\x44ownloadFileRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tsignature\x18\x02 \x01(\t2\x90\x03\n\x12SpreadsheetService\x12\x9a\x01\n\x11ImportSpreadsheet\x12#.atende.v1.ImportSpreadsheetRequest\x1a$.atende.v1.ImportSpreadsheetResponse\":\xc2\xf3\x18\x0e\n\ndata:write(\x01\x82\xd3\xe4\x93\x02\"\"\x1d/ai/collections/{name}/import:\x01*\x12|\n\x0bListImports\x12\x1d.atende.v1.ListImportsRequest\x1a\x1e.atende.v1.ListImportsResponse\".\xc2\xf3\x18\x17\n\tdata:read\n\ndata:write\x82\xd3\xe4\x93\x02\r\x12\x0b/ai/imports\x12_\n\x0c\x44ownloadFile\x12\x1e.atende.v1.DownloadFileRequest\x1a\x14.google.api.HttpBody\"\x19\xc2\xf3\x18\x02\x18\x01\x82\xd3\xe4\x93\x02\r\x12\x0b/files/{id}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x61tende/v1/spreadsheets.proto\x12\tatende.v1\x1a\x17\x61tende/v1/options.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xce\x02\n\x18ImportSpreadsheetRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08\x66ilename\x18\x03 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x04 \x01(\x0c\x12\x17\n\nkey_column\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x1b\n\x0e\x63ontact_column\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x16\n\x0eremove_missing\x18\x07 \x01(\x08\x12\x18\n\x0bmax_deleted\x18\x08 \x01(\x05H\x02\x88\x01\x01\x12\x0f\n\x07preview\x18\t \x01(\x08\x12/\n\x0epreview_schema\x18\n \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x10\n\x08keep_ids\x18\x0b \x03(\tB\r\n\x0b_key_columnB\x11\n\x0f_contact_columnB\x0e\n\x0c_max_deleted\"\x9c\x01\n\x19ImportSpreadsheetResponse\x12\x0f\n\x07\x63reated\x18\x01 \x01(\x05\x12\x0f\n\x07updated\x18\x02 \x01(\x05\x12\x10\n\x08warnings\x18\x03 \x03(\t\x12\x10\n\x08outdated\x18\x04 \x01(\x08\x12\x0f\n\x07\x64\x65leted\x18\x05 \x01(\x05\x12\x14\n\x0c\x64\x65leted_keys\x18\x06 \x03(\t\x12\x12\n\nshared_ids\x18\x07 \x03(\t\"\x9d\x02\n\x06Import\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x12\n\ncreated_at\x18\x04 \x01(\t\x12\x12\n\nupdated_at\x18\x05 \x01(\t\x12\x12\n\ncollection\x18\x06 \x01(\t\x12\x10\n\x08\x66ilename\x18\x07 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x08 \x01(\t\x12\x17\n\nkey_column\x18\t \x01(\tH\x00\x88\x01\x01\x12\x1b\n\x0e\x63ontact_column\x18\n \x01(\tH\x01\x88\x01\x01\x12\x10\n\x08outdated\x18\x0b \x01(\x08\x12\x16\n\x0eremove_missing\x18\x0c \x01(\x08\x42\r\n\x0b_key_columnB\x11\n\x0f_contact_column\"P\n\x12ListImportsRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"O\n\x13ListImportsResponse\x12\x1f\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x11.atende.v1.Import\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"4\n\x13\x44ownloadFileRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tsignature\x18\x02 \x01(\t2\x90\x03\n\x12SpreadsheetService\x12\x9a\x01\n\x11ImportSpreadsheet\x12#.atende.v1.ImportSpreadsheetRequest\x1a$.atende.v1.ImportSpreadsheetResponse\":\xc2\xf3\x18\x0e\n\ndata:write(\x01\x82\xd3\xe4\x93\x02\"\"\x1d/ai/collections/{name}/import:\x01*\x12|\n\x0bListImports\x12\x1d.atende.v1.ListImportsRequest\x1a\x1e.atende.v1.ListImportsResponse\".\xc2\xf3\x18\x17\n\tdata:read\n\ndata:write\x82\xd3\xe4\x93\x02\r\x12\x0b/ai/imports\x12_\n\x0c\x44ownloadFile\x12\x1e.atende.v1.DownloadFileRequest\x1a\x14.google.api.HttpBody\"\x19\xc2\xf3\x18\x02\x18\x01\x82\xd3\xe4\x93\x02\r\x12\x0b/files/{id}b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,17 +42,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SPREADSHEETSERVICE'].methods_by_name['DownloadFile']._loaded_options = None
   _globals['_SPREADSHEETSERVICE'].methods_by_name['DownloadFile']._serialized_options = b'\302\363\030\002\030\001\202\323\344\223\002\r\022\013/files/{id}'
   _globals['_IMPORTSPREADSHEETREQUEST']._serialized_start=156
-  _globals['_IMPORTSPREADSHEETREQUEST']._serialized_end=472
-  _globals['_IMPORTSPREADSHEETRESPONSE']._serialized_start=475
-  _globals['_IMPORTSPREADSHEETRESPONSE']._serialized_end=611
-  _globals['_IMPORT']._serialized_start=614
-  _globals['_IMPORT']._serialized_end=899
-  _globals['_LISTIMPORTSREQUEST']._serialized_start=901
-  _globals['_LISTIMPORTSREQUEST']._serialized_end=981
-  _globals['_LISTIMPORTSRESPONSE']._serialized_start=983
-  _globals['_LISTIMPORTSRESPONSE']._serialized_end=1062
-  _globals['_DOWNLOADFILEREQUEST']._serialized_start=1064
-  _globals['_DOWNLOADFILEREQUEST']._serialized_end=1116
-  _globals['_SPREADSHEETSERVICE']._serialized_start=1119
-  _globals['_SPREADSHEETSERVICE']._serialized_end=1519
+  _globals['_IMPORTSPREADSHEETREQUEST']._serialized_end=490
+  _globals['_IMPORTSPREADSHEETRESPONSE']._serialized_start=493
+  _globals['_IMPORTSPREADSHEETRESPONSE']._serialized_end=649
+  _globals['_IMPORT']._serialized_start=652
+  _globals['_IMPORT']._serialized_end=937
+  _globals['_LISTIMPORTSREQUEST']._serialized_start=939
+  _globals['_LISTIMPORTSREQUEST']._serialized_end=1019
+  _globals['_LISTIMPORTSRESPONSE']._serialized_start=1021
+  _globals['_LISTIMPORTSRESPONSE']._serialized_end=1100
+  _globals['_DOWNLOADFILEREQUEST']._serialized_start=1102
+  _globals['_DOWNLOADFILEREQUEST']._serialized_end=1154
+  _globals['_SPREADSHEETSERVICE']._serialized_start=1157
+  _globals['_SPREADSHEETSERVICE']._serialized_end=1557
 # @@protoc_insertion_point(module_scope)

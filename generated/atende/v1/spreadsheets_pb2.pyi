@@ -35,6 +35,7 @@ class ImportSpreadsheetRequest(_message.Message):
     MAX_DELETED_FIELD_NUMBER: _builtins.int
     PREVIEW_FIELD_NUMBER: _builtins.int
     PREVIEW_SCHEMA_FIELD_NUMBER: _builtins.int
+    KEEP_IDS_FIELD_NUMBER: _builtins.int
     customer_id: _builtins.str
     """The customer, where neither the key nor X-Host-Id names it."""
     name: _builtins.str
@@ -57,6 +58,10 @@ class ImportSpreadsheetRequest(_message.Message):
     def preview_schema(self) -> _struct_pb2.Struct:
         """In a preview, the schema to read the file by, if the collection's is about to change."""
 
+    @_builtins.property
+    def keep_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Records that `remove_missing` must not delete, such as the `shared_ids` of the collection's other files."""
+
     def __init__(
         self,
         *,
@@ -70,10 +75,11 @@ class ImportSpreadsheetRequest(_message.Message):
         max_deleted: _builtins.int | None = ...,
         preview: _builtins.bool = ...,
         preview_schema: _struct_pb2.Struct | None = ...,
+        keep_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "_max_deleted", b"_max_deleted", "contact_column", b"contact_column", "key_column", b"key_column", "max_deleted", b"max_deleted", "preview_schema", b"preview_schema"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "_max_deleted", b"_max_deleted", "contact_column", b"contact_column", "content", b"content", "customer_id", b"customer_id", "filename", b"filename", "key_column", b"key_column", "max_deleted", b"max_deleted", "name", b"name", "preview", b"preview", "preview_schema", b"preview_schema", "remove_missing", b"remove_missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column", "_key_column", b"_key_column", "_max_deleted", b"_max_deleted", "contact_column", b"contact_column", "content", b"content", "customer_id", b"customer_id", "filename", b"filename", "keep_ids", b"keep_ids", "key_column", b"key_column", "max_deleted", b"max_deleted", "name", b"name", "preview", b"preview", "preview_schema", b"preview_schema", "remove_missing", b"remove_missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__contact_column: _TypeAlias = _typing.Literal["contact_column"]  # noqa: Y015
     _WhichOneofArgType__contact_column: _TypeAlias = _typing.Literal["_contact_column", b"_contact_column"]  # noqa: Y015
@@ -102,6 +108,7 @@ class ImportSpreadsheetResponse(_message.Message):
     OUTDATED_FIELD_NUMBER: _builtins.int
     DELETED_FIELD_NUMBER: _builtins.int
     DELETED_KEYS_FIELD_NUMBER: _builtins.int
+    SHARED_IDS_FIELD_NUMBER: _builtins.int
     created: _builtins.int
     """How many records it added."""
     updated: _builtins.int
@@ -118,6 +125,10 @@ class ImportSpreadsheetResponse(_message.Message):
     def deleted_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The keys of the first 1,000 of them, or the id of one that has no key."""
 
+    @_builtins.property
+    def shared_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In a preview, the ids of the records that another file added and that this one has a row for."""
+
     def __init__(
         self,
         *,
@@ -127,10 +138,11 @@ class ImportSpreadsheetResponse(_message.Message):
         outdated: _builtins.bool = ...,
         deleted: _builtins.int = ...,
         deleted_keys: _abc.Iterable[_builtins.str] | None = ...,
+        shared_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "deleted", b"deleted", "deleted_keys", b"deleted_keys", "outdated", b"outdated", "updated", b"updated", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "deleted", b"deleted", "deleted_keys", b"deleted_keys", "outdated", b"outdated", "shared_ids", b"shared_ids", "updated", b"updated", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

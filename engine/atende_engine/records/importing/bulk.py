@@ -222,6 +222,9 @@ class Plan:
         gone = set() if is_unsure else removable - set(self._found.values())
         self.missing = [id for id in stored if id in gone]
 
+    def found_among(self, ids: Set[str]) -> list[str]:
+        return [id for id in self._found.values() if id in ids]
+
     def missing_records(self) -> Iterator[Record]:
         return (self._stored[id] for id in self.missing)
 

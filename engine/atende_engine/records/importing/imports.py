@@ -41,6 +41,7 @@ class NewImport(BaseModel):
     contact_column: str | None = Field(default=None, max_length=256)
     remove_missing: bool = False
     max_deleted: int | None = Field(default=None, ge=0)
+    keep_ids: list[str] = Field(default_factory=list)
     preview: bool = False
     preview_schema: Json | None = None
 
@@ -78,6 +79,7 @@ class Imported:
     outdated: bool = False
     deleted: int = 0
     deleted_keys: list[str] = field(default_factory=list)
+    shared_ids: list[str] = field(default_factory=list)
 
 
 class Imports:
@@ -105,6 +107,7 @@ class Imports:
             warnings=summary.warnings + about_rows(_LEFT_OUT, left_out.rows, most=len(left_out.rows)),
             deleted=summary.deleted - left_out.deleted,
             deleted_keys=summary.deleted_keys,
+            shared_ids=summary.shared_ids,
         )
 
     async def page(self, customer_id: str, paging: Paging) -> Page[Import]:
@@ -151,7 +154,9 @@ class Imports:
             key_field=heading.key_field,
             contact_field=heading.contact_field,
             options=options,
-            removes_from=last.id if last and new.remove_missing else None,
+            import_id=last.id if last else None,
+            removes_missing=new.remove_missing,
+            keep_ids=new.keep_ids,
             is_preview=new.preview,
         )
         async with aclosing(self._planner.plan(request, lines)) as answers:

@@ -44,8 +44,11 @@ class Request(BaseModel):
     key_field: str | None
     contact_field: str | None
     options: Options
-    removes_from: str | None
-    """The id of the import whose records are deleted if no row stands for them."""
+    import_id: str | None
+    """That of the file's earlier imports."""
+    removes_missing: bool
+    """Whether the records that they made are deleted if no row stands for them."""
+    keep_ids: list[str]
     is_preview: bool
     """Then it only finds what would be deleted, and checks no row."""
 
@@ -55,6 +58,8 @@ class Summary(BaseModel):
     updated: int = 0
     deleted: int = 0
     deleted_keys: list[str] = []
+    shared_ids: list[str] = []
+    """In a preview, the records that another file made and that a row stands for."""
     warnings: list[str] = []
     changed: list[str] = []
     """The names of the collections that it writes to."""
@@ -99,7 +104,7 @@ class Planner:
         yield b"\n\n"
         is_matched = collection.name in (LEADS, TICKETS) or request.key_field or request.contact_field
         if is_matched or collection.unique or collection.booking:
-            async for page in self._stored(collection, request.removes_from):
+            async for page in self._stored(collection, request.import_id):
                 yield page
         yield b"\n"
         if request.contact_field:
@@ -107,8 +112,8 @@ class Planner:
                 yield page
         yield b"\n"
 
-    async def _stored(self, collection: Collection, removes_from: str | None) -> AsyncIterator[bytes]:
-        """Each line starts with `-` if its record may be removed, and otherwise with a space."""
+    async def _stored(self, collection: Collection, import_id: str | None) -> AsyncIterator[bytes]:
+        """Each line starts with `-` if this file made its record, `+` if another did, and otherwise with a space."""
         query = f"""SELECT created_at, id, body,
             (SELECT import_id FROM imported_records WHERE record_id = records.id) AS made_by
             FROM records WHERE customer_id = ? AND collection = ? AND (created_at, id) > (?, ?)
@@ -116,7 +121,7 @@ class Planner:
         after = "", ""
         while rows := await self._db.fetch(query, collection.customer_id, collection.name, *after):
             after = rows[-1]["created_at"], rows[-1]["id"]
-            marks = ("-" if removes_from and row["made_by"] == removes_from else " " for row in rows)
+            marks = (" " if not row["made_by"] else "-" if row["made_by"] == import_id else "+" for row in rows)
             yield "".join(f"{mark}{row['body']}\n" for mark, row in zip(marks, rows, strict=True)).encode()
 
     async def _contacts(self, customer_id: str) -> AsyncIterator[bytes]:
@@ -162,7 +167,7 @@ async def _from_child(first: bytes, rest: AsyncIterator[bytes]) -> AsyncGenerato
 def _answers(lines: Iterator[bytes]) -> Iterator[str]:
     request = Request.model_validate_json(next(lines))
     try:
-        plan = _matched(request, lines)
+        plan, of_other_files = _matched(request, lines)
         if not request.is_preview:
             plan.check()
     except AtendeError as error:
@@ -174,6 +179,7 @@ def _answers(lines: Iterator[bytes]) -> Iterator[str]:
         updated=plan.updated,
         deleted=len(plan.missing),
         deleted_keys=[record.external_id or record.id for record in islice(plan.missing_records(), KEYS_SHOWN)],
+        shared_ids=plan.found_among(of_other_files),
         warnings=[each for note in plan.notes.items() for each in about_rows(*note)],
         changed=plan.changed,
     ).model_dump_json()
@@ -181,22 +187,26 @@ def _answers(lines: Iterator[bytes]) -> Iterator[str]:
         yield from plan.batches()
 
 
-def _matched(request: Request, lines: Iterator[bytes]) -> Plan:
+def _matched(request: Request, lines: Iterator[bytes]) -> tuple[Plan, set[str]]:
+    """In a preview, with the ids of the records that other files made."""
+
     def section() -> Iterator[bytes]:
         return takewhile(bytes.strip, lines)
 
     bare_keys = json.loads(next(lines))["bare_keys"]
     rows = [_incoming(request, line, bare_keys) for line in section()]
-    stored, removable = StoredRecords(), set()
+    stored, removable, of_other_files, kept = StoredRecords(), set(), set(), set(request.keep_ids)
     for line in section():
         id = stored.add(line[1:])
-        if line.startswith(b"-"):
+        if line.startswith(b"-") and request.removes_missing and id not in kept:
             removable.add(id)
+        elif line.startswith(b"+") and request.is_preview:
+            of_other_files.add(id)
     known = ((Contact(kind, value), sys.intern(id)) for line in section() for kind, value, id in json.loads(line))
     if removable and not rows:
         raise Invalid("the file has no rows, so remove_missing would delete all its records; delete them yourself")
     where = request.collection, request.locale, request.time_zone, request.now
-    return Plan(*where, rows, stored, known, request.options, removable)
+    return Plan(*where, rows, stored, known, request.options, removable), of_other_files
 
 
 def _incoming(request: Request, line: bytes, bare_keys: dict[str, str]) -> Incoming:

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from pydantic import PrivateAttr, model_validator
 
-from atende_engine.core.errors import Invalid
+from atende_engine.core.errors import AtendeError, Invalid
 from atende_engine.core.types import Json
 from atende_server.cli.apply.entry import Entry, FileBeside
 from atende_server.cli.apply.records import CollectionEntry
@@ -27,6 +27,8 @@ class ImportEntry(Entry):
     remove_missing: bool | None = None
     """None: only in a public collection."""
     _preview: Json = PrivateAttr(default={"deleted": 0, "deleted_keys": []})
+    _keep_ids: list[str] = PrivateAttr(default=[])
+    _shared_ids: list[str] | None = PrivateAttr(default=None)
 
     @model_validator(mode="after")
     def _has_a_key_to_remove_by(self) -> Self:
@@ -49,9 +51,25 @@ class ImportEntry(Entry):
             listed = api.listed(CollectionEntry.route) if api else ()
             current = next((each for each in listed if each["name"] == self.collection), {})
             self.remove_missing = (current | collection).get("end_user_access") == "public"
-        if api and stored and self.remove_missing and (self.differences(stored) or not stored["remove_missing"]):
+        if not (api and stored and self.remove_missing):
+            return
+        files = (each for each in others if isinstance(each, ImportEntry) and each.collection == self.collection)
+        siblings = [each for each in files if each is not self and each.key_column]
+        # A row that it gave up to a sibling may have left that one too.
+        if self.differences(stored) or siblings or not stored["remove_missing"]:
             preview = {"preview": True, "preview_schema": collection.get("schema")}
-            self._preview = api.call("POST", self._upload.route, self._upload.body() | preview)
+            self._keep_ids = [id for each in siblings for id in each.shared_ids(api, preview)]
+            self._preview = api.call("POST", self._upload.route, self._body() | preview)
+
+    def shared_ids(self, api: Api, preview: Json) -> list[str]:
+        """The records that other files added and that this one has a row for."""
+        if self._shared_ids is None:
+            try:
+                body = self._upload.body() | preview | {"remove_missing": False}
+                self._shared_ids = api.call("POST", self._upload.route, body)["shared_ids"]
+            except AtendeError as error:  # It is reported at the line of the file that asked.
+                raise type(error)(f"{self.file.name}: {error.message}", code=error.code) from None
+        return self._shared_ids
 
     def deletions(self) -> list[str]:
         return deleted_records(self._preview)
@@ -74,9 +92,12 @@ class ImportEntry(Entry):
 
     def send(self, api: Api, stored: Json) -> str | None:
         # The file may have been saved again while the question waited.
-        body = self._upload.body() | {"max_deleted": self._preview["deleted"]}
+        body = self._body() | {"max_deleted": self._preview["deleted"]}
         warnings = api.call("POST", self._upload.route, body)["warnings"]
         return f"Warning: {self.label}: {' '.join(warnings)}" if warnings else None
+
+    def _body(self) -> Json:
+        return self._upload.body() | {"keep_ids": self._keep_ids}
 
     @property
     def _upload(self) -> Upload:
