@@ -33,7 +33,11 @@ def test_a_folders_rule_is_applied_changed_and_shown_on_the_step_that_it_decides
     assert (refused["steps"][0]["rule"], refused["steps"][0]["errorCode"]) == ("urgente", "refused_by_rule")
     assert http.get(f"/ai/runs/{refused['intentId']}/graph").json()["nodes"][0]["step"]["rule"] == "urgente"
 
-    apply(RULE)
+    assert "still in force" not in apply(RULE).stderr
+    [rule] = http.get("/ai/rules").json()["data"]
+    warning = apply("").stderr
+    assert 'rule "urgente" is not in the file, but is still in force' in warning
+    assert f"DELETE /ai/rules/{rule['id']}" in warning
     assert open_ticket()["errorCode"] == "refused_by_rule"
 
     assert "line 5: rules[0]: when: is not valid CEL" in apply(RULE + "    when: prioridade > 1").stderr

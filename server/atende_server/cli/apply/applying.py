@@ -8,6 +8,7 @@ from atende_server.cli.apply.changes import Change, change_to, changes_to_lists,
 from atende_server.cli.apply.credentials import ModelEntry
 from atende_server.cli.apply.customer import CustomerEntry, CustomerModelEntry
 from atende_server.cli.apply.folder import Folder
+from atende_server.cli.apply.kinds import RuleEntry
 from atende_server.cli.client import Api
 from atende_server.cli.terminal import Terminal, one_line
 
@@ -17,9 +18,14 @@ _STYLES = {"create": "green", "update": "yellow", "delete": "red"}
 def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: str | None, confirmed: bool) -> None:
     with terminal.spinner("Comparing"):
         changes = changes_for(folder, api, terminal, customer_id)
-    if not changes:
+    if changes:
+        _make(changes, folder, api, terminal, confirmed=confirmed)
+    else:
         terminal.say("Nothing to change.")
-        return
+    _warn_of_other_rules(folder, api, terminal)
+
+
+def _make(changes: list[Change], folder: Folder, api: Api, terminal: Terminal, *, confirmed: bool) -> None:
     for change in changes:
         terminal.say(f"  {one_line(str(change))}", _STYLES[change.verb])
         for deleted in change.entry.deletions() if change.entry else ():
@@ -36,6 +42,15 @@ def apply_folder(folder: Folder, api: Api, terminal: Terminal, *, customer_id: s
         if remark:
             terminal.say(one_line(remark))
     terminal.say(f"Made {len(changes)} change{'s' * (len(changes) > 1)}.")
+
+
+def _warn_of_other_rules(folder: Folder, api: Api, terminal: Terminal) -> None:
+    """It cannot know that a rule came from this folder, and deleting another's would lift a safeguard."""
+    named = {rule.name for rule in folder.business.rules}
+    for rule in (_unless("forbidden", api, RuleEntry.route) or {}).get("data", ()):  # All fit on one page.
+        if rule["name"] not in named:
+            warning = f'Warning: rule "{rule["name"]}" is not in the file, but is still in force.'
+            terminal.note(one_line(f"{warning} To end it, call DELETE {RuleEntry.route}/{rule['id']}"))
 
 
 def changes_for(folder: Folder, api: Api, terminal: Terminal, customer_id: str | None) -> list[Change]:
