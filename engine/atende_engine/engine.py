@@ -308,15 +308,18 @@ class _Builder:
             db, clock, self.conversations, routing.channels, outbound.webhooks, jobs, runs, outbox, facts
         )
         imports = Imports(db, clock, store, jobs)
+        talk = self._talk(runs, sessions, routing, tenancy.customers, outbound.followups)
+        retention = Retention(db, clock, tenancy.customers, Removal(db, self.tombstones), talk.approvals)
+        self.background += [retention.work, RunOwners(db, tenancy.customers).work]
         return Engine(
             tenancy=tenancy,
             data=BusinessData(documents, Records(db, store), imports, queries.tags),
             outbound=outbound,
             routing=routing,
             runs=running,
-            talk=self._talk(runs, sessions, routing, tenancy.customers, outbound.followups),
+            talk=talk,
             insights=Insights(db, clock, tenancy.spending, questions),
-            privacy=self._privacy(running.api, sessions, store, queries, tenancy.customers, routing.channels, imports),
+            privacy=self._privacy(running.api, sessions, store, queries, retention, routing.channels, imports),
             lifecycle=Lifecycle(self.telemetry, db.refresh, lambda: asyncio.gather(worker.drain(), jobs.drain())),
         )
 
@@ -410,16 +413,14 @@ class _Builder:
         sessions: Sessions,
         store: RecordStore,
         queries: Queries,
-        customers: Customers,
+        retention: Retention,
         channels: Channels,
         imports: Imports,
     ) -> Privacy:
         db, clock = self.db, self.clock
-        people, removal = People(db), Removal(db, self.tombstones)
-        retention = Retention(db, clock, customers, removal)
-        self.background += [retention.work, RunOwners(db, customers).work]
+        people, removal = People(db), retention.removal
         export = Export(db, people, self.conversations, self.attachments, runs, sessions)
         scenarios = ScenarioWriter(self.conversations, channels, store, runs)
-        erasure = Erasure(db, clock, people, removal, store, queries, imports.pending, self.jobs, customers)
+        erasure = Erasure(db, clock, people, removal, store, queries, imports.pending, self.jobs, retention.customers)
         self.jobs.handle(SCRUB_JOB, erasure.scrub)
         return Privacy(export, erasure, retention, scenarios)

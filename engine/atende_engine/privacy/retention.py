@@ -16,7 +16,7 @@ from atende_engine.runs.run import Run
 from atende_engine.storage.database import Database, Row, Statement
 from atende_engine.storage.tables import Paging
 from atende_engine.tenancy.customers import Customers
-from atende_engine.turns.approvals import Approval
+from atende_engine.turns.approvals import Approval, Approvals
 from atende_engine.turns.session import PAUSE_LASTS, Session
 
 FIRST_AFTER_SECONDS = 60
@@ -31,6 +31,7 @@ class Retention:
     clock: Clock
     customers: Customers
     removal: Removal
+    approvals: Approvals
 
     async def work(self) -> None:
         await asyncio.sleep(FIRST_AFTER_SECONDS)
@@ -63,7 +64,7 @@ class Retention:
 
         def is_old_approval(row: Row) -> bool:
             approval = Approval.model_validate_json(row["body"])
-            return approval.is_carried_out or approval.status in ("pending", "voided")
+            return approval.is_carried_out or (approval.status in ("pending", "voided") and not _is_promised(approval))
 
         def is_old_followup(row: Row) -> bool:
             """A reminder is as old as its time, however long before that its record was made."""
@@ -75,6 +76,7 @@ class Retention:
             session = Session.model_validate_json(row["body"])
             return session.updated_at < cutoff and not session.is_with_a_person(now)
 
+        await self._expire_requests(customer_id, cutoff)
         await self._delete_resources("approvals", is_old_approval, customer_id, cutoff)
         await self._delete_resources("sessions", is_old_session, customer_id, cutoff)
         await self._delete_resources("followups", is_old_followup, customer_id, cutoff)
@@ -88,6 +90,14 @@ class Retention:
         await self._delete_days(customer_id, moment.date().isoformat())
         tests = "router_id IN (SELECT id FROM routers WHERE customer_id = ?) AND created_at < ?"
         await self.removal.delete_rows(customer_id, "router_tests", tests, customer_id, cutoff)
+
+    async def _expire_requests(self, customer_id: str, cutoff: str) -> None:
+        """They are deleted once the person has been told."""
+        old = "customer_id = ? AND status = 'pending' AND created_at < ?"
+        async for rows in pages(self.db, "approvals", old, customer_id, cutoff):
+            for approval in await picked(rows, lambda row: Approval.model_validate_json(row["body"])):
+                if _is_promised(approval):
+                    await self.approvals.expire(approval)
 
     async def _delete_resources(self, table: str, is_old: Callable[[Row], bool], customer_id: str, cutoff: str) -> None:
         """One that changes meanwhile stays."""
@@ -104,3 +114,8 @@ class Retention:
         days = "conversation_days WHERE customer_id = ? AND day"
         for row in await self.db.fetch(f"SELECT DISTINCT day FROM {days} < ?", customer_id, before):
             await self.db.commit(customer_id, Statement(f"DELETE FROM {days} = ?", [(customer_id, row["day"])]))
+
+
+def _is_promised(approval: Approval) -> bool:
+    """Whether the person was told that they would hear how it ends, and it has not ended."""
+    return approval.status == "pending" and approval.rule is not None

@@ -1,4 +1,4 @@
-"""What becomes of a handoff while the business is closed."""
+"""What becomes of a handoff, or a request for approval, while the business is closed."""
 
 from datetime import datetime
 
@@ -6,7 +6,7 @@ from babel.dates import format_date
 
 from atende_engine.answers.claims import claims
 from atende_engine.answers.handoffs import without_promises
-from atende_engine.channels.jelou import HandoffRequested, Part, TextPart
+from atende_engine.channels.jelou import ActionRequired, HandoffRequested, Part, TextPart
 from atende_engine.channels.rendering import plain_text, render
 from atende_engine.channels.whatsapp import for_whatsapp
 from atende_engine.core.language import Language, language_of, say
@@ -22,13 +22,17 @@ _DAYS = {"pt": "EEEE, d 'de' MMMM", "es": "EEEE d 'de' MMMM", "en": "EEEE, MMMM 
 def heeding_hours(answer: Answer, customer: Customer, now: datetime) -> Answer:
     """For an answer as it goes out, whoever wrote it: a draft may be approved long after it was made."""
     reasons = handoff_reasons(answer)
-    if not reasons or answer.by_operator or answer.reply.error or customer.schedule.is_open(now):
+    awaits = answer.is_notice and any(isinstance(signal, ActionRequired) for signal in answer.reply.signals)
+    if not (reasons or awaits) or answer.by_operator or answer.reply.error or customer.schedule.is_open(now):
         return answer
     language = answer.language or language_of(customer.locale)
+    when = _opening(customer, language, now)
+    if awaits:
+        away = render(say("staff_away", language, when=when), (), (), language)
+        return answer.with_outputs(joined(answer.reply.outputs, away))
     said = _without(customer.say("handing_off", language), answer.reply.outputs)
     if any(claims(plain_text(answer.reply.outputs))) and not any(claims(plain_text(said))) and answer.done:
         said = joined(render(answer.done, (), (), language), said)  # It was told in one sentence with the promise.
-    when = _opening(customer, language, now)
     if NO_AGENT in reasons and not customer.texts.closed:
         closed = say("closed_with_no_agent", language, when=when)
     else:

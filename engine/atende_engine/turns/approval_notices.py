@@ -1,6 +1,10 @@
 """What a person is told of a request that a rule sends to an operator."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from babel.dates import format_skeleton
 
 from atende_engine.channels.jelou import ActionRequired, TurnReply
 from atende_engine.channels.rendering import render
@@ -26,6 +30,12 @@ def left_undone(answer: Answer, why: str, language: Language) -> Answer:
 
 def rejection(writes: Sequence[ProposedWrite], language: Language) -> str:
     return _about("not_approved", writes, language)
+
+
+def expiry(asked_at: str, time_zone: str, language: Language) -> str:
+    """It does not say what the request was: a new message would keep that beyond its retention."""
+    day = format_skeleton("MMMMd", datetime.fromisoformat(asked_at), ZoneInfo(time_zone), locale=language)
+    return say("approval_expired", language, day=day)
 
 
 def undone(writes: Sequence[ProposedWrite], run: Run) -> list[ProposedWrite]:

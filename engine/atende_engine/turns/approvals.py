@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated, Literal, NamedTuple
 
@@ -39,7 +40,7 @@ MAX_PENDING = 20
 _JOB = "approval"
 _NOT_SUBMITTED = Failure(code=LAPSED.code, message="the same request, or too many others, already wait for an operator")
 
-Status = Literal["pending", "approved", "rejected", "voided"]
+Status = Literal["pending", "approved", "rejected", "voided", "expired"]
 Ending = Literal["done", "failed", "unknown", "stopped"]
 OperatorText = Annotated[str, Field(max_length=20_000), NotBlank]
 
@@ -215,6 +216,15 @@ class Approvals:
         await asyncio.wait([self._runs.detach(customer, self._carry_out(customer, id, is_last_try=False))])
         return await self.get(customer.id, id)
 
+    async def expire(self, approval: Approval) -> None:
+        """End a rule's pending request that is too old to keep, unless it is decided first. A job tells the person."""
+        with suppress(Conflict):
+            await self._db.commit(approval.customer_id, *self._closing(approval, "expired"))
+
+    def _closing(self, approval: Approval, status: Status) -> list[Statement]:
+        closed = self._table.revised(approval, status=status, decided_at=timestamp(self._clock()))
+        return [self._table.update(closed), self._jobs.enqueue(_JOB, approval.customer_id, approval.id)]
+
     async def _take_up(self, job: Job) -> None:
         if await self._table.find(job.customer_id, id=job.subject):
             customer = await self._customers.get(job.customer_id)
@@ -263,6 +273,8 @@ class Approvals:
             ending = await self.ending(customer.id, answer, REJECTED)
             answer = _nothing(language)
             verdict = notices.rejection(approval.writes, language)
+        elif approval.status == "expired":  # Ending its run would make that new again, and retention would keep it.
+            answer, verdict = _nothing(language), notices.expiry(approval.created_at, customer.time_zone, language)
         elif approval.writes and approval.run_id:
             run = await self._runs.approve(approval.run_id, answer.pause_id, attempt)
             answer = await answer_of(

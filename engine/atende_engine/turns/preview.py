@@ -65,9 +65,9 @@ class Previews:
         if not answer.writes:
             return answer.reply
         write = answer.writes[0]
-        told = awaiting(answer, run.id, run.language).reply.outputs if answer.rule else None
+        notice = heeding_hours(awaiting(answer, run.id, run.language), customer, self.clock())
         return TurnReply(
             status="action_required",
-            outputs=told or render(question, (), (), inbound.language),
+            outputs=notice.reply.outputs if answer.rule else render(question, (), (), inbound.language),
             signals=[ActionRequired(action_id=run.id, name=write.action, arguments=write.params)],
         )

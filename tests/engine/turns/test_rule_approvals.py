@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from atende_engine.core.errors import Invalid
+from atende_engine.core.errors import Conflict, Invalid
 from atende_engine.core.language import say
 from atende_engine.rules.rule import NewRule
 from atende_engine.storage.tables import Paging
@@ -44,6 +44,11 @@ async def requested(front, *steps):
 
 async def approvals(front):
     return (await front.engine.talk.approvals.page(front.customer.id, Paging(), ApprovalFilter())).data
+
+
+async def carried_out(front):
+    while await front.engine.privacy.retention.db.fetch("SELECT 1 FROM jobs WHERE kind = 'approval'"):  # noqa: ASYNC110
+        await asyncio.sleep(0.005)
 
 
 async def test_the_person_is_told_what_was_done_and_that_somebody_will_look_at_the_rest(front, rule):
@@ -239,3 +244,31 @@ async def test_after_a_takeover_during_the_approved_write_only_the_verdict_is_to
 
     assert ((await decide(front, approval)).outcome, front.effects) == ("stopped", ["alto"])
     assert (await front.history())[-1] == told("approved")
+
+
+async def test_retention_ends_a_request_and_tells_the_person_without_repeating_it(front, rule):
+    await keep_hours(front, hours=None, retention_days=30)
+    approval, retention = await requested(front), front.engine.privacy.retention
+    front.clock.advance(days=32)
+
+    await retention.sweep()
+    await carried_out(front)
+    with pytest.raises(Conflict, match="already expired"):
+        await decide(front, approval)
+    await retention.sweep()
+
+    assert (await approvals(front), await retention.db.fetch("SELECT 1 FROM runs"), await waits(front)) == (
+        [],
+        [],
+        False,
+    )
+    assert await front.hear("oi", HELLO) == f"{say('approval_expired', 'pt', day='10 de março')} Olá!"
+    assert front.effects == []
+
+
+async def test_out_of_hours_the_person_is_told_when_the_staff_are_back(front, rule):
+    await keep_hours(front)
+    away = say("staff_away", "pt", when="quinta-feira, 12 de março, às 08:30")
+
+    assert words(await front.say("anote", plan(BIG))) == f"{told('awaits_approval')} {away}"
+    assert words(await front.say("anote", plan(BIG))) == f"{told('still_awaits_approval')} {away}"
