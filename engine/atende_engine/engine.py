@@ -299,8 +299,10 @@ class _Builder:
             conversations=self.conversations,
             attachments=self.attachments,
             tool_servers=self.tool_servers,
+            withdrawal=lambda conversation, fingerprint: talk.approvals.withdrawal(conversation, fingerprint),
         )
         running: Running
+        talk: Talk
         running, runs, worker = self._running(services, tenancy)
         facts = Facts(clock, tenancy.customers, jobs)
         questions = Questions(db, Grouping(db, clock, embedder, jobs, self.leases), documents)

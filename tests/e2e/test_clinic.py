@@ -281,3 +281,12 @@ def test_an_approval_does_not_add_to_a_refund_that_was_made_while_it_waited(clin
 
     assert "não foi possível" in clinic.decide(approve=True, explanation="Esse pedido já teve um reembolso.")
     assert clinic.order(DELIVERED)["data"]["valor_reembolso"] == 200
+
+
+def test_a_customer_takes_back_a_refund_that_waits(clinic):
+    clinic.say("Quero todo o dinheiro do 1041 de volta", plan(change(clinic.order(DELIVERED), valor_reembolso=289.9)))
+
+    question = clinic.agree("Deixa pra lá, não quero mais o reembolso", ("withdrawRequest", {}), "Retirei o pedido.")
+
+    assert question == "Vou retirar o seu pedido para reembolsar R$ 289,90 da compra 1041. Confirma?"
+    assert [each["status"] for each in clinic.listed("approvals")] == ["withdrawn"]

@@ -76,13 +76,17 @@ class Catalogue:
         self._in_turns = [replies.respond_in_turn if each is replies.respond_to_user else each for each in actions]
         self._services = services
 
-    async def offer(self, audience: Audience, allowed: Collection[str] | None = None) -> AvailableActions:
-        """`allowed` holds an agent's own actions. Every agent may ask and answer."""
+    async def offer(
+        self, audience: Audience, allowed: Collection[str] | None = None, extra: Sequence[Action] = ()
+    ) -> AvailableActions:
+        """`allowed` holds an agent's own actions. Every agent may ask and answer, and use the `extra` ones."""
         actions = self._in_turns if audience.channel_id else self._actions
         actions = [each for each in actions if not each.is_listed or await each.is_listed(self._services, audience)]
+        actions += extra
         if servers := await self._services.tool_servers.current(audience.customer.id):
             actions = [*actions, *(action for server in servers for action in tool_actions(server))]
-        refusals = {action.name: refusal for action in actions if (refusal := _refusal(action, audience, allowed))}
+        limited = (action for action in actions if action not in extra)
+        refusals = {action.name: refusal for action in limited if (refusal := _refusal(action, audience, allowed))}
         for action in actions:
             if action.lacks and (lack := await action.lacks(self._services, audience.customer)):
                 refusals.setdefault(action.name, Unavailable(f"{action.name} is unavailable: {lack}"))

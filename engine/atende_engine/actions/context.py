@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
 from atende_engine.conversations.attachments import Attachment, Attachments
@@ -42,6 +42,15 @@ class ActionListing(CamelModel):
     unavailable_reason: str | None
 
 
+class Withdrawal(NamedTuple):
+    """What takes back a request that waits for approval, with all its effects."""
+
+    effects: str
+    """In the words that the person was told."""
+    fingerprints: list[str]
+    statements: list[Statement]
+
+
 @dataclass(frozen=True)
 class Services:
     """The installation's parts, for every customer. Actions reach them only through a `RunContext`."""
@@ -62,6 +71,7 @@ class Services:
     web: WebSearch | None
     spending: Spending
     tool_servers: ToolServers
+    withdrawal: Callable[[Conversation, str], Awaitable[Withdrawal | None]]
 
 
 class Gate(Protocol):
@@ -182,6 +192,10 @@ class RunContext:
 
     def cancelling(self, followup: Followup) -> Statement:
         return self._services.followups.cancelling(followup)
+
+    async def withdrawal(self, fingerprint: str) -> Withdrawal | None:
+        """Of this conversation's pending request that has that effect."""
+        return await self._services.withdrawal(self.conversation, fingerprint) if self.conversation else None
 
     async def keep_file(self, file: File) -> Link:
         return await self._services.files.keep(self.audience.customer.id, self.run_id, file)

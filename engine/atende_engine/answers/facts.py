@@ -26,6 +26,7 @@ _OWN_ACTIONS = {
     "captureConversationDataToForm": {"change"},
     "followupNotify": {"send", "book"},
     "cancelFollowup": {"cancel", "delete"},
+    "withdrawRequest": {"cancel", "delete"},
     "sendEmail": {"send"},
 }
 _OPERATIONS = {"create": {"record"}, "update": {"change"}, "delete": {"delete"}}

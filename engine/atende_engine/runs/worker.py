@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from atende_engine.actions.builtin import withdrawals
 from atende_engine.actions.catalogue import Catalogue
 from atende_engine.actions.context import RunContext, Services
 from atende_engine.conversations.conversations import Conversation
@@ -165,7 +166,8 @@ class Worker:
         audience = Audience(attempt.customer, run.end_user, run.channel_id)
         transcript = await self.transcript(run, attempt.conversation)
         model = self.model_of(run, attempt.customer)
-        available = await self._catalogue.offer(audience, run.allowed_actions)
+        extra = withdrawals.offered(run.task.waiting, [*run.finished, *run.pending])
+        available = await self._catalogue.offer(audience, run.allowed_actions, extra)
         rules = partial(self._rules.all, run.customer_id)
         planner = self._planners.new(model.profile, available, await rules())
         context = RunContext(

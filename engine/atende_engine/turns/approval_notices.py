@@ -56,8 +56,12 @@ def opened_by(text: str, answer: Answer, language: Language) -> Answer:
     return answer.with_outputs(joined(render(text, (), (), language), answer.reply.outputs), is_foreign=True)
 
 
+def in_words(writes: Sequence[ProposedWrite]) -> str:
+    return "; ".join(write.wording or write.summary or write.action for write in writes)
+
+
 def _about(text: str, writes: Sequence[ProposedWrite], language: Language) -> str:
-    return say(text, language, effects="; ".join(write.wording or write.summary or write.action for write in writes))
+    return say(text, language, effects=in_words(writes))
 
 
 def _notice(answer: Answer, language: Language, sentences: Sequence[str], approval_id: str | None = None) -> Answer:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from atende_engine.actions.context import Withdrawal
 from atende_engine.channels.jelou import ActionRequired, HandoffRequested, TurnReply
 from atende_engine.channels.rendering import plain_text, render
 from atende_engine.conversations.conversations import Conversation, Conversations
@@ -16,7 +17,7 @@ from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, Unavailable
 from atende_engine.core.language import Language, language_of
 from atende_engine.core.types import Json, NotBlank
-from atende_engine.runs.run import LAPSED, REJECTED, Failure, Run
+from atende_engine.runs.run import CANCELLED, LAPSED, REJECTED, Failure, Run
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Attempt
 from atende_engine.storage.database import Database, Statement
@@ -40,7 +41,7 @@ MAX_PENDING = 20
 _JOB = "approval"
 _NOT_SUBMITTED = Failure(code=LAPSED.code, message="the same request, or too many others, already wait for an operator")
 
-Status = Literal["pending", "approved", "rejected", "voided", "expired"]
+Status = Literal["pending", "approved", "rejected", "voided", "expired", "withdrawn"]
 Ending = Literal["done", "failed", "unknown", "stopped"]
 OperatorText = Annotated[str, Field(max_length=20_000), NotBlank]
 
@@ -124,8 +125,9 @@ class Approvals:
         return await self._table.page(customer_id, paging, newest_first=True, **only.model_dump(exclude_none=True))
 
     async def find(self, customer_id: str, ids: Sequence[str]) -> list[Approval]:
-        """Those that retention has not removed."""
-        return [approval for id in ids if (approval := await self._table.find(customer_id, id=id))]
+        """Those that are still to be decided or carried out."""
+        found = [await self._table.find(customer_id, id=id) for id in ids]
+        return [each for each in found if each and each.status not in ("expired", "withdrawn")]
 
     async def request(
         self, conversation: Conversation, session: Session, agent_id: str, answer: Answer, along: list[Statement]
@@ -221,6 +223,15 @@ class Approvals:
         with suppress(Conflict):
             await self._db.commit(approval.customer_id, *self._closing(approval, "expired"))
 
+    async def withdrawal(self, conversation: Conversation, fingerprint: str) -> Withdrawal | None:
+        session = await self._sessions.of(conversation)
+        for each in await self.find(conversation.customer_id, session.rule_approval_ids):
+            if each.status == "pending" and fingerprint in each.answer.fingerprints:
+                return Withdrawal(
+                    notices.in_words(each.writes), each.answer.fingerprints, self._closing(each, "withdrawn")
+                )
+        return None
+
     def _closing(self, approval: Approval, status: Status) -> list[Statement]:
         closed = self._table.revised(approval, status=status, decided_at=timestamp(self._clock()))
         return [self._table.update(closed), self._jobs.enqueue(_JOB, approval.customer_id, approval.id)]
@@ -250,7 +261,8 @@ class Approvals:
                     is_news = outcome.result == "done" and approval.status == "approved"
                     nothing = _nothing(_language(approval.answer, customer))
                     told = outcome._replace(answer=nothing, result="stopped" if is_news else outcome.result)
-                if approval.rule or told is outcome:
+                # Whoever withdrew it was told so in that turn.
+                if approval.status != "withdrawn" and (approval.rule or told is outcome):
                     await tell(customer, conversation, session, approval.agent_id, told, along)
                 ended = self._table.revised(approval, is_carried_out=True, outcome=told.result, failure=told.failure)
                 along.append(self._table.update(ended))
@@ -273,6 +285,8 @@ class Approvals:
             ending = await self.ending(customer.id, answer, REJECTED)
             answer = _nothing(language)
             verdict = notices.rejection(approval.writes, language)
+        elif approval.status == "withdrawn":
+            answer, ending = _nothing(language), await self.ending(customer.id, answer, CANCELLED)
         elif approval.status == "expired":  # Ending its run would make that new again, and retention would keep it.
             answer, verdict = _nothing(language), notices.expiry(approval.created_at, customer.time_zone, language)
         elif approval.writes and approval.run_id:

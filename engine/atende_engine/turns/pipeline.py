@@ -159,7 +159,7 @@ class Pipeline:
         turn, agent = state.turn, state.agent
         if answer is BLOCKED:
             return answer.reply
-        session.rule_approval_ids = [each.id for each in state.pending]  # Retention may have removed one.
+        session.rule_approval_ids = [each.id for each in state.pending]  # One may have expired or been withdrawn.
         if session.is_with_a_person(state.now):
             along += await self.approvals.ending(session.customer_id, answer, LAPSED)
             return await self._while_waiting(state, session, along)

@@ -57,7 +57,7 @@ class Session(Resource):
     approval_id: str | None = None
     """Assisted mode's, which a newer message voids."""
     rule_approval_ids: list[str] = Field(default_factory=list)
-    """Those that rules ask for, oldest first. Only a decision ends one."""
+    """Those that rules ask for, oldest first. Newer messages do not void them."""
     person_request: PersonRequest | None = None
     waiting_since: str | None = None
     """For an operator's answer or approval."""

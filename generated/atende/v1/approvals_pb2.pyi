@@ -61,7 +61,7 @@ class Approval(_message.Message):
     """Its run; unset for an external agent."""
     status: _builtins.str
     """`pending`, `approved`, `rejected`, or `voided` by a newer message, an operator's reply or a takeover. One with a
-    `rule` is never voided, but is `expired` if retention comes before a decision.
+    `rule` is never voided, but can be `withdrawn` by the person, or `expired` by retention.
     """
     kind: _builtins.str
     """`write` or `answer`."""

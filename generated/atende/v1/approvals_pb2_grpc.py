@@ -71,7 +71,7 @@ class ApprovalServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DecideApproval(self, request, context):
-        """Approves or rejects. One that is decided or voided is 409 `not_pending`.
+        """Approves or rejects. One that is no longer pending is 409 `not_pending`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -38,7 +38,7 @@ class ApprovalServiceStub:
     GetApproval: _grpc.UnaryUnaryMultiCallable[_approvals_pb2.GetApprovalRequest, _approvals_pb2.Approval]
     """Reads an approval."""
     DecideApproval: _grpc.UnaryUnaryMultiCallable[_approvals_pb2.DecideApprovalRequest, _approvals_pb2.Approval]
-    """Approves or rejects. One that is decided or voided is 409 `not_pending`."""
+    """Approves or rejects. One that is no longer pending is 409 `not_pending`."""
 
 @_typing.type_check_only
 class ApprovalServiceAsyncStub(ApprovalServiceStub):
@@ -50,7 +50,7 @@ class ApprovalServiceAsyncStub(ApprovalServiceStub):
     GetApproval: _aio.UnaryUnaryMultiCallable[_approvals_pb2.GetApprovalRequest, _approvals_pb2.Approval]  # type: ignore[assignment]
     """Reads an approval."""
     DecideApproval: _aio.UnaryUnaryMultiCallable[_approvals_pb2.DecideApprovalRequest, _approvals_pb2.Approval]  # type: ignore[assignment]
-    """Approves or rejects. One that is decided or voided is 409 `not_pending`."""
+    """Approves or rejects. One that is no longer pending is 409 `not_pending`."""
 
 class ApprovalServiceServicer(metaclass=_abc_1.ABCMeta):
     """What waits for an operator's approval, by a rule or in `assisted` mode."""
@@ -77,6 +77,6 @@ class ApprovalServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _approvals_pb2.DecideApprovalRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_approvals_pb2.Approval, _abc.Awaitable[_approvals_pb2.Approval]]:
-        """Approves or rejects. One that is decided or voided is 409 `not_pending`."""
+        """Approves or rejects. One that is no longer pending is 409 `not_pending`."""
 
 def add_ApprovalServiceServicer_to_server(servicer: ApprovalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -52,8 +52,8 @@ export const PROBLEM_TEXTS = {
     en: "This was already sent with other content.",
   },
   "problem.not_pending": {
-    pt: "Esta aprovação já foi decidida, ou uma nova mensagem a anulou.",
-    en: "This approval was already decided, or a newer message voided it.",
+    pt: "Esta aprovação já foi decidida, expirou, ou o cliente a retirou ou a anulou com uma nova mensagem.",
+    en: "This approval was already decided, has expired, or the customer withdrew it or voided it with a newer message.",
   },
   "problem.not_scheduled": { pt: "A hora deste lembrete já passou.", en: "This follow-up's time has already come." },
   "problem.run_in_progress": {

@@ -272,3 +272,33 @@ async def test_out_of_hours_the_person_is_told_when_the_staff_are_back(front, ru
 
     assert words(await front.say("anote", plan(BIG))) == f"{told('awaits_approval')} {away}"
     assert words(await front.say("anote", plan(BIG))) == f"{told('still_awaits_approval')} {away}"
+
+
+async def test_a_person_withdraws_one_request_and_the_staff_can_no_longer_approve_it(front, rule):
+    kept, unwanted = await requested(front, ("note", {"text": "alto 1"})), await requested(front)
+    question = await front.hear("deixa pra lá", plan(("withdrawRequest", {"request": 2})))
+    assert question == f"Vou {told('withdraw')}. Confirma?"
+
+    assert await front.hear("sim", answer("Cancelei a solicitação.")) == "Cancelei a solicitação."
+    with pytest.raises(Conflict, match="already withdrawn"):
+        await decide(front, unwanted)
+    await carried_out(front)
+
+    assert ((await front.record()).approval_ids, front.effects) == ([kept.id], [])
+    assert (await front.engine.runs.api.get(front.customer.id, unwanted.run_id)).status == "failed"
+    assert await front.hear("oi", HELLO) == "Olá!"
+    assert (await requested(front)).id != unwanted.id
+
+
+@pytest.mark.parametrize("others", [0, 1])
+async def test_a_request_that_is_decided_before_the_yes_is_not_called_withdrawn(front, rule, others):
+    first, *rest = [await requested(front, ("note", {"text": f"alto {n}"})) for n in range(others + 1)]
+    await front.hear("deixa pra lá", plan(("withdrawRequest", {"request": 1})))
+    front.model.script(DONE)
+    await decide(front, first)
+
+    heard = await front.hear("sim", *[small_talk("Cancelei a solicitação.")] * 2)
+
+    assert ("Cancelei" in heard, front.effects) == (False, ["alto 0"])
+    assert "the staff may have decided it" in front.model.prompts[-1].user
+    assert (await front.record()).approval_ids == [each.id for each in rest]

@@ -46,6 +46,8 @@ def waiting_for_staff(run: RunContext) -> Iterator[str]:
     if waiting.approvals:
         yield (
             "When they last wrote, these requests of theirs were waiting for the staff's approval, and were NOT done."
-            " Do not give their steps again. They will be told the outcome. To change or withdraw one, hand off."
+            " Do not give their steps again. They will be told the outcome. If they no longer want one, use"
+            " withdrawRequest. To change one, withdraw it and then make the new request."
         )
-        yield from (f"- {quoted(clipped(summary, SUMMARY_CHARACTERS))}" for summary in waiting.approvals.values())
+        for number, summary in enumerate(waiting.approvals.values(), 1):
+            yield f"- {quoted(clipped(summary, SUMMARY_CHARACTERS))} (request {number})"
