@@ -80,6 +80,8 @@ class StepGate:
             self._ask(summary, decision)
         if self.only_prepare:
             raise NothingToAsk
+        is_of_it = decision and not (decision.write and decision.write.is_on_the_side)
+        self.step.wording = self.referee.summary(decision) if decision and is_of_it else None
 
     async def check_read(self) -> None:
         """A read waits for a yes only where a rule says so."""

@@ -32,6 +32,8 @@ class Step(Changing, CamelModel):
     duration_ms: int = 0
     summary: str | None = None
     """What its write or outside effect does, in the asker's words."""
+    wording: str | None = None
+    """Its rule's own summary, which the asker is told in place of that."""
     repeats: int | None = None
     """The earlier step whose effect it would have repeated, and whose result it took."""
     lead_id: str | None = None

@@ -17,6 +17,7 @@ from atende_engine.runs.run import LAPSED, Run
 from atende_engine.storage.database import Statement
 from atende_engine.turns.after_hours import NO_AGENT, handoff_reasons, heeding_hours
 from atende_engine.turns.agent_caller import AgentCaller, Inbound
+from atende_engine.turns.approval_notices import in_words
 from atende_engine.turns.approvals import Approval, Approvals
 from atende_engine.turns.dispatch import Dispatcher, unrouted
 from atende_engine.turns.ledger import Ledger, SessionChanged, Turn
@@ -100,7 +101,7 @@ class Pipeline:
         if not (audience.end_user and channel.admits(audience.end_user, audience.customer.locale)):
             return BLOCKED
         state.pending = await self.approvals.find(audience.customer.id, state.session.rule_approval_ids)
-        held = [(key, write.summary or write.action) for each in state.pending for key, write in each.effects]
+        held = [(key, in_words([write])) for each in state.pending for key, write in each.effects]
         state.inbound = inbound = replace(inbound, awaiting_approval=held)
         if state.session.approval_id:
             await self.sessions.change(state.conversation, self.approvals.void)

@@ -302,3 +302,15 @@ async def test_a_request_that_is_decided_before_the_yes_is_not_called_withdrawn(
     assert ("Cancelei" in heard, front.effects) == (False, ["alto 0"])
     assert "the staff may have decided it" in front.model.prompts[-1].user
     assert (await front.record()).approval_ids == [each.id for each in rest]
+
+
+async def test_what_code_says_in_the_models_place_is_in_the_rules_own_words(front):
+    await front.open()
+    await add_rule(front, "alto", then="approval", summary="guardar o recado {params.text}")
+    approval, made_up = await requested(front), [small_talk("Pronto, já registrei. Custa R$ 999.")] * 2
+
+    assert told("still_awaits_approval", "guardar o recado alto") in await front.hear("já foi?", *made_up)
+    front.model.script(*made_up)
+    await decide(front, approval)
+
+    assert (await front.history())[-1].endswith("Acabei de guardar o recado alto.")

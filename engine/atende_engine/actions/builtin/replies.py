@@ -96,5 +96,5 @@ def refusals_told(steps: Sequence[Step]) -> str:
 
 
 def effects_done(steps: Sequence[Step], language: Language) -> str:
-    summaries = [str(step.summary) for step in steps if step.took_effect]
+    summaries = [str(step.wording or step.summary) for step in steps if step.took_effect]
     return say("done", language, effects="; ".join(summaries)) if summaries else ""
