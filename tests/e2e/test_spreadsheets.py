@@ -27,6 +27,7 @@ def test_a_brazilian_spreadsheet_becomes_a_collection(tenant):
         "outdated": False,
         "deleted": 0,
         "deleted_keys": [],
+        "shared_ids": [],
     }
 
     assert records(tenant) == [

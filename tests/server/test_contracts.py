@@ -10,7 +10,7 @@ from atende_server.edge import contracts
 from tests.e2e.harness import tool
 
 METHODS = [method for service in contracts.services().values() for method in service.methods]
-ONLY_STORED = {results.Step: {"repeats", "lead_id", "speech"}}
+ONLY_STORED = {results.Step: {"wording", "repeats", "lead_id", "speech"}}
 
 
 def test_every_method_names_exactly_one_kind_of_caller():
