@@ -161,7 +161,7 @@ async def test_silence_and_noise_give_no_words(whisper, samples):
 @slow
 async def test_speech_is_written_in_the_given_language_at_a_low_priority(whisper):
     assert "tomorrow" in await hear(whisper, note(MORNING))
-    assert "obrigado" in (await hear(whisper, note("Bom dia. Muito obrigado.", "pt-br"), "pt")).lower()
+    assert "bom dia" in (await hear(whisper, note("Bom dia, como vai você?", "pt-br"), "pt")).lower()
     (process,) = whisper_processes()
     assert process.nice() > os.nice(0)
 
