@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from cachetools import LRUCache
 
@@ -14,7 +15,7 @@ from atende_engine.core.types import Json
 from atende_engine.core.words import content_words, language_of, terms, words
 from atende_engine.knowledge.ranking import Corpus, pack_terms, pack_vectors
 from atende_engine.models.asking import clipped, quoted
-from atende_engine.models.embedder import Embedder
+from atende_engine.models.embedder import Embedder, Vectors, query_meaning
 
 TOOLS_HEADING = "More actions, which are the business's own systems. They already know who is asking."
 
@@ -80,26 +81,31 @@ class ToolFinder:
         return await self.nearest(tools, queries, run.model.profile.tools_shown) if tools else []
 
     async def nearest(self, tools: tuple[Action, ...], queries: Sequence[str], count: int) -> list[Action]:
-        """Each query's best, then each one's second best, and so on."""
+        """Each query's best, then each one's second best, and so on. By words alone while the embedder is out."""
         corpus, queries = await self._corpus(tools), [query[:_MAX_CHARACTERS] for query in queries]
-        meanings = await self._embedder.embed(queries)
+        meanings: Sequence[Vectors | None] = [None] * len(queries)
+        if corpus.has_vectors:
+            meanings = await asyncio.gather(*(query_meaning(self._embedder, query) for query in queries))
         rankings = await asyncio.to_thread(lambda: list(map(corpus.best, queries, meanings, [count] * len(queries))))
-        places = dict.fromkeys(int(place) for peers in zip(*rankings, strict=True) for place in peers)
-        return [tools[place] for place in places][:count]
+        best = (int(place) for peers in zip_longest(*rankings) for place in peers if place is not None)
+        return [tools[place] for place in dict.fromkeys([*best, *range(len(tools))])][:count]
 
     async def _corpus(self, tools: tuple[Action, ...]) -> Corpus:
-        if tools not in self._corpora:
-            texts = [_wording(tool) for tool in tools]
-            vectors = [await self._vector(text) for text in texts]
-            self._corpora[tools] = await asyncio.to_thread(lambda: _corpus(texts, vectors))
-        return self._corpora[tools]
+        if corpus := self._corpora.get(tools):
+            return corpus
+        texts, vectors = [_wording(tool) for tool in tools], []
+        for text in texts:
+            if not (vector := await self._vector(text)):
+                return await asyncio.to_thread(_corpus, texts, [b""] * len(texts))
+            vectors.append(vector)
+        corpus = self._corpora[tools] = await asyncio.to_thread(_corpus, texts, vectors)
+        return corpus
 
-    async def _vector(self, text: str) -> bytes:
+    async def _vector(self, text: str) -> bytes | None:
         """One at a time, so that runs share the work, and one that runs out of time leaves less for the next."""
-        if text not in self._vectors:
-            [vector] = await self._embedder.embed([text])
-            self._vectors[text] = pack_vectors(vector)
-        return self._vectors[text]
+        if text not in self._vectors and (meaning := await query_meaning(self._embedder, text)) is not None:
+            self._vectors[text] = pack_vectors(meaning)
+        return self._vectors.get(text)
 
 
 def spoken_name(tool: Action) -> str:

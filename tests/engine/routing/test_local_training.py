@@ -62,6 +62,15 @@ async def test_the_router_longest_unused_is_forgotten_and_trains_again_to_the_sa
     assert answers[1] == answers[-1]
 
 
+async def test_a_trained_classifier_does_not_wait_for_an_embedder_that_hangs(watched, monkeypatch):
+    classifiers = LocalClassifiers(watched)
+    await classifiers.classify(SALES, "oi")
+    monkeypatch.setattr("atende_engine.routing.local.classifiers.QUERY_SECONDS", 0.01)
+    watched.open.clear()
+    with pytest.raises(TimeoutError):
+        await classifiers.classify(SALES, "oi")
+
+
 async def test_closing_ends_a_training(watched):
     classifiers = LocalClassifiers(watched)
     watched.open.clear()

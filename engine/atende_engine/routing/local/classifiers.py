@@ -5,7 +5,7 @@ import asyncio
 import structlog
 from cachetools import LRUCache
 
-from atende_engine.models.embedder import Embedder
+from atende_engine.models.embedder import QUERY_SECONDS, Embedder
 from atende_engine.routing.local.classifier import BACKGROUND, Embedded, Intents, LocalClassifier, embeddable
 from atende_engine.routing.local.confidence import choose
 
@@ -25,10 +25,11 @@ class LocalClassifiers:
             self._training(intents)
 
     async def classify(self, intents: Intents, text: str) -> tuple[str, float]:
-        """The name of the best intent and the confidence in it, or `ModelError`."""
+        """The name of the best intent and the confidence in it, or `ModelError` or `TimeoutError`."""
         # Others may be waiting for the same training when this caller gives up.
         classifier = self._trained.get(intents) or await asyncio.shield(self._training(intents))
-        [vector] = await self._embedder.embed([embeddable(text)])
+        async with asyncio.timeout(QUERY_SECONDS):
+            [vector] = await self._embedder.embed([embeddable(text)])
         best, confidence = choose(classifier.weigh(text, vector))
         return intents[best].name, confidence
 
