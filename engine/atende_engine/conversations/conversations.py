@@ -162,12 +162,14 @@ class Conversations:
             raise Invalid("page_token: must be a next_page_token of this conversation")
         before = int(paging.page_token or 10**9)
         rows = await self._db.fetch(
-            f"SELECT * FROM (SELECT *, SUM({_SIZE}) OVER (ORDER BY position DESC) - {_SIZE} AS newer FROM"
+            "SELECT *, (SELECT MIN(position) FROM messages WHERE conversation_id = ?) AS oldest"
+            f" FROM (SELECT *, SUM({_SIZE}) OVER (ORDER BY position DESC) - {_SIZE} AS newer FROM"
             " (SELECT * FROM messages WHERE conversation_id = ? AND position < ? ORDER BY position DESC LIMIT ?)"
             " AS page) AS sized WHERE newer < ? ORDER BY position",
-            *(id, before, min(paging.page_size, MAX_PAGE_SIZE), PAGE_CHARACTERS),
+            *(id, id, before, min(paging.page_size, MAX_PAGE_SIZE), PAGE_CHARACTERS),
         )
-        token = str(rows[0]["position"]) if rows and rows[0]["position"] > 1 else ""
+        # After retention, the oldest position is not 1.
+        token = str(rows[0]["position"]) if rows and rows[0]["position"] > rows[0]["oldest"] else ""
         ids = {row["position"]: row["id"] for row in rows}
         events = await events_among(self._db, id, range(int(token or 0), before), ids)
         return History(**dict(conversation), messages=list(map(_message, rows)), events=events, next_page_token=token)

@@ -7,7 +7,7 @@ from typing import Literal
 from atende_engine.storage.database import Database, Statement, sql
 from atende_engine.storage.tables import new_id
 
-EventType = Literal["handoff", "takeover", "release", "approval", "rejection"]
+EventType = Literal["handoff", "takeover", "release", "approval", "rejection", "withdrawal", "expiry"]
 
 
 @dataclass

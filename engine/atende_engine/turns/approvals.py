@@ -232,9 +232,13 @@ class Approvals:
                 )
         return None
 
-    def _closing(self, approval: Approval, status: Status) -> list[Statement]:
-        closed = self._table.revised(approval, status=status, decided_at=timestamp(self._clock()))
-        return [self._table.update(closed), self._jobs.enqueue(_JOB, approval.customer_id, approval.id)]
+    def _closing(self, approval: Approval, status: Literal["expired", "withdrawn"]) -> list[Statement]:
+        now = timestamp(self._clock())
+        closed = self._table.revised(approval, status=status, decided_at=now)
+        line = noting(
+            approval.conversation_id, "expiry" if status == "expired" else "withdrawal", now, None, approval.id
+        )
+        return [self._table.update(closed), line, self._jobs.enqueue(_JOB, approval.customer_id, approval.id)]
 
     async def _take_up(self, job: Job) -> None:
         if await self._table.find(job.customer_id, id=job.subject):

@@ -189,13 +189,13 @@ class ConversationEvent(_message.Message):
     id: _builtins.str
     """The event's id."""
     type: _builtins.str
-    """`handoff`, `takeover`, `release`, `approval` or `rejection`."""
+    """`handoff`, `takeover`, `release`, `approval`, `rejection`, `withdrawal` or `expiry`."""
     created_at: _builtins.str
     """When it happened, as RFC 3339."""
     reason: _builtins.str
     """Why there was a handoff; or, for an approval that did not end well, its `outcome`."""
     approval_id: _builtins.str
-    """The approval that was decided."""
+    """The approval that was decided, was withdrawn or expired."""
     after_message_id: _builtins.str
     """The id of the message that it follows; unset if that is not on this page."""
     def __init__(

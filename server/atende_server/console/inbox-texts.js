@@ -82,6 +82,8 @@ export const INBOX_TEXTS = {
   "event.release": { pt: "Devolvida aos agentes", en: "Released to the agents" },
   "event.approval": { pt: "A equipe aprovou", en: "The staff approved" },
   "event.rejection": { pt: "A equipe rejeitou", en: "The staff rejected" },
+  "event.withdrawal": { pt: "O cliente retirou a solicitação", en: "The end user withdrew the request" },
+  "event.expiry": { pt: "A solicitação expirou sem decisão", en: "The request expired with no decision" },
   "decided.failed": { pt: "Aprovado, mas não deu certo", en: "Approved, but it failed" },
   "decided.unknown": {
     pt: "Aprovado, mas não se sabe se foi feito. Confira antes de repetir",

@@ -46,6 +46,10 @@ async def approvals(front):
     return (await front.engine.talk.approvals.page(front.customer.id, Paging(), ApprovalFilter())).data
 
 
+async def events(front):
+    return [(each.type, each.approval_id, each.reason) for each in (await front.record()).events]
+
+
 async def carried_out(front):
     while await front.engine.privacy.retention.db.fetch("SELECT 1 FROM jobs WHERE kind = 'approval'"):  # noqa: ASYNC110
         await asyncio.sleep(0.005)
@@ -262,6 +266,7 @@ async def test_retention_ends_a_request_and_tells_the_person_without_repeating_i
         [],
         False,
     )
+    assert await events(front) == [("expiry", approval.id, None)]
     assert await front.hear("oi", HELLO) == f"{say('approval_expired', 'pt', day='10 de março')} Olá!"
     assert front.effects == []
 
@@ -285,6 +290,7 @@ async def test_a_person_withdraws_one_request_and_the_staff_can_no_longer_approv
     await carried_out(front)
 
     assert ((await front.record()).approval_ids, front.effects) == ([kept.id], [])
+    assert await events(front) == [("withdrawal", unwanted.id, None)]
     assert (await front.engine.runs.api.get(front.customer.id, unwanted.run_id)).status == "failed"
     assert await front.hear("oi", HELLO) == "Olá!"
     assert (await requested(front)).id != unwanted.id
