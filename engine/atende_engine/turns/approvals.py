@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from atende_engine.actions.builtin import withdrawals
 from atende_engine.actions.context import Withdrawal
 from atende_engine.channels.jelou import ActionRequired, HandoffRequested, TurnReply
 from atende_engine.channels.rendering import plain_text, render
@@ -17,6 +18,7 @@ from atende_engine.core.clock import Clock, timestamp
 from atende_engine.core.errors import Conflict, Unavailable
 from atende_engine.core.language import Language, language_of
 from atende_engine.core.types import Json, NotBlank
+from atende_engine.runs.journal import NoSuchRun
 from atende_engine.runs.run import CANCELLED, LAPSED, REJECTED, Failure, Run
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Attempt
@@ -267,12 +269,24 @@ class Approvals:
                     told = outcome._replace(answer=nothing, result="stopped" if is_news else outcome.result)
                 # Whoever withdrew it was told so in that turn.
                 if approval.status != "withdrawn" and (approval.rule or told is outcome):
+                    if await self._asks_to_withdraw(session, approval):
+                        session.asked = None
                     await tell(customer, conversation, session, approval.agent_id, told, along)
                 ended = self._table.revised(approval, is_carried_out=True, outcome=told.result, failure=told.failure)
                 along.append(self._table.update(ended))
                 along += [explaining(conversation.id, id, told.result)] if told.result != "done" else []
 
             await self._sessions.change(conversation, send)
+
+    async def _asks_to_withdraw(self, session: Session, approval: Approval) -> bool:
+        """Whether the open question is about taking this request back, which its end makes pointless."""
+        if not (approval.rule and (asked := session.asked) and asked.is_confirmation and asked.run_id):
+            return False
+        with suppress(NoSuchRun):
+            if shown := (await self._runs.load(approval.customer_id, asked.run_id)).round.confirmation:
+                targets = (withdrawals.target(each.action, each.notes) for each in shown.effects)
+                return any(each in approval.answer.fingerprints for each in targets)
+        return False
 
     def _is_overtaken(self, approval: Approval, session: Session) -> bool:
         """Whether an operator has stepped in. One who had the conversation before deciding a rule's request has not."""

@@ -297,17 +297,28 @@ async def test_a_person_withdraws_one_request_and_the_staff_can_no_longer_approv
 
 
 @pytest.mark.parametrize("others", [0, 1])
-async def test_a_request_that_is_decided_before_the_yes_is_not_called_withdrawn(front, rule, others):
+async def test_a_decision_closes_the_question_of_withdrawing_that_request(front, rule, others):
     first, *rest = [await requested(front, ("note", {"text": f"alto {n}"})) for n in range(others + 1)]
     await front.hear("deixa pra lá", plan(("withdrawRequest", {"request": 1})))
     front.model.script(DONE)
     await decide(front, first)
 
-    heard = await front.hear("sim", *[small_talk("Cancelei a solicitação.")] * 2)
+    heard = await front.hear("sim", *[small_talk("Retirei a solicitação.")] * 2)
 
-    assert ("Cancelei" in heard, front.effects) == (False, ["alto 0"])
-    assert "the staff may have decided it" in front.model.prompts[-1].user
+    assert ("Retirei" in heard, front.effects) == (False, ["alto 0"])
+    assert "They were asked to confirm" not in front.model.prompts[-1].user
     assert (await front.record()).approval_ids == [each.id for each in rest]
+
+
+async def test_a_withdrawal_keeps_to_its_request_when_another_is_decided_before_the_yes(front, rule):
+    first, _, kept = [await requested(front, ("note", {"text": f"alto {n}"})) for n in range(3)]
+    await front.hear("deixa pra lá", plan(("withdrawRequest", {"request": 2})))
+    await decide(front, first, approve=False)
+
+    await front.hear("sim", answer("Retirei a solicitação."))
+    await carried_out(front)
+
+    assert (await front.record()).approval_ids == [kept.id]
 
 
 async def test_what_code_says_in_the_models_place_is_in_the_rules_own_words(front):
