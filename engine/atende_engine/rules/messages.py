@@ -7,6 +7,7 @@ from atende_engine.core.types import Json
 from atende_engine.records.display import Display, one_line, quoted
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_CURRENCY_SIGNS = ("$", "€", "£")
 
 
 def placeholders(message: str) -> list[list[str]]:
@@ -21,9 +22,9 @@ def is_fillable(message: str, values: Json) -> bool:
 def filled(message: str, values: Json, display: Display) -> str:
     paths = iter(placeholders(message))
 
-    def fill(_: re.Match[str]) -> str:
-        path = next(paths)
-        return "…" if (value := _at(values, path)) is None else _in_a_sentence(value, path[-1], display)
+    def fill(found: re.Match[str]) -> str:
+        path, has_sign = next(paths), message[: found.start()].rstrip().endswith(_CURRENCY_SIGNS)
+        return "…" if (value := _at(values, path)) is None else _in_a_sentence(value, path[-1], display, has_sign)
 
     return _PLACEHOLDER.sub(fill, message)
 
@@ -34,10 +35,10 @@ def _at(values: object, path: list[str]) -> object:
     return values
 
 
-def _in_a_sentence(value: object, name: str, display: Display) -> str:
+def _in_a_sentence(value: object, name: str, display: Display, has_sign: bool) -> str:
     """With no quotes and no currency sign, since the message has its own."""
     shown = replace(display, currency=None).value(value, name, {})
     if isinstance(value, str) and shown == quoted(value):
         return one_line(value)
-    is_money = shown != display.value(value, name, {})
+    is_money = has_sign or shown != display.value(value, name, {})
     return f"{shown}0" if is_money and re.fullmatch(r"-?\d+\D\d", shown) else shown

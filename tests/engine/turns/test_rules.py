@@ -1,12 +1,17 @@
 """Rules at the gate, in turns and in runs of the API."""
 
+from zoneinfo import ZoneInfo
+
 import pytest
+from babel import Locale
 
 from atende_engine.core.errors import Conflict, Invalid
 from atende_engine.knowledge.documents import NewDocument
 from atende_engine.models.profile import EMBEDDED
 from atende_engine.records.collections import NewCollection
+from atende_engine.records.display import Display
 from atende_engine.records.records import RecordChange, RecordFilter
+from atende_engine.rules.messages import filled
 from atende_engine.rules.rule import NewRule
 from atende_engine.runs.journal import Journal
 from atende_engine.storage.postgres import PostgresDatabase
@@ -197,6 +202,13 @@ async def test_a_question_has_only_what_the_person_may_read(front, shop, message
     question = await front.hear("cancele", plan(cancelling(id)))
     assert question.startswith(asked)
     assert "segredo" not in question
+
+
+def test_a_number_after_a_currency_sign_has_its_cents_whatever_its_name():
+    display = Display("pt", Locale("pt", "BR"), ZoneInfo("UTC"), "BRL")
+    message = "R$ {after.n}, €{after.n} e {after.n} kg"
+
+    assert filled(message, {"after": {"n": 489.9}}, display) == "R$ 489,90, €489,90 e 489,9 kg"
 
 
 async def test_a_yes_does_not_cover_a_question_whose_figure_has_changed(front, shop):
