@@ -90,7 +90,7 @@ class Sender:
                 raise NotSent("the person no longer has that number")
             if connector.window and not piece.is_template and self.clock() - peer.last_wrote_at > connector.window:
                 hours = connector.window / timedelta(hours=1)
-                raise WindowClosed(f"the person last wrote over {hours:g} hours ago, and the channel has no template")
+                raise WindowClosed(f"the person last wrote over {hours:g} hours ago, so only a template can be sent")
             await self.db.commit(channel.customer_id, sql(claim, piece.id, piece.kind).or_raise(_Overtaken()))
             platform_id = await connector.send(peer.address, json.loads(piece.body or ""), piece.id)
         except PlatformError as error:

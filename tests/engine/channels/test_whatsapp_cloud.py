@@ -191,9 +191,9 @@ async def test_after_24_hours_only_the_template_is_taken(meta):
 
     with pytest.raises(WindowClosed):
         await connector.send(ADDRESS, HELLO, "out_1")
-    await connector.send(ADDRESS, connector.compose_late("Sua visita:\n\n\tamanhã      às 9h. " * 100), "out_1")
+    await connector.send(ADDRESS, connector.compose_late("**Sua** *visita*:\n\tamanhã      às 9h. " * 100), "out_1")
 
-    assert "Sua visita: amanhã às 9h. Sua" in meta.taken[0].text
+    assert "*Sua* *visita*: amanhã às 9h. *Sua*" in meta.taken[0].text
     assert (connector.compose_late(" \n"), connected(meta).compose_late("Oi")) == (None, None)
 
 

@@ -6,12 +6,15 @@ from atende_engine.channels.connectors.composing import Limits, Message, compose
 from atende_engine.channels.connectors.settings import Template
 from atende_engine.channels.jelou import Part
 from atende_engine.channels.lengths import shortened
+from atende_engine.channels.whatsapp import for_whatsapp
 from atende_engine.core.language import Language, say
 from atende_engine.core.types import Json
 
 _LIMITS = Limits(buttons=3, rows=range(1, 11), caption=1024)
 _MAX_PARAMETER = 900
 """A template's body takes 1,024 characters, of which its own words need some."""
+_MAX_CONVERTED = 2 * _MAX_PARAMETER
+"""An operator's message and a reminder are stored as Markdown. What is cut anyway is not converted."""
 
 
 def messages_for(parts: Sequence[Part], language: Language) -> list[Json]:
@@ -20,7 +23,7 @@ def messages_for(parts: Sequence[Part], language: Language) -> list[Json]:
 
 def template_for(text: str, template: Template) -> Json | None:
     """A parameter may not be empty, nor hold a line break, a tab or a run of spaces."""
-    if not (parameter := shortened(text, _MAX_PARAMETER)):
+    if not (parameter := shortened(for_whatsapp(text[:_MAX_CONVERTED]), _MAX_PARAMETER)):
         return None
     body = {"type": "body", "parameters": [{"type": "text", "text": parameter}]}
     return _typed("template", {"name": template.name, "language": {"code": template.language}, "components": [body]})
