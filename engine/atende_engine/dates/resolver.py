@@ -4,6 +4,8 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import get_args
 
+from pydantic import Field
+
 from atende_engine.core.language import Language
 from atende_engine.core.types import CamelModel
 from atende_engine.dates.clocks import EARLIEST_USUAL_HOUR, Clock, DayPart
@@ -24,6 +26,8 @@ class Mention(CamelModel):
     """`HH:MM`, on the first day."""
     ambiguous: bool
     """Whether the words have another likely reading, so that it is worth confirming."""
+    is_day_guessed: bool = Field(default=False, exclude=True)
+    """Whether the text gave only a time."""
 
 
 def mentions(text: str, reference: datetime, language: Language) -> list[Mention]:
@@ -51,6 +55,7 @@ def mentions(text: str, reference: datetime, language: Language) -> list[Mention
                 end=span.end,
                 time=f"{clock.minutes // 60 % 24:02}:{clock.minutes % 60:02}" if clock else None,
                 ambiguous=any(doubts),
+                is_day_guessed="clock" in token.tags and all(each.is_day_guessed for each in found),
             )
         )
     return found

@@ -21,6 +21,14 @@ async def next_prompt(business, **request):
     return business.model.prompts[-1].user
 
 
+async def test_a_time_with_no_day_is_not_told_as_the_next_one_to_come(business):
+    business.model.script(small_talk("Certo."))
+
+    await business.run("muda pra 9h15", **ANA)
+
+    assert '("9h15" probably means 09:15, on the day being discussed, or else ' in business.model.prompts[0].user
+
+
 async def test_tomorrow_is_told_from_the_time_of_its_message(business):
     business.clock.now = datetime(2026, 3, 11, 2, 49, tzinfo=UTC)
     business.model.script(small_talk("Olá!"), question_plan("Que horas?"), small_talk("Certo."))

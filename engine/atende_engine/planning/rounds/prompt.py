@@ -168,6 +168,8 @@ def _exchange(run: RunContext, exchange: Exchange) -> Iterator[str]:
 
 def _reading(date: Mention) -> str:
     days = f"{date.start:%A} {date.start}" + (f" to {date.end}" if date.end != date.start else "")
+    if date.is_day_guessed:
+        return f"({quoted(date.text)} probably means {date.time}, on the day being discussed, or else {days})"
     return f"({quoted(date.text)} probably means {days}{f' {date.time}' if date.time else ''})"
 
 
