@@ -27,6 +27,7 @@ _ALL = re.compile(rf"{_SEVERAL.pattern}|\b(?:tudo|tod[oa]|all|everything)\b")
 _BEYOND_THE_OBJECT = pattern(
     r" (?:para|pra|to|for|com|with|n[oa]|e[mn]|[io]n|con) | (?:e|and|y) (?!<your> |[oa] |the )"
 )
+_OF_A_REQUEST = re.compile(r"\b(?:retir|withdr|solicitac|solicitud|request|pedido de (?:reembolso|estorno|devolucao))")
 _FOLLOWUP_ACTIONS = ("followupNotify ", "cancelFollowup ")
 _REMINDER = r"(?:lembr|recorda|remind|avis|alert|notifica|follow)"
 _OBJECT = re.compile(
@@ -95,6 +96,8 @@ class _Facts:
             return bool(done) and _fits(claim, done + _doing(claim, self._earlier))
         if failed:
             return claim.voice == "state" and self._stands_despite(claim, failed)
+        if self._evidence.awaits_approval and claim.deed in ("cancel", "delete") and _OF_A_REQUEST.search(claim.about):
+            return False  # It still waits, whatever was withdrawn or changed before.
         if (earlier := _doing(claim, self._earlier)) and _fits(claim, earlier):
             return _has_its_hours(claim, [effect.line for effect in earlier])
         if claim.voice == "state" and claim.deed not in ("record", "do") and self._is_in_an_error(claim):

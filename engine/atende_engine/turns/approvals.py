@@ -15,10 +15,9 @@ from atende_engine.channels.rendering import plain_text, render
 from atende_engine.conversations.conversations import Conversation, Conversations
 from atende_engine.conversations.events import explaining, noting
 from atende_engine.core.clock import Clock, timestamp
-from atende_engine.core.errors import Conflict, Unavailable
+from atende_engine.core.errors import Conflict, NotFound, Unavailable
 from atende_engine.core.language import Language, language_of
 from atende_engine.core.types import Json, NotBlank
-from atende_engine.runs.journal import NoSuchRun
 from atende_engine.runs.run import CANCELLED, LAPSED, REJECTED, Failure, Run
 from atende_engine.runs.runs import Runs
 from atende_engine.runs.worker import Attempt
@@ -282,7 +281,7 @@ class Approvals:
         """Whether the open question is about taking this request back, which its end makes pointless."""
         if not (approval.rule and (asked := session.asked) and asked.is_confirmation and asked.run_id):
             return False
-        with suppress(NoSuchRun):
+        with suppress(NotFound):
             if shown := (await self._runs.load(approval.customer_id, asked.run_id)).round.confirmation:
                 targets = (withdrawals.target(each.action, each.notes) for each in shown.effects)
                 return any(each in approval.answer.fingerprints for each in targets)
