@@ -160,7 +160,8 @@ async def answer_of(
             is_for_whatsapp=is_for_whatsapp,
         )
 
-    message = run.message
+    # What they agreed to before is said now, since they may never answer this question.
+    message = f"{done}\n\n{run.message}" if confirmation and done else run.message
     # A confirmation shows the values exactly as they will be written.
     if is_for_whatsapp and not (confirmation or run.failure):
         is_short = len(message) <= FORMATTED_AT_ONCE

@@ -187,7 +187,9 @@ async def test_a_yes_does_not_answer_an_outcomes_question_that_has_not_gone_out(
 async def test_the_operators_words_do_not_drop_the_rest_of_the_request(front, rule):
     await decide(front, await requested(front, BIG, SMALL), text="Feito, Ana.")
 
-    assert (await front.history())[-1].startswith("Feito, Ana.\n\nVou anotar baixo. Confirma?")
+    assert (await front.history())[-1].startswith(
+        "Feito, Ana.\n\nAcabei de anotar alto.\n\nVou anotar baixo. Confirma?"
+    )
 
 
 async def test_in_assisted_mode_a_newer_message_voids_only_the_draft(front, rule):
@@ -279,6 +281,14 @@ async def test_out_of_hours_the_person_is_told_when_the_staff_are_back(front, ru
     assert words(await front.say("anote", plan(BIG))) == f"{told('still_awaits_approval')} {away}"
 
 
+async def test_a_second_question_says_that_the_first_effect_was_made(front, rule):
+    await add_rule(front, "cada", then="confirm", message="Anoto {params.text}?")
+    assert await front.hear("anote", plan(SMALL, ("note", {"text": "outro"}))) == "Anoto baixo?"
+
+    assert await front.hear("sim") == "Acabei de anotar baixo.\n\nAnoto outro?"
+    assert (await front.hear("sim", DONE), front.effects) == ("Anotado.", ["baixo", "outro"])
+
+
 async def test_a_person_withdraws_one_request_and_the_staff_can_no_longer_approve_it(front, rule):
     kept, unwanted = await requested(front, ("note", {"text": "alto 1"})), await requested(front)
     question = await front.hear("deixa pra lá", plan(("withdrawRequest", {"request": 2})))
@@ -308,6 +318,16 @@ async def test_a_decision_closes_the_question_of_withdrawing_that_request(front,
     assert ("Retirei" in heard, front.effects) == (False, ["alto 0"])
     assert "They were asked to confirm" not in front.model.prompts[-1].user
     assert (await front.record()).approval_ids == [each.id for each in rest]
+
+
+@pytest.mark.parametrize("claim", ["Retirei o seu pedido.", "Cancelei a solicitação."])
+async def test_an_earlier_withdrawal_does_not_bear_out_that_of_a_request_that_waits(front, rule, claim):
+    await requested(front)
+    await front.hear("deixa pra lá", plan(("withdrawRequest", {})))
+    await front.hear("sim", answer(claim))
+    await requested(front)
+
+    assert await front.hear("desisto", small_talk(claim), HELLO) == "Olá!"
 
 
 async def test_a_withdrawal_keeps_to_its_request_when_another_is_decided_before_the_yes(front, rule):

@@ -234,7 +234,7 @@ async def test_each_effect_of_a_round_waits_for_whom_its_rule_names(front, shop)
     await shop.rule("approval", action="note", when='params.text.startsWith("caro")')
     steps = map(note, ["livre", "comum", "caro 1", "livre", "caro 2", "outro"])
 
-    assert await front.hear("anote", plan(*steps)) == "Vou anotar comum. Confirma?"
+    assert await front.hear("anote", plan(*steps)) == "Acabei de anotar livre.\n\nVou anotar comum. Confirma?"
     await front.say("sim")
     assert front.effects == ["livre", "comum"]
 
