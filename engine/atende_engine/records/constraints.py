@@ -48,14 +48,22 @@ class Claims:
                 self.booked += [time] if time else []
                 self.frees_time.update([old_time.record_id] if old_time else [])
 
-    def replacing_all(self) -> list[Statement]:
-        """For the claims of every record, under new settings. Raises `Invalid`, naming the records that break them."""
+    def replacing(self, old: "Claims") -> list[Statement]:
+        """For the claims of every record, under new settings. Raises `Invalid`, naming the records that break them.
+
+        A table whose claims stay the same is left alone, or adding a field would make one long commit.
+        """
         if faults := list(islice(self.refusals({}, []), _FAULTS_SHOWN + 1)):
             named = "; ".join(map(_named, faults[:_FAULTS_SHOWN])) + ("; and more" if faults[_FAULTS_SHOWN:] else "")
             raise Invalid(f"stored records break these settings, so change them first: {named}")
         key = (self.collection.customer_id, self.collection.name)
-        emptying = [sql(f"DELETE FROM {table} WHERE customer_id = ? AND collection = ?", *key) for table in _TABLES]
-        return emptying + self.statements(of_one_record=False)
+        renewed = {}
+        if self.values != old.values:
+            renewed["unique_values"] = unique.holding(self.collection, self.values, of_one_record=False)
+        if self.booked != old.booked:
+            renewed["bookings"] = bookings.holding(self.collection, self.booked, of_one_record=False)
+        emptying = [sql(f"DELETE FROM {table} WHERE customer_id = ? AND collection = ?", *key) for table in renewed]
+        return [*emptying, *chain(*renewed.values())]
 
     def refusals(self, holders: Mapping[str, str], booked: Sequence[Booked]) -> Iterator[RecordRefused]:
         """Given what is stored."""

@@ -123,6 +123,7 @@ class Records:
     async def _following(self, customer: Customer, before: Collection, after: Collection) -> list[Statement]:
         """Check the stored records against new settings, and bring what they hold and their reminders into line."""
         claims = Claims(after, customer.locale) if _constraints(after) != _constraints(before) else None
+        old_claims = Claims(before, customer.locale)
         reminding = self._store.reminding if _reminders(after) != _reminders(before) else None
         reminders: list[Statement] = []
         async for page in self._store.scan(before):
@@ -130,9 +131,10 @@ class Records:
             if claims:
                 await asyncio.to_thread(_check_fit, after, page)
                 await asyncio.to_thread(claims.add, changes)
+                await asyncio.to_thread(old_claims.add, changes)
             if reminding:
                 reminders += await reminding(customer, after, changes)
-        return (await asyncio.to_thread(claims.replacing_all) if claims else []) + reminders
+        return (await asyncio.to_thread(claims.replacing, old_claims) if claims else []) + reminders
 
     async def _save(
         self, customer: Customer, collection: Collection, before: Record | None, new: NewRecord, owner: str | None

@@ -418,3 +418,23 @@ async def test_a_phone_or_legal_id_is_one_value_however_it_is_written(diary, nam
     await diary.add({name: first})
     await diary.change(schema={"properties": {name: TEXT}}, unique=[[name]])
     assert await outcome(diary.add({name: second})) == expected
+
+
+async def test_a_change_that_leaves_the_claims_as_they_were_does_not_write_them_again(diary, monkeypatch):
+    await diary.open(unique=[["codigo"]], booking=BOOKING | {"capacity": 2})
+    for code in (1, 2):
+        await diary.add(at("10:00", codigo=code))
+    committed, commit = [], diary.db.commit
+
+    async def noting(customer_id, *statements):
+        committed.extend(each.sql for each in statements)
+        await commit(customer_id, *statements)
+
+    monkeypatch.setattr(diary.db, "commit", noting)
+    await diary.change(schema=SCHEMA | {"properties": SCHEMA["properties"] | {"pet": TEXT}})
+
+    assert committed
+    assert not [text for text in committed if "unique_values" in text or "bookings" in text]
+    assert await outcome(diary.add(at("11:00", codigo=1))) == "already_exists"
+    assert await outcome(diary.add(at("10:00", codigo=3))) == "slot_taken"
+    assert await outcome(diary.change(booking=BOOKING)) == "invalid"
