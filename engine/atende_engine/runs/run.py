@@ -232,7 +232,11 @@ class Run(Changing, Resource):
     def take_answer(self, reply: ContinuationInput, at: datetime, *, may_confirm: bool = True) -> None:
         assert self.question
         step, shown = self.paused_step, self.round.confirmation
-        said = verdict(reply.user_response, shown.summaries) if shown and may_confirm else "other"
+        said = verdict(reply.user_response, shown.summaries) if shown else "other"
+        if not may_confirm:
+            if said == "yes":  # They did answer, so asking again is no sign that the run is stuck.
+                self.asked = self.asked[:-1]
+            said = "other"
         if shown and said == "yes" and not (reply.additional_instructions or "").strip():
             shown.is_given = True
             return

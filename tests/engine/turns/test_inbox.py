@@ -420,6 +420,17 @@ async def test_a_yes_does_not_count_for_a_question_that_was_never_sent(phone):
     assert not phone.front.effects
 
 
+async def test_yeses_that_could_not_count_do_not_use_up_the_times_that_a_question_is_asked(phone):
+    phone.meta.fail(Raw(502), Raw(502))
+    await phone.say("anote", script=[NOTE])
+    await phone.say("sim", script=[NOTE])
+    assert [each.delivery for each in (await phone.read()).messages[1::2]] == ["unknown", "unknown"]
+
+    assert (await phone.say("sim", script=[NOTE]))[0].endswith("Confirma?")
+    await phone.say("sim", script=[small_talk("Certo.")])
+    assert phone.front.effects == ["isto"]
+
+
 async def test_a_reaction_counts_only_on_the_open_question(phone):
     await phone.say("oi", script=[small_talk("Olá!")])
     question = await phone.propose()
