@@ -264,7 +264,9 @@ static_resources:
       dns_lookup_family: V4_PREFERRED
       lb_policy: LEAST_REQUEST
       health_checks: $health_checks
-      common_lb_config: {healthy_panic_threshold: {value: 0}}  # or with most replicas down, the dead get calls again
+      common_lb_config:
+        healthy_panic_threshold: {value: 0}  # or with most replicas down, the dead get calls again
+        update_merge_window: 0s  # or a change of health is acted on up to a second late
       load_assignment:
         cluster_name: atende
         endpoints:

@@ -36,11 +36,19 @@ _HEALTH_CHECK = {
     "healthy_threshold": 1,
 }
 
+# Until Envoy notices that a new worker serves, the death of another would fail every call.
+_WORKER_CHECK = _HEALTH_CHECK | {
+    "grpc_health_check": {"service_name": ALIVE},
+    "unhealthy_interval": "0.02s",
+    "no_traffic_interval": "0.02s",
+    "no_traffic_healthy_interval": "1s",
+}
+
 # Only what never reached a replica is sent to another, since any other call may have had its effect.
 _RETRY_POLICY = {
     "retry_on": "connect-failure,refused-stream",
     "num_retries": 2,
-    "host_selection_retry_max_attempts": 5,
+    "host_selection_retry_max_attempts": 30,  # A dead one has the fewest calls, and so is picked most often.
     "retry_host_predicate": [
         {
             "name": "another replica",
@@ -77,7 +85,7 @@ def _own_server(sockets: Sequence[Path]) -> dict[str, object]:
     return {
         "endpoints": [{"endpoint": {"address": {"pipe": {"path": str(socket)}}}} for socket in sockets],
         "discovery": "STATIC",
-        "health_checks": [_HEALTH_CHECK | {"grpc_health_check": {"service_name": ALIVE}}] if has_workers else [],
+        "health_checks": [_WORKER_CHECK] if has_workers else [],
         "retry_policy": _RETRY_POLICY if has_workers else None,
     }
 
