@@ -6,7 +6,7 @@ from atende_engine.actions.catalogue import BUILT_IN
 from atende_engine.models.chat import Prompt
 from atende_engine.models.embedded.chat import EmbeddedChat
 from atende_engine.models.embedded.weights import fetch_weights
-from atende_engine.planning.examples.examples import written_examples
+from atende_engine.planning.examples.examples import EXEMPLIFIED, written_examples
 from atende_engine.planning.examples.finder import ExampleFinder, shortlist
 from atende_engine.planning.examples.schemas import shaped_schema
 from atende_engine.planning.plans import checked
@@ -39,6 +39,11 @@ def test_every_example_is_a_valid_plan(for_end_user):
         steps = [PlannedStep(action=name, params=params) for step in example.steps for name, params in step.items()]
 
         assert checked(steps, {action.name: action for action in BUILT_IN}) or example.issues
+
+
+def test_every_action_that_any_business_has_is_in_an_example():
+    """One with none is offered for every request, and the small model takes it when in doubt."""
+    assert {action.name for action in BUILT_IN if not action.is_listed} <= EXEMPLIFIED
 
 
 async def test_a_request_in_two_parts_is_offered_the_whole_plan(offered):
