@@ -4,7 +4,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.e2e.harness import eventually, free_port, is_listening, saying
+from tests.e2e.harness import eventually, is_listening, saying
 from tests.e2e.test_health import down, embedders_of
 from tests.standins.replies import small_talk
 
@@ -55,7 +55,8 @@ def test_workers_share_one_embedder_are_replaced_and_end_with_their_parent(postg
 
 
 def test_each_worker_has_its_metrics_and_finishes_its_calls_when_stopped(postgres, start_server, provider):
-    port = next(port for port in iter(free_port, None) if not is_listening(port + 1))
+    # Below the range that outgoing connections use, which often hold the port after a free one.
+    port = next(port for port in range(20_000, 30_000) if not (is_listening(port) or is_listening(port + 1)))
     server = start_server("--workers", "2", ATENDE_DRAIN_SECONDS=20, ATENDE_METRICS_PORT=port)
     for each in (port, port + 1):
         assert "atende_in_progress" in server.client().get(f"http://127.0.0.1:{each}/metrics").text
