@@ -15,6 +15,7 @@ _DEED = re.compile(
     r"|\b(?!encontrei|achei)(\w{3,}ei)\b"
 )
 """As in "foi fechado" or "atualizei", among words without accents."""
+_UUID_OR_DIGITS = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+")
 
 
 def has_new_figures(message: str, known: str) -> bool:
@@ -64,7 +65,7 @@ def _telling(text: str, language: str) -> set[int]:
 
 
 def _figures(text: str) -> set[str]:
-    """Runs of digits, so that 1.234,50 equals 1,234.5 and 2026-03-05 equals 5/3/2026."""
+    """Runs of digits, so that 1.234,50 equals 1,234.5 and 2026-03-05 equals 5/3/2026. A UUID is one figure."""
     ungrouped = re.sub(r"(?<=\d)[.,](?=\d{3}(?!\d))", "", text)
     unpadded = re.sub(r"(?<=\d[.,]\d)0(?!\d)", "", ungrouped)
-    return {digits.lstrip("0") for digits in re.findall(r"\d+", unpadded)} - {""}
+    return {digits.lstrip("0") for digits in _UUID_OR_DIGITS.findall(unpadded)} - {""}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from atende_engine.answers.grounding import claims_a_deed
+from atende_engine.answers.grounding import claims_a_deed, has_new_figures
 from atende_engine.models.profile import EMBEDDED
 from tests.standins.replies import plan, small_talk, written
 
@@ -51,6 +51,26 @@ async def test_an_answer_that_the_record_does_not_bear_out_gives_way_to_the_reco
 
     assert message.startswith(opening)
     assert message == words or "assunto: Boleto" in message
+
+
+@pytest.mark.parametrize(
+    ("words", "given"), [("Há 3 chamados.", "Há 3 chamados."), ("Há 1 chamado.", f"{FOUND}total: 3")]
+)
+async def test_the_number_of_a_source_bears_out_no_count(business, words, given):
+    create = {"operation": "create", "collection": "tickets"}
+    await business.run_plan(*(("formFlowCrud", create | {"data": {"subject": subject}}) for subject in "abc"))
+    business.model.profile = EMBEDDED
+    business.model.script(plan(("queryDatabase", {"sql": "SELECT count(*) AS total FROM tickets"})), written(words))
+
+    assert (await business.run("Há quantos chamados?")).final_answer.message == given
+
+
+def test_an_id_bears_out_itself_and_none_of_its_digits():
+    known = "c1ce28c3-c84f-46ac-aef0-df8395786829"
+
+    assert not has_new_figures(f"É o {known}.", known)
+    assert has_new_figures("São 28 chamados.", known)
+    assert has_new_figures(known.replace("c1", "d1"), known)
 
 
 async def test_small_talk_claims_no_deed_and_its_language_is_not_left_to_the_model(business):

@@ -164,7 +164,9 @@ async def _from_results(run: RunContext, steps: Sequence[Step], actions: Mapping
     if message := answer.message.strip() if used else "":
         passages, results = ([each.text for each in sources if bool(each.passage) is kind] for kind in (True, False))
         evidence = evidence_of(run, actions, run.language, texts=passages, results=results)
-        if (kept := vetted(message, used, user, run)) == message and await faults_of(message, evidence):
+        # Without the sources' numbers, which would bear out any small count.
+        read = "\n".join([*passages, *results, *failures, run.task.for_prompt()])
+        if (kept := vetted(message, used, read, run)) == message and await faults_of(message, evidence):
             kept = as_found(used, run)
         message = kept
     elif steps and "rows" in (steps[-1].result or {}):  # It often cannot put a table into words.
