@@ -42,6 +42,8 @@ async def first_value(url, query):
     ],
 )
 async def test_the_urls_that_hosts_hand_out_connect_over_tls(secure, params, monkeypatch):
+    if "sslnegotiation=direct" in params and int((secure.folder / "data/PG_VERSION").read_text()) < 17:
+        pytest.skip("direct TLS needs PostgreSQL 17")
     monkeypatch.setenv("SSL_CERT_FILE", str(secure.certificate))
 
     assert await first_value(f"{secure.url('migrated')}?{params.format(ca=secure.certificate)}", IS_ENCRYPTED)
